@@ -1,0 +1,20 @@
+"""Failures whose message is written for the user."""
+
+
+class VideoLoopError(Exception):
+    """A failure that one plain sentence explains."""
+
+
+class InputError(VideoLoopError, ValueError):
+    """Something the caller gave cannot be used."""
+
+
+class RunFailed(VideoLoopError):
+    """A run stopped without an answer. `resume(error.run_id)` continues it."""
+
+    def __init__(self, message: str, run_id: str) -> None:
+        super().__init__(message, run_id)
+        self.run_id = run_id
+
+    def __str__(self) -> str:
+        return str(self.args[0])

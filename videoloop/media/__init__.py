@@ -1,0 +1,1 @@
+"""Frames, shots, subtitles and speech, all on the clock that a player shows."""

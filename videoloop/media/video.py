@@ -1,0 +1,43 @@
+"""What is known about a video file once it has been probed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from videoloop.media.cache import Cache
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The moving picture, sized as a player shows it: rotated, with square pixels."""
+
+    stream: int
+    width: int
+    height: int
+    fps: float
+
+
+@dataclass(frozen=True)
+class Track:
+    """An audio or text subtitle stream."""
+
+    stream: int
+    codec: str
+    language: str | None
+    title: str | None
+    default: bool
+    forced: bool
+
+
+@dataclass(frozen=True)
+class Video:
+    path: Path
+    fingerprint: str
+    cache: Cache
+    duration: float
+    origin: float
+    """The stream time, in seconds, that a player shows as zero."""
+    picture: Picture | None
+    audio: tuple[Track, ...]
+    subtitles: tuple[Track, ...]
+    missing: tuple[tuple[float, float], ...] = ()
+    """Ranges that the header promises and the file does not hold."""
