@@ -18,3 +18,15 @@ class RunFailed(VideoLoopError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def explain(error: BaseException) -> str:
+    """One line about an error. Pydantic's own text repeats the input and links to its manual."""
+    from pydantic import ValidationError
+
+    if not isinstance(error, ValidationError):
+        return str(error) or type(error).__name__
+    return "; ".join(
+        ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))
+        for item in error.errors()[:5]
+    )

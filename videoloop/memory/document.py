@@ -1,0 +1,76 @@
+"""Working memory: six sections of entries with stable ids."""
+
+from collections.abc import Iterator
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from videoloop.memory.tokens import count_tokens
+from videoloop.text import span
+
+Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "open_questions"]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+MAX_KEYFRAMES = 6
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    text: str
+    start: float | None = None
+    end: float | None = None
+    source: str | None = None
+    """The artifact that the entry came from."""
+    frame: str | None = None
+    """The artifact that the entry pins as a keyframe."""
+
+    def render(self) -> str:
+        when = "" if self.start is None else f"{span(self.start, self.end)}: "
+        source = f" (from {self.source})" if self.source else ""
+        frame = f" (keyframe {self.frame})" if self.frame else ""
+        return f"[{self.id}] {when}{self.text}{source}{frame}"
+
+
+class Memory(BaseModel):
+    metadata: list[Entry] = []
+    narrative: list[Entry] = []
+    evidence: list[Entry] = []
+    coverage: list[Entry] = []
+    activity: list[Entry] = []
+    open_questions: list[Entry] = []
+    last_number: int = 0
+    """Ids are never reused, so a stale one cannot address a newer entry."""
+
+    def section(self, name: Section) -> list[Entry]:
+        entries: list[Entry] = getattr(self, name)
+        return entries
+
+    def entries(self) -> Iterator[tuple[Section, Entry]]:
+        return ((name, entry) for name in SECTIONS for entry in self.section(name))
+
+    def editable_copy(self) -> "Memory":
+        return self.model_copy(update={name: list(self.section(name)) for name in SECTIONS})
+
+    def new_id(self, section: Section) -> str:
+        self.last_number += 1
+        return f"{section[0].upper()}{self.last_number}"
+
+    def put(self, section: Section, entry: Entry) -> None:
+        """Replace the entry that has this id, or add it."""
+        entries = self.section(section)
+        place = next((place for place, old in enumerate(entries) if old.id == entry.id), len(entries))
+        entries[place : place + 1] = [entry]
+
+    def keyframes(self) -> list[str]:
+        return list(dict.fromkeys(entry.frame for entry in self.evidence if entry.frame))
+
+    def render(self) -> str:
+        return "\n".join(
+            line
+            for name in SECTIONS
+            for line in (f"## {name}", *(entry.render() for entry in self.section(name)))
+        )
+
+    def tokens(self) -> int:
+        return count_tokens(self.render())

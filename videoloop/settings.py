@@ -1,0 +1,94 @@
+"""How a run behaves. Safe to store, and safe to take from a served graph's callers."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+LOCAL = "local"
+PROVIDERS = ("google_genai", "openai")
+
+Mode = Literal["full", "no-filesystem", "append-only", "native"]
+Detail = Literal["low", "high"]
+WhisperModel = Literal["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
+
+PAPER = {
+    "model": "google_genai:gemini-3.1-pro-preview",
+    "thinking": "high",
+    "detail": "high",
+    "whisper_model": "large-v3",
+    "pin_transcript": True,
+    "require_groundwork": True,
+}
+
+
+def _check_spec(spec: str) -> str:
+    provider, _, name = spec.partition(":")
+    if spec == LOCAL or (provider in PROVIDERS and name.strip()):
+        return spec
+    raise ValueError(f"{spec!r} is not google_genai:NAME, openai:NAME or local")
+
+
+Spec = Annotated[str, AfterValidator(_check_spec)]
+
+
+class Settings(BaseModel):
+    """Models, limits and sources of words for one run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    model: Spec | None = None
+    """google_genai:NAME, openai:NAME or local. Unset: Gemini if its key is set, else OpenAI, else local."""
+    memory_model: Spec | None = None
+    """A separate model for rewriting memory. Unset: the main model."""
+    mode: Mode = "full"
+    """The whole method, or one of its ablations."""
+    preset: Literal["paper"] | None = None
+    """The paper's set-up, for every setting that is not given."""
+
+    max_steps: int = Field(default=50, ge=1, le=1000)
+    """Steps before an answer is forced."""
+    max_tokens: int | None = Field(default=None, ge=1)
+    """Tokens, in and out, before an answer is forced."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """US dollars before an answer is forced."""
+    max_seconds: float | None = Field(default=None, gt=0)
+    """Seconds of work before an answer is forced."""
+
+    window: int = Field(default=8, ge=1, le=1000)
+    """How many of the latest steps the policy sees."""
+    window_tokens: int = Field(default=32_000, ge=200)
+    """Past this size, the oldest observations in the window shrink to excerpts."""
+    memory_tokens: int = Field(default=32_000, ge=200)
+    """The cap on working memory."""
+
+    timeout: float = Field(default=300, gt=0)
+    """Seconds to wait for one reply from a model."""
+    thinking: Literal["low", "medium", "high"] | None = None
+    """How hard a reasoning model thinks. Unset: the provider's default."""
+    detail: Detail | None = None
+    """Image detail for every look. Unset: the policy chooses look by look."""
+    context_tokens: int | None = Field(default=None, ge=8000)
+    """The model's context size, if small. Memory, window, pages and batches of frames shrink to fit."""
+    max_images: int | None = Field(default=None, ge=1)
+    """The most images the server takes in one request. Larger looks are sent in batches."""
+    force_tool_choice: bool = True
+    """Tell the server that the reply must be a tool call."""
+
+    whisper_model: WhisperModel = "auto"
+    """The speech model, used when there are no subtitles."""
+    language: str | None = Field(default=None, pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")
+    """The language of the subtitles and speech to use, such as en or pt-BR."""
+    subtitle_track: int | None = Field(default=None, ge=1)
+    """Which embedded text track to read, counted from 1."""
+    audio_track: int | None = Field(default=None, ge=1)
+    """Which audio track to transcribe, counted from 1."""
+
+    pin_transcript: bool = False
+    """Once the transcript has been read, keep it in every policy and analyst call."""
+    require_groundwork: bool = False
+    """Refuse an answer before a transcript, three looks and six steps."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        return {**PAPER, **given} if isinstance(given, dict) and given.get("preset") == "paper" else given

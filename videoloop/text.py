@@ -1,0 +1,32 @@
+"""Small conventions shared by everything that writes for a model or a person."""
+
+
+def seconds(value: float) -> str:
+    """A time as models read and write it: `433`, `433.5`, `12.04`."""
+    return f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def span(start: float, end: float | None = None) -> str:
+    if end is None or seconds(end) == seconds(start):
+        return f"{seconds(start)} s"
+    return f"{seconds(start)}-{seconds(end)} s"
+
+
+def clock(value: float) -> str:
+    """A time as a player shows it: `7:13`, `1:07:13`."""
+    minutes, second = divmod(int(value), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, text cannot pass for another entry or heading."""
+    return " ".join(text.split())
+
+
+def excerpt(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: characters - 1].rstrip() + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
