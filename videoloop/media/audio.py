@@ -1,0 +1,173 @@
+"""Decodes any range of an audio track, with every sample at its time on the player's clock."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from videoloop.media.container import open_container
+from videoloop.media.video import Track, Video
+
+RATE = 16_000
+
+Samples = NDArray[np.float32]
+
+_RUN_UP = 0.5
+"""Decoders need some sound before the range to get its first samples right."""
+_SEEK_LEADS = (2.0, 30.0)
+_JITTER = 0.05
+_SHORTEST_DAMAGE, _SHORTEST_ABSENCE = 0.25, 2.0
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A range without sound: unreadable if `damaged`, else never recorded or lost without trace."""
+
+    start: float
+    end: float
+    damaged: bool
+
+
+@dataclass(frozen=True)
+class Sound:
+    start: float
+    samples: Samples
+    """Mono, at RATE, and zero in the gaps."""
+    gaps: list[Gap]
+
+
+class AudioReader(ExitStack):
+    """Opens the file at the first read, and keeps it open for the next. For one thread."""
+
+    def __init__(self, video: Video, track: Track) -> None:
+        super().__init__()
+        self._video = video
+        self._track = track
+        self._empty = (math.inf, math.inf)
+
+    def __enter__(self) -> Self:
+        return self
+
+    @cached_property
+    def _container(self) -> InputContainer:
+        return self.enter_context(open_container(self._video.path))
+
+    def read(self, start: float, end: float) -> Sound:
+        canvas = _Canvas(start, end)
+        failures = [gap for gap in self._video.missing if gap[0] < end and gap[1] > start]
+        reached = start
+        for packet, time in self._packets(start, end):
+            try:
+                frames = packet.decode() if packet else None
+            except av.FFmpegError:
+                frames = None
+            if frames is None:
+                failures.append((reached, reached if packet else end))
+            for frame in frames or ():
+                assert isinstance(frame, av.AudioFrame)
+                reached = canvas.add(frame, time if frame.time is None else frame.time - self._video.origin)
+                time = reached
+        canvas.flush()
+        return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
+
+    def _packets(self, start: float, end: float) -> Iterator[tuple[av.Packet | None, float]]:
+        """The range's packets with their times, and None if the file cannot be read to the range's end."""
+        if self._empty[0] <= start and end <= self._empty[1]:
+            return
+        last, following = start, math.inf
+        try:
+            for packet, time in self._packets_from(start - _RUN_UP):
+                if time >= end + _RUN_UP:
+                    following = time
+                    break
+                if time + float((packet.duration or 0) * packet.time_base) >= start - _RUN_UP:
+                    last = time + _RUN_UP + float((packet.duration or 0) * packet.time_base)
+                    yield packet, time
+        except av.FFmpegError:
+            yield None, last
+        else:
+            # Without this, each chunk after a track's end would search the rest of the file for it.
+            self._empty = (last, following)
+
+    def _packets_from(self, start: float) -> Iterator[tuple[av.Packet, float]]:
+        for lead in _SEEK_LEADS:
+            packets = self._packets_after_seek(start - lead)
+            first = next(packets, None)
+            # Some containers seek by estimate, and can land late.
+            if start - lead <= 0 or (first and first[1] <= start):
+                break
+        if first:
+            yield first
+            yield from packets
+
+    def _packets_after_seek(self, time: float) -> Iterator[tuple[av.Packet, float]]:
+        if time > 0:
+            self._container.seek(int((time + self._video.origin) * av.time_base))
+        elif "_container" in vars(self):
+            # Only a fresh start is sure to give the first packet.
+            self.close()
+            del self._container
+        for packet in self._container.demux(self._container.streams[self._track.stream]):
+            if packet.pts is not None:
+                time = float(packet.pts * packet.time_base) - self._video.origin
+            if packet.size:
+                yield packet, time
+
+
+class _Canvas:
+    """Resamples unbroken runs of frames into place. A jump in time or a change of format starts a run."""
+
+    def __init__(self, start: float, end: float) -> None:
+        self.samples: Samples = np.zeros(round((end - start) * RATE), np.float32)
+        self.filled: list[tuple[float, float]] = []
+        self._start = start
+        self._resampler = av.AudioResampler()
+        self._format: tuple[str, str, int] | None = None
+        self._position = 0
+
+    def add(self, frame: av.AudioFrame, time: float) -> float:
+        """Returns the time at which the frame ends."""
+        shape = (frame.format.name, frame.layout.name, frame.sample_rate)
+        if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
+            self.flush()
+            self._resampler = av.AudioResampler("flt", "mono", RATE, frame_size=RATE)
+            self._format, self._position = shape, round((time - self._start) * RATE)
+            self.filled.append((time, time))
+        first, last = self.filled[-1]
+        self.filled[-1] = (first, last + frame.samples / frame.sample_rate)
+        frame.pts = None
+        self._paint(self._resampler.resample(frame))
+        return self.filled[-1][1]
+
+    def flush(self) -> None:
+        if self._format:
+            self._paint(self._resampler.resample(None))
+
+    def _paint(self, frames: list[av.AudioFrame]) -> None:
+        for frame in frames:
+            block = np.nan_to_num(frame.to_ndarray()[0])[max(-self._position, 0) :].clip(-2, 2)
+            room = self.samples[max(self._position, 0) :][: len(block)]
+            room[:] = block[: len(room)]
+            self._position += frame.samples
+
+
+def _gaps(
+    start: float, end: float, filled: list[tuple[float, float]], failures: list[tuple[float, float]]
+) -> list[Gap]:
+    holes: list[tuple[float, float]] = []
+    reached = start
+    for first, last in [*sorted(filled), (end, end)]:
+        if min(first, end) - reached > _JITTER:
+            # Scraps that happen to decode in the middle of damage are noise.
+            joined = holes and reached - holes[-1][1] < _SHORTEST_DAMAGE
+            holes.append((holes.pop()[0] if joined else reached, min(first, end)))
+        reached = max(reached, last)
+    gaps = [Gap(a, b, any(a - _JITTER <= last and first <= b for first, last in failures)) for a, b in holes]
+    return [g for g in gaps if g.end - g.start >= (_SHORTEST_DAMAGE if g.damaged else _SHORTEST_ABSENCE)]

@@ -1,0 +1,57 @@
+"""From Whisper's timed words to cues that can be read and cited."""
+
+import re
+from collections.abc import Sequence
+
+from videoloop.media.cues import Cue
+
+_LONG_PAUSE = 1.0
+_LONG_CUE, _LONGEST_CUE = 8.0, 15.0
+_SENTENCE_END = re.compile(r"[.?!。？！؟।][\"'”’」)]*$")
+_CLAUSE_END = re.compile(r"[,;:，、；،]$")
+_LONGEST_PHRASE = 40
+
+
+def without_loops(words: Sequence[Cue]) -> list[Cue]:
+    """Keeps the first turn of a phrase that Whisper got stuck on. People's own repeats are shorter."""
+    said = [(index, key) for index, word in enumerate(words) if (key := re.sub(r"\W", "", word.text.lower()))]
+    keys = [key for _, key in said]
+    for first in range(len(keys)):
+        for length in range(1, min(_LONGEST_PHRASE, (len(keys) - first) // 4) + 1):
+            end = first + length
+            while end < len(keys) and keys[end] == keys[end - length]:
+                end += 1
+            if end - first >= max(4 * length, 12):
+                rest = words[said[end][0] :] if end < len(said) else []
+                return [*words[: said[first + length][0]], *without_loops(rest)]
+    return list(words)
+
+
+def sentences(words: Sequence[Cue]) -> list[Cue]:
+    groups: list[list[Cue]] = []
+    for word in words:
+        if not groups or _starts_cue(word, groups[-1]):
+            groups.append([])
+        groups[-1].append(word)
+    cues = (Cue(g[0].start, _end(g), " ".join("".join(word.text for word in g).split())) for g in groups)
+    return [cue for cue in cues if any(map(str.isalnum, cue.text))]
+
+
+def _end(group: Sequence[Cue]) -> float:
+    return max((word for word in group if _is_spoken(word)), default=group[0]).end
+
+
+def _is_spoken(word: Cue) -> bool:
+    return any(map(str.isalnum, word.text))
+
+
+def _starts_cue(word: Cue, group: Sequence[Cue]) -> bool:
+    if not _is_spoken(word) and not word.text.startswith(" "):
+        return False
+    last, length = group[-1].text, word.end - group[0].start
+    if word.start - _end(group) > _LONG_PAUSE or length > _LONGEST_CUE:
+        return True
+    # "3" "." "5" is one number.
+    if word.text[:1].isascii() and not word.text.startswith(" "):
+        return False
+    return bool(_SENTENCE_END.search(last) or (length > _LONG_CUE and _CLAUSE_END.search(last)))

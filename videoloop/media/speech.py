@@ -1,0 +1,165 @@
+"""A video's speech, recognised chunk by chunk and cached."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from videoloop.errors import InputError
+from videoloop.media.audio import RATE, AudioReader, Gap, Sound
+from videoloop.media.cues import Cue
+from videoloop.media.languages import chosen_language, language_code
+from videoloop.media.sentences import sentences
+from videoloop.media.video import Track, Video
+from videoloop.media.voice import Passage, Voice
+from videoloop.media.whisper_models import chosen_model, load_whisper
+from videoloop.progress import Progress, silent
+
+CHUNK_SECONDS = 120
+_SEAM_SECONDS = 8
+"""Two chunks meet at the best pause in this many seconds before the round time between them."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    start: float
+    end: float
+    cues: list[Cue]
+    problem: str | None
+    """A sentence about audio that is damaged or missing here. Silence is no problem."""
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    cues: list[Cue]
+    gaps: list[Gap]
+
+
+_CHUNK = TypeAdapter(_Chunk)
+
+
+class _Damaged(Exception):
+    """Carries what could be heard past the cache, which must not keep it."""
+
+    def __init__(self, chunk: _Chunk) -> None:
+        self.chunk = chunk
+
+
+class Speech:
+    """`track` counts the audio tracks from 1. Without it, the language or the file's default decides."""
+
+    def __init__(
+        self, video: Video, *, model: str, language: str | None, track: int | None, models_cache: Path
+    ) -> None:
+        self._video = video
+        self._model = chosen_model(model)
+        self._language = chosen_language(language)
+        self._track = _audio_track(video, self._language, track)
+        self._models_cache = models_cache
+        self.source = f"speech recognised by Whisper {self._model}"
+        if self._track and len(video.audio) > 1:
+            tag = f" ({self._track.language})" if self._track.language else ""
+            self.source += f" from audio track {video.audio.index(self._track) + 1}{tag}"
+
+    def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
+        """Consecutive parts of the range, each recognised only when it is asked for."""
+        start, end = max(start, 0.0), min(end, self._video.duration)
+        if self._track is None or start >= end:
+            return
+        with AudioReader(self._video, self._track) as audio:
+            reached = start
+            for index in self._indices(start, end):
+                if reached >= end or (until := min(self._seam(audio, index + 1), end)) <= reached:
+                    continue
+                progress("Recognising speech", (reached - start) / (end - start))
+                chunk = self._chunk(audio, index)
+                yield Heard(
+                    reached, until, _within(chunk.cues, reached, until), _problem(chunk, reached, until)
+                )
+                reached = until
+        progress("Recognising speech", 1.0)
+
+    def known(self, start: float, end: float) -> list[Cue]:
+        """What has been recognised already, by this run or another."""
+        stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
+        return _within(
+            [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues], start, end
+        )
+
+    def _indices(self, start: float, end: float) -> range:
+        last = min(min(end, self._video.duration) + _SEAM_SECONDS, self._video.duration)
+        return range(int(max(start, 0) // CHUNK_SECONDS), math.ceil(last / CHUNK_SECONDS))
+
+    def _folder(self) -> str:
+        return f"speech-v1/stream-{self._track.stream if self._track else None}"
+
+    def _chunk_name(self, index: int) -> str:
+        return f"{self._folder()}/{self._model}-{self._language or 'any'}/{index}.json"
+
+    def _seam(self, audio: AudioReader, index: int) -> float:
+        """Where a chunk starts. It is stored, so that both neighbours agree on it whenever they are heard."""
+        border = index * CHUNK_SECONDS
+        if index == 0 or border >= self._video.duration:
+            return min(border, self._video.duration)
+
+        def find_pause() -> bytes:
+            voice = Voice(audio.read(border - _SEAM_SECONDS, border).samples)
+            if not voice.passages():
+                return str(border).encode()
+            size = len(voice.samples)
+            return (
+                f"{border - _SEAM_SECONDS + voice.pause(Passage(((0, size),)), 0, size) / RATE:.3f}".encode()
+            )
+
+        return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
+
+    def _chunk(self, audio: AudioReader, index: int) -> _Chunk:
+        def recognise() -> bytes:
+            sound = audio.read(self._seam(audio, index), self._seam(audio, index + 1))
+            chunk = _Chunk(self._cues(sound), sound.gaps)
+            if any(gap.damaged for gap in sound.gaps):
+                raise _Damaged(chunk)
+            return _CHUNK.dump_json(chunk)
+
+        try:
+            return _CHUNK.validate_json(self._video.cache.remember(self._chunk_name(index), recognise))
+        except _Damaged as damaged:
+            return damaged.chunk
+
+    def _cues(self, sound: Sound) -> list[Cue]:
+        voice = Voice(sound.samples)
+        if not voice.passages():
+            return []
+        words = load_whisper(self._model, self._models_cache).words(voice, self._language)
+        return [
+            Cue(round(sound.start + cue.start, 2), round(sound.start + cue.end, 2), cue.text)
+            for cue in sentences(words)
+        ]
+
+
+def _audio_track(video: Video, language: str | None, number: int | None) -> Track | None:
+    if number is None:
+        return max(
+            video.audio,
+            key=lambda track: (bool(language) and language_code(track.language) == language, track.default),
+            default=None,
+        )
+    if not 1 <= number <= len(video.audio):
+        raise InputError(f"{video.path.name} has no audio track {number}. It has {len(video.audio)}.")
+    return video.audio[number - 1]
+
+
+def _within(cues: Sequence[Cue], start: float, end: float) -> list[Cue]:
+    return [cue for cue in cues if cue.start < end and (cue.end > start or cue.start >= start)]
+
+
+def _problem(chunk: _Chunk, start: float, end: float) -> str | None:
+    problems = [
+        f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
+        f"from {max(gap.start, start):.1f} s to {min(gap.end, end):.1f} s."
+        for gap in chunk.gaps
+        if gap.start < end and gap.end > start
+    ]
+    return " ".join(problems) or None

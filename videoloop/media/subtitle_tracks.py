@@ -1,0 +1,47 @@
+"""Reads a text subtitle track from inside a video."""
+
+from collections.abc import Iterator
+
+import av
+from av.subtitles.stream import SubtitleStream
+from av.subtitles.subtitle import AssSubtitle
+from pydantic import TypeAdapter
+
+from videoloop.errors import InputError
+from videoloop.media.captions import Caption, spoken_cues
+from videoloop.media.container import open_container
+from videoloop.media.cues import Cue
+from videoloop.media.subtitle_formats import ass_lines
+from videoloop.media.video import Track, Video
+
+_CUES = TypeAdapter(tuple[Cue, ...])
+
+
+def read_track(video: Video, track: Track) -> tuple[Cue, ...]:
+    """Cached, because a track's captions lie scattered through the whole file."""
+
+    def extract() -> bytes:
+        try:
+            return _CUES.dump_json(spoken_cues(_captions(video, track)))
+        except av.FFmpegError as error:
+            raise InputError(
+                f"Subtitle track {video.subtitles.index(track) + 1} of {video.path.name} is damaged. "
+                "Choose another track, or give a subtitle file."
+            ) from error
+
+    return _CUES.validate_json(video.cache.remember(f"subtitles-{track.stream}-v1.json", extract))
+
+
+def _captions(video: Video, track: Track) -> Iterator[Caption]:
+    with open_container(video.path) as container:
+        stream = container.streams[track.stream]
+        assert isinstance(stream, SubtitleStream)
+        for packet in container.demux(stream):
+            if packet.pts is None or not packet.size:
+                continue
+            start = float(packet.pts * packet.time_base) - video.origin
+            end = start + float((packet.duration or 0) * packet.time_base)
+            # FFmpeg turns every text format into ASS events, whose ninth field is the text.
+            events = [part.ass for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
+            texts = [event.decode(errors="replace").split(",", 8)[-1] for event in events]
+            yield Caption(start, end, ass_lines(r"\N".join(texts)))

@@ -1,0 +1,161 @@
+"""Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import charset_normalizer
+
+from videoloop.errors import InputError
+from videoloop.media.captions import spoken_cues
+from videoloop.media.cues import Cue
+from videoloop.media.languages import chosen_language, language_code
+from videoloop.media.subtitle_formats import Malformed, NotSubtitles, parse_captions
+from videoloop.media.subtitle_tracks import read_track
+from videoloop.media.video import Track, Video
+
+MAX_SUBTITLE_BYTES = 50_000_000
+
+_EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa", ".json")
+_HARMLESS_LABELS = ("sdh", "cc", "default", "auto", "und")
+_UNSTATED_LENGTH = 5.0
+
+
+@dataclass(frozen=True)
+class Subtitles:
+    source: str
+    cues: tuple[Cue, ...]
+    path: Path | None
+    """The file that was read; None for a track inside the video."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    place: Path | Track
+    tag: str | None
+
+
+def read_subtitles(path: Path) -> Subtitles:
+    subtitles = _read_file(path)
+    if not subtitles.cues:
+        raise InputError(f"{path} holds no captions. Give another subtitle file, or none.")
+    return subtitles
+
+
+def find_subtitles(
+    video: Video, given: Path | None, *, language: str | None, track: int | None
+) -> Subtitles | None:
+    """None means that no subtitles suit, and that the words have to come from speech."""
+    if given is not None:
+        return _fitting(video, read_subtitles(given))
+    if track is not None:
+        return _numbered_track(video, track)
+    for candidate in _ranked(video, language):
+        if (subtitles := _read_candidate(video, candidate.place)) and subtitles.cues:
+            return _fitting(video, subtitles)
+    return None
+
+
+def _read_file(path: Path) -> Subtitles:
+    try:
+        if not path.is_file():
+            raise InputError(f"There is no subtitle file at {path}. Check the path.")
+        if path.stat().st_size > MAX_SUBTITLE_BYTES:
+            raise InputError(
+                f"{path} is over the {MAX_SUBTITLE_BYTES // 10**6} MB limit for subtitles. "
+                "Check that it is the subtitle file, or save it as SRT."
+            )
+        text = charset_normalizer.from_bytes(path.read_bytes()).best()
+        if text is None:
+            raise Malformed("it is not text in any known encoding")
+        cues = spoken_cues(parse_captions(str(text)))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except Malformed as error:
+        raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
+    closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
+    return Subtitles(f"subtitle file {path.name}", tuple(closed), path)
+
+
+def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
+    if isinstance(place, Track):
+        return _embedded(video, place)
+    try:
+        return _read_file(place)
+    except InputError as error:
+        # Many programs leave JSON beside a video that was never meant as a transcript.
+        if place.suffix.lower() == ".json" and isinstance(error.__cause__, NotSubtitles):
+            return None
+        raise
+
+
+def _embedded(video: Video, track: Track) -> Subtitles:
+    details = ", ".join(filter(None, [track.language, "forced" if _is_forced(track) else None]))
+    source = f"embedded subtitle track {video.subtitles.index(track) + 1}"
+    return Subtitles(f"{source} ({details})" if details else source, read_track(video, track), None)
+
+
+def _numbered_track(video: Video, number: int) -> Subtitles:
+    if not 1 <= number <= len(video.subtitles):
+        tracks = ", ".join(f"{n} ({t.language or 'untagged'})" for n, t in enumerate(video.subtitles, 1))
+        raise InputError(
+            f"{video.path.name} has no text subtitle track {number}. It has: {tracks or 'none'}."
+        )
+    subtitles = _embedded(video, video.subtitles[number - 1])
+    if not subtitles.cues:
+        raise InputError(f"Subtitle track {number} of {video.path.name} is empty. Choose another, or none.")
+    return subtitles
+
+
+def _fitting(video: Video, subtitles: Subtitles) -> Subtitles:
+    if (first := subtitles.cues[0].start) > video.duration:
+        raise InputError(
+            f"The {subtitles.source} starts at {first:.0f} s, but the video ends at {video.duration:.0f} s. "
+            "Give subtitles that are timed for this video."
+        )
+    return subtitles
+
+
+def _ranked(video: Video, language: str | None) -> list[_Candidate]:
+    """Best first. Subtitles known to be in another language than the one asked for are left out."""
+    asked = chosen_language(language)
+    main_audio = max(video.audio, key=lambda track: track.default, default=None)
+    wanted = asked or language_code(main_audio.language if main_audio else None)
+
+    def rank(candidate: _Candidate) -> tuple[bool, ...]:
+        code, place = language_code(candidate.tag), candidate.place
+        return (
+            asked is not None and code != asked,
+            isinstance(place, Track),
+            language is not None and (candidate.tag or "").lower() != language.lower().replace("_", "-"),
+            code != wanted,
+            code is not None,
+            not (isinstance(place, Track) and place.default),
+            code != "en",
+        )
+
+    tracks = [_Candidate(track, track.language) for track in video.subtitles if not _is_forced(track)]
+    candidates = [*_sidecars(video.path), *tracks]
+    return sorted((c for c in candidates if asked is None or language_code(c.tag) in (asked, None)), key=rank)
+
+
+def _is_forced(track: Track) -> bool:
+    """Forced subtitles translate a few signs and foreign lines, so they are no transcript."""
+    return track.forced or "forced" in (track.title or "").lower()
+
+
+def _sidecars(video: Path) -> Iterator[_Candidate]:
+    """talk.srt, talk.mp4.srt and talk.en.sdh.vtt, but not talk.part2.srt or talk.en.forced.srt."""
+    try:
+        beside = [path for path in video.parent.iterdir() if path.name.startswith(f"{video.stem}.")]
+    except OSError:
+        return
+    files = [path for path in beside if path.suffix.lower() in _EXTENSIONS and path.is_file()]
+    for path in sorted(
+        files, key=lambda path: (_EXTENSIONS.index(path.suffix.lower()), len(path.name), path)
+    ):
+        labels = path.stem.removeprefix(video.stem).removeprefix(video.suffix).split(".")[1:]
+        tags = [label for label in labels if label.lower() not in _HARMLESS_LABELS]
+        if all(map(language_code, tags)):
+            yield _Candidate(path, tags[0] if tags else None)

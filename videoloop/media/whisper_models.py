@@ -1,0 +1,52 @@
+"""Chooses a Whisper model and the device for it, and keeps it loaded."""
+
+import ctypes
+import functools
+import sys
+import threading
+from pathlib import Path
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.media.whisper import Whisper
+from videoloop.media.whisper_weights import model_folder
+
+MODELS = ("auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3")
+
+_LOADING = threading.Lock()
+
+
+@functools.cache
+def gpu_is_usable() -> bool:
+    try:
+        # CTranslate2 counts any GPU that has a driver, and misses cuBLAS only once it computes.
+        ctypes.CDLL("cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12")
+    except OSError:
+        return False
+    import ctranslate2
+
+    return bool(ctranslate2.get_cuda_device_count())
+
+
+def chosen_model(name: str) -> str:
+    if name not in MODELS:
+        raise InputError(f"There is no speech model {name!r}. Choose one of {', '.join(MODELS)}.")
+    if name == "auto":
+        return "large-v3-turbo" if gpu_is_usable() else "small"
+    return name
+
+
+def load_whisper(name: str, models_cache: Path) -> Whisper:
+    with _LOADING:
+        return _load(model_folder(name, models_cache))
+
+
+@functools.lru_cache(maxsize=1)
+def _load(folder: Path) -> Whisper:
+    from faster_whisper import WhisperModel
+
+    try:
+        if gpu_is_usable():
+            return Whisper(WhisperModel(str(folder), device="cuda"), beams=5)
+        return Whisper(WhisperModel(str(folder), device="cpu", compute_type="int8"), beams=1)
+    except RuntimeError as error:
+        raise VideoLoopError(f"Cannot load Whisper ({error}). Delete {folder} to have it rebuilt.") from error
