@@ -1,5 +1,6 @@
 """What is known about a video file once it has been probed."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,13 @@ class Picture:
     width: int
     height: int
     fps: float
+    start: float = 0.0
+    end: float = math.inf
+    """Sound may begin before the first frame and go on after the last."""
+    pixel_aspect: float = 1.0
+    rotation: int = 0
+    """Degrees counter-clockwise, applied before any mirroring."""
+    mirrored: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""The one way in which a user's media file is opened."""
+
+import mimetypes
+import stat
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from videoloop.errors import InputError
+
+READ_TIMEOUT = 30.0
+
+# Formats that hold their own media. FFmpeg also knows playlists, scripts and image sequences,
+# which name other files and addresses, and it would show a text file as a video.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,rm,wtv,nut,ivf,yuv4mpegpipe,gif,"
+    "mp3,aac,wav,w64,flac,aiff,caf,ac3,eac3,dts,amr,ape,wv,au"
+)
+_PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
+
+
+def open_container(path: Path) -> InputContainer:
+    """Opens this file and nothing else, whatever its name or content. Every read has a deadline."""
+    head = read_regular_file(path, 512)
+    try:
+        return av.open(
+            f"file:{path.absolute()}",
+            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
+            metadata_errors="replace",
+            timeout=READ_TIMEOUT,
+        )
+    except av.ExitError as error:
+        raise InputError(f"{path} did not open in {READ_TIMEOUT:.0f} s. Copy it to a local disk.") from error
+    except av.FFmpegError as error:
+        raise InputError(f"{path} {_why_unreadable(path, head)}") from error
+
+
+def read_regular_file(path: Path, limit: int) -> bytes:
+    """Up to `limit` bytes. A pipe or a device is refused unopened, since it could block for ever."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path} is a folder, pipe or device. Give the path of a file.")
+        with path.open("rb") as file:
+            content = file.read(limit)
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if not content:
+        raise InputError(f"{path} is empty. Copy or download it again.")
+    return content
+
+
+def _why_unreadable(path: Path, head: bytes) -> str:
+    if any(mark in head for mark in _PLAYLIST_MARKS):
+        return "is a playlist, and what it points to is not opened. Give the video file itself."
+    if (mimetypes.guess_type(path.name)[0] or "").startswith("image/"):
+        return "is a still image. Give a video file."
+    if head[4:8] == b"ftyp":
+        return "is an MP4 or MOV file without its index, as an unfinished recording or download is. Get the whole file."
+    return "is not a video in a known container. Give a file such as MP4, MOV, MKV, WebM, AVI or MPEG-TS."

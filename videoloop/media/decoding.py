@@ -1,0 +1,172 @@
+"""Decodes chosen frames on all cores, doing only the work that they depend on.
+
+One thread reads the file, since each open container holds an index that grows with the video.
+Each run of packets from a keyframe goes to a decoder of its own.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import dropwhile, groupby
+from queue import Empty, SimpleQueue
+from typing import Generic, TypeVar
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from videoloop.media.packets import MAX_REORDER, AnyPacket, PacketReader, Spot
+
+T = TypeVar("T")
+Batch = list[tuple[AnyPacket, Spot | None]]
+"""Packets in the order of decoding, each with its spot if its frame is wanted."""
+
+_BATCH_BYTES = 8 << 20
+_BATCH_PACKETS = 1000
+_WORKERS = min(os.cpu_count() or 1, 8)
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self._end
+
+
+def decode(
+    reader: PacketReader, spots: Iterable[Spot], convert: Callable[[av.VideoFrame], T], deadline: Deadline
+) -> Iterator[tuple[Spot, T]]:
+    """Converted frames in order. Those that are damaged, or not reached in time, are left out."""
+    decoders = Decoders(reader)
+    running: deque[Future[list[tuple[Spot, T]]]] = deque()
+    pool = ThreadPoolExecutor(_WORKERS, "videoloop-decode")
+    try:
+        for _, group in groupby(sorted(set(spots)), key=lambda spot: spot.keyframe):
+            run, previous = _Run(decoders, convert, deadline), None
+            for batch, is_last in _batches(reader, list(group), decoders.lookahead):
+                if deadline.passed:
+                    break
+                previous = pool.submit(run.feed, batch, is_last, after=previous)
+                running.append(previous)
+                if len(running) > 3 * _WORKERS:
+                    yield from running.popleft().result()
+            if deadline.passed:
+                break
+        for future in running:
+            yield from future.result()
+    finally:
+        decoders.closed = True
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(reader: PacketReader, spots: list[Spot], lookahead: int) -> Iterator[tuple[Batch, bool]]:
+    """The packets from the spots' keyframe to the last that they need, in pieces of bounded size."""
+    keyframe, stamp_of = spots[0].keyframe, reader.clock.stamp
+    wanted = {spot.stamp: spot for spot in spots}
+    batch: Batch = []
+    size = overshoot = 0
+    for packet in dropwhile(lambda p: stamp_of(p) < keyframe, reader.packets_from(keyframe)):
+        stamp = stamp_of(packet)
+        lookahead -= not wanted
+        overshoot += stamp > spots[-1].stamp
+        batch.append((packet, wanted.pop(stamp, None)))
+        size += packet.size
+        if (not wanted and lookahead <= 0) or overshoot > 2 * MAX_REORDER:
+            break
+        if size > _BATCH_BYTES or len(batch) >= _BATCH_PACKETS:
+            yield batch, False
+            batch, size = [], 0
+    yield batch, True
+
+
+class Decoders:
+    """Makes decoders for one stream, and keeps idle ones for the next run."""
+
+    def __init__(self, reader: PacketReader) -> None:
+        self._model = model = reader.stream.codec_context
+        self._idle: SimpleQueue[VideoCodecContext] = SimpleQueue()
+        self.closed = False
+        self.counts_frames = reader.clock.counts_frames and model.has_b_frames
+        interlaced = model.field_order > 1
+        # Counting needs the frames that overtake a wanted one, and a field needs its other half.
+        self.lookahead = MAX_REORDER // 2 if self.counts_frames else int(interlaced)
+        # In HEVC a frame marked as no reference may still be one for a higher temporal layer.
+        self.may_skip = model.name == "h264" and not self.lookahead
+
+    def take(self, threads: int = 1) -> VideoCodecContext:
+        if threads == 1:
+            try:
+                return self._idle.get_nowait()
+            except Empty:
+                pass
+        decoder = av.CodecContext.create(self._model.codec)
+        assert isinstance(decoder, VideoCodecContext)
+        for name in _STREAM_PARAMETERS:
+            if value := getattr(self._model, name):
+                setattr(decoder, name, value)
+        decoder.thread_count = threads
+        decoder.thread_type = "AUTO"
+        return decoder
+
+    def give_back(self, decoder: VideoCodecContext) -> None:
+        if decoder.thread_count == 1:
+            decoder.flush_buffers()
+            self._idle.put(decoder)
+
+
+_STREAM_PARAMETERS = (
+    *("extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth"),
+    *("colorspace", "color_range", "color_primaries", "color_trc"),
+)
+
+
+class _Run(Generic[T]):
+    """Decodes onward from one keyframe. Packets are numbered, and a frame keeps its packet's number."""
+
+    def __init__(self, decoders: Decoders, convert: Callable[[av.VideoFrame], T], deadline: Deadline) -> None:
+        self._decoders, self._convert, self._deadline = decoders, convert, deadline
+        self._decoder: VideoCodecContext | None = None
+        self._wanted: dict[int, Spot] = {}
+        self._packets = self._frames = 0
+        self._first_damaged = float("inf")
+
+    def feed(
+        self, batch: Batch, is_last: bool, after: Future[list[tuple[Spot, T]]] | None
+    ) -> list[tuple[Spot, T]]:
+        if after is not None:
+            after.result()
+        # A run of several batches keeps the other workers waiting, so its decoder takes their cores.
+        decoder = self._decoder = self._decoder or self._decoders.take(1 if is_last else _WORKERS)
+        done: list[tuple[int, Spot, T]] = []
+        for packet, spot in batch:
+            if self._deadline.passed or self._decoders.closed or self._packets > self._first_damaged:
+                break
+            if spot is not None:
+                self._wanted[self._packets] = spot
+            decoder.skip_frame = "NONREF" if spot is None and self._decoders.may_skip else "DEFAULT"
+            packet.pts = packet.dts = self._packets
+            self._packets += 1
+            done += self._send(decoder, packet)
+        if is_last:
+            done += self._send(decoder, None)
+            self._decoders.give_back(decoder)
+        # A decoder paints over damage with older pictures, so nothing after it can be trusted.
+        return [(spot, value) for number, spot, value in done if number < self._first_damaged]
+
+    def _send(self, decoder: VideoCodecContext, packet: "AnyPacket | None") -> Iterator[tuple[int, Spot, T]]:
+        try:
+            frames = decoder.decode(packet)
+        except av.FFmpegError:
+            self._first_damaged = min(self._first_damaged, self._packets - decoder.thread_count)
+            return
+        for frame in frames:
+            number = self._frames if self._decoders.counts_frames else frame.pts or 0
+            self._frames += 1
+            if frame.is_corrupt:
+                self._first_damaged = min(self._first_damaged, number)
+            elif spot := self._wanted.pop(number, None):
+                yield number, spot, self._convert(frame)

@@ -1,0 +1,112 @@
+"""The frame on screen at a given time, or the reason why there is none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from videoloop.media.decoding import Deadline, decode
+from videoloop.media.images import Crop, check_crop
+from videoloop.media.packets import PacketReader, Spot
+from videoloop.media.rendering import Renderer
+from videoloop.media.video import Picture, Video
+
+MAX_SIDE = 768
+TIMEOUT = 120.0
+NO_PICTURE = "This file has sound only, so there are no frames."
+
+_UNNOTICED = 1.0
+"""Seconds by which picture and sound commonly differ in where they start and end."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float
+    """A moment at which a player shows this frame."""
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
+class Frames:
+    frames: list[Frame]
+    problems: list[str]
+    """Plain sentences on what was asked for and could not be given."""
+
+
+def frames_at(
+    video: Video,
+    times: Sequence[float],
+    *,
+    max_side: int = MAX_SIDE,
+    crop: Crop | None = None,
+    slack: float = 0.0,
+    timeout: float = TIMEOUT,
+) -> Frames:
+    """A frame for each time, in the order asked, labelled with that time.
+
+    A keyframe within `slack` seconds may stand in, as it is far quicker to decode. It carries its
+    own time, and so does the first or last frame when it stands in for a time outside the picture.
+    """
+    check_crop(crop)
+    if (picture := video.picture) is None:
+        return Frames([], [NO_PICTURE])
+    deadline = Deadline(timeout)
+    reasons = {time: reason for time in times if (reason := _why_absent(video, picture, time))}
+    with PacketReader(video, picture) as reader:
+        found = _find(reader, [time for time in times if time not in reasons], slack)
+        render = Renderer(picture, max_side, crop).jpeg
+        jpegs = dict(decode(reader, (spot for _, spot in found.values()), render, deadline))
+        frames = {time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs}
+        failed = [time for time in times if time not in frames and time not in reasons]
+        reasons |= _why_failed(reader, failed, deadline)
+    problems = _group_by_reason(reasons)
+    if any(time > picture.end + _UNNOTICED for time in frames):
+        problems.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
+    return Frames([frames[time] for time in times if time in frames], problems)
+
+
+def clock_text(seconds: float) -> str:
+    return f"{round(seconds, 2):.10g}"
+
+
+def _why_absent(video: Video, picture: Picture, time: float) -> str | None:
+    if not time >= 0:
+        return "the video starts at 0 s"
+    if time > video.duration + 0.05:  # The duration may have been shown rounded.
+        return f"that is past the end of the video, which lasts {clock_text(video.duration)} s"
+    for start, end in video.missing:
+        if start <= time < end or time >= end >= video.duration:
+            return _missing(start, end)
+    if time < picture.start - _UNNOTICED:
+        return f"the picture only starts at {clock_text(picture.start)} s"
+    return None
+
+
+def _missing(start: float, end: float) -> str:
+    return f"the file is damaged or incomplete from {clock_text(start)} s to {clock_text(end)} s"
+
+
+def _find(reader: PacketReader, times: list[float], slack: float) -> dict[float, tuple[float, Spot]]:
+    """The label and the frame for each time."""
+    picture = reader.picture
+    near = {time: reader.keyframe_near(time, slack) for time in times} if slack else {}
+    found = {time: (reader.label(spot), spot) for time, spot in near.items() if spot}
+    exact = {time: min(max(time, picture.start), picture.end) for time in times if time not in found}
+    spots = reader.locate(exact.values())
+    for time, inside in exact.items():
+        if spot := spots.get(inside):
+            found[time] = (time if picture.start <= time < picture.end else reader.label(spot), spot)
+    return found
+
+
+def _why_failed(reader: PacketReader, times: list[float], deadline: Deadline) -> dict[float, str]:
+    if deadline.passed:
+        return dict.fromkeys(
+            times, f"decoding was stopped after {deadline.seconds:g} s; ask for fewer frames"
+        )
+    return dict.fromkeys(times, "the file is damaged there")
+
+
+def _group_by_reason(reasons: dict[float, str]) -> list[str]:
+    times: dict[str, list[str]] = {}
+    for time, reason in reasons.items():
+        times.setdefault(reason, []).append(clock_text(time))
+    return [f"No frame at {', '.join(texts)} s: {reason}." for reason, texts in times.items()]

@@ -1,0 +1,159 @@
+"""Turns a path into a `Video`, or says why it cannot be one."""
+
+import dataclasses
+import json
+import math
+import struct
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
+
+from videoloop.errors import InputError
+from videoloop.media.cache import Cache, fingerprint
+from videoloop.media.container import open_container
+from videoloop.media.packets import readable_packets
+from videoloop.media.timeline import Timeline, find_origin, read_timeline, stated_duration
+from videoloop.media.video import Picture, Track, Video
+
+MAX_HOURS = 48
+MAX_PIXELS = 8192 * 8192
+
+_NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+_PACKETS_TO_FIRST_FRAME = 2000
+
+
+def open_video(path: Path, cache_root: Path) -> Video:
+    path = path.absolute()
+    with open_container(path) as container:
+        stream = _picture_stream(container)
+        _check_header(path, container, stream)
+        content = fingerprint(path, cache_root)
+        cache = Cache(cache_root / "videos" / content)
+        facts = json.loads(
+            cache.remember("probe-v1.json", lambda: json.dumps(_probe(path, container, stream)).encode())
+        )
+    return Video(
+        path=path,
+        fingerprint=content,
+        cache=cache,
+        duration=facts["duration"],
+        origin=facts["origin"],
+        picture=Picture(**facts["picture"]) if facts["picture"] else None,
+        audio=tuple(Track(**track) for track in facts["audio"]),
+        subtitles=tuple(Track(**track) for track in facts["subtitles"]),
+        missing=tuple((start, end) for start, end in facts["missing"]),
+    )
+
+
+def _picture_stream(container: InputContainer) -> VideoStream | None:
+    def rank(stream: VideoStream) -> tuple[bool, bool, int]:
+        # Some writers store cover art as an ordinary stream of one JPEG or PNG.
+        codec = stream.codec_context
+        if codec is None:
+            return False, False, 0
+        is_default = bool(stream.disposition & Disposition.default)
+        return codec.name not in ("mjpeg", "png"), is_default, codec.width * codec.height
+
+    return max(
+        (s for s in container.streams.video if not s.disposition & _NOT_MOVING), key=rank, default=None
+    )
+
+
+def _check_header(path: Path, container: InputContainer, stream: VideoStream | None) -> None:
+    """Everything that can be refused without reading the whole file."""
+    _check_duration(path, stated_duration(container))
+    if stream is None:
+        if not container.streams.audio:
+            raise InputError(f"{path} holds neither a moving picture nor sound. Give a video file.")
+    elif stream.codec_context is None:
+        raise InputError(f"{path} uses a video codec that cannot be decoded. Convert it to H.264.")
+    elif stream.width * stream.height > MAX_PIXELS:
+        size = f"{stream.width}×{stream.height}"
+        raise InputError(
+            f"{path} is {size}, past the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+        )
+
+
+def _check_duration(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
+
+
+def _probe(path: Path, container: InputContainer, stream: VideoStream | None) -> dict[str, Any]:
+    timeline = read_timeline(path, container, stream)
+    _check_duration(path, timeline.duration)
+    if timeline.duration <= 0:
+        raise InputError(f"{path} holds nothing that can be played. Copy or download it again.")
+    picture = _describe_picture(path, container, stream, timeline) if stream else None
+    if picture and not container.streams.audio and timeline.duration * picture.fps < 1.5:
+        raise InputError(f"{path} is a still image. Give a video file.")
+    return {
+        "duration": round(timeline.duration, 6),
+        "origin": find_origin(container),
+        "picture": picture and dataclasses.asdict(picture),
+        "audio": [_describe_track(s) for s in container.streams.audio],
+        "subtitles": [
+            _describe_track(s) for s in container.streams.subtitles if s.codec_context and s.codec.text_sub
+        ],
+        "missing": timeline.missing,
+    }
+
+
+def _describe_picture(
+    path: Path, container: InputContainer, stream: VideoStream, timeline: Timeline
+) -> Picture | None:
+    if math.isinf(timeline.picture_start) or not stream.width:
+        if container.streams.audio:
+            return None
+        raise InputError(f"{path} holds no frame that can be decoded. Copy or download it again.")
+    rotation, mirrored = _orientation(container, stream)
+    pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    width, height = round(stream.width * pixel_aspect), stream.height
+    if rotation % 180:
+        width, height = height, width
+    return Picture(
+        stream=stream.index,
+        width=width,
+        height=height,
+        fps=float(stream.average_rate or stream.guessed_rate or 0),
+        start=round(timeline.picture_start, 6),
+        end=round(timeline.picture_end, 6),
+        pixel_aspect=pixel_aspect,
+        rotation=rotation,
+        mirrored=mirrored,
+    )
+
+
+def _orientation(container: InputContainer, stream: VideoStream) -> tuple[int, bool]:
+    """The display matrix is only to be had from a decoded frame."""
+    with suppress(av.FFmpegError):
+        container.seek(stream.start_time or 0, stream=stream)
+    for packet in islice(readable_packets(container, stream), _PACKETS_TO_FIRST_FRAME):
+        with suppress(av.FFmpegError):
+            for frame in stream.decode(packet):
+                matrix = frame.side_data.get("DISPLAYMATRIX")
+                if matrix is None:
+                    return 0, False
+                a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
+                mirrored = a * d < b * c
+                angle = -math.degrees(math.atan2(b, -a if mirrored else a))
+                return round(angle / 90) % 4 * 90, mirrored
+    return 0, False
+
+
+def _describe_track(stream: Stream) -> dict[str, Any]:
+    track = Track(
+        stream=stream.index,
+        codec=stream.codec.canonical_name if stream.codec_context else "unknown",
+        language=None if stream.language == "und" else stream.language,
+        title=stream.metadata.get("title"),
+        default=bool(stream.disposition & Disposition.default),
+        forced=bool(stream.disposition & Disposition.forced),
+    )
+    return dataclasses.asdict(track)

@@ -1,0 +1,155 @@
+"""Which frames to show of a range: evenly spread ones, or ones that differ."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoloop.media.frames import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at
+from videoloop.media.images import Crop
+from videoloop.media.looks import Floats, levels, usual_change
+from videoloop.media.shots import ShotIndex, shot_index
+from videoloop.media.video import Video
+from videoloop.progress import Progress, silent
+
+Span = tuple[float, float]
+Times = NDArray[np.float64]
+
+_ROWS_AT_ONCE = 512
+
+
+def frames_spread(
+    video: Video, start: float, end: float, count: int, *, max_side: int = MAX_SIDE, crop: Crop | None = None
+) -> Frames:
+    """The middles of `count` equal parts, or keyframes within a quarter of a part from them."""
+    spans, problems = _readable(video, start, end)
+    if not spans or count < 1:
+        return Frames([], problems)
+    times = _spread(spans, count)
+    to_edge = min(abs(time - edge) for time in times for span in spans for edge in span)
+    slack = min(sum(last - first for first, last in spans) / count / 4, to_edge)
+    result = frames_at(video, times, max_side=max_side, crop=crop, slack=slack)
+    return Frames(result.frames, problems + result.problems)
+
+
+def frames_distinct(
+    video: Video,
+    start: float,
+    end: float,
+    count: int,
+    *,
+    seen: Sequence[float] = (),
+    max_side: int = MAX_SIDE,
+    crop: Crop | None = None,
+    progress: Progress = silent,
+) -> Frames:
+    """The frames that differ most from each other and from those at the `seen` times, in time order."""
+    spans, problems = _readable(video, start, end)
+    if not spans or count < 1:
+        return Frames([], problems)
+    index = shot_index(video, progress)
+    times = _pick_distinct(index, spans, count, np.array(seen, float)) if len(index.times) else []
+    result = frames_at(video, times or _spread(spans, count), max_side=max_side, crop=crop)
+    return Frames(result.frames, problems + result.problems)
+
+
+def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[str]]:
+    """The parts of a range that have a picture, and what is wrong with the rest."""
+    if (picture := video.picture) is None:
+        return [], [NO_PICTURE]
+    if not start <= end:
+        return [], [f"The range from {clock_text(start)} s to {clock_text(end)} s ends before it starts."]
+    problems = []
+    if end > video.duration + 0.05:
+        problems.append(
+            f"The range runs past the end of the video, which lasts {clock_text(video.duration)} s."
+        )
+    first, last = max(start, picture.start), min(end, picture.end, video.duration)
+    if max(start, 0) < picture.start - 1 or min(end, video.duration) > picture.end + 1 or first > last:
+        problems.append(
+            f"There is a picture only from {clock_text(picture.start)} s to {clock_text(picture.end)} s."
+        )
+    spans = []
+    for gap_start, gap_end in video.missing:
+        if gap_start <= last and gap_end > first:
+            problems.append(
+                f"The file is damaged or incomplete from {clock_text(gap_start)} s to {clock_text(gap_end)} s."
+            )
+            spans += [(first, gap_start)] * (first < gap_start)
+            first = gap_end
+    return spans + [(first, last)] * (first < last or start == first == last), problems
+
+
+def _spread(spans: list[Span], count: int) -> list[float]:
+    starts, ends = np.array(spans).T
+    elapsed = np.cumsum(ends - starts)
+    middles = (np.arange(count) + 0.5) * elapsed[-1] / count
+    part = np.searchsorted(elapsed, middles)
+    times: list[float] = np.unique((ends[part] - (elapsed[part] - middles)).round(3)).tolist()
+    return times
+
+
+def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times) -> list[float]:
+    """Takes, again and again, the candidate that is furthest from everything taken or seen."""
+    times, samples, worth = _candidates(index, spans, count)
+    compare = _Comparison(index, samples)
+    length = max(spans[-1][1] - spans[0][0], 1e-3)
+    unlike = compare.distance_to_nearest(np.unique(_sample_at(index, seen))) if len(seen) else None
+    apart = np.array([np.abs(seen - time).min(initial=length) for time in times])
+    picked: list[float] = []
+    for _ in range(min(count, np.count_nonzero(worth))):
+        novelty = 1 / (1 + compare.distance_to_average()) if unlike is None else unlike
+        # Among frames that look alike, time decides, so that they still spread over the range.
+        best = int(np.argmax(np.where(worth > 0, worth * (novelty + 5 * apart / length), -1)))
+        picked.append(float(times[best]))
+        worth[best] = 0
+        distance = compare.distance_to_nearest(samples[best : best + 1])
+        unlike = distance if unlike is None else np.minimum(unlike, distance)
+        apart = np.minimum(apart, np.abs(times - times[best]))
+    return sorted(picked)
+
+
+def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times, NDArray[np.intp], Floats]:
+    """Times to choose from, the sample that stands for each, and how good a choice each is."""
+    inside = np.any([(first <= index.times) & (index.times < last) for first, last in spans], axis=0)
+    times = index.times[inside]
+    if len(times) < count:
+        times = np.union1d(times, _spread(spans, count))
+    samples = _sample_at(index, times)
+    worth = np.ones(len(times), np.float32)
+    worth[index.cuts[samples]] = 0.8  # A shot's first frame often shows the least of it.
+    between = index.times[samples] != times
+    worth[between] = 0.4
+    worth[index.blanks[samples]] = 0
+    return times, samples, worth
+
+
+def _sample_at(index: ShotIndex, times: Times) -> NDArray[np.intp]:
+    return (np.searchsorted(index.times, times + 1e-3, side="right") - 1).clip(min=0)
+
+
+class _Comparison:
+    """Distances between looks, in which a cell counts for less the more it usually changes."""
+
+    def __init__(self, index: ShotIndex, samples: NDArray[np.intp]) -> None:
+        self._looks, self._samples = index.looks, samples
+        some = samples[:: 1 + len(samples) // _ROWS_AT_ONCE]
+        self._weights = 1 / usual_change(index.looks, some)
+        self._average = levels(index.looks[some]).mean(axis=0)
+
+    def distance_to_average(self) -> Floats:
+        return np.concatenate([np.linalg.norm(rows, axis=1) for rows in self._rows(self._samples)])
+
+    def distance_to_nearest(self, others: NDArray[np.intp]) -> Floats:
+        nearest = []
+        for rows in self._rows(self._samples):
+            squared = [(np.square(o).sum(axis=1) - 2 * rows @ o.T).min(axis=1) for o in self._rows(others)]
+            nearest.append(np.min(squared, axis=0) + np.square(rows).sum(axis=1))
+        distance: Floats = np.sqrt(np.concatenate(nearest).clip(min=0))
+        return distance
+
+    def _rows(self, samples: NDArray[np.intp]) -> Iterator[Floats]:
+        for first in range(0, len(samples), _ROWS_AT_ONCE):
+            yield (
+                levels(self._looks[samples[first : first + _ROWS_AT_ONCE]]) - self._average
+            ) * self._weights
