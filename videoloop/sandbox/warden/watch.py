@@ -1,0 +1,102 @@
+"""Runs one job, holds it to its limits and leaves none of its processes behind.
+
+This is a process of its own so that it still does so when the host is killed or suspended.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from .output import Output
+from .processes import ProcessTree
+from .tree import MEGABYTE, remove_tree
+from .usage import too_many_threads, too_much_disk, too_much_memory
+
+_PAUSE_SECONDS = 0.02
+_FLOOD_MB = 64
+
+
+class Orders(NamedTuple):
+    command: list[str]
+    env: dict[str, str]
+    workspace: str
+    scratch: str
+    helper_processes: int
+    seconds: float
+    memory_mb: int
+    processes: int
+    disk_mb: int
+    output_bytes: int
+
+
+def main(orders_file: str, host_pid: str) -> None:
+    orders = Orders(**json.loads(Path(orders_file).read_bytes()))
+    # The warden leaves the host's process group, to survive what kills it. The tripwire stays, and so
+    # ends on Ctrl-C even when the host called from a thread, which never hears of it.
+    tripwire = subprocess.Popen(
+        ["/bin/sh", "-c", "read _"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda *_: tripwire.kill())
+    os.setsid()
+    try:
+        report = _watch(
+            orders, still_wanted=lambda: tripwire.poll() is None and os.getppid() == int(host_pid)
+        )
+    finally:
+        tripwire.kill()
+        tripwire.wait()
+        remove_tree(Path(orders.scratch))
+    print(json.dumps(report))
+
+
+def _watch(orders: Orders, still_wanted: Callable[[], bool]) -> dict[str, object]:
+    deadline = time.monotonic() + orders.seconds
+    # One byte over, so that a file which reaches this ceiling is seen to be past the disk limit.
+    job = ProcessTree(orders.command, orders.env, orders.workspace, orders.disk_mb * MEGABYTE + 1)
+    stopped_by = None
+    try:
+        assert job.root.stdout
+        output = Output(job.root.stdout.fileno(), orders.output_bytes)
+        while not stopped_by and not _ends_within(job, _PAUSE_SECONDS):
+            if not still_wanted():
+                sys.exit(1)
+            if time.monotonic() > deadline:
+                stopped_by = f"the time limit of {orders.seconds:g} s"
+            else:
+                stopped_by = _limit_passed(orders, job, output)
+    finally:
+        job.kill()
+    code = job.root.returncode
+    return {
+        "output": output.text(),
+        "exit_code": code if code >= 0 else 128 - code,
+        # A quick job can fill the disk and end between two measurements.
+        "stopped_by": stopped_by or _limit_passed(orders, job, output),
+    }
+
+
+def _ends_within(job: ProcessTree, seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        job.root.wait(seconds)
+    return job.root.returncode is not None
+
+
+def _limit_passed(orders: Orders, job: ProcessTree, output: Output) -> str | None:
+    allowed = orders.processes + orders.helper_processes
+    if len(job.session()) > allowed or len(processes := job.members()) > allowed:
+        return f"the limit of {orders.processes} processes"
+    if output.size > max(_FLOOD_MB * MEGABYTE, orders.output_bytes):
+        return f"the output limit of {_FLOOD_MB} MB"
+    return (
+        too_many_threads(processes)
+        or too_much_memory(processes, orders.memory_mb)
+        or too_much_disk([Path(orders.workspace), Path(orders.scratch)], processes, orders.disk_mb)
+    )
