@@ -8,7 +8,7 @@ from imageio_ffmpeg import get_ffmpeg_exe
 
 RECORDING = Path(__file__).parents[1] / "data" / "sentence.opus"
 SENTENCE = "The key to the garden is hidden under the yellow basket."
-SENTENCE_SECONDS = 3.1
+SENTENCE_SECONDS = 3.3
 
 
 def ffmpeg(*arguments):

@@ -13,6 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from videoloop.media.container import open_container
+from videoloop.media.packets import AnyPacket
 from videoloop.media.video import Track, Video
 
 RATE = 16_000
@@ -77,7 +78,7 @@ class AudioReader(ExitStack):
         canvas.flush()
         return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
 
-    def _packets(self, start: float, end: float) -> Iterator[tuple[av.Packet | None, float]]:
+    def _packets(self, start: float, end: float) -> Iterator[tuple["AnyPacket | None", float]]:
         """The range's packets with their times, and None if the file cannot be read to the range's end."""
         if self._empty[0] <= start and end <= self._empty[1]:
             return
@@ -96,7 +97,7 @@ class AudioReader(ExitStack):
             # Without this, each chunk after a track's end would search the rest of the file for it.
             self._empty = (last, following)
 
-    def _packets_from(self, start: float) -> Iterator[tuple[av.Packet, float]]:
+    def _packets_from(self, start: float) -> Iterator[tuple[AnyPacket, float]]:
         for lead in _SEEK_LEADS:
             packets = self._packets_after_seek(start - lead)
             first = next(packets, None)
@@ -107,7 +108,7 @@ class AudioReader(ExitStack):
             yield first
             yield from packets
 
-    def _packets_after_seek(self, time: float) -> Iterator[tuple[av.Packet, float]]:
+    def _packets_after_seek(self, time: float) -> Iterator[tuple[AnyPacket, float]]:
         if time > 0:
             self._container.seek(int((time + self._video.origin) * av.time_base))
         elif "_container" in vars(self):

@@ -7,7 +7,7 @@ from videoloop.media.cues import Cue
 
 _LONG_PAUSE = 1.0
 _LONG_CUE, _LONGEST_CUE = 8.0, 15.0
-_SENTENCE_END = re.compile(r"[.?!。？！؟।][\"'”’」)]*$")
+_SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)[.?!。？！؟।][\"'”’」)]*$")
 _CLAUSE_END = re.compile(r"[,;:，、；،]$")
 _LONGEST_PHRASE = 40
 
@@ -38,7 +38,8 @@ def sentences(words: Sequence[Cue]) -> list[Cue]:
 
 
 def _end(group: Sequence[Cue]) -> float:
-    return max((word for word in group if _is_spoken(word)), default=group[0]).end
+    """Punctuation is timed too, and would stretch a cue into the silence after it."""
+    return next((word for word in reversed(group) if _is_spoken(word)), group[0]).end
 
 
 def _is_spoken(word: Cue) -> bool:
@@ -48,10 +49,10 @@ def _is_spoken(word: Cue) -> bool:
 def _starts_cue(word: Cue, group: Sequence[Cue]) -> bool:
     if not _is_spoken(word) and not word.text.startswith(" "):
         return False
-    last, length = group[-1].text, word.end - group[0].start
+    said, length = "".join(earlier.text for earlier in group[-3:]), word.end - group[0].start
     if word.start - _end(group) > _LONG_PAUSE or length > _LONGEST_CUE:
         return True
     # "3" "." "5" is one number.
     if word.text[:1].isascii() and not word.text.startswith(" "):
         return False
-    return bool(_SENTENCE_END.search(last) or (length > _LONG_CUE and _CLAUSE_END.search(last)))
+    return bool(_SENTENCE_END.search(said) or (length > _LONG_CUE and _CLAUSE_END.search(said)))

@@ -9,7 +9,7 @@ import pysubs2
 
 from videoloop.media.captions import Caption, plain_lines
 
-_CLOCK = re.compile(r"(-)?(?:(\d{1,4}):)?(\d{1,4}):([0-5]?\d)(?:[.,](\d+)|:(\d{3}))?")
+_CLOCK = re.compile(r"(-)?(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d+)|:(\d{3}))?")
 _TIMING = re.compile(r"\s*(?:\d+\s+)?(\S+?)\s*(?:-{1,3} ?>|[–—]>|→)\s*([-\d:.,]+)(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(
     r"\s*-?\d+:\d.{0,30}-->|\s*\d+:\d+:\d+[.,]\d+(?:\W*$|\W+\d+:\d+:)|.{0,30}-->\s*\d+:\d"

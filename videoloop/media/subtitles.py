@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from videoloop.errors import InputError
 from videoloop.media.captions import spoken_cues
@@ -17,6 +17,7 @@ from videoloop.media.video import Track, Video
 
 MAX_SUBTITLE_BYTES = 50_000_000
 
+_ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
 _EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa", ".json")
 _HARMLESS_LABELS = ("sdh", "cc", "default", "auto", "und")
 _UNSTATED_LENGTH = 5.0
@@ -66,16 +67,17 @@ def _read_file(path: Path) -> Subtitles:
                 f"{path} is over the {MAX_SUBTITLE_BYTES // 10**6} MB limit for subtitles. "
                 "Check that it is the subtitle file, or save it as SRT."
             )
-        text = charset_normalizer.from_bytes(path.read_bytes()).best()
-        if text is None:
-            raise Malformed("it is not text in any known encoding")
-        cues = spoken_cues(parse_captions(str(text)))
+        content = path.read_bytes()
+        detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
+        encoding = detected["encoding"] or "utf-8"
+        cues = spoken_cues(parse_captions(content.decode(encoding, errors="replace")))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
     closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
-    return Subtitles(f"subtitle file {path.name}", tuple(closed), path)
+    guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
+    return Subtitles(f"subtitle file {path.name}{guess}", tuple(closed), path)
 
 
 def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,13 @@ from videoloop.media.cues import Cue
 from videoloop.media.sentences import without_loops
 from videoloop.media.voice import Passage, Voice
 
+_BEAMS = 5
 _MOST_TOKENS = 224
 _SAMPLES_PER_FEATURE = 160
-_SAMPLES_PER_ALIGNMENT_STEP = 320
-_SHORTEST_RETRY = 10 * RATE
+_SAMPLES_PER_STEP = 320
+_LONGEST_TOKEN = 2 * RATE
+_RETRIES = 2
+_SHORTEST_RETRY = 4 * RATE
 _SURE_OF_LANGUAGE = 0.8
 
 
@@ -25,37 +30,32 @@ class Whisper:
     Its own pipelines either decode one window after another, which is slower, or never retry one.
     """
 
-    def __init__(self, model: Any, beams: int) -> None:
+    def __init__(self, model: Any) -> None:
         self._model = model
-        self._beams = beams
 
     def words(self, voice: Voice, language: str | None) -> list[Cue]:
         """One cue a word, with its leading space, in seconds from the start of the sound."""
         if language and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
             raise InputError(f"Whisper does not know the language {language!r}. Give a subtitle file.")
-        return list(self._hear(voice, voice.passages(), language))
+        return list(self._hear(voice, voice.passages(), language, _RETRIES))
 
-    def _hear(self, voice: Voice, passages: list[Passage], language: str | None) -> Iterator[Cue]:
+    def _hear(
+        self, voice: Voice, passages: list[Passage], language: str | None, retries: int
+    ) -> Iterator[Cue]:
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
         languages = [language] * len(passages) if language else self._languages(encoded, passages)
         tokenizers = [self._tokenizer(code) for code in languages]
         texts = self._decode(encoded, tokenizers)
-        alignments = self._model.model.align(
-            encoded,
-            tokenizers[0].sot_sequence,
-            [tokens or [tokenizers[0].eot] for tokens in texts],
-            [len(passage) // _SAMPLES_PER_FEATURE for passage in passages],
-        )
-        for passage, tokenizer, tokens, alignment in zip(
-            passages, tokenizers, texts, alignments, strict=True
-        ):
-            words = _timed_words(passage, tokenizer, tokens, alignment.alignments)
+        timings = self._align(encoded, tokenizers[0], texts, passages)
+        for passage, tokenizer, tokens, starts in zip(passages, tokenizers, texts, timings, strict=True):
+            words = _timed_words(passage, tokenizer, tokens, starts)
             kept = without_loops(words)
-            # A loop, or a language that takes many tokens, uses up the room for the rest of the passage.
-            unfinished = len(kept) < len(words) or len(tokens) >= _MOST_TOKENS - 1
-            if unfinished and len(passage) >= _SHORTEST_RETRY:
-                halves = passage.split(voice.pause(passage, len(passage) // 3, len(passage) * 2 // 3))
-                yield from self._hear(voice, list(halves), tokenizer.language_code)
+            # Whisper can get stuck, run out of room, or pass over a sentence. Halves are easier.
+            stuck = len(kept) < len(words) or len(tokens) >= _MOST_TOKENS - 1
+            skipped = bool(tokens) and np.diff([*starts, len(passage)]).max() > _LONGEST_TOKEN
+            if (stuck or skipped) and retries and len(passage) >= _SHORTEST_RETRY:
+                halves = passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
+                yield from self._hear(voice, list(halves), tokenizer.language_code, retries - 1)
             else:
                 yield from kept
 
@@ -81,7 +81,7 @@ class Whisper:
         results = self._model.model.generate(
             encoded,
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
-            beam_size=self._beams,
+            beam_size=_BEAMS,
             max_length=2 * _MOST_TOKENS,
             return_scores=True,
             return_no_speech_prob=True,
@@ -94,16 +94,27 @@ class Whisper:
             for result in results
         ]
 
+    def _align(
+        self, encoded: Any, tokenizer: Any, texts: list[list[int]], passages: list[Passage]
+    ) -> list[list[int]]:
+        """For each passage, the sample at which each token starts, and last where the text ends."""
+        results = self._model.model.align(
+            encoded,
+            tokenizer.sot_sequence,
+            [tokens or [tokenizer.eot] for tokens in texts],
+            [len(passage) // _SAMPLES_PER_FEATURE for passage in passages],
+        )
+        # An alignment is a path of (token, step of time) that visits every token.
+        return [
+            [next(steps)[1] * _SAMPLES_PER_STEP for _, steps in groupby(result.alignments, itemgetter(0))]
+            for result in results
+        ]
 
-def _timed_words(
-    passage: Passage, tokenizer: Any, tokens: list[int], path: list[tuple[int, int]]
-) -> list[Cue]:
-    """`path` pairs tokens with steps of time. A word lasts until the token after it is reached."""
-    reached = {token: step * _SAMPLES_PER_ALIGNMENT_STEP for token, step in reversed(path)}
+
+def _timed_words(passage: Passage, tokenizer: Any, tokens: list[int], starts: list[int]) -> list[Cue]:
     words, position = [], 0
     for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
-        after = position + len(word_tokens)
-        start, end = passage.locate(reached.get(position, 0), reached.get(after, len(passage)))
+        start, end = passage.locate(starts[position], starts[position + len(word_tokens)])
         words.append(Cue(start / RATE, end / RATE, text))
-        position = after
+        position += len(word_tokens)
     return words

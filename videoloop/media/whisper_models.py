@@ -46,7 +46,7 @@ def _load(folder: Path) -> Whisper:
 
     try:
         if gpu_is_usable():
-            return Whisper(WhisperModel(str(folder), device="cuda"), beams=5)
-        return Whisper(WhisperModel(str(folder), device="cpu", compute_type="int8"), beams=1)
+            return Whisper(WhisperModel(str(folder), device="cuda"))
+        return Whisper(WhisperModel(str(folder), device="cpu", compute_type="int8"))
     except RuntimeError as error:
         raise VideoLoopError(f"Cannot load Whisper ({error}). Delete {folder} to have it rebuilt.") from error

@@ -1,0 +1,251 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from videoloop.errors import InputError
+from videoloop.media.captions import spoken_cues
+from videoloop.media.cues import Cue
+from videoloop.media.subtitle_formats import Malformed, parse_captions
+from videoloop.media.subtitles import MAX_SUBTITLE_BYTES, read_subtitles
+
+FIRST, SECOND = "Où est passé le café ? Très bien, merci.", "It was in 1984"
+CUES = (Cue(1.0, 2.5, FIRST), Cue(3605.25, 3606.0, SECOND))
+
+SRT = """1
+00:00:01,000 --> 00:00:02,500
+<font color="white"><i>Où est passé le café ?</i></font>
+{\\an8}Très bien, merci.
+
+2
+01:00:05,250 --> 01:00:06,000 X1:10 X2:20
+It was in
+1984
+"""
+WEBVTT = """WEBVTT - a title
+
+STYLE
+::cue { color: red }
+
+opening
+00:01.000 --> 00:02.500 align:start position:0%
+<c.yellow>Où est passé le café&nbsp;?</c>
+Très <00:00:02.000>bien, merci.
+
+NOTE not spoken,
+nor is this
+
+the second cue
+01:00:05.250 --> 01:00:06.000
+It was in
+1984
+
+NOTE the end
+"""
+ASS = r"""[Script Info]
+ScriptType: v4.00+
+
+[Events]
+Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text
+Dialogue: 0,1:00:05.25,1:00:06.00,Default,,0,0,0,,It was\hin 1984{translator's note}
+Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,{\i1}Où est passé le café ?\NTrès bien, merci.
+Dialogue: 1,0:00:01.00,0:00:02.50,Shadow,,0,0,0,,{\blur3}Où est passé le café ?\NTrès bien, merci.
+Dialogue: 0,0:00:03.00,0:00:04.00,Default,,0,0,0,,{\p1}m 0 0 l 100 0 100 100{\p0}
+Comment: 0,0:00:03.00,0:00:04.00,Default,,0,0,0,,not spoken
+"""
+
+
+def as_json(value):
+    return json.dumps(value, ensure_ascii=False, indent=1)
+
+
+FORMATS = {
+    "srt": SRT,
+    "webvtt": WEBVTT,
+    "ass": ASS,
+    "whisper": as_json({"segments": [{"start": c.start, "end": c.end, "text": f" {c.text}"} for c in CUES]}),
+    "longvideobench-stamps": as_json([{"timestamp": [c.start, c.end], "text": c.text} for c in CUES]),
+    "longvideobench-clocks": as_json(
+        [
+            {"start": "00:00:01.000", "end": "00:00:02.500", "line": FIRST},
+            {"start": "01:00:05.250", "end": "01:00:06.000", "line": SECOND},
+        ]
+    ),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        path = tmp_path / "words.txt"
+        path.write_bytes(text.encode(encoding))
+        return read_subtitles(path)
+
+    return read
+
+
+def srt(*captions):
+    """Each caption is (start, end, text), within the first minute."""
+    return "".join(
+        f"{number}\n00:00:{start:06.3f} --> 00:00:{end:06.3f}\n{text}\n\n"
+        for number, (start, end, text) in enumerate(captions, 1)
+    )
+
+
+def texts(subtitles):
+    return [cue.text for cue in subtitles.cues]
+
+
+@pytest.mark.parametrize("text", FORMATS.values(), ids=FORMATS)
+def test_every_format_reads_the_same_however_it_was_saved(read, text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"):
+        for newline in ("\n", "\r\n", "\r", "\r\r\n"):
+            assert read(text.replace("\n", newline), encoding).cues == CUES, (encoding, newline)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Não há razão para a confusão, irmão."),
+        ("cp1250", "Zażółć gęślą jaźń, proszę pana."),
+        ("cp1251", "Привет, как дела? Сегодня хорошая погода."),
+        ("cp1256", "مرحبا، كيف حالك اليوم؟"),
+        ("gbk", "今天我们讨论一下明年的计划。"),
+        ("big5", "今天我們討論一下明年的計劃。"),
+        ("shift_jis", "今日は来年の計画について話します。"),
+        ("euc_kr", "오늘은 내년 계획에 대해 이야기합니다."),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_named_as_the_guess_it_is(read, encoding, text):
+    subtitles = read(srt((1, 2, text)), encoding)
+    assert texts(subtitles) == [text]
+    assert subtitles.source.startswith("subtitle file words.txt (read as ")
+
+
+def test_unusual_utf8_is_not_taken_for_a_legacy_encoding(read):
+    subtitles = read(srt(*[(n, n + 1, "♪♪ 今日は Привет é") for n in range(50)]))
+    assert texts(subtitles) == ["♪♪ 今日は Привет é"] * 50
+    assert subtitles.source == "subtitle file words.txt"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SRT.replace("\n\n", "\n"),
+        SRT.replace("\n", "\n\n"),
+        SRT.replace("\n", "  \n"),
+        SRT.replace("1\n00", "00").replace("2\n01", "01"),
+        SRT.replace(" --> ", "->"),
+        SRT.replace("00:00:01,000", "0:0:1.0").replace("02,500", "02:500"),
+        SRT.replace("2\n01", "\ufeff2\n01"),
+        "My talk\n\n" + SRT,
+    ],
+    ids=["packed", "spaced", "padded", "unnumbered", "arrow", "clocks", "concatenated", "titled"],
+)
+def test_srt_as_people_type_it(read, text):
+    assert read(text).cues == CUES
+
+
+@pytest.mark.parametrize(
+    ("marked_up", "plain"),
+    [
+        ("<v Ana>Hello</v>", "Ana: Hello"),
+        ("a<br>b", "a b"),
+        ("<ruby>漢<rt>kan</rt></ruby>字", "漢字"),
+        ("R&amp;D&#39;s &lt;i&gt; tag", "R&D's <i> tag"),
+        ("\x1b[32mgreen\x1b[0m", "green"),
+        ("if a<b and c>d, List<int> {1, 2}", "if a<b and c>d, List<int> {1, 2}"),
+        ("cause --> effect, see ?a&copy=1", "cause --> effect, see ?a&copy=1"),
+        ("The record is 1:02:03.5 today", "The record is 1:02:03.5 today"),
+    ],
+)
+def test_markup_goes_and_text_that_resembles_it_stays(read, marked_up, plain):
+    assert texts(read(srt((1, 2, marked_up)))) == [plain]
+
+
+ROLLING = [
+    (0, 2, " \nwe<00:00:01.000><c> begin</c>"),
+    (2, 2.01, "we begin\n "),
+    (2.01, 4, "we begin\nno way"),
+    (4, 4.01, "no way\n "),
+    (4.01, 6, "no way\nno way"),
+    (6, 6.01, " \n "),
+    (6.01, 8, " \nno way"),
+]
+
+
+@pytest.mark.parametrize("header", ["", "WEBVTT\nKind: captions\n\n"], ids=["srt", "webvtt"])
+def test_youtubes_rolling_lines_are_read_once_and_real_repeats_stay(read, header):
+    assert read(header + srt(*ROLLING)).cues == (
+        Cue(0, 2, "we begin"),
+        Cue(2.01, 4, "no way"),
+        Cue(4.01, 6, "no way"),
+        Cue(6.01, 8, "no way"),
+    )
+
+
+@pytest.mark.parametrize("rows", [2, 3])
+def test_broadcast_roll_up_captions_are_read_once(read, rows):
+    said = ["one", "two", "again", "again", "again", "three"]
+    shown = [(n, n + 1, "\n".join(said[max(0, n + 1 - rows) : n + 1])) for n in range(len(said))]
+    assert texts(read(srt(*shown))) == said
+
+
+def test_repeats_in_ordinary_subtitles_stay(read):
+    said = ["No.", "No.", "No.", "Ready?\nGo.", "Go.\nNow!", "We left\nat dawn.", "It was\ncold."]
+    subtitles = read(srt(*[(n, n + 1, text) for n, text in enumerate(said)]))
+    assert texts(subtitles) == [text.replace("\n", " ") for text in said]
+
+
+def test_a_missing_end_lasts_until_the_next_cue_or_five_seconds(read):
+    entries = [{"timestamp": [1, None], "text": "a"}, {"timestamp": [3, None], "text": "b"}]
+    assert read(as_json(entries)).cues == (Cue(1, 3, "a"), Cue(3, 8, "b"))
+
+
+def test_cues_are_sorted_and_never_run_backwards_or_before_zero(read):
+    spans = [(9, 8, "backwards"), (-1, 2, "early"), (-5, -4, "before the video")]
+    entries = [{"start": start, "end": end, "text": text} for start, end, text in spans]
+    assert read(as_json(entries)).cues == (Cue(0, 2, "early"), Cue(9, 9, "backwards"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no captions"),
+        ("WEBVTT\n", "holds no captions"),
+        ("Just some notes.", "not SRT, WebVTT, ASS or a JSON"),
+        (SRT.replace("01:00:06,000", "01:00:O6,000"), "line 7 has '01:00:05,250 --> 01:00:O6,000"),
+        (SRT.replace("01:00:05,250", "01:00:05:12"), "line 7"),
+        (SRT.replace("01:00:05,250", "01:75:05,250"), "line 7"),
+        (SRT.replace("250 --> ", "250 "), "line 7"),
+        (SRT[: SRT.index("250 -->") + 3], "line 7"),
+        (ASS.replace("1:00:05.25", "soon"), "line 6"),
+        ('[{"start": 1, "end": 2, "text": "a"}', "JSON is broken"),
+        ('[{"start": 1, "end": 2, "text": "a"}, {"start": 3}]', "entry 2 lacks"),
+        ('[{"start": NaN, "end": 2, "text": "a"}]', "entry 1 has 'nan'"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_place(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text)
+
+
+def test_a_missing_or_huge_file_is_refused(tmp_path):
+    path = tmp_path / "talk.srt"
+    with pytest.raises(InputError, match="no subtitle file"):
+        read_subtitles(path)
+    with path.open("wb") as file:
+        file.truncate(MAX_SUBTITLE_BYTES + 1)
+    with pytest.raises(InputError, match="MB limit"):
+        read_subtitles(path)
+
+
+@given(st.sampled_from(list(FORMATS.values())), st.integers(0, 500), st.integers(0, 20), st.text(max_size=5))
+def test_any_damage_gives_well_formed_cues_or_a_reason(text, at, length, insertion):
+    try:
+        cues = spoken_cues(parse_captions(text[:at] + insertion + text[at + length :]))
+    except Malformed:
+        return
+    assert [cue.start for cue in cues] == sorted(cue.start for cue in cues)
+    assert all(0 <= cue.start <= cue.end and cue.text.splitlines() == [cue.text] for cue in cues)
