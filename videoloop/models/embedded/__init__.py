@@ -1,0 +1,30 @@
+"""The three roles on a small model that runs in this process.
+
+The model reads, ranks and chooses, but cannot plan. So code proposes candidates, the model scores them,
+and code turns the scores into ordinary actions and edits.
+"""
+
+from videoloop.media.cache import Cache
+from videoloop.models.embedded.analyst import EmbeddedAnalyst
+from videoloop.models.embedded.judge import SmallJudge
+from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
+from videoloop.models.embedded.policy import EmbeddedPolicy
+from videoloop.models.embedded.reader import LocalReader
+from videoloop.models.roles import Roles
+from videoloop.progress import Progress
+from videoloop.usage import Meter, Role
+
+__all__ = ["embedded_roles"]
+
+
+def embedded_roles(meter: Meter, cache: Cache, progress: Progress) -> Roles:
+    """Cheap to call: the weights load when first used, once a process."""
+
+    def judge(role: Role) -> SmallJudge:
+        return SmallJudge(LocalReader(lambda spend: meter(role, spend), cache, progress), progress)
+
+    return Roles(
+        policy=EmbeddedPolicy(judge("policy")),
+        analyst=EmbeddedAnalyst(judge("analyst")),
+        orchestrator=EmbeddedOrchestrator(judge("orchestrator")),
+    )

@@ -1,0 +1,86 @@
+"""The answer: by arithmetic where the question is about time, else by a vote of the best findings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from videoloop.models.actions import Answer, Citation
+from videoloop.models.embedded.analyst import REPLY_MARK
+from videoloop.models.embedded.arithmetic import Conclusion, work_out
+from videoloop.models.embedded.findings import Finding
+from videoloop.models.embedded.judge import Judge, Material
+from videoloop.models.embedded.plan import Kind, Plan, asks_when
+from videoloop.models.embedded.ranking import witnesses
+from videoloop.models.roles import Situation, option_letter
+from videoloop.text import clock
+
+MAX_CITED_SECONDS = 60
+PRIOR_WEIGHT = 0.5
+"""How much of the model's leaning without the video is taken off. With evidence, only part of it remains."""
+NOT_FOUND = "Nothing was seen or heard that answers this."
+
+
+class Answering:
+    def __init__(self, situation: Situation, plan: Plan, findings: Sequence[Finding], judge: Judge) -> None:
+        self._situation = situation
+        self._question = situation.question
+        self._plan = plan
+        self._findings = findings
+        self._judge = judge
+        self._pictures = [picture.jpeg for picture in situation.question.images]
+        self._keyframes = {round(frame.time or 0, 2): frame.jpeg for frame in situation.frames}
+
+    def answer(self) -> Answer:
+        options = self._question.options
+        conclusion = work_out(self._plan, self._findings, self._situation)
+        conclusion = conclusion or (self._vote() if options else self._reply())
+        answer = option_letter(options.index(conclusion.answer)) if options else conclusion.answer
+        return Answer(thought=conclusion.reason, answer=answer, evidence=self._cite(conclusion.basis))
+
+    def _vote(self) -> Conclusion:
+        text, options = self._question.text, sorted(self._question.options)
+        prior = np.array(self._judge.weigh(text, options, None, self._pictures))
+        if not (asked := witnesses(self._plan, self._findings)):
+            return Conclusion(
+                options[prior.argmax()], [], "Nothing was found, so this is a guess from the wording."
+            )
+        ballots = [
+            self._judge.weigh(text, options, self._material(finding), self._pictures) for finding, _ in asked
+        ]
+        votes = (np.array(ballots) - PRIOR_WEIGHT * prior) * np.array([[weight] for _, weight in asked])
+        winner = int(votes.sum(axis=0).argmax())
+        support = votes[:, winner] - votes.mean(axis=1)
+        basis = [
+            asked[at][0] for at in np.argsort(-support, kind="stable") if support[at] >= support.max() / 2
+        ]
+        return Conclusion(options[winner], basis, f'The best matches favour "{options[winner]}".')
+
+    def _reply(self) -> Conclusion:
+        if not (asked := witnesses(self._plan, self._findings)):
+            return Conclusion(NOT_FOUND, [], "There is no frame or passage to answer from.")
+        best, _ = asked[0]
+        if self._plan.kind is Kind.NEIGHBOUR:
+            return Conclusion(best.text, [best], "This is the nearest moment that differs.")
+        text = self._plan.targets[0] if self._plan.kind is Kind.DURING else self._question.text
+        reply = self._judge.reply(text, self._material(best), self._pictures) or best.text
+        # "When is the launch?" may ask for a date that is shown, or for a place in the video.
+        where = f" (at {clock(best.start)} in the video)" if asks_when(text) else ""
+        return Conclusion(reply + where, [best], "The best match answers it.")
+
+    def _material(self, finding: Finding) -> Material:
+        """A frame that is not a keyframe is known only by what was written about it."""
+        return finding.text if finding.spoken else self._keyframes.get(finding.start, finding.text)
+
+    def _cite(self, basis: Sequence[Finding]) -> list[Citation]:
+        citations, left = [], float(MAX_CITED_SECONDS)
+        for finding in dict.fromkeys(basis):
+            start = finding.start
+            end = min(
+                max(finding.end, start + 1), start + MAX_CITED_SECONDS, max(start, self._situation.duration)
+            )
+            if end - start <= left:
+                left -= end - start
+                citations.append(
+                    Citation(start=start, end=round(end, 2), note=finding.text.partition(REPLY_MARK)[0])
+                )
+        return citations

@@ -1,0 +1,156 @@
+"""Order, time, count and presence. The model says where things are, and code compares the times."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from videoloop.models.embedded.findings import FOUND, Finding
+from videoloop.models.embedded.plan import Kind, Plan, listed, phrase
+from videoloop.models.embedded.ranking import anchor, beside, middle, occurrences, ranked, score, sightings
+from videoloop.models.embedded.times import count_in, gap, time_span
+from videoloop.models.roles import Situation
+from videoloop.text import clock, plural
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    answer: str
+    """An option's text, if there are options."""
+    basis: Sequence[Finding]
+    reason: str
+
+
+def work_out(plan: Plan, findings: Sequence[Finding], situation: Situation) -> Conclusion | None:
+    """None if the question is of another kind, or the findings do not settle it."""
+    case = _Case(plan, findings, situation)
+    solvers: dict[Kind, Callable[[], Conclusion | None]] = {
+        Kind.PLACE: case.place,
+        Kind.SEQUENCE: case.sequence,
+        Kind.PRECEDES: case.precedes,
+        Kind.NEIGHBOUR: case.neighbour,
+        Kind.MISSING: case.missing,
+        Kind.PRESENT: case.present,
+        Kind.WHEN: case.when,
+        Kind.TIMES: case.times,
+    }
+    return solvers[plan.kind]() if findings and plan.kind in solvers else None
+
+
+class _Case:
+    def __init__(self, plan: Plan, findings: Sequence[Finding], situation: Situation) -> None:
+        self._plan = plan
+        self._findings = findings
+        self._situation = situation
+        # Sorted, so that a tie does not depend on the order in which they were given.
+        self._options = sorted(situation.question.options)
+
+    def place(self) -> Conclusion | None:
+        timeline = self._timeline(-1 if self._plan.place < 0 else 0)
+        if len(timeline) <= max(self._plan.place, 0):
+            return None
+        winner = list(timeline)[self._plan.place]
+        return self._naming(winner, [timeline[winner], *timeline.values()], _told(timeline))
+
+    def sequence(self) -> Conclusion | None:
+        if len(timeline := self._timeline()) < 2:
+            return None
+
+        def pairs_in_order(option: str) -> int:
+            times = [timeline[item].start for item in listed(option) if item in timeline]
+            return sum(earlier < later for earlier, later in combinations(times, 2))
+
+        return Conclusion(max(self._options, key=pairs_in_order), list(timeline.values()), _told(timeline))
+
+    def precedes(self) -> Conclusion | None:
+        if len(timeline := self._timeline()) < 2:
+            return None
+        holds = tuple(timeline) == self._plan.targets
+        return self._naming("Yes" if holds else "No", list(timeline.values()), _told(timeline))
+
+    def neighbour(self) -> Conclusion | None:
+        if not self._options or not (moment := anchor(self._plan, self._findings)):
+            return None
+        found = {f: target for target in range(1, len(self._plan.targets)) for f in self._found(target)}
+        for finding in beside(self._plan, self._findings, moment):
+            if finding in found:
+                timeline = {self._plan.targets[found[finding]]: finding, self._plan.targets[0]: moment}
+                return self._naming(next(iter(timeline)), [finding, moment], _told(timeline))
+        return None
+
+    def missing(self) -> Conclusion | None:
+        targets = range(len(self._plan.targets))
+        absent = min(
+            targets, key=lambda target: (bool(self._found(target)), self._best(target).scores[target])
+        )
+        others = [self._best(target) for target in targets if target != absent and self._found(target)]
+        return self._naming(self._plan.targets[absent], others, "This option matches least.")
+
+    def present(self) -> Conclusion | None:
+        if self._found(0):
+            return self._naming("Yes", [self._best(0)], f"It is found at {clock(self._best(0).start)}.")
+        return self._naming("No", [], "Nothing that was seen or read matches it.")
+
+    def when(self) -> Conclusion | None:
+        groups = occurrences(sightings(self._findings, 0, self._plan.spoken))
+        if not self._options:
+            first = groups[self._plan.place][0]
+            return Conclusion(f"At {clock(first.start)}.", [first], "This is where it is found.")
+        spans = {option: time_span(option, self._situation.duration) or (0, 0) for option in self._options}
+        if max(start for start, _ in spans.values()) > self._situation.duration:
+            return None  # These are times of day, to be read or heard.
+        group = groups[self._plan.place]
+        found = group[0].start, group[-1].end
+        nearest = min(spans, key=lambda o: (gap(spans[o], found), abs(middle(spans[o]) - found[0])))
+        return Conclusion(nearest, group[:1], f"It is found at {clock(found[0])}.")
+
+    def times(self) -> Conclusion | None:
+        groups = self._joined_by_shot(occurrences(self._found(0)))
+        basis, reason = [group[0] for group in groups], f"It is found {plural(len(groups), 'time')}."
+        if not self._options:
+            return Conclusion(str(len(groups)), basis, reason)
+        counts = {option: count for option in self._options if (count := count_in(option)) is not None}
+        if not counts:
+            return None
+        # A missed occurrence is likelier than an imagined one, so a tie goes to the larger count.
+        return Conclusion(
+            min(counts, key=lambda o: (abs(counts[o] - len(groups)), -counts[o])), basis, reason
+        )
+
+    def _joined_by_shot(self, groups: list[list[Finding]]) -> list[list[Finding]]:
+        """A long shot is one occurrence, however many of its frames match."""
+        if self._situation.shots is None or any(group[0].spoken for group in groups):
+            return groups
+        index = self._situation.shots()
+        ended_in = [None, *(index.shot_at(group[-1].start) for group in groups)]
+        return [
+            group
+            for group, shot in zip(groups, ended_in, strict=False)
+            if index.shot_at(group[0].start) != shot
+        ]
+
+    def _best(self, target: int) -> Finding:
+        return ranked(self._findings, target, self._plan.spoken)[0]
+
+    def _found(self, target: int) -> list[Finding]:
+        matches = sightings(self._findings, target, self._plan.spoken)
+        return [finding for finding in matches if score(finding, target, self._plan.spoken) >= FOUND]
+
+    def _timeline(self, which: int = 0) -> dict[str, Finding]:
+        """Each target at its first or last sighting, in the order of time."""
+        moments = {
+            name: matches[which]
+            for target, name in enumerate(self._plan.targets)
+            if (matches := sightings(self._findings, target, self._plan.spoken))
+            and matches[which].scores[target] > 0
+        }
+        return dict(sorted(moments.items(), key=lambda item: item[1]))
+
+    def _naming(self, answer: str, basis: Sequence[Finding], reason: str) -> Conclusion | None:
+        for option in self._options or [answer]:
+            if phrase(option) == phrase(answer):
+                return Conclusion(option, basis, reason)
+        return None
+
+
+def _told(timeline: dict[str, Finding]) -> str:
+    return "Found " + ", ".join(f"{name} at {clock(found.start)}" for name, found in timeline.items()) + "."

@@ -1,0 +1,127 @@
+"""All that the model is ever asked: how well something matches, which option fits, and a few words."""
+
+import math
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from videoloop.models.embedded.reader import Exchange, Reader
+from videoloop.models.roles import option_letter
+from videoloop.progress import Progress
+from videoloop.text import excerpt, one_line
+
+Material = bytes | str
+"""A frame as JPEG, or words."""
+
+MAX_LETTERED_OPTIONS = 8
+QUESTION_CHARACTERS = 1500
+OPTION_CHARACTERS = 300
+MAX_PICTURES = 4
+
+# What a unit of log likelihood is worth beside a unit of the odds of "Yes". Questions are longer.
+_QUESTION_WEIGHT = 0.2
+_PHRASE_WEIGHT = 0.4
+
+
+class Judge(Protocol):
+    def match(self, materials: Sequence[Material], targets: Sequence[str]) -> list[list[float]]:
+        """For each material, how well it fits each target: a question, or a phrase. Zero is doubtful."""
+        ...
+
+    def weigh(
+        self, question: str, options: Sequence[str], material: Material | None, pictures: Sequence[bytes] = ()
+    ) -> list[float]:
+        """The log probability of each option, whatever their order. `pictures` belong to the question."""
+        ...
+
+    def reply(self, question: str, material: Material, pictures: Sequence[bytes] = ()) -> str: ...
+
+    def captions(self, jpegs: Sequence[bytes]) -> list[str]: ...
+
+
+class SmallJudge:
+    def __init__(self, reader: Reader, progress: Progress) -> None:
+        self._reader = reader
+        self._progress = progress
+
+    def match(self, materials: Sequence[Material], targets: Sequence[str]) -> list[list[float]]:
+        """Adds two signs: the model says that it fits, and it makes the target's own words likelier."""
+        if not materials:
+            return []
+        framed = isinstance(materials[0], bytes)
+        activity = "Ranking frames" if framed else "Ranking passages"
+        weights = np.array(
+            [_QUESTION_WEIGHT if target.endswith("?") else _PHRASE_WEIGHT for target in targets]
+        )
+        *_, unprompted = self._probe(None if framed else "…", targets, framed)
+        scores = []
+        for done, material in enumerate(materials):
+            self._progress(activity, done / len(materials))
+            yes, no, prompted = self._probe(material, targets, framed)
+            scores.append((yes - no + weights * (prompted - unprompted)).tolist())
+        self._progress(activity, 1)
+        return scores
+
+    def weigh(
+        self, question: str, options: Sequence[str], material: Material | None, pictures: Sequence[bytes] = ()
+    ) -> list[float]:
+        shown = [excerpt(one_line(option), OPTION_CHARACTERS) for option in options]
+        ordered = sorted(set(shown))
+        context, jpegs = _present(material, pictures)
+        question = excerpt(question, QUESTION_CHARACTERS)
+        if len(ordered) <= MAX_LETTERED_OPTIONS:
+            scores = self._by_letter(f"{context}Question: {question}", ordered, jpegs)
+        else:
+            exchanges = [Exchange(context + _briefly(question), option) for option in ordered]
+            scores = self._reader.likelihoods(exchanges, jpegs)
+        total = float(np.logaddexp.reduce(scores))
+        return [scores[ordered.index(option)] - total for option in shown]
+
+    def reply(self, question: str, material: Material, pictures: Sequence[bytes] = ()) -> str:
+        context, jpegs = _present(material, pictures)
+        return one_line(self._reader.reply(context + _briefly(excerpt(question, QUESTION_CHARACTERS)), jpegs))
+
+    def captions(self, jpegs: Sequence[bytes]) -> list[str]:
+        return [one_line(caption) for caption in self._reader.captions(jpegs)]
+
+    def _probe(self, material: Material | None, targets: Sequence[str], framed: bool) -> np.ndarray:
+        context, jpegs = _present(material)
+        exchanges = [exchange for target in targets for exchange in _probes(context, target, framed)]
+        return np.reshape(self._reader.likelihoods(exchanges, jpegs), (-1, 3)).T
+
+    def _by_letter(self, asked: str, options: list[str], jpegs: Sequence[bytes]) -> list[float]:
+        """Every option stands once in every place, so a liking for a letter cancels out."""
+        count = len(options)
+        exchanges = []
+        for shift in range(count):
+            lines = [f"{option_letter(place)}. {options[(place + shift) % count]}" for place in range(count)]
+            prompt = "\n".join([asked, "Choices:", *lines, "Answer with the letter."])
+            exchanges += [
+                Exchange(prompt, option_letter((at - shift) % count), " Answer:") for at in range(count)
+            ]
+        likelihoods = self._reader.likelihoods(exchanges, jpegs)
+        return [math.fsum(likelihoods[at::count]) / count for at in range(count)]
+
+
+def _present(material: Material | None, pictures: Sequence[bytes] = ()) -> tuple[str, list[bytes]]:
+    """What goes before the question, as words and as images."""
+    jpegs = list(pictures[:MAX_PICTURES])
+    if isinstance(material, str):
+        return f'Transcript: "{material}"\n', jpegs
+    return "", jpegs if material is None else [*jpegs, material]
+
+
+def _probes(context: str, target: str, framed: bool) -> list[Exchange]:
+    source, shows = ("image", "show") if framed else ("transcript", "mention")
+    if target.endswith("?"):
+        fits = f"Question: {target}\nDoes the {source} show what the question asks about?"
+        recall = Exchange(f"{context}Ask a question about this {source}.", target)
+    else:
+        fits = f"Does the {source} {shows} {target}?"
+        recall = Exchange(f"{context}Describe the {source} briefly.", target, f" The {source} {shows}s")
+    return [*(Exchange(f"{context}{fits} Answer yes or no.", word) for word in ("Yes", "No")), recall]
+
+
+def _briefly(question: str) -> str:
+    return f"{question}\nGive a very brief answer."

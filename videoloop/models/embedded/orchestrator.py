@@ -1,0 +1,126 @@
+"""The orchestrator: memory keeps the best findings, pins the frames the answer needs, and drops the rest."""
+
+from collections.abc import Iterator, Sequence
+
+from videoloop.memory.document import MAX_KEYFRAMES, Entry, Section
+from videoloop.memory.edits import UNPIN, Edit
+from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
+from videoloop.models.embedded.judge import Judge
+from videoloop.models.embedded.passages import cues_in, rank_cues
+from videoloop.models.embedded.plan import Plan, plan_for
+from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
+from videoloop.models.roles import Revision
+from videoloop.text import clock, excerpt, one_line, seconds
+
+FOREIGN_CHARACTERS = 1200
+
+_BEST = "Best match for "
+_WANTED = "No clear match yet for "
+
+
+class EmbeddedOrchestrator:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+
+    def revise(self, revision: Revision) -> list[Edit]:
+        if revision.rejected:
+            return []
+        plan, memory = plan_for(revision.question), revision.memory
+        held = {found: entry for entry in memory.evidence if (found := in_entry(entry, len(plan.targets)))}
+        if revision.excess:
+            return _compact(plan, held)
+        if not (new := self._findings(revision, plan)):
+            return _file_as_it_is(revision)
+        kept = _worth_keeping(plan, distinct([*held, *new]))
+        return [
+            *_evidence_edits(plan, held, kept),
+            *_replace_notes("narrative", memory.narrative, _BEST, _best_matches(plan, kept)),
+            *_replace_notes("open_questions", memory.open_questions, _WANTED, _unmatched(plan, kept)),
+        ]
+
+    def _findings(self, revision: Revision, plan: Plan) -> list[Finding]:
+        observation = revision.step.observation
+        if revision.step.tool == "transcribe":
+            return rank_cues(cues_in(observation), plan, revision.question.options, self._judge)
+        return in_observation(observation, len(plan.targets))
+
+
+def _worth_keeping(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+    kept = [finding for finding, _ in witnesses(plan, findings)]
+    for target in range(len(plan.targets)):
+        kept += sightings(findings, target, plan.spoken)
+        for spoken in (False, True):
+            alike = [finding for finding in findings if finding.spoken == spoken]
+            kept += ranked(alike, target)[: max(1, WITNESSES // len(plan.targets))]
+    return distinct(kept)
+
+
+def _evidence_edits(plan: Plan, held: dict[Finding, Entry], kept: Sequence[Finding]) -> Iterator[Edit]:
+    pinned = [finding for finding in _by_importance(plan, kept) if not finding.spoken][:MAX_KEYFRAMES]
+    for finding, entry in held.items():
+        if finding not in kept:
+            yield Edit(op="DELETE", section="evidence", id=entry.id)
+        elif (finding in pinned) != bool(entry.frame):
+            frame = seconds(finding.start) if finding in pinned else UNPIN
+            yield Edit(op="UPDATE", section="evidence", id=entry.id, frame=frame)
+    for finding in kept:
+        if finding not in held:
+            yield Edit(
+                op="APPEND",
+                section="evidence",
+                text=finding.entry_text(),
+                start=finding.start,
+                end=finding.end,
+                frame=seconds(finding.start) if finding in pinned else None,
+            )
+
+
+def _by_importance(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+    bests = [best for target in range(len(plan.targets)) for best in ranked(findings, target)[:1]]
+    rest = sorted(findings, key=lambda finding: -max(finding.scores))
+    return list(dict.fromkeys([*(finding for finding, _ in witnesses(plan, findings)), *bests, *rest]))
+
+
+def _best_matches(plan: Plan, findings: Sequence[Finding]) -> Iterator[str]:
+    for number, target in enumerate(plan.targets):
+        best = ranked(findings, number, plan.spoken)[0]
+        which = f" (score {number + 1} of each match)" if len(plan.targets) > 1 else ""
+        yield f'"{target}"{which}: {"said" if best.spoken else "seen"} at {clock(best.start)}.'
+
+
+def _unmatched(plan: Plan, findings: Sequence[Finding]) -> Iterator[str]:
+    for number, target in enumerate(plan.targets):
+        if all(finding.scores[number] < FOUND for finding in findings):
+            yield f'"{target}"'
+
+
+def _replace_notes(
+    section: Section, entries: Sequence[Entry], opening: str, notes: Iterator[str]
+) -> list[Edit]:
+    """Makes the entries that begin with `opening` say just these notes."""
+    wanted = [opening + note for note in notes]
+    ours = {entry.text: entry.id for entry in entries if entry.text.startswith(opening)}
+    return [
+        *(Edit(op="DELETE", section=section, id=id) for text, id in ours.items() if text not in wanted),
+        *(Edit(op="APPEND", section=section, text=text) for text in wanted if text not in ours),
+    ]
+
+
+def _compact(plan: Plan, held: dict[Finding, Entry]) -> list[Edit]:
+    """Drops the weaker half of the findings. Eviction does whatever more is needed."""
+    weaker = _by_importance(plan, list(held))[max(len(plan.targets), len(held) // 2) :]
+    return [Edit(op="DELETE", section="evidence", id=held[finding].id) for finding in weaker]
+
+
+def _file_as_it_is(revision: Revision) -> list[Edit]:
+    """What a chat model saw or computed is kept in its own words, which are better than this model's."""
+    if revision.step.tool == "transcribe" or not (revision.frames or revision.step.tool == "execute"):
+        return []
+    observation = revision.step.observation
+    text = observation.partition("\n")[2] if revision.frames else observation
+    edit = Edit(
+        op="APPEND", section="evidence", text=excerpt(one_line(text), FOREIGN_CHARACTERS) or "Nothing."
+    )
+    return [
+        edit.model_copy(update={"frame": best.path, "start": best.time}) for best in revision.frames[:1]
+    ] or [edit]

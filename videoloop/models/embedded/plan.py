@@ -1,0 +1,166 @@
+"""What kind of question this is, and what must be found to answer it.
+
+These are all the English cues that the embedded roles use. A question that has none is DIRECT.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from videoloop.models.embedded.times import time_span
+from videoloop.models.roles import Question
+from videoloop.text import excerpt, one_line
+
+MAX_TARGETS = 8
+TARGET_CHARACTERS = 300
+
+_SEEN = r"appear(?:s|ed)?|show(?:s|n|ed)?|seen?|visible|displayed|on (?:the )?screen"
+_SAID = (
+    r"says?|said|saying|mention\w*|talk\w*|speak\w*|spoken|speech|narrat\w+|tells?|told|hear|heard|discuss\w*"
+)
+_OCCURS = rf"{_SEEN}|{_SAID}|happen\w*|comes?|came|occur\w*|follows?"
+_IN_VIDEO = r"(?: (?:in|during) (?:the|this) (?:video|clip|recording|film)| at any (?:point|time)| anywhere)"
+_AUXILIARY = r"(?:is|are|was|were|do|does|did|can)"
+_PLACES = {"first": 0, "earliest": 0, "second": 1, "third": 2, "last": -1, "latest": -1}
+_PLACE = "|".join(_PLACES)
+_FRAMING = (
+    rf"^(?:{_AUXILIARY} )?(?:there )?(?:(?:we|you|someone|somebody|they|he|she|the speaker|the narrator) )?"
+    rf"(?:{_AUXILIARY} )?(?:(?:{_OCCURS})(?: about| that| to)? )?"
+    rf"|(?: {_AUXILIARY})?(?: ever| first| last)?(?: (?:{_OCCURS}))*(?: up)?$"
+)
+
+
+class Kind(Enum):
+    DIRECT = auto()
+    """Targets: the question."""
+    DURING = auto()
+    """Targets: the question without its "when" clause, and that clause."""
+    NEIGHBOUR = auto()
+    """Targets: what it comes before or after, then the options."""
+    PLACE = auto()
+    """Targets: the things of which one is first, or last."""
+    SEQUENCE = auto()
+    """Targets: the things that the options put in different orders."""
+    PRECEDES = auto()
+    """Targets: what is claimed to be earlier, and later."""
+    MISSING = auto()
+    """Targets: the options."""
+    PRESENT = auto()
+    WHEN = auto()
+    TIMES = auto()
+    """Targets of these three: the one thing asked about."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Kind
+    targets: tuple[str, ...]
+    place: int = 0
+    """For PLACE and WHEN an index into the order of time. For NEIGHBOUR -1 is before and 1 is after."""
+    spoken: bool | None = None
+    """Whether the answer lies in the words or in the picture, where the question tells."""
+
+
+def plan_for(question: Question) -> Plan:
+    text = re.sub(_IN_VIDEO, "", one_line(question.text), flags=re.I).rstrip("?.!？。: ")
+    options = [phrase(option) for option in question.options]
+    for recognise in (_ordering, _occurrence, _anchored):
+        plan = recognise(text, options)
+        if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
+            return plan
+    return Plan(Kind.DIRECT, (_as_question(text),), spoken=_source(text))
+
+
+def phrase(text: str) -> str:
+    """Text as it would stand inside a sentence."""
+    text = one_line(text).strip("?.,!\"'“” ")
+    return excerpt(
+        text[:1].lower() + text[1:] if text[1:2].islower() or text[1:2] == " " else text, TARGET_CHARACTERS
+    )
+
+
+def listed(text: str) -> list[str]:
+    parts = re.split(r",|;|->|→|>|\b(?:and then|then|followed by)\b", text)
+    return [item.lower() for part in parts if (item := phrase(re.sub(r"^\s*and\b", "", part)))]
+
+
+def means_any_speech(target: str) -> bool:
+    """Whether a target names speech itself, as in "the speech" or "someone talking"."""
+    return bool(re.fullmatch(rf"(?:(?:the|a|someone|somebody) )?(?:{_SAID}|voice|words| )+", target, re.I))
+
+
+def refers_to_picture(target: str) -> bool:
+    return _has(r"picture|image|photo|photograph|figure", target)
+
+
+def asks_when(text: str) -> bool:
+    return bool(
+        re.match(
+            r"(?:(?:at|around|about|roughly) )?(?:when|(?:what|which) (?:time|point|moment))\b", text, re.I
+        )
+    )
+
+
+def _ordering(text: str, options: Sequence[str]) -> Plan | None:
+    orders = [listed(option) for option in options]
+    if len(orders) > 1 and len(orders[0]) > 1 and all(sorted(order) == sorted(orders[0]) for order in orders):
+        return Plan(Kind.SEQUENCE, tuple(sorted(orders[0])))
+    asked, alternatives = re.fullmatch(r"(.*?)(?:[,:?] (.+ or .+))?", text).groups()  # type: ignore[union-attr]
+    things = sorted(set(options or map(phrase, re.split(r",? or |, ", alternatives or ""))))
+    place = re.search(rf"\b({_PLACE})$|\b({_PLACE})\b(?= (?:\w+ ){{0,3}}(?:{_OCCURS})$)", asked, re.I)
+    if place and len(things) > 1 and not asks_when(text) and _has("which|what|who", asked):
+        return Plan(Kind.PLACE, tuple(things), _PLACES[(place[1] or place[2]).lower()], _source(asked))
+    if claim := re.fullmatch(rf"{_AUXILIARY} (.+ (?:{_OCCURS})) (before|after) (.+)", text, re.I):
+        pair = _subject(claim[1]), _subject(claim[3])
+        return Plan(Kind.PRECEDES, pair if claim[2].lower() == "before" else pair[::-1])
+    return None
+
+
+def _occurrence(text: str, options: Sequence[str]) -> Plan | None:
+    if options and re.search(rf"^(?:which|what|who)\b.*(?:\bnot|n't|\bnever) (?:{_OCCURS})$", text, re.I):
+        return Plan(Kind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
+    if thing := re.fullmatch(rf"how many (?:\w+ )?times ({_AUXILIARY} .*\b(?:{_OCCURS})\b.*)", text, re.I):
+        return Plan(Kind.TIMES, (_subject(thing[1]),), spoken=_source(text))
+    timed = all(time_span(option, 1) for option in options) if options else _has(_OCCURS, text)
+    if timed and asks_when(text) and (thing := re.search(rf"\b{_AUXILIARY} .+", text, re.I)):
+        return Plan(Kind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text))
+    exists = rf"{_AUXILIARY} (?:there (?:an?|any) .+|(?:we|you) see .+|.+ (?:{_SEEN}|mentioned))"
+    if re.fullmatch(exists, text, re.I) and sorted(options) in ([], ["no", "yes"]):
+        return Plan(Kind.PRESENT, (_subject(text),), spoken=_source(text))
+    return None
+
+
+def _anchored(text: str, options: Sequence[str]) -> Plan | None:
+    words = "when|while|during|before|after"
+    if found := re.fullmatch(rf"(?:(?:right|just) )?({words}) (?!{_AUXILIARY}\b)(.+?), (.+)", text, re.I):
+        link, anchor, asked = found.groups()
+    elif found := re.fullmatch(rf"(.+?)(?: right| just| immediately| directly)? ({words}) (.+)", text, re.I):
+        asked, link, anchor = found.groups()
+    else:
+        return None
+    if link.lower() in ("before", "after"):
+        if not _has(rf"{_OCCURS}|do$", asked):
+            return None
+        targets = (_subject(anchor), *sorted(set(options)))
+        return Plan(Kind.NEIGHBOUR, targets, 1 if link.lower() == "after" else -1, _source(asked))
+    return Plan(Kind.DURING, (_as_question(asked), _subject(anchor)), spoken=_source(asked))
+
+
+def _subject(clause: str) -> str:
+    """From "does the cat appear" or "someone mentions the cat" to "the cat"."""
+    return phrase(re.sub(_FRAMING, "", clause, flags=re.I))
+
+
+def _source(text: str) -> bool | None:
+    said, seen = _has(_SAID, text), _has(rf"{_SEEN}|colou?r|slide|wearing", text)
+    return None if said == seen else said
+
+
+def _as_question(text: str) -> str:
+    """A long question usually sets the scene first and asks last."""
+    return text[-TARGET_CHARACTERS:] + "?"
+
+
+def _has(words: str, text: str) -> bool:
+    return bool(re.search(rf"\b(?:{words})\b", text, re.I))

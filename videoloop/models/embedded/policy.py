@@ -1,0 +1,135 @@
+"""The policy: survey, read, search further, look closer, listen closer, answer."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from videoloop.media.cues import Cue
+from videoloop.models.actions import Action, Analyze, Transcribe
+from videoloop.models.embedded.analyst import rank_frames, request
+from videoloop.models.embedded.answering import Answering
+from videoloop.models.embedded.closer import closer_times, span_to_hear
+from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
+from videoloop.models.embedded.judge import Judge
+from videoloop.models.embedded.passages import cues_in, next_page, rank_cues
+from videoloop.models.embedded.plan import plan_for
+from videoloop.models.embedded.ranking import score
+from videoloop.models.roles import Situation
+from videoloop.text import clock
+
+SURVEY_FRAMES = 26
+FURTHER_FRAMES = 6
+SECONDS_A_FRAME = 2
+"""A short video gets fewer frames."""
+
+
+class EmbeddedPolicy:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+
+    def decide(self, situation: Situation) -> Action:
+        return _Turn(situation, self._judge).action()
+
+
+class _Turn:
+    def __init__(self, situation: Situation, judge: Judge) -> None:
+        self._situation = situation
+        self._judge = judge
+        self._plan = plan_for(situation.question)
+
+    def action(self) -> Action:
+        if list(self._situation.tools) != ["answer"]:
+            for name, stage in self._stages_left():
+                if action := stage():
+                    return action.model_copy(update={"thought": f"{name}: {action.thought}"})
+        return Answering(self._situation, self._plan, self._findings, self._judge).answer()
+
+    def _stages_left(self) -> list[tuple[str, Callable[[], Action | None]]]:
+        """A thought begins with its stage's name, so the newest step alone tells how far the run is."""
+        opening = [("Survey", self._survey), ("Read", self._read)]
+        stages = [
+            *(opening[::-1] if self._plan.spoken else opening),
+            ("Search further", self._search_further),
+            ("Look closer", self._look_closer),
+            ("Listen closer", self._listen_closer),
+        ]
+        if not self._situation.window:
+            return stages
+        last = self._situation.window[-1]
+        if last.tool == "answer":
+            # The settings can refuse an answer until more work is done.
+            return [(stages[-1][0], lambda: self._distinct(1, "the answer was refused.") or self._read())]
+        names = [name for name, _ in stages]
+        done = last.thought.partition(":")[0]
+        if done == "Read" and (start := next_page(last.observation)) is not None:
+            return [(done, lambda: Transcribe(thought="the transcript goes on.", start=start))]
+        return stages[names.index(done) + 1 :] if done in names else stages
+
+    def _survey(self) -> Action | None:
+        count = min(SURVEY_FRAMES, 4 + int(self._situation.duration / SECONDS_A_FRAME))
+        return self._distinct(count, "score the most varied frames of the whole video.")
+
+    def _read(self) -> Action | None:
+        return (
+            Transcribe(thought="rank the passages of the transcript.") if self._situation.has_words else None
+        )
+
+    def _search_further(self) -> Action | None:
+        for number, target in enumerate(self._plan.targets):
+            if all(score(finding, number) < FOUND for finding in self._findings):
+                return self._distinct(FURTHER_FRAMES, f'nothing clearly matches "{target}" yet.')
+        return None
+
+    def _look_closer(self) -> Action | None:
+        if not self._situation.has_picture or not (
+            times := closer_times(self._plan, self._findings, self._situation)
+        ):
+            return None
+        thought = f"the best matches point to {', '.join(map(clock, times))}."
+        return Analyze(thought=thought, question=request(self._plan.targets), timestamps=times, detail="low")
+
+    def _listen_closer(self) -> Action | None:
+        if not self._situation.has_words or not (heard := span_to_hear(self._plan, self._findings)):
+            return None
+        start, end = max(0, heard[0]), min(self._situation.duration, heard[1])
+        return Transcribe(thought=f"what is said from {clock(start)} to {clock(end)}?", start=start, end=end)
+
+    def _distinct(self, count: int, thought: str) -> Action | None:
+        if not self._situation.has_picture:
+            return None
+        question, end = request(self._plan.targets), self._situation.duration
+        # One level of detail throughout, so that a frame is the same JPEG and is encoded once.
+        return Analyze(
+            thought=thought,
+            question=question,
+            start=0,
+            end=end,
+            count=count,
+            sampling="distinct",
+            detail="low",
+        )
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        """Those in memory and the window. What no embedded role has scored yet is scored now."""
+        situation, plan = self._situation, self._plan
+        question, targets = situation.question, len(plan.targets)
+        entries = {
+            entry: in_entry(entry, targets)
+            for entry in (situation.memory.evidence if situation.memory else [])
+        }
+        findings = [found for step in situation.window for found in in_observation(step.observation, targets)]
+        findings += filter(None, entries.values())
+
+        scored = {finding.start for finding in findings if not finding.spoken}
+        if frames := [frame for frame in situation.frames if round(frame.time or 0, 2) not in scored]:
+            findings += rank_frames(frames, plan.targets, question.images, self._judge)
+        if not any(finding.spoken for finding in findings):
+            read = [step.observation for step in situation.window if step.tool == "transcribe"]
+            notes = [
+                Cue(e.start, e.end or e.start, e.text)
+                for e, found in entries.items()
+                if not found and e.start is not None
+            ]
+            for cues in (*map(cues_in, read or [situation.transcript]), notes):
+                findings += rank_cues(cues, plan, question.options, self._judge)
+        return distinct(findings)

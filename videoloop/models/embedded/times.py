@@ -1,0 +1,57 @@
+"""Times and counts as options write them."""
+
+import re
+
+Span = tuple[float, float]
+
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+_UNIT = r"(hours?|h|minutes?|mins?|m|seconds?|secs?|s)\b"
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_THIRDS = {"beginning": 0, "start": 0, "middle": 1, "halfway": 1, "end": 2}
+_COUNTS = ["never", "once", "twice"]
+_NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+
+
+def time_span(option: str, duration: float) -> Span | None:
+    """Reads `7:13`, `1:07:13`, `7 min 13 s`, `minute 7`, ranges of those, and `at the end`."""
+    text = option.lower()
+    if re.search(r"\d\s*[ap]\.?m\b", text):
+        return None
+    text = re.sub(rf"\b(minute|second) {_NUMBER}", r"\2 \1", text)
+    # In "5 to 10 minutes" the unit belongs to both.
+    text = re.sub(rf"(?<![:\d]){_NUMBER}\s*(?:-|–|to|and)\s*{_NUMBER}\s*{_UNIT}", r"\1 \3 to \2 \3", text)
+    times = [
+        time
+        for part in re.split(r"-|–|\bto\b|(?<=between)(.*?)\band\b", text)
+        if (time := _time(part or "")) is not None
+    ]
+    if len(times) == 1 and re.search(r"\b(?:first|before)\b", text):
+        return 0, times[0]
+    if len(times) == 1 and re.search(r"\b(?:last|final)\b", text):
+        return duration - times[0], duration
+    if times:
+        return min(times), max(times)
+    third = next((third for word, third in _THIRDS.items() if re.search(rf"\b{word}\b", text)), None)
+    return None if third is None else (duration * third / 3, duration * (third + 1) / 3)
+
+
+def count_in(option: str) -> int | None:
+    for word in re.findall(r"\w+", option.lower()):
+        if word.isdecimal():
+            return int(word)
+        for words in (_COUNTS, _NUMBERS):
+            if word in words:
+                return words.index(word)
+    return None
+
+
+def gap(one: Span, other: Span) -> float:
+    """Seconds between two spans, and zero if they touch."""
+    return max(one[0] - other[1], other[0] - one[1], 0)
+
+
+def _time(text: str) -> float | None:
+    if clock := re.search(r"(?:(\d+):)?(\d+):(\d\d)", text):
+        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    amounts = re.findall(rf"{_NUMBER}[\s-]*{_UNIT}", text)
+    return sum(float(number) * _UNITS[unit[0]] for number, unit in amounts) if amounts else None

@@ -1,0 +1,34 @@
+"""Token sequences merged where they begin alike, so that a frame is read once for many questions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_ROOT = -1
+
+
+class TokenTree:
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.depths: list[int] = []
+        self._nodes: dict[tuple[int, int], int] = {}
+
+    def add(self, sequence: Sequence[int]) -> list[int]:
+        """The node of each token."""
+        path = [_ROOT]
+        for depth, token in enumerate(sequence):
+            if (path[-1], token) not in self._nodes:
+                self._nodes[path[-1], token] = len(self.tokens)
+                self.tokens.append(token)
+                self.depths.append(depth)
+            path.append(self._nodes[path[-1], token])
+        return path[1:]
+
+    def ancestry(self) -> NDArray[np.bool_]:
+        """Row i marks node i and all that comes before it in its own sequence."""
+        marks = np.eye(len(self.tokens), dtype=np.bool_)
+        for (parent, _), node in self._nodes.items():
+            if parent != _ROOT:
+                marks[node] |= marks[parent]
+        return marks
