@@ -32,6 +32,8 @@ _ALWAYS = (
     # The job stays one process group, which one signal ends, and stays open to measurement.
     Rule("setsid setpgid", _IGNORE),
     Rule("prctl", _DENY, When(0, (_PR_SET_DUMPABLE,))),
+    # With no groups of their own, programs like `timeout` would end the whole job by signalling theirs.
+    Rule("kill", _DENY, When(0, (0,))),
     # It would take any amount of disk between two measurements.
     Rule("fallocate", _UNSUPPORTED),
     # Landlock does not guard a file's attributes, and under bubblewrap root owns the real /dev/null.

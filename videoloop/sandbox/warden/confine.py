@@ -19,6 +19,7 @@ from .ruleset import restrict_files
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
+_PIDFD_OPEN = 434
 _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 _RECEIVE_REQUEST, _SEND_REPLY, _CONTINUE = 0xC0502100, 0xC0182101, 1
 
@@ -73,7 +74,7 @@ def _drop_capabilities() -> None:
 
 def _referee_signals(listener: int, job: int) -> None:
     """Before Linux 6.12 Landlock lets any signal out, so seccomp asks us about each until the job ends."""
-    ended = os.pidfd_open(job)
+    ended = call("syscall", _PIDFD_OPEN, job, 0)  # Conda builds Python without `os.pidfd_open`.
     events = select.poll()
     for descriptor in (listener, ended):
         events.register(descriptor, select.POLLIN)
