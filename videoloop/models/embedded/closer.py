@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from videoloop.media.looks import levels
 from videoloop.media.shots import ShotIndex
 from videoloop.models.embedded.findings import FOUND, Finding
 from videoloop.models.embedded.plan import Kind, Plan
@@ -78,8 +77,8 @@ def _repeats(index: ShotIndex, time: float) -> list[float]:
     """Other shots that look like this moment, the most alike first. A survey avoids just those."""
     if not len(index.times):
         return []
-    look = levels(index.looks[max(0, int(np.searchsorted(index.times, time + 0.01)) - 1)])
-    distances = np.array([np.sqrt(np.square(levels(other) - look).mean()) for other in index.looks])
+    look = index.looks[max(0, int(np.searchsorted(index.times, time + 0.01)) - 1)].astype(np.float32)
+    distances = np.array([np.sqrt(np.square(other - look).mean()) for other in index.looks])
     taken = [time]
     for sample in np.argsort(distances, kind="stable")[: np.count_nonzero(distances < _ALIKE_LEVELS)]:
         candidate = float(index.times[sample])
