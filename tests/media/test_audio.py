@@ -5,7 +5,7 @@ from support.speech import ffmpeg
 from videoloop.media.audio import RATE, AudioReader
 from videoloop.media.probe import open_video
 
-PICTURE = ["-f", "lavfi", "-i", "color=s=32x32:r=5:d=40"]
+PICTURE = ["-f", "lavfi", "-i", "color=s=32x32:r=10:d=40"]
 # A beep fills the first half second of every tenth second, from 3 s on.
 BEEPS = "aevalsrc='0.5*sin(2*PI*440*t)*between(mod(t,10),3,3.5)':s=24000"
 
@@ -38,9 +38,10 @@ def gaps(sound):
         ("one-keyframe.mkv", [*PICTURE, "-g", 1000]),
         ("headless.webm", [*PICTURE, "-live", 1]),
         ("a.avi", PICTURE),
+        ("late-picture.mkv", ["-itsoffset", 35, *PICTURE, "-fps_mode", "passthrough"]),
         ("late.ts", [*PICTURE, "-g", 25, "-output_ts_offset", 500]),
         ("a.mp3", ["-q:a", 5]),
-        ("a.wav", []),
+        ("opposed-sides.wav", ["-af", "pan=stereo|c0=c0|c1=-1*c0"]),
         ("a.aac", []),
     ],
 )
@@ -86,6 +87,19 @@ def test_damage_is_named_and_the_sound_after_it_keeps_its_time(tmp_path):
     assert (beep(sound), gaps(sound)) == ((23, 23.5), [(10, 20, True)])
 
 
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.ts"])
+def test_a_lost_stretch_of_the_file_does_not_shift_the_sound_after_it(tmp_path, name):
+    path = tmp_path / name
+    ffmpeg(*beeps(), *PICTURE, "-r", 25, "-g", 25, "-c:a", "mp2", path)
+    content = bytearray(path.read_bytes())
+    quarter = len(content) // 4
+    content[quarter : 2 * quarter] = np.random.default_rng(0).bytes(quarter)
+    path.write_bytes(content)
+    (sound,) = read(path, (5, 30))
+    assert beep(sound) == (23, 23.5)
+    assert gaps(sound) == [(pytest.approx(10, abs=2), pytest.approx(20, abs=2), True)]
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
 def test_a_truncated_file_gives_what_it_holds(tmp_path, name):
     path = tmp_path / name
@@ -94,3 +108,10 @@ def test_a_truncated_file_gives_what_it_holds(tmp_path, name):
     sound, beyond = read(path, (10, 30), (30, 40))
     assert beep(sound) == (13, 13.5)
     assert gaps(sound) + gaps(beyond) == [(pytest.approx(20, abs=1), 30, True), (30, 40, True)]
+
+
+def test_a_codec_that_cannot_be_decoded_is_not_taken_for_silence(tmp_path):
+    path = tmp_path / "a.mkv"
+    ffmpeg(*beeps(), *PICTURE, "-c:a", "flac", path)
+    path.write_bytes(path.read_bytes().replace(b"A_FLAC", b"A_WHAT"))
+    assert gaps(read(path, (0, 10))[0]) == [(0, 10, True)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import chain
 
 import av
 import numpy as np
@@ -13,23 +13,24 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from videoloop.media.container import open_container
-from videoloop.media.packets import AnyPacket
+from videoloop.media.packets import AnyPacket, format_of
 from videoloop.media.video import Track, Video
 
 RATE = 16_000
 
 Samples = NDArray[np.float32]
+_Range = tuple[float, float]
 
 _RUN_UP = 0.5
 """Decoders need some sound before the range to get its first samples right."""
-_SEEK_LEADS = (2.0, 30.0)
+_SEEK_LEADS = (2.0, 30.0, math.inf)
 _JITTER = 0.05
 _SHORTEST_DAMAGE, _SHORTEST_ABSENCE = 0.25, 2.0
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A range without sound: unreadable if `damaged`, else never recorded or lost without trace."""
+    """A range without sound: undecodable if `damaged`, else never recorded or lost without trace."""
 
     start: float
     end: float
@@ -53,53 +54,56 @@ class AudioReader(ExitStack):
         self._track = track
         self._empty = (math.inf, math.inf)
 
-    def __enter__(self) -> Self:
-        return self
-
     @cached_property
     def _container(self) -> InputContainer:
         return self.enter_context(open_container(self._video.path))
 
     def read(self, start: float, end: float) -> Sound:
         canvas = _Canvas(start, end)
-        failures = [gap for gap in self._video.missing if gap[0] < end and gap[1] > start]
-        reached = start
-        for packet, time in self._packets(start, end):
-            try:
-                frames = packet.decode() if packet else None
-            except av.FFmpegError:
-                frames = None
-            if frames is None:
-                failures.append((reached, reached if packet else end))
-            for frame in frames or ():
-                assert isinstance(frame, av.AudioFrame)
-                reached = canvas.add(frame, time if frame.time is None else frame.time - self._video.origin)
-                time = reached
+        failures = list(self._video.missing)
+        for earliest, latest in self._stretches():
+            if earliest < end and latest > start:
+                failures += self._decode(canvas, max(start, earliest), min(end, latest), earliest)
         canvas.flush()
         return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
 
-    def _packets(self, start: float, end: float) -> Iterator[tuple["AnyPacket | None", float]]:
-        """The range's packets with their times, and None if the file cannot be read to the range's end."""
-        if self._empty[0] <= start and end <= self._empty[1]:
-            return
-        last, following = start, math.inf
-        try:
-            for packet, time in self._packets_from(start - _RUN_UP):
-                if time >= end + _RUN_UP:
-                    following = time
-                    break
-                if time + float((packet.duration or 0) * packet.time_base) >= start - _RUN_UP:
-                    last = time + _RUN_UP + float((packet.duration or 0) * packet.time_base)
-                    yield packet, time
-        except av.FFmpegError:
-            yield None, last
-        else:
-            # Without this, each chunk after a track's end would search the rest of the file for it.
-            self._empty = (last, following)
+    def _stretches(self) -> list[_Range]:
+        """What can be read in one go. AVI times sound by counting it, so reading across a loss shifts it."""
+        holes = self._video.missing if format_of(self._container) == "avi" else ()
+        edges = [-math.inf, *chain.from_iterable(holes), math.inf]
+        return list(zip(edges[::2], edges[1::2], strict=True))
 
-    def _packets_from(self, start: float) -> Iterator[tuple[AnyPacket, float]]:
+    def _decode(self, canvas: "_Canvas", start: float, end: float, earliest: float) -> list[_Range]:
+        """Returns where decoding failed."""
+        if self._container.streams[self._track.stream].codec_context is None:
+            return [(start, end)]
+        if self._empty[0] <= start and end <= self._empty[1]:
+            return []
+        failures, reached, resumes = [], start, math.inf
+        try:
+            for packet, time in self._packets_from(start - _RUN_UP, earliest):
+                if time >= end + _RUN_UP:
+                    resumes = time
+                    break
+                if time + float((packet.duration or 0) * packet.time_base) < start - _RUN_UP:
+                    continue
+                try:
+                    for frame in packet.decode():
+                        assert isinstance(frame, av.AudioFrame)
+                        # A decoder that drops its warm-up moves the frame's time on from the packet's.
+                        time = time if frame.time is None else frame.time - self._video.origin
+                        reached = time = canvas.add(frame, time)
+                except av.FFmpegError:
+                    failures.append((reached, max(reached, time)))
+        except av.FFmpegError:
+            return [*failures, (reached, end)]
+        # Without this, each chunk after a track's end would search the rest of the file for it.
+        self._empty = (math.inf, math.inf) if failures else (reached, resumes)
+        return failures
+
+    def _packets_from(self, start: float, earliest: float) -> Iterator[tuple[AnyPacket, float]]:
         for lead in _SEEK_LEADS:
-            packets = self._packets_after_seek(start - lead)
+            packets = self._packets_after_seek(max(start - lead, earliest))
             first = next(packets, None)
             # Some containers seek by estimate, and can land late.
             if start - lead <= 0 or (first and first[1] <= start):
@@ -110,8 +114,11 @@ class AudioReader(ExitStack):
 
     def _packets_after_seek(self, time: float) -> Iterator[tuple[AnyPacket, float]]:
         if time > 0:
-            self._container.seek(int((time + self._video.origin) * av.time_base))
-        elif "_container" in vars(self):
+            try:
+                self._container.seek(math.ceil((time + self._video.origin) * av.time_base))
+            except av.FFmpegError:
+                return
+        else:
             # Only a fresh start is sure to give the first packet.
             self.close()
             del self._container
@@ -127,7 +134,7 @@ class _Canvas:
 
     def __init__(self, start: float, end: float) -> None:
         self.samples: Samples = np.zeros(round((end - start) * RATE), np.float32)
-        self.filled: list[tuple[float, float]] = []
+        self.filled: list[_Range] = []
         self._start = start
         self._resampler = av.AudioResampler()
         self._format: tuple[str, str, int] | None = None
@@ -138,7 +145,7 @@ class _Canvas:
         shape = (frame.format.name, frame.layout.name, frame.sample_rate)
         if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
             self.flush()
-            self._resampler = av.AudioResampler("flt", "mono", RATE, frame_size=RATE)
+            self._resampler = av.AudioResampler("fltp", "stereo", RATE, frame_size=RATE)
             self._format, self._position = shape, round((time - self._start) * RATE)
             self.filled.append((time, time))
         first, last = self.filled[-1]
@@ -153,16 +160,21 @@ class _Canvas:
 
     def _paint(self, frames: list[av.AudioFrame]) -> None:
         for frame in frames:
-            block = np.nan_to_num(frame.to_ndarray()[0])[max(-self._position, 0) :].clip(-2, 2)
+            block = _mono(frame)[max(-self._position, 0) :]
             room = self.samples[max(self._position, 0) :][: len(block)]
             room[:] = block[: len(room)]
             self._position += frame.samples
 
 
-def _gaps(
-    start: float, end: float, filled: list[tuple[float, float]], failures: list[tuple[float, float]]
-) -> list[Gap]:
-    holes: list[tuple[float, float]] = []
+def _mono(frame: av.AudioFrame) -> Samples:
+    left, right = np.nan_to_num(frame.to_ndarray()).clip(-2, 2) / 2
+    # A microphone wired the wrong way puts opposite signals on the two sides, whose sum is silence.
+    opposed = np.abs(left - right).sum() > 4 * np.abs(left + right).sum()
+    return np.asarray(left - right if opposed else left + right, np.float32)
+
+
+def _gaps(start: float, end: float, filled: list[_Range], failures: list[_Range]) -> list[Gap]:
+    holes: list[_Range] = []
     reached = start
     for first, last in [*sorted(filled), (end, end)]:
         if min(first, end) - reached > _JITTER:

@@ -13,7 +13,7 @@ from videoloop.media.cues import Cue
 from videoloop.media.languages import chosen_language, language_code
 from videoloop.media.sentences import sentences
 from videoloop.media.video import Track, Video
-from videoloop.media.voice import Passage, Voice
+from videoloop.media.voice import Voice
 from videoloop.media.whisper_models import chosen_model, load_whisper
 from videoloop.progress import Progress, silent
 
@@ -74,22 +74,18 @@ class Speech:
                 if reached >= end or (until := min(self._seam(audio, index + 1), end)) <= reached:
                     continue
                 progress("Recognising speech", (reached - start) / (end - start))
-                chunk = self._chunk(audio, index)
-                yield Heard(
-                    reached, until, _within(chunk.cues, reached, until), _problem(chunk, reached, until)
-                )
+                yield _heard(self._chunk(audio, index), reached, until)
                 reached = until
         progress("Recognising speech", 1.0)
 
     def known(self, start: float, end: float) -> list[Cue]:
         """What has been recognised already, by this run or another."""
         stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
-        return _within(
-            [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues], start, end
-        )
+        cues = [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues]
+        return _within(cues, start, end)
 
     def _indices(self, start: float, end: float) -> range:
-        last = min(min(end, self._video.duration) + _SEAM_SECONDS, self._video.duration)
+        last = min(end + _SEAM_SECONDS, self._video.duration)
         return range(int(max(start, 0) // CHUNK_SECONDS), math.ceil(last / CHUNK_SECONDS))
 
     def _folder(self) -> str:
@@ -106,12 +102,7 @@ class Speech:
 
         def find_pause() -> bytes:
             voice = Voice(audio.read(border - _SEAM_SECONDS, border).samples)
-            if not voice.passages():
-                return str(border).encode()
-            size = len(voice.samples)
-            return (
-                f"{border - _SEAM_SECONDS + voice.pause(Passage(((0, size),)), 0, size) / RATE:.3f}".encode()
-            )
+            return f"{border - _SEAM_SECONDS + voice.best_end() / RATE:.3f}".encode()
 
         return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
 
@@ -155,11 +146,11 @@ def _within(cues: Sequence[Cue], start: float, end: float) -> list[Cue]:
     return [cue for cue in cues if cue.start < end and (cue.end > start or cue.start >= start)]
 
 
-def _problem(chunk: _Chunk, start: float, end: float) -> str | None:
+def _heard(chunk: _Chunk, start: float, end: float) -> Heard:
     problems = [
         f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
         f"from {max(gap.start, start):.1f} s to {min(gap.end, end):.1f} s."
         for gap in chunk.gaps
         if gap.start < end and gap.end > start
     ]
-    return " ".join(problems) or None
+    return Heard(start, end, _within(chunk.cues, start, end), " ".join(problems) or None)

@@ -67,6 +67,11 @@ class Voice:
             passages.append(passage)
         return [*passages, rest] if rest.spans else passages
 
+    def best_end(self) -> int:
+        """Where to end this sound so that no word is cut."""
+        size = len(self.samples)
+        return self.pause(Passage(((0, size),)), 0, size) if self._spans() else size
+
     def pause(self, passage: Passage, earliest: int, latest: int) -> int:
         """The best place to divide a passage: the least voiced and, among equals, the quietest and latest."""
         positions = np.concatenate([np.arange(*span) for span in passage.spans])[earliest:latest:_FRAME]

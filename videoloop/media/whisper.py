@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from videoloop.errors import InputError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.audio import RATE, Samples
 from videoloop.media.cues import Cue
 from videoloop.media.sentences import without_loops
@@ -22,6 +22,7 @@ _LONGEST_TOKEN = 2 * RATE
 _RETRIES = 2
 _SHORTEST_RETRY = 4 * RATE
 _SURE_OF_LANGUAGE = 0.8
+_OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 
 
 class Whisper:
@@ -35,9 +36,16 @@ class Whisper:
 
     def words(self, voice: Voice, language: str | None) -> list[Cue]:
         """One cue a word, with its leading space, in seconds from the start of the sound."""
+        language = _OWN_CODES.get(language, language) if language else None
         if language and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
             raise InputError(f"Whisper does not know the language {language!r}. Give a subtitle file.")
-        return list(self._hear(voice, voice.passages(), language, _RETRIES))
+        try:
+            return list(self._hear(voice, voice.passages(), language, _RETRIES))
+        except RuntimeError as error:
+            raise VideoLoopError(
+                f"Whisper failed ({error}). Choose a smaller speech model, "
+                "or keep it off the GPU with CUDA_VISIBLE_DEVICES=-1."
+            ) from error
 
     def _hear(
         self, voice: Voice, passages: list[Passage], language: str | None, retries: int

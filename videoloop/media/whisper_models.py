@@ -4,6 +4,7 @@ import ctypes
 import functools
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
@@ -44,9 +45,10 @@ def load_whisper(name: str, models_cache: Path) -> Whisper:
 def _load(folder: Path) -> Whisper:
     from faster_whisper import WhisperModel
 
-    try:
-        if gpu_is_usable():
+    if gpu_is_usable():
+        with suppress(RuntimeError):  # It is full, or too old.
             return Whisper(WhisperModel(str(folder), device="cuda"))
+    try:
         return Whisper(WhisperModel(str(folder), device="cpu", compute_type="int8"))
     except RuntimeError as error:
         raise VideoLoopError(f"Cannot load Whisper ({error}). Delete {folder} to have it rebuilt.") from error
