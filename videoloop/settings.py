@@ -92,3 +92,17 @@ class Settings(BaseModel):
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
         return {**PAPER, **given} if isinstance(given, dict) and given.get("preset") == "paper" else given
+
+    @property
+    def has_orchestrator(self) -> bool:
+        return self.mode in ("full", "no-filesystem")
+
+    @property
+    def providers(self) -> set[str]:
+        return {spec.partition(":")[0] for spec in (self.model, self.memory_model) if spec and spec != LOCAL}
+
+    def overridden_by(self, other: "Settings") -> "Settings":
+        """Takes the fields that `other` was given. A run keeps its mode and, unless named, its models."""
+        changes = other.model_dump(include=other.model_fields_set - {"mode"})
+        unnamed = {name for name in ("model", "memory_model") if changes.get(name) is None}
+        return self.model_copy(update={name: value for name, value in changes.items() if name not in unnamed})

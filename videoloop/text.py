@@ -1,5 +1,10 @@
 """Small conventions shared by everything that writes for a model or a person."""
 
+import json
+from typing import TypeVar
+
+Json = TypeVar("Json")
+
 
 def seconds(value: float) -> str:
     """A time as models read and write it: `433`, `433.5`, `12.04`."""
@@ -26,6 +31,12 @@ def one_line(text: str) -> str:
 
 def excerpt(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: characters - 1].rstrip() + "…"
+
+
+def well_formed(value: Json) -> Json:
+    """JSON can spell half of a surrogate pair, which no file or checkpoint can hold."""
+    cleaned: Json = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return cleaned
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,7 +1,7 @@
 """Working memory: six sections of entries with stable ids."""
 
 from collections.abc import Iterator
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -64,6 +64,14 @@ class Memory(BaseModel):
 
     def keyframes(self) -> list[str]:
         return list(dict.fromkeys(entry.frame for entry in self.evidence if entry.frame))
+
+    def lacking_in(self, later: "Memory") -> list[Entry]:
+        """Entries whose words a later version no longer has."""
+        kept = {(entry.id, entry.text) for _, entry in later.entries()}
+        return [entry for _, entry in self.entries() if (entry.id, entry.text) not in kept]
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
 
     def render(self) -> str:
         return "\n".join(

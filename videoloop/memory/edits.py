@@ -45,6 +45,8 @@ class Artifacts(Protocol):
 class Edited:
     memory: Memory
     rejected: list[str] = field(default_factory=list)
+    removed: list[Entry] = field(default_factory=list)
+    """Entries that were deleted or reworded."""
 
 
 class _BadEdit(Exception):
@@ -62,6 +64,7 @@ def apply_edits(memory: Memory, edits: Sequence[object], artifacts: Artifacts, n
             edited.rejected.append(f"{excerpt(shown, 1000)}: {excerpt(explain(error), 300)}")
     if len(edits) > MAX_EDITS:
         edited.rejected.append(f"Every edit after the first {MAX_EDITS}: too many at once")
+    edited.removed = memory.lacking_in(edited.memory)
     return edited
 
 

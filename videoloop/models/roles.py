@@ -3,11 +3,12 @@
 A role keeps nothing between calls that changes its decisions, so any process can take over a run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from videoloop.media.cues import Cue
+from videoloop.media.shots import ShotIndex
 from videoloop.memory.document import Memory
 from videoloop.memory.steps import Step
 from videoloop.models.actions import Action
@@ -60,6 +61,8 @@ class Situation:
     """In native mode, or when the settings pin it."""
     notice: str = ""
     """Why the answer is forced or was refused, or how much of a limit is spent."""
+    shots: Callable[[], ShotIndex] | None = None
+    """The video's shot index, in which the embedded policy finds a scene's repeats."""
 
 
 @dataclass(frozen=True)
@@ -100,9 +103,9 @@ class Revision:
     step: Step
     frames: Sequence[Image]
     """The analyst's most telling frames."""
-    manifest: str
-    matches: str
-    archive: Archive | None
+    manifest: str = ""
+    matches: str = ""
+    archive: Archive | None = None
     """None, like an empty manifest and matches, in no-filesystem mode."""
     rejected: Sequence[str] = ()
     """Set when the call is to repair these edits."""

@@ -1,0 +1,3 @@
+from videoloop.cli import main
+
+main(prog_name="videoloop")

@@ -1,0 +1,84 @@
+"""Whether this machine is ready, found without calling a provider or downloading anything."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from typing import Literal
+
+from videoloop.errors import VideoLoopError
+from videoloop.media.whisper_models import chosen_model, gpu_is_usable
+from videoloop.models.casting import default_model, has_embedded_model
+from videoloop.models.chat.providers import KEY_VARIABLES, key_for
+from videoloop.runs import Home
+from videoloop.sandbox import find_sandbox
+from videoloop.settings import LOCAL
+
+GIGABYTE = 10**9
+# Weights for the embedded model and Whisper, and room for runs.
+COMFORTABLE_GIGABYTES = 5
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Literal["ok", "warning", "error"]
+    detail: str
+    fix: str | None = None
+
+
+def checkup(home: Home) -> list[Check]:
+    return [_keys(), _models(), _sandbox(), _speech(), _disk(home)]
+
+
+def _keys() -> Check:
+    if found := [provider for provider in KEY_VARIABLES if key_for(provider)]:
+        return Check("keys", "ok", f"Set for {' and '.join(found)}; not tried.")
+    return Check(
+        "keys", "warning", "None is set.", "Set GOOGLE_API_KEY or OPENAI_API_KEY to use a frontier model."
+    )
+
+
+def _models() -> Check:
+    default = default_model()
+    if has_embedded_model():
+        return Check("models", "ok", f"The default is {default}. The embedded model is installed.")
+    detail = f"The default is {default}. The embedded model is not installed."
+    return Check(
+        "models", "error" if default == LOCAL else "ok", detail, 'For it, run: pip install ".[local]"'
+    )
+
+
+def _sandbox() -> Check:
+    try:
+        return Check("sandbox", "ok", f"{find_sandbox().name} passed its isolation self-test.")
+    except VideoLoopError as reason:
+        return Check("sandbox", "warning", "The execute tool is withheld.", str(reason))
+
+
+def _speech() -> Check:
+    try:
+        import faster_whisper  # noqa: F401
+    except (ImportError, OSError) as error:
+        fix = "Give --subtitles, or run: pip install --force-reinstall faster-whisper ctranslate2"
+        return Check("speech", "warning", f"faster-whisper does not load: {error}", fix)
+    device = "GPU" if gpu_is_usable() else "CPU"
+    return Check(
+        "speech", "ok", f"Whisper {chosen_model('auto')} on the {device}, fetched when first needed."
+    )
+
+
+def _disk(home: Home) -> Check:
+    try:
+        home.path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home.path).close()
+    except OSError as error:
+        return Check(
+            "disk", "error", f"Cannot write to {home.path}: {error.strerror}.", "Set VIDEOLOOP_HOME."
+        )
+    free = shutil.disk_usage(home.path).free / GIGABYTE
+    detail = f"{free:.1f} GB free at {home.path}."
+    if free < COMFORTABLE_GIGABYTES:
+        return Check(
+            "disk", "warning", detail, "Run `videoloop remove --finished --cache`, or set VIDEOLOOP_HOME."
+        )
+    return Check("disk", "ok", detail)

@@ -1,0 +1,23 @@
+"""The `videoloop` command. Commands import their work when they run, which keeps `--help` instant."""
+
+import click
+
+from videoloop.cli.ask import ask, demo, resume
+from videoloop.cli.doctor import doctor
+from videoloop.cli.failures import PlainFailures
+from videoloop.cli.stored import remove, runs, show
+
+
+@click.group(
+    cls=PlainFailures,
+    commands=[ask, resume, runs, show, remove, demo, doctor],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="videoloop")
+def main() -> None:
+    """Ask a question about a video hours long and get an answer with the moments that prove it.
+
+    \b
+    videoloop demo
+    videoloop ask talk.mp4 "Which chart follows the demo?"
+    """

@@ -1,0 +1,43 @@
+"""Results on stdout."""
+
+import click
+
+from videoloop.cli.failures import print_json, printable
+from videoloop.result import Range, Result
+from videoloop.text import clock, one_line, plural
+from videoloop.usage import Spend
+
+
+def print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+        return
+    click.secho(printable(f"{result.choice}. {result.answer}" if result.choice else result.answer), bold=True)
+    for cited in result.evidence:
+        unchecked = "" if cited.seen else " (cited, but the run never saw or heard this)"
+        click.echo(printable(f"  {_on_the_clock(cited)}  {one_line(cited.note)}{unchecked}"))
+    for note in _notes(result):
+        click.secho(printable(f"Note: {note}"), fg="yellow")
+    click.secho(
+        f"Run {result.run_id}: {plural(result.steps, 'step')}, {describe_spend(result.usage)}", dim=True
+    )
+
+
+def describe_spend(spend: Spend) -> str:
+    tokens = f"{'about ' if spend.estimated else ''}{spend.input_tokens + spend.output_tokens:,} tokens"
+    parts = [plural(spend.calls, "call"), tokens, f"{spend.seconds:.0f} s"]
+    return ", ".join([*parts, f"${spend.cost:.4f}"] if spend.cost else parts)
+
+
+def _notes(result: Result) -> list[str]:
+    notes = list(result.warnings)
+    if result.status == "forced":
+        notes.append("A limit ended the search, so this is the best answer so far.")
+    if result.unread:
+        notes.append(f"The transcript was not read for {', '.join(map(_on_the_clock, result.unread))}.")
+    return notes
+
+
+def _on_the_clock(moment: Range) -> str:
+    start, end = clock(moment.start), clock(moment.end)
+    return start if start == end else f"{start}-{end}"

@@ -1,0 +1,77 @@
+"""Flags that several commands share. Each of `SETTINGS` sets the field of `Settings` with its name."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from click import Choice, option
+
+from videoloop.errors import InputError, explain
+
+if TYPE_CHECKING:
+    from videoloop.settings import Settings
+
+Command = Callable[..., None]
+Flag = Callable[[Command], Command]
+
+WHISPER_MODELS = ["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
+
+as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
+
+OWNER: list[Flag] = [
+    option("--base-url", metavar="URL", help="The server of an OpenAI-compatible model."),
+    option("--allow-unsandboxed", is_flag=True, help="Where no sandbox works, run the model's code without."),
+]
+
+SETTINGS: list[Flag] = [
+    option("--model", metavar="SPEC", help="google_genai:NAME, openai:NAME or local. Default: by your keys."),
+    option("--memory-model", metavar="SPEC", help="A separate model for rewriting memory."),
+    option("--timeout", type=float, metavar="SECONDS", help="Wait for one reply. Default: 300."),
+    option("--max-steps", type=int, metavar="N", help="Force an answer after N steps. Default: 50."),
+    option("--max-tokens", type=int, metavar="N", help="Force an answer after N tokens."),
+    option("--max-cost", type=float, metavar="DOLLARS", help="Force an answer at this cost."),
+    option("--max-seconds", type=float, metavar="SECONDS", help="Force an answer after this much work."),
+    option("--window", type=int, metavar="K", help="Steps that the policy sees. Default: 8."),
+    option("--window-tokens", type=int, metavar="N", help="Cap on those steps. Default: 32000."),
+    option("--memory-tokens", type=int, metavar="N", help="Cap on working memory. Default: 32000."),
+    option("--thinking", type=Choice(["low", "medium", "high"]), help="How hard a reasoning model thinks."),
+    option("--detail", type=Choice(["low", "high"]), help="Image detail. Default: the policy chooses."),
+    option("--context-tokens", type=int, metavar="N", help="Fit every call into a small context."),
+    option("--max-images", type=int, metavar="N", help="The most images the server takes in a request."),
+    option(
+        "--force-tool-choice/--no-force-tool-choice", default=None, help="Demand tool calls. Default: yes."
+    ),
+    option(
+        "--whisper-model", type=Choice(WHISPER_MODELS), metavar="NAME", help=f"{', '.join(WHISPER_MODELS)}."
+    ),
+]
+
+SETTINGS_OF_A_NEW_RUN: list[Flag] = [
+    option("--language", metavar="CODE", help="Of the subtitles and speech to use, such as en."),
+    option("--subtitle-track", type=int, metavar="N", help="The embedded text track to read, from 1."),
+    option("--audio-track", type=int, metavar="N", help="The audio track to transcribe, from 1."),
+    option("--mode", type=Choice(["full", "no-filesystem", "append-only", "native"]), help="Default: full."),
+    option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
+    option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
+    option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),
+]
+
+
+def with_flags(*flags: Flag) -> Flag:
+    def decorate(command: Command) -> Command:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+def settings_from(flags: dict[str, Any]) -> "Settings":
+    from pydantic import ValidationError
+
+    from videoloop.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        name, _, reason = explain(error).partition(": ")
+        raise InputError(f"--{name.replace('_', '-')}: {reason}") from None

@@ -1,0 +1,117 @@
+"""The commands that look after stored runs: runs, show and remove."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from videoloop.cli import flags
+from videoloop.cli.failures import print_json, printable
+from videoloop.errors import InputError
+from videoloop.text import excerpt, one_line, plural
+
+if TYPE_CHECKING:
+    from videoloop.runs import Run
+
+
+@click.command()
+@flags.as_json
+def runs(as_json: bool) -> None:
+    """List runs, newest first."""
+    from videoloop.runs import Home
+
+    rows = []
+    for run in Home.at().runs():
+        try:
+            rows.append(_outline(run))
+        except InputError as error:
+            click.echo(printable(f"Skipped {run.id}: {error}"), err=True)
+    rows.sort(key=lambda row: row["created"], reverse=True)
+    if as_json:
+        print_json({"runs": rows})
+        return
+    width = max((len(row["run_id"]) for row in rows), default=0)
+    for row in rows:
+        steps, question = plural(row["steps"], "step"), excerpt(one_line(row["question"]), 60)
+        click.echo(printable(f"{row['run_id']:{width}}  {row['status']:11}  {steps:>9}  {question}"))
+    if not rows:
+        click.echo("No runs yet. Try `videoloop demo`.", err=True)
+
+
+@click.command()
+@click.argument("run_id")
+@flags.as_json
+def show(run_id: str, as_json: bool) -> None:
+    """Show a run's steps, memory and answer, finished or not."""
+    from videoloop.cli.display import describe_spend, print_result
+    from videoloop.history import last_memory, steps_taken
+    from videoloop.models.roles import option_letter
+    from videoloop.runs import Home
+
+    run = Home.at().run(run_id)
+    outline, options, status = _outline(run), run.record().options, run.status()
+    steps, memory = steps_taken(run), last_memory(run)
+    if as_json:
+        outcome = (
+            status.result.model_dump(mode="json") if status.result else {"usage": status.usage.model_dump()}
+        )
+        print_json({**outline, "options": options, **outcome, "history": steps, "memory": memory})
+        return
+    sections = {
+        "Question": [outline["question"], *(f"{option_letter(n)}. {text}" for n, text in enumerate(options))],
+        "Files": [f"Video: {outline['video']}", f"Run:   {run.path}"],
+        "Steps": [
+            f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps
+        ],
+        "Memory": [memory],
+        "Usage": [f"{role}: {describe_spend(spend)}" for role, spend in status.usage.roles.items()],
+    }
+    for title, lines in sections.items():
+        if any(lines):
+            click.secho(title, bold=True, underline=True)
+            click.echo(printable("\n".join(lines)) + "\n")
+    if status.result:
+        print_result(status.result, as_json=False)
+    else:
+        click.echo(
+            "Still running."
+            if outline["status"] == "running"
+            else f"Continue with: videoloop resume {run.id}"
+        )
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
+@click.option("--finished", is_flag=True, help="Every run that has an answer.")
+@click.option("--cache", is_flag=True, help="Transcripts, shot indexes and converted speech models.")
+def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
+    """Delete runs or the cache. A run in progress is refused."""
+    from videoloop.runs import Home
+
+    if not (run_ids or finished or cache):
+        raise click.UsageError("Name runs to remove, or give --finished or --cache.")
+    home = Home.at()
+    chosen = [home.run(run_id) for run_id in run_ids]
+    for run in chosen:
+        run.check_exists()
+    if finished:
+        chosen += [run for run in home.runs() if run.status().result]
+    for run in dict.fromkeys(chosen):
+        run.remove()
+        click.echo(f"Removed run {run.id}")
+    if cache:
+        home.clear_cache()
+        click.echo("Removed the cache")
+
+
+def _outline(run: "Run") -> dict[str, Any]:
+    record, status = run.record(), run.status()
+    unfinished = "running" if status.result is None and run.is_running() else "interrupted"
+    return {
+        "run_id": run.id,
+        "status": status.result.status if status.result else unfinished,
+        "created": record.created.isoformat(),
+        "video": str(record.video),
+        "question": record.question,
+        "steps": status.steps,
+        "run_dir": str(run.path),
+    }

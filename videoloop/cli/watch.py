@@ -1,0 +1,80 @@
+"""Live progress on stderr."""
+
+import logging
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from videoloop.cli.display import describe_spend
+from videoloop.cli.failures import printable
+from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
+from videoloop.text import excerpt, one_line
+
+
+class Watch:
+    """A line a step, under which a terminal also shows what is happening now."""
+
+    def __init__(self) -> None:
+        self.run_id: str | None = None
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._live = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=20),
+            TimeElapsedColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._live.add_task("Opening the video", total=None)
+        self._last_logged = ("", 0)
+
+    def __enter__(self) -> Self:
+        # The clients log warnings about faults that the run reports in its own words.
+        logging.getLogger().addHandler(logging.NullHandler())
+        self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Started(run_id, model, base_url, steps_taken):
+                self.run_id = run_id
+                where = f" at {base_url}" if base_url else ""
+                after = f", after step {steps_taken}" if steps_taken else ""
+                self._print(f"Run {run_id} on {model}{where}{after}", "bold")
+                self._now("Thinking")
+            case Decided(step, tool, thought):
+                self._now(
+                    excerpt(one_line(f"Step {step}, {tool}: {thought}"), max(20, self._console.width - 34))
+                )
+            case Working(activity, fraction):
+                self._work(activity, fraction)
+            case StepFinished(step, summary, memory_tokens, usage):
+                self._print(f"{step:>3}  {summary}")
+                self._print(f"     memory {memory_tokens:,} tokens; so far {describe_spend(usage)}", "dim")
+                self._now("Thinking")
+            case Notice(text):
+                self._print(text, "yellow")
+
+    def _work(self, activity: str, fraction: float) -> None:
+        if fraction >= 1:
+            self._now("Working")
+            return
+        self._live.update(self._task, description=f"{activity} {fraction:.0%}", total=1, completed=fraction)
+        quarter = (activity, int(fraction * 4))
+        if self._live.disable and quarter != self._last_logged:
+            self._last_logged = quarter
+            self._print(f"     {activity}: {fraction:.0%}")
+
+    def _now(self, description: str) -> None:
+        self._live.remove_task(self._task)
+        self._task = self._live.add_task(printable(description), total=None)
+
+    def _print(self, text: str, style: str = "") -> None:
+        self._console.print(Text(printable(text), style))

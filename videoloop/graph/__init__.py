@@ -1,0 +1,1 @@
+"""State, wiring and checkpoints. Start reading at wiring.py."""

@@ -1,0 +1,60 @@
+"""What surrounds every node: its run's lock, its settings, its tally, and a plain error."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from langgraph.runtime import Runtime
+
+from videoloop.errors import InputError, RunFailed, VideoLoopError
+from videoloop.graph.host import Host
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.graph.tally import Tally
+from videoloop.runs import Run
+from videoloop.settings import Settings
+from videoloop.usage import Usage
+
+Node = Callable[[State, Session], State]
+
+
+class GraphNode(Protocol):
+    def __call__(self, state: State, *, runtime: Runtime[Settings]) -> State: ...
+
+
+def hosted(node: Node, host: Host) -> GraphNode:
+    def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
+        run = host.run or host.home.run(state["run_id"])
+        settings = Settings(**state["settings"]).overridden_by(given_settings(runtime))
+        with _held(run, host):
+            task = runtime.execution_info.task_id if runtime.execution_info else ""
+            tally = Tally(run.path, task, Usage(**state["usage"]))
+            try:
+                update = node(state, Session(host, run, state, settings, tally))
+            except BaseException:
+                with contextlib.suppress(OSError):
+                    tally.save()
+                raise
+        if (stored := settings.model_dump()) != state["settings"]:
+            update["settings"] = stored
+        return {"usage": tally.usage.model_dump(), **update}
+
+    return run_node
+
+
+def given_settings(runtime: Runtime[Settings]) -> Settings:
+    """The context is None on a plain resume, and an app's own when we are its subgraph."""
+    return runtime.context if isinstance(runtime.context, Settings) else Settings()
+
+
+@contextlib.contextmanager
+def _held(run: Run, host: Host) -> Iterator[None]:
+    try:
+        if not run.exists():
+            raise InputError(
+                f"The run's folder {run.path} is missing. Give every worker the same VIDEOLOOP_HOME."
+            )
+        with contextlib.nullcontext() if host.run else run.locked():
+            yield
+    except VideoLoopError as error:
+        raise RunFailed(str(error), run.id) from None

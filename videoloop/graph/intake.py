@@ -1,0 +1,104 @@
+"""From a request to a run folder. Everything is checked first, so a refused request leaves nothing."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from videoloop.errors import InputError
+from videoloop.graph.host import Host
+from videoloop.media.images import load_image
+from videoloop.media.probe import open_video
+from videoloop.media.speech import Speech
+from videoloop.media.subtitles import find_subtitles
+from videoloop.media.transcript import SubtitleTranscript
+from videoloop.media.video import Video
+from videoloop.memory.filesystem import INPUTS, Folder
+from videoloop.models.casting import choose_models
+from videoloop.request import Request
+from videoloop.runs import Run, RunRecord
+from videoloop.settings import LOCAL, Settings
+
+SUBTITLES = "subtitles.json"
+STORED_SUBTITLES = TypeAdapter(SubtitleTranscript | None)
+QUESTION_IMAGE_SIDE = 1536
+
+
+@dataclass(frozen=True)
+class Intake:
+    record: RunRecord
+    inputs: dict[str, bytes]
+    """Copies of what came with the question, so that the run folder needs only the video."""
+
+    def save(self, run: Run) -> None:
+        if run.exists():
+            raise InputError(f"Run {run.id} already exists. Resume it, or choose another id.")
+        for name, content in self.inputs.items():
+            Folder(run.path, INPUTS).write(name, content)
+        run.save(self.record)
+
+
+def take_in(request: Request, settings: Settings, host: Host, *, app_checkpointer: bool) -> Intake:
+    settings = choose_models(settings, host.model, host.memory_model, host.base_url)
+    video = open_video(host.permitted(request.video), host.home.cache)
+    images = {
+        f"image-{number}.jpg": load_image(host.permitted(path), max_side=QUESTION_IMAGE_SIDE)
+        for number, path in enumerate(request.images, 1)
+    }
+    if settings.max_images and len(images) >= settings.max_images:
+        raise InputError(
+            f"With max_images at {settings.max_images}, the question's images leave no room for frames."
+        )
+    subtitles = _subtitles(request, video, settings, host)
+    if subtitles is None:
+        speech_of(video, settings, host)  # Refuses an unknown track or language now.
+    app_objects = {
+        "model": host.model,
+        "memory_model": host.memory_model,
+        "checkpointer": app_checkpointer or None,
+    }
+    record = RunRecord(
+        created=datetime.now(UTC),
+        video=video.path,
+        fingerprint=video.fingerprint,
+        question=request.question,
+        options=request.options,
+        images=[f"{INPUTS}/{name}" for name in images],
+        settings=settings,
+        base_url=host.base_url,
+        app_objects=[name for name, given in app_objects.items() if given is not None],
+    )
+    return Intake(record, {**images, SUBTITLES: STORED_SUBTITLES.dump_json(subtitles, indent=1)})
+
+
+def reopen_video(record: RunRecord, host: Host) -> Video:
+    if not record.video.exists():
+        raise InputError(f"The video is no longer at {record.video}. Resume with --video and its new path.")
+    video = open_video(record.video, host.home.cache)
+    if video.fingerprint != record.fingerprint:
+        raise InputError(
+            f"{record.video} is not the video that this run started on: its content has changed. "
+            "Resume with --video and the original's path, or ask again."
+        )
+    return video
+
+
+def speech_of(video: Video, settings: Settings, host: Host) -> Speech | None:
+    if not video.audio:
+        return None
+    # The embedded model has its own, smaller budgets.
+    model = "base" if (settings.model, settings.whisper_model) == (LOCAL, "auto") else settings.whisper_model
+    models_cache = host.home.cache / "models"
+    return Speech(
+        video, model=model, language=settings.language, track=settings.audio_track, models_cache=models_cache
+    )
+
+
+def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -> SubtitleTranscript | None:
+    given = host.permitted(request.subtitles) if request.subtitles else None
+    found = find_subtitles(video, given, language=settings.language, track=settings.subtitle_track)
+    if found is None:
+        return None
+    if found.path:
+        host.permitted(found.path)
+    return SubtitleTranscript(found.source, found.cues)

@@ -1,0 +1,117 @@
+"""A node's view of its run: the things that state only refers to, opened when first needed."""
+
+import functools
+import json
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from videoloop.events import Notice, Working
+from videoloop.graph.host import Host
+from videoloop.graph.intake import STORED_SUBTITLES, SUBTITLES, reopen_video, speech_of
+from videoloop.graph.state import State
+from videoloop.graph.tally import Tally
+from videoloop.media.transcript import Transcript
+from videoloop.media.video import Video
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.filesystem import INPUTS, Filesystem, Folder
+from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
+from videoloop.models.casting import Casting
+from videoloop.models.roles import Image, Question, Roles
+from videoloop.runs import Run, RunStatus
+from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
+from videoloop.settings import Settings
+from videoloop.sizes import Sizes
+from videoloop.tools.workbench import Workbench
+
+
+class Session:
+    def __init__(self, host: Host, run: Run, state: State, settings: Settings, tally: Tally) -> None:
+        self.host = host
+        self.run = run
+        self.settings = settings
+        self.tally = tally
+        self.record = run.record()
+        self.sizes = Sizes.of(settings)
+        self.filesystem = Filesystem(run.path, state["artifacts"])
+        self._state = state
+
+    @cached_property
+    def video(self) -> Video:
+        return reopen_video(self.record, self.host)
+
+    @cached_property
+    def transcript(self) -> Transcript | None:
+        subtitles = _read_subtitles(self.filesystem.locate(f"{INPUTS}/{SUBTITLES}"), self.record.created)
+        return subtitles or speech_of(self.video, self.settings, self.host)
+
+    @property
+    def words_source(self) -> str | None:
+        return self.transcript.source if self.transcript else None
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage.model_validate(self._state["coverage"])
+
+    @cached_property
+    def question(self) -> Question:
+        paths = enumerate(self.record.images, 1)
+        images = [self.image(path, f"Question image {number}") for number, path in paths]
+        return Question(self.record.question, self.record.options, images)
+
+    @cached_property
+    def roles(self) -> Roles:
+        casting = Casting(self.settings, self.host.base_url, self.tally.add, self.progress, self.notify)
+        return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
+
+    @cached_property
+    def sandbox(self) -> Sandbox | SandboxUnavailable:
+        try:
+            return find_sandbox(allow_unsandboxed=self.host.allow_unsandboxed)
+        except SandboxUnavailable as reason:
+            return reason
+
+    @cached_property
+    def retrieval(self) -> Retrieval:
+        index = _passage_index(self.run.path, self.record.created)
+        return Retrieval(self.filesystem, index, min(PAGE_CHARACTERS, 2 * self.sizes.page_tokens))
+
+    def workbench(self, folder: Folder) -> Workbench:
+        listing = self._state["workspace"]
+        return Workbench(
+            question=self.question,
+            video=self.video,
+            transcript=self.transcript,
+            coverage=self.coverage,
+            workspace=json.loads(self.filesystem.locate(listing).read_bytes()) if listing else {},
+            filesystem=self.filesystem,
+            folder=folder,
+            settings=self.settings,
+            sizes=self.sizes,
+            progress=self.progress,
+        )
+
+    def image(self, path: str, label: str, time: float | None = None) -> Image:
+        return Image(self.filesystem.locate(path).read_bytes(), path, label, time)
+
+    def status(self) -> RunStatus:
+        return RunStatus(
+            artifacts=self._state["artifacts"], steps=self._state["steps"], usage=self.tally.usage
+        )
+
+    def progress(self, activity: str, fraction: float) -> None:
+        self.host.listen(Working(activity, fraction))
+
+    def notify(self, text: str) -> None:
+        self.host.listen(Notice(text))
+
+
+# Both caches take `created` because a removed run's id can be used again.
+@functools.lru_cache(maxsize=32)
+def _passage_index(run_path: Path, created: datetime) -> PassageIndex:
+    return PassageIndex()
+
+
+@functools.lru_cache(maxsize=32)
+def _read_subtitles(path: Path, created: datetime) -> Transcript | None:
+    return STORED_SUBTITLES.validate_json(path.read_bytes())

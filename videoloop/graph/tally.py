@@ -1,0 +1,36 @@
+"""Usage that stays true when a node fails or is killed after it has paid for calls."""
+
+import time
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from videoloop.files import write_atomically
+from videoloop.usage import Role, Spend, Usage
+
+
+class _Attempt(BaseModel):
+    task: str
+    usage: Usage
+
+
+class Tally:
+    """Counts one attempt at a node, on top of its checkpoint and of any earlier attempt at the same node."""
+
+    def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:
+        self._path = run_path / "attempt.json"
+        self._task = task
+        self._started = time.monotonic()
+        last = _Attempt.model_validate_json(self._path.read_bytes()) if self._path.exists() else None
+        self._usage = last.usage if last and last.task == task else checkpointed
+
+    @property
+    def usage(self) -> Usage:
+        return self._usage.at(self._usage.seconds + time.monotonic() - self._started)
+
+    def add(self, role: Role, call: Spend) -> None:
+        self._usage = self._usage.with_call(role, call)
+        self.save()
+
+    def save(self) -> None:
+        write_atomically(self._path, _Attempt(task=self._task, usage=self.usage).model_dump_json())

@@ -1,0 +1,26 @@
+"""A run's past, read from its plain files."""
+
+import json
+from typing import Any
+
+from videoloop.memory.filesystem import ACTION, MEMORY, OBSERVATION, Filesystem
+from videoloop.runs import Run
+
+
+def steps_taken(run: Run) -> list[dict[str, Any]]:
+    filesystem = Filesystem(run.path, run.status().artifacts)
+    folders = [folder for folder in filesystem.folders if f"{folder}/{ACTION}" in filesystem]
+    return [
+        {
+            "step": number,
+            **json.loads(filesystem.read_text(f"{folder}/{ACTION}")),
+            "observation": filesystem.read_text(f"{folder}/{OBSERVATION}"),
+        }
+        for number, folder in enumerate(folders, 1)
+    ]
+
+
+def last_memory(run: Run) -> str:
+    filesystem = Filesystem(run.path, run.status().artifacts)
+    versions = (f"{folder}/{MEMORY}" for folder in reversed(filesystem.folders))
+    return next((filesystem.read_text(path) for path in versions if path in filesystem), "")

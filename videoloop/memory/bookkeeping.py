@@ -1,0 +1,37 @@
+"""The entries that code keeps true. They have names for ids, and are written again after every step."""
+
+from videoloop.media.video import Video
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import Entry, Memory
+from videoloop.memory.manifest import Record
+from videoloop.text import clock, one_line, span
+
+STEPS_LOGGED = 50
+
+
+def keep_books(
+    memory: Memory, video: Video, words_source: str | None, coverage: Coverage, record: Record | None = None
+) -> Memory:
+    memory = memory.editable_copy()
+    memory.put("metadata", Entry(id="video", text=describe_video(video, words_source)))
+    if video.picture:
+        memory.put("coverage", Entry(id="frames", text=coverage.describe_frames(video.duration)))
+    if words_source:
+        memory.put("coverage", Entry(id="words", text=coverage.describe_words(video.duration)))
+    if record:
+        memory.put("activity", Entry(id=f"step{record.step}", text=record.summary))
+        memory.activity = [
+            entry for entry in memory.activity if entry.id != f"step{record.step - STEPS_LOGGED}"
+        ]
+    return memory
+
+
+def describe_video(video: Video, words_source: str | None) -> str:
+    picture = video.picture
+    facts = [
+        f"Length {span(video.duration)} ({clock(video.duration)}).",
+        f"Picture {picture.width}x{picture.height} at {picture.fps:.3g} fps." if picture else "No picture.",
+        f"Words come from {words_source}." if words_source else "No subtitles and no audio track.",
+        *(f"The file is missing {span(*gap)}." for gap in video.missing),
+    ]
+    return one_line(" ".join(facts))

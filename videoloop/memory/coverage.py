@@ -1,0 +1,79 @@
+"""What a run has really seen and heard. Only code writes this."""
+
+import bisect
+import itertools
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+
+from videoloop.text import plural, span
+
+Span = tuple[float, float]
+
+# Citations are usually rounded to whole seconds.
+SLACK_SECONDS = 1.0
+CLOSE_SECONDS = 5.0
+SPANS_SHOWN = 12
+
+
+class Coverage(BaseModel):
+    frames: list[float] = []
+    """The times of frames that a model was shown."""
+    heard: list[Span] = []
+    """Where the words that a model was shown are said."""
+    read: list[Span] = []
+    """Ranges whose transcript was shown in full, silence included."""
+
+    def __or__(self, other: "Coverage") -> "Coverage":
+        return Coverage(
+            frames=sorted({*self.frames, *other.frames}),
+            heard=merge([*self.heard, *other.heard]),
+            read=merge([*self.read, *other.read]),
+        )
+
+    def supports(self, start: float, end: float) -> bool:
+        """Whether a frame from this span was seen, or words from it were read."""
+        start, end = start - SLACK_SECONDS, end + SLACK_SECONDS
+        seen = bisect.bisect_left(self.frames, start) < bisect.bisect_right(self.frames, end)
+        return seen or any(first < end and start < last for first, last in self.heard)
+
+    def unread(self, duration: float) -> list[Span]:
+        return _gaps(self.read, duration, longer_than=SLACK_SECONDS)
+
+    def describe_frames(self, duration: float) -> str:
+        if not self.frames:
+            return "No frame has been looked at."
+        close = merge(pair for pair in itertools.pairwise(self.frames) if pair[1] - pair[0] <= CLOSE_SECONDS)
+        gaps = _gaps([(time, time) for time in self.frames], duration, longer_than=CLOSE_SECONDS)
+        return (
+            f"{plural(len(self.frames), 'frame')} looked at. "
+            f"Seen at least every {span(CLOSE_SECONDS)}: {_longest(close, SPANS_SHOWN)}. "
+            f"Widest stretches with no frame: {_longest(gaps, 4)}."
+        )
+
+    def describe_words(self, duration: float) -> str:
+        unread = _longest(self.unread(duration), SPANS_SHOWN)
+        return f"Transcript read: {_longest(self.read, SPANS_SHOWN)}. Unread: {unread}."
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1] + SLACK_SECONDS:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _gaps(covered: Sequence[Span], duration: float, longer_than: float) -> list[Span]:
+    edges = [0.0, *itertools.chain.from_iterable(covered), duration]
+    return [
+        (start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if end - start > longer_than
+    ]
+
+
+def _longest(spans: Sequence[Span], count: int) -> str:
+    shown = sorted(sorted(spans, key=lambda pair: pair[0] - pair[1])[:count])
+    rest = f" and {len(spans) - count} more" if len(spans) > count else ""
+    return (", ".join(span(round(start), round(end)) for start, end in shown) or "none") + rest

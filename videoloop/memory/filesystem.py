@@ -1,0 +1,111 @@
+"""A run's artifacts, as one checkpoint knows them.
+
+Each attempt at a node writes into a folder of its own, and a checkpoint lists the folders that it has.
+What a killed attempt or another fork wrote is on disk, but no checkpoint of this branch lists it.
+"""
+
+import itertools
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from videoloop.errors import VideoLoopError
+from videoloop.files import replacing, write_atomically
+from videoloop.text import seconds
+
+INPUTS = "inputs"
+ACTION = "action.json"
+MEMORY = "memory.md"
+OBSERVATION = "observation.md"
+SCRIPT = "script.py"
+REMOVED = "removed.md"
+
+_FOLDER = re.compile(rf"{INPUTS}|(steps|memory)/\d+(-\d+)?")
+_TIME = re.compile(r"(\d+(?:\.\d+)?) ?s?(?:\.jpg)?")
+FRAME_SLACK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A new folder that one attempt at one node owns."""
+
+    root: Path
+    name: str
+
+    def write(self, file_name: str, content: bytes | str) -> str:
+        write_atomically(self.root / self.name / file_name, content)
+        return f"{self.name}/{file_name}"
+
+    def copy(self, file_name: str, source: Path) -> str:
+        with source.open("rb") as content, replacing(self.root / self.name / file_name) as file:
+            shutil.copyfileobj(content, file)
+        return f"{self.name}/{file_name}"
+
+    def write_frame(self, time: float, jpeg: bytes) -> str:
+        return self.write(f"{seconds(time)}s.jpg", jpeg)
+
+
+def frame_time(path: str) -> float | None:
+    """None for an image that is not a frame of the video."""
+    named = _TIME.fullmatch(PurePosixPath(path).name)
+    return float(named[1]) if named else None
+
+
+class Filesystem:
+    def __init__(self, root: Path, folders: Iterable[str]) -> None:
+        self.root = root
+        self.folders = dict.fromkeys(folders)
+        # A served graph's callers can rewrite its state.
+        if not all(map(_FOLDER.fullmatch, self.folders)):
+            raise VideoLoopError("The checkpoint names a folder that is not one of the run's.")
+
+    def __contains__(self, path: str) -> bool:
+        parts = PurePosixPath(path).parts
+        listed = parts[:1] == (INPUTS,) or "/".join(parts[:2]) in self.folders
+        try:
+            return listed and ".." not in parts and "\\" not in path and (self.root / path).is_file()
+        except OSError:  # A name too long to exist.
+            return False
+
+    def new_folder(self, kind: Literal["steps", "memory"], step: int) -> Folder:
+        for attempt in itertools.count(1):
+            name = f"{kind}/{step:03}" + (f"-{attempt}" if attempt > 1 else "")
+            try:
+                (self.root / name).mkdir(parents=True)
+            except FileExistsError:
+                continue
+            break
+        return Folder(self.root, name)
+
+    def locate(self, path: str) -> Path:
+        if path not in self:
+            raise self.missing(path)
+        return self.root / path
+
+    def read_text(self, path: str) -> str:
+        return self.locate(path).read_text(encoding="utf-8")
+
+    def missing(self, path: str) -> VideoLoopError:
+        return VideoLoopError(
+            f"The run's artifact {path} is missing from {self.root}. "
+            "Restore the whole folder, and give every worker the same VIDEOLOOP_HOME."
+        )
+
+    def find_frame(self, reference: str) -> str | None:
+        """The frame that a model means by a path, or by a time in seconds."""
+        if reference.endswith(".jpg") and reference in self:
+            return reference if PurePosixPath(reference).parent.as_posix() in self.folders else None
+        if not (wanted := _TIME.fullmatch(reference.strip())):
+            return None
+        for folder in reversed(self.folders):
+            near = [
+                (abs(time - float(wanted[1])), file.name)
+                for file in (self.root / folder).glob("*.jpg")
+                if (time := frame_time(file.name)) is not None
+            ]
+            if near and min(near)[0] <= FRAME_SLACK_SECONDS:
+                return f"{folder}/{min(near)[1]}"
+        return None

@@ -1,0 +1,1 @@
+"""The three roles on any LangChain chat model."""

@@ -1,0 +1,77 @@
+"""The analyst: a report on some frames."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from videoloop.media.transcript import cue_line
+from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
+from videoloop.models.chat.replies import NoUsableReply, ask_for_text
+from videoloop.models.chat.transport import Blocked, Prompt, Transport
+from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
+from videoloop.sizes import Sizes
+
+# Gemini takes 20 MB a request, and base64 adds a third.
+MAX_BATCH_BYTES = 13_000_000
+_TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)$", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ChatAnalyst:
+    transport: Transport
+    sizes: Sizes
+
+    def describe(self, look: Look) -> Analysis:
+        batches = list(self._batches(look))
+        reports = [self._report(look, batch) for batch in batches]
+        if len(reports) == 1:
+            return reports[0]
+        texts = [
+            f"{batch[0].label} to {batch[-1].label}: {report.text}"
+            for batch, report in zip(batches, reports, strict=True)
+        ]
+        best_first = itertools.chain(*itertools.zip_longest(*(report.telling for report in reports)))
+        unseen = [frame for report in reports for frame in report.unseen]
+        return Analysis("\n\n".join(texts), list(filter(None, best_first))[:MAX_TELLING_FRAMES], unseen)
+
+    def _batches(self, look: Look) -> Iterator[list[Image]]:
+        """No frame is dropped to fit a server's limit."""
+        room = self.sizes.look_images - len(look.question_images)
+        batch: list[Image] = []
+        for frame in look.frames:
+            size = sum(len(image.jpeg) for image in (*look.question_images, *batch, frame))
+            if batch and (len(batch) >= room or size > MAX_BATCH_BYTES):
+                yield batch
+                batch = []
+            batch.append(frame)
+        yield batch
+
+    def _report(self, look: Look, frames: Sequence[Image]) -> Analysis:
+        parts: list[Part] = [
+            *labelled(look.question_images),
+            *tagged("speech", "\n".join(map(cue_line, look.speech))),
+        ]
+        for number, frame in enumerate(frames, 1):
+            parts += [f"#{number}, {frame.label}:", frame]
+        parts += tagged("request", look.question)
+        prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, look.detail)
+        try:
+            return _parse(ask_for_text(self.transport, prompt), frames)
+        except (Blocked, NoUsableReply) as reason:
+            return Analysis(f"These frames were not seen. {reason} Try fewer or other frames.", unseen=frames)
+
+
+def _parse(report: str, frames: Sequence[Image]) -> Analysis:
+    """Frame numbers mean nothing outside this call, so the report is left with times instead."""
+    numbered = {str(number): frame for number, frame in enumerate(frames, 1)}
+    named = list(_TELLING.finditer(report))
+    if not named:
+        return Analysis(report, [frames[len(frames) // 2]])
+    line = named[-1]
+    numbers = re.findall(r"#(\d+)", line[1]) or re.findall(r"\d+(?:\.\d+)?", line[1])
+    telling = [numbered[number] for number in dict.fromkeys(numbers) if number in numbered][
+        :MAX_TELLING_FRAMES
+    ]
+    listed = f"Telling frames: {', '.join(frame.label for frame in telling) or 'none'}."
+    return Analysis(report[: line.start()] + listed + report[line.end() :], telling)

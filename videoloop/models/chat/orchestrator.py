@@ -1,0 +1,128 @@
+"""The orchestrator: a few rounds of search and reading, then one list of edits."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, SkipValidation, field_validator
+
+from videoloop.memory.document import MAX_KEYFRAMES
+from videoloop.memory.edits import Edit
+from videoloop.models.chat.prompting import Part, instructions, question_text, tagged
+from videoloop.models.chat.replies import NoUsableReply, ask_for_call
+from videoloop.models.chat.transport import Blocked, Prompt, Transport
+from videoloop.models.roles import Image, Revision
+from videoloop.settings import Settings
+from videoloop.sizes import UNLIMITED, Sizes
+
+LOOKUP_ROUNDS = 3
+# Room for the next steps' findings, so that compaction is not needed again at once.
+COMPACT_TO = 0.75
+
+
+class EditMemory(BaseModel):
+    """Apply all of this step's edits."""
+
+    # Each is checked when it is applied, so that one bad edit does not cost the others.
+    edits: list[SkipValidation[Edit]]
+
+    @field_validator("edits", mode="before")
+    @classmethod
+    def _unquoted(cls, edits: Any) -> Any:
+        """Some models send a nested list as a JSON string."""
+        return json.loads(edits) if isinstance(edits, str) else edits
+
+
+class SearchArtifacts(BaseModel):
+    """Search everything observed so far, by keywords."""
+
+    query: str
+
+
+class ReadArtifact(BaseModel):
+    """Read a page of a text artifact."""
+
+    path: str
+    offset: int = Field(0, ge=0, description="In characters.")
+
+
+Call = EditMemory | SearchArtifacts | ReadArtifact
+EDIT: dict[str, type[Call]] = {"edit_memory": EditMemory}
+LOOK_UP: dict[str, type[Call]] = {"search_artifacts": SearchArtifacts, "read_artifact": ReadArtifact}
+
+
+@dataclass(frozen=True)
+class ChatOrchestrator:
+    transport: Transport
+    settings: Settings
+
+    def revise(self, revision: Revision) -> Sequence[object]:
+        """If the model will not edit, memory stays as it is: the step is still in the window and on file."""
+        frames = revision.frames[: Sizes.of(self.settings).other_images]
+        for shown in (frames, []) if frames else ([],):
+            try:
+                return self._converse(revision, shown)
+            except Blocked as reason:
+                problem = str(reason)
+            except NoUsableReply as reason:
+                problem = str(reason)
+                break
+        self.transport.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
+        return []
+
+    def _converse(self, revision: Revision, frames: Sequence[Image]) -> Sequence[object]:
+        archive = revision.archive
+        system = instructions(
+            "orchestrator",
+            window=self.settings.window,
+            keyframes=MAX_KEYFRAMES,
+            rounds=LOOKUP_ROUNDS,
+            has_archive=archive is not None,
+        )
+        # A small context has room for one page of retrieved text, so a lookup replaces the one before.
+        keeps_all = Sizes.of(self.settings).page_tokens == UNLIMITED
+        retrieved = tagged("on_file", revision.matches)
+        for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
+            tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
+            parts = [*_parts(revision, frames), *retrieved, *_task(revision)]
+            call = ask_for_call(self.transport, Prompt(system, parts, self.settings.detail or "low"), tools)
+            if isinstance(call, EditMemory):
+                break
+            assert archive is not None
+            found = (
+                archive.search(call.query)
+                if isinstance(call, SearchArtifacts)
+                else archive.read(call.path, call.offset)
+            )
+            lookup = tagged("your_lookup", f"{call.model_dump_json()}\n{found}")
+            retrieved = [*retrieved, *lookup] if keeps_all else lookup
+        assert isinstance(call, EditMemory)
+        return call.edits
+
+
+def _parts(revision: Revision, frames: Sequence[Image]) -> list[Part]:
+    step = revision.step
+    return [
+        *question_text(revision.question),
+        *tagged("manifest", revision.manifest),
+        *tagged("memory", revision.memory.render()),
+        *tagged("newest_step", step.render()),
+        *(part for frame in frames for part in (f"Frame {frame.path} ({frame.label}):", frame)),
+    ]
+
+
+def _task(revision: Revision) -> list[Part]:
+    if revision.rejected:
+        return [
+            *tagged("rejected_edits", "\n".join(revision.rejected[:20])),
+            "Your other edits are in the memory above. Send corrected versions of the rejected ones only.",
+        ]
+    if revision.excess:
+        return [
+            f"Your edits are in the memory above, which now holds {revision.excess}. Compact it to "
+            f"at most {int(revision.max_tokens * COMPACT_TO):,} tokens and {MAX_KEYFRAMES} keyframes: merge, shorten, "
+            "delete or unpin what matters least. Otherwise the oldest entries will be evicted."
+        ]
+    size = f"{revision.memory.tokens():,} of {revision.max_tokens:,} tokens"
+    return [f"Update the memory for step {revision.step.number}. It holds {size}."]

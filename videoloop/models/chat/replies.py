@@ -1,0 +1,94 @@
+"""From a prompt to a usable reply, asking again a bounded number of times."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from langchain_core.messages import AIMessage
+from pydantic import BaseModel, ValidationError
+
+from videoloop.errors import VideoLoopError, explain
+from videoloop.models.chat.prompting import tool_schema
+from videoloop.models.chat.providers import model_name
+from videoloop.models.chat.transport import Blocked, Prompt, Transport
+from videoloop.text import excerpt, well_formed
+
+ASKS = 4
+_TRUNCATED = {"length", "max_tokens"}
+_FILTERED = {
+    "content_filter",
+    "refusal",
+    "safety",
+    "image_safety",
+    "prohibited_content",
+    "blocklist",
+    "spii",
+    "recitation",
+}
+
+Call = TypeVar("Call", bound=BaseModel)
+Usable = TypeVar("Usable")
+
+
+class NoUsableReply(VideoLoopError):
+    pass
+
+
+class _Unusable(Exception):
+    pass
+
+
+def ask_for_text(transport: Transport, prompt: Prompt) -> str:
+    def text_of(reply: AIMessage) -> str:
+        if not reply.text.strip():
+            raise _Unusable("it was empty")
+        return well_formed(reply.text.strip())
+
+    return _ask(transport, prompt, text_of, "Reply in text.")
+
+
+def ask_for_call(transport: Transport, prompt: Prompt, tools: Mapping[str, type[Call]]) -> Call:
+    def call_of(reply: AIMessage) -> Call:
+        if reply.invalid_tool_calls:
+            raise _Unusable("its arguments were not valid JSON")
+        if len(reply.tool_calls) != 1:
+            raise _Unusable(f"it held {len(reply.tool_calls) or 'no'} tool calls")
+        name, arguments = reply.tool_calls[0]["name"], reply.tool_calls[0]["args"]
+        if name not in tools:
+            raise _Unusable(f"{excerpt(name, 50)!r} is not on offer")
+        try:
+            return tools[name].model_validate(well_formed(arguments))
+        except ValidationError as error:
+            raise _Unusable(f"{name} had bad arguments ({explain(error)})") from None
+
+    offered = replace(prompt, tools=[tool_schema(name, arguments) for name, arguments in tools.items()])
+    return _ask(transport, offered, call_of, f"Make exactly one tool call: {' or '.join(tools)}.")
+
+
+def _ask(transport: Transport, prompt: Prompt, read: Callable[[AIMessage], Usable], wanted: str) -> Usable:
+    name, asked = model_name(transport.model), prompt
+    for _ in range(ASKS):
+        reply = transport.send(asked)
+        ending = _ending(reply)
+        if ending in _FILTERED:
+            raise Blocked(f"{name} failed: its content filter blocked the request ({ending}).")
+        try:
+            # Checked first, because a call that was cut off can still parse.
+            if ending in _TRUNCATED:
+                raise _Unusable("it was cut off at the length limit, so be briefer")
+            return read(reply)
+        except _Unusable as unusable:
+            problem = str(unusable)
+        asked = replace(
+            prompt, parts=[*prompt.parts, f"Your last reply could not be used: {problem}. {wanted}"]
+        )
+    raise NoUsableReply(
+        f"{name} gave no usable reply in {ASKS} attempts. The last one failed because {problem}."
+    )
+
+
+def _ending(reply: AIMessage) -> str:
+    metadata = reply.response_metadata
+    if reply.additional_kwargs.get("refusal") or (metadata.get("prompt_feedback") or {}).get("block_reason"):
+        return "refusal"
+    return str(metadata.get("finish_reason") or metadata.get("stop_reason")).lower()

@@ -1,0 +1,72 @@
+"""act: run the chosen tool and file its result."""
+
+import json
+from collections import Counter
+
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.memory.filesystem import ACTION, OBSERVATION, Folder
+from videoloop.memory.manifest import Manifest, Record
+from videoloop.memory.steps import Step, fit_window
+from videoloop.models.actions import ACTIONS, Action, Analyze, Answer, Execute, Transcribe
+from videoloop.sandbox import SandboxUnavailable
+from videoloop.text import excerpt, one_line
+from videoloop.tools.analyze import analyze
+from videoloop.tools.answer import answer, check_groundwork
+from videoloop.tools.execute import execute
+from videoloop.tools.transcribe import transcribe
+from videoloop.tools.workbench import Observation, Unworkable
+
+
+def act(state: State, session: Session) -> State:
+    chosen = state["action"]
+    assert chosen is not None
+    action = ACTIONS[chosen["tool"]](thought=chosen["thought"], **chosen["arguments"])
+    number = state["steps"] + 1
+    folder = session.filesystem.new_folder("steps", number)
+    try:
+        observation = _run_tool(action, state, session, folder)
+    except Unworkable as reason:
+        observation = Observation(str(reason), f"{action.tool} failed: {excerpt(one_line(str(reason)), 150)}")
+
+    folder.write(ACTION, json.dumps({**chosen, "summary": observation.summary}, ensure_ascii=False, indent=1))
+    artifact = folder.write(OBSERVATION, observation.text)
+    step = Step(number=number, observation=observation.text, artifact=artifact, **chosen)
+    record = Record(
+        step=number, tool=action.tool, summary=observation.summary, artifact=artifact, times=observation.times
+    )
+    window = [*(Step(**earlier) for earlier in state["window"]), step][-session.sizes.window_steps :]
+    update = State(
+        steps=number,
+        action=None,
+        artifacts=[*state["artifacts"], folder.name],
+        manifest=Manifest(**state["manifest"]).with_record(record).model_dump(mode="json"),
+        window=[step.model_dump() for step in fit_window(window, session.sizes.window_tokens)],
+        coverage=(session.coverage | observation.coverage).model_dump(mode="json"),
+        tools_used=dict(Counter(state["tools_used"]) + Counter([action.tool])),
+        workspace=observation.workspace or state["workspace"],
+        telling_frames=[
+            {"path": image.path, "label": image.label, "time": image.time} for image in observation.telling
+        ],
+    )
+    if verdict := observation.verdict:
+        update |= State(status="answered", answer=verdict.answer, choice=verdict.choice)
+        update["evidence"] = [cited.model_dump() for cited in verdict.evidence]
+    return update
+
+
+def _run_tool(action: Action, state: State, session: Session, folder: Folder) -> Observation:
+    bench = session.workbench(folder)
+    match action:
+        case Analyze():
+            return analyze(action, bench, session.roles.analyst)
+        case Transcribe():
+            return transcribe(action, bench)
+        case Execute():
+            if isinstance(session.sandbox, SandboxUnavailable):
+                raise Unworkable("Code cannot be run on this machine.")
+            return execute(action, bench, session.sandbox)
+        case Answer():
+            if session.settings.require_groundwork:
+                check_groundwork(Counter(state["tools_used"]), bench)
+            return answer(action, bench)

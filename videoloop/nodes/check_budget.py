@@ -1,0 +1,32 @@
+"""check-budget: end the loop at the step, token, cost or time limit."""
+
+from videoloop.events import StepFinished
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.memory.document import Memory
+from videoloop.settings import Settings
+from videoloop.usage import Usage
+
+
+def check_budget(state: State, session: Session) -> State:
+    status = session.status()
+    session.run.save(status)
+    summary = state["manifest"]["records"][-1]["summary"]
+    session.host.listen(StepFinished(status.steps, summary, Memory(**state["memory"]).tokens(), status.usage))
+
+    shares = {
+        "step": status.steps / session.settings.max_steps,
+        **shares_spent(status.usage, session.settings),
+    }
+    reached = [name for name, share in shares.items() if share >= 1]
+    return {"limit_reached": f"The {reached[0]} limit is reached." if reached else None}
+
+
+def shares_spent(usage: Usage, settings: Settings) -> dict[str, float]:
+    """For each limit that is set, the fraction that is used."""
+    limits = {
+        "token": (usage.tokens, settings.max_tokens),
+        "cost": (usage.cost or 0, settings.max_cost),
+        "time": (usage.seconds, settings.max_seconds),
+    }
+    return {name: spent / limit for name, (spent, limit) in limits.items() if limit}

@@ -1,0 +1,58 @@
+"""finalize: force an answer if there is none yet, and write the result."""
+
+from dataclasses import replace
+
+from videoloop.errors import VideoLoopError
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.memory.coverage import Coverage
+from videoloop.models.actions import Answer
+from videoloop.models.roles import Situation
+from videoloop.nodes.observe import situation
+from videoloop.result import Result
+from videoloop.tools.answer import judge
+from videoloop.tools.overview import overview
+from videoloop.tools.workbench import Unworkable, Verdict
+
+FORCED_ATTEMPTS = 3
+
+
+def finalize(state: State, session: Session) -> State:
+    update, coverage = State(), session.coverage
+    if not state["status"]:
+        last_word = replace(situation(state, session), tools=["answer"], notice=state["limit_reached"] or "")
+        one_pass = session.settings.mode == "native"
+        if one_pass:
+            folder = session.filesystem.new_folder("steps", 0)
+            frames, transcript, coverage = overview(session.workbench(folder))
+            last_word = replace(last_word, frames=frames, transcript=transcript)
+            update["artifacts"] = [*state["artifacts"], folder.name]
+        verdict = _force_answer(last_word, coverage, session)
+        update |= State(
+            status="answered" if one_pass else "forced", answer=verdict.answer, choice=verdict.choice
+        )
+        update["evidence"] = [cited.model_dump() for cited in verdict.evidence]
+
+    unread = coverage.unread(session.video.duration) if session.transcript else []
+    update["unread"] = [{"start": start, "end": end} for start, end in unread]
+    update |= State(
+        usage=session.tally.usage.model_dump(), run_id=session.run.id, run_dir=str(session.run.path)
+    )
+    result = Result.model_validate(state | update)
+    session.run.save(session.status().model_copy(update={"result": result}))
+    return update
+
+
+def _force_answer(last_word: Situation, coverage: Coverage, session: Session) -> Verdict:
+    """An answer is never invented: without a valid one the run fails, and can be resumed."""
+    refusal = ""
+    for _ in range(FORCED_ATTEMPTS):
+        action = session.roles.policy.decide(
+            replace(last_word, notice=f"{last_word.notice} {refusal}".strip())
+        )
+        assert isinstance(action, Answer)
+        try:
+            return judge(action, session.question.options, coverage, session.video.duration)
+        except Unworkable as reason:
+            refusal = str(reason)
+    raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")

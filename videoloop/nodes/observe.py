@@ -1,0 +1,46 @@
+"""observe: ask the policy for a thought and an action."""
+
+from videoloop.events import Decided
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.media.transcript import cue_line
+from videoloop.memory.document import Memory
+from videoloop.memory.filesystem import frame_time
+from videoloop.memory.steps import Step
+from videoloop.models.actions import ACTIONS
+from videoloop.models.roles import Image, Situation
+from videoloop.nodes.check_budget import shares_spent
+from videoloop.sandbox import SandboxUnavailable
+from videoloop.tools.transcribe import pinned_cues
+
+
+def observe(state: State, session: Session) -> State:
+    action = session.roles.policy.decide(situation(state, session))
+    session.host.listen(Decided(state["steps"] + 1, action.tool, action.thought))
+    return {"action": {"tool": action.tool, "thought": action.thought, "arguments": action.arguments()}}
+
+
+def situation(state: State, session: Session) -> Situation:
+    """The question, memory and the window, and nothing older."""
+    settings = session.settings
+    memory = Memory.model_validate(state["memory"]) if settings.has_orchestrator else None
+    withheld = {"execute"} if isinstance(session.sandbox, SandboxUnavailable) else set()
+    spent = shares_spent(session.tally.usage, settings)
+    return Situation(
+        question=session.question,
+        duration=session.video.duration,
+        has_picture=session.video.picture is not None,
+        has_words=session.transcript is not None,
+        memory=memory,
+        frames=_keyframes(memory, session) if memory else [],
+        window=[Step(**step) for step in state["window"]],
+        steps_taken=state["steps"],
+        max_steps=settings.max_steps,
+        tools=[tool for tool in ACTIONS if tool not in withheld],
+        transcript="\n".join(map(cue_line, pinned_cues(session.transcript, session.coverage, settings))),
+        notice=" ".join(f"{share:.0%} of the {name} limit is spent." for name, share in spent.items()),
+    )
+
+
+def _keyframes(memory: Memory, session: Session) -> list[Image]:
+    return [session.image(path, f"Keyframe {path}", frame_time(path)) for path in memory.keyframes()]

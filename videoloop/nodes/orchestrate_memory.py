@@ -1,0 +1,71 @@
+"""orchestrate-memory: the inner loop. Retrieve, edit, repair once, compact once, then enforce the caps."""
+
+from dataclasses import replace
+
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.memory.bookkeeping import keep_books
+from videoloop.memory.document import Memory
+from videoloop.memory.edits import Edited, apply_edits
+from videoloop.memory.eviction import evict, excess
+from videoloop.memory.filesystem import MEMORY, REMOVED
+from videoloop.memory.manifest import Manifest
+from videoloop.memory.steps import Step
+from videoloop.models.roles import Revision
+
+MATCHES_A_QUERY = 2
+
+
+def orchestrate_memory(state: State, session: Session) -> State:
+    if state["status"] or not session.settings.has_orchestrator:
+        return {}
+    step, manifest = Step(**state["window"][-1]), Manifest(**state["manifest"])
+    memory = Memory.model_validate(state["memory"])
+    memory = keep_books(memory, session.video, session.words_source, session.coverage, manifest.records[-1])
+
+    # A refused answer shows nothing new about the video.
+    edited = (
+        Edited(memory)
+        if step.tool == "answer"
+        else _rewrite(_revision(memory, step, manifest, state, session), session)
+    )
+    kept = evict(edited.memory, session.sizes.memory_tokens)
+
+    folder = session.filesystem.new_folder("memory", step.number)
+    folder.write(MEMORY, kept.render())
+    if removed := [*edited.removed, *edited.memory.lacking_in(kept)]:
+        folder.write(REMOVED, "\n".join(entry.render() for entry in removed))
+    return {"memory": kept.stored(), "artifacts": [*state["artifacts"], folder.name], "telling_frames": []}
+
+
+def _rewrite(revision: Revision, session: Session) -> Edited:
+    def revise(request: Revision, so_far: Edited) -> Edited:
+        edits = session.roles.orchestrator.revise(replace(request, memory=so_far.memory))
+        now = apply_edits(so_far.memory, edits, session.filesystem, revision.step.artifact)
+        return replace(now, removed=[*so_far.removed, *now.removed])
+
+    edited = revise(revision, Edited(revision.memory))
+    if edited.rejected:
+        edited = revise(replace(revision, rejected=edited.rejected), edited)
+    if over := excess(edited.memory, revision.max_tokens):
+        edited = revise(replace(revision, excess=over), edited)
+    return edited
+
+
+def _revision(memory: Memory, step: Step, manifest: Manifest, state: State, session: Session) -> Revision:
+    revision = Revision(
+        question=session.question,
+        memory=memory,
+        max_tokens=session.sizes.memory_tokens,
+        step=step,
+        frames=[session.image(**frame) for frame in state["telling_frames"]],
+    )
+    if session.settings.mode == "no-filesystem":
+        return revision
+    queries = [
+        " ".join([session.question.text, *session.question.options]),
+        " ".join([step.thought, step.arguments.get("question", ""), step.arguments.get("query", "")]),
+        " ".join(entry.text for entry in reversed(memory.open_questions)),
+    ]
+    matches = session.retrieval.matches(queries, MATCHES_A_QUERY, skip_artifact=step.artifact)
+    return replace(revision, manifest=manifest.render(), matches=matches, archive=session.retrieval)

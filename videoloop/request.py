@@ -1,0 +1,77 @@
+"""A question about a video, checked before anything is spent on it."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from videoloop.errors import InputError, explain
+from videoloop.models.roles import option_letter
+from videoloop.text import one_line
+
+MAX_QUESTION_CHARACTERS = 50_000
+MAX_IMAGES = 16
+
+FileName = Annotated[
+    str, BeforeValidator(lambda given: os.fspath(given) if isinstance(given, os.PathLike) else given)
+]
+
+
+class Request(BaseModel):
+    """A question about a video."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    video: FileName
+    """Path of the video or audio file."""
+    question: str
+    """What you want to know."""
+    options: list[str] = []
+    """Choices, for a multiple-choice question."""
+    subtitles: FileName | None = None
+    """Path of a subtitle file. Unset: a sidecar, an embedded track, or speech recognition."""
+    images: list[FileName] = Field(default=[], max_length=MAX_IMAGES)
+    """Paths of JPEG or PNG images that belong to the question."""
+
+    @classmethod
+    def checked(cls, fields: Mapping[str, object]) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @field_validator("options", "images", mode="before")
+    @classmethod
+    def _blank_is_empty(cls, given: Any) -> Any:
+        return given or []
+
+    @field_validator("options")
+    @classmethod
+    def _without_letters(cls, options: list[str]) -> list[str]:
+        """Options pasted as `A. Red`, `B. Green` would otherwise be lettered twice."""
+        options = [one_line(option) for option in options]
+        lettered = [
+            re.fullmatch(rf"\(?{option_letter(index)}[.):] (.+)", option, re.IGNORECASE)
+            for index, option in enumerate(options)
+        ]
+        return [match[1] for match in lettered if match] if all(lettered) else options
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.question.strip():
+            raise ValueError("The question is empty.")
+        if not all(self.options):
+            raise ValueError("An option is empty.")
+        if len(self.question) + sum(map(len, self.options)) > MAX_QUESTION_CHARACTERS:
+            raise ValueError(f"The question and its options are over {MAX_QUESTION_CHARACTERS:,} characters.")
+        return self

@@ -1,0 +1,42 @@
+"""What a finished run returns."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from videoloop.usage import Usage
+
+
+class Range(BaseModel):
+    """Seconds from the start, as a player shows them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    start: float
+    end: float
+
+
+class Evidence(Range):
+    note: str
+    seen: bool
+    """Whether the run really looked at a frame, or read words, from this span."""
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+    status: str
+    """`answered`, or `forced` when a limit ended the search. More values may be added."""
+    answer: str
+    """The chosen option's text, or the answer to an open question."""
+    choice: str | None
+    """The chosen option's letter. None without options."""
+    evidence: list[Evidence]
+    steps: int
+    usage: Usage
+    run_dir: Path
+    unread: list[Range]
+    """Where the transcript was not read."""
+    warnings: list[str]
+    """What the run had to do without, such as a damaged part of the file."""

@@ -1,0 +1,157 @@
+"""The home folder and the runs in it. docs/storage.md describes the format."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+import platformdirs
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from videoloop.errors import InputError, explain
+from videoloop.files import write_atomically
+from videoloop.result import Result
+from videoloop.sandbox import remove_workspace
+from videoloop.settings import Settings
+from videoloop.usage import Usage
+
+FORMAT = 1
+_RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
+# Long enough to outlast `videoloop runs` checking whether the lock is held.
+LOCK_WAIT_SECONDS = 0.3
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class RunRecord(BaseModel):
+    """What was asked, and all that a resume needs besides the checkpoints."""
+
+    format: int = FORMAT
+    created: datetime
+    video: Path
+    fingerprint: str
+    question: str
+    options: list[str]
+    images: list[str]
+    settings: Settings
+    base_url: str | None
+    app_objects: list[str]
+    """Which of `model`, `memory_model` and `checkpointer` were the app's own."""
+
+
+class RunStatus(BaseModel):
+    """Where the latest branch has got to, readable without the checkpointer."""
+
+    artifacts: list[str] = []
+    steps: int = 0
+    usage: Usage = Usage()
+    result: Result | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    path: Path
+
+    def exists(self) -> bool:
+        return (self.path / "run.json").is_file()
+
+    def check_exists(self) -> None:
+        if not self.exists():
+            raise InputError(
+                f"There is no run {self.id!r} in {self.path.parent}. "
+                "`videoloop runs` lists them, and VIDEOLOOP_HOME says where to look."
+            )
+
+    def record(self) -> RunRecord:
+        self.check_exists()
+        return self._load("run.json", RunRecord)
+
+    def status(self) -> RunStatus:
+        if not (self.path / "status.json").is_file():
+            return RunStatus()
+        status = self._load("status.json", RunStatus)
+        if status.result:  # The folder may have been copied or renamed.
+            status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
+        return status
+
+    def save(self, content: RunRecord | RunStatus) -> None:
+        name = "run.json" if isinstance(content, RunRecord) else "status.json"
+        write_atomically(self.path / name, content.model_dump_json(indent=1))
+
+    @contextmanager
+    def locked(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        """The system releases the lock when its holder dies, so a killed run never stays locked."""
+        try:
+            held = FileLock(self.path / ".lock").acquire(timeout=wait)
+        except Timeout:
+            raise InputError(f"Run {self.id} is already running in another process.") from None
+        with held:
+            yield
+
+    def is_running(self) -> bool:
+        try:
+            with self.locked(wait=0):
+                return False
+        except InputError:
+            return True
+
+    def remove(self) -> None:
+        with self.locked():
+            (self.path / "run.json").unlink()
+        remove_workspace(
+            self.path
+        )  # A killed `execute` may have left files that a plain delete cannot remove.
+
+    def _load(self, name: str, kind: type[Stored]) -> Stored:
+        try:
+            stored = json.loads((self.path / name).read_bytes())
+            if not isinstance(stored, dict) or stored.get("format", FORMAT) == FORMAT:
+                return kind.model_validate(stored)
+        except ValueError as error:
+            raise InputError(f"{self.path / name} is damaged: {explain(error)}") from None
+        raise InputError(f"Run {self.id} was stored by a newer VideoLoop. Upgrade to open it.")
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str] | None = None) -> "Home":
+        chosen = path or os.environ.get("VIDEOLOOP_HOME") or platformdirs.user_data_dir("videoloop", False)
+        return cls(Path(chosen).expanduser().absolute())
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
+    def run(self, run_id: str) -> Run:
+        if not _RUN_ID.fullmatch(run_id):
+            raise InputError(
+                f"{run_id[:140]!r} cannot be a run id. Use up to 128 letters, digits, dots, dashes and "
+                "underscores, with no dot at either end and no dash at the start."
+            )
+        return Run(run_id, self.path / "runs" / run_id)
+
+    def new_run(self) -> Run:
+        return self.run(f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
+
+    def clear_cache(self) -> None:
+        if running := [run.id for run in self.runs() if run.is_running()]:
+            raise InputError(f"The cache is in use by run {running[0]}. Try again when it has ended.")
+        if self.cache.exists():
+            shutil.rmtree(self.cache)
+
+    def runs(self) -> list[Run]:
+        return [
+            Run(record.parent.name, record.parent) for record in sorted(self.path.glob("runs/*/run.json"))
+        ]

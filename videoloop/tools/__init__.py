@@ -1,0 +1,1 @@
+"""The four things that the policy can do."""

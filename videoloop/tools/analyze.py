@@ -1,0 +1,126 @@
+"""ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
+
+import bisect
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from videoloop.errors import InputError
+from videoloop.media.cues import Cue
+from videoloop.media.frames import Frames, frames_at
+from videoloop.media.images import load_image
+from videoloop.media.sampling import frames_distinct, frames_spread
+from videoloop.memory.coverage import Coverage
+from videoloop.models.actions import Analyze
+from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
+from videoloop.settings import Detail
+from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.tools.transcribe import pinned_cues
+from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
+
+DEFAULT_COUNT = 16
+# Few frames usually mean a close look, and many a survey.
+HIGH_DETAIL_UP_TO = 8
+LONGEST_SIDE: dict[Detail, int] = {"low": 768, "high": 1280}
+NEARBY_SPEECH_SECONDS = 15
+
+Crop = tuple[float, float, float, float]
+
+
+def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
+    count = len(action.timestamps or action.files) or action.count or DEFAULT_COUNT
+    detail = bench.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
+    if action.files:
+        images, notes = _workspace_images(action, bench, LONGEST_SIDE[detail])
+    else:
+        fetched = _video_frames(action, bench, count, LONGEST_SIDE[detail])
+        images, notes = file_frames(fetched, bench), list(fetched.problems)
+    if not images:
+        raise Unworkable(" ".join(["There is nothing to look at.", *notes]))
+
+    speech = _nearby_speech(_times(images), bench)
+    analysis = analyst.describe(Look(action.question, images, speech, detail, bench.question.images))
+    seen = _times([image for image in images if image not in analysis.unseen])
+    heard = [(cue.start, cue.end) for cue in speech if seen and _is_near(cue, seen)]
+
+    looked_at = _describe(images, action, detail)
+    listing = ", ".join(map(seconds, _times(images))) + " s" if not action.files else ", ".join(action.files)
+    return Observation(
+        text=with_notes([f"Looked at {looked_at}: {listing}.", analysis.text], notes),
+        summary=f"analyze {looked_at}: {excerpt(one_line(action.question), 100)}",
+        times=(min(seen), max(seen)) if seen else None,
+        coverage=Coverage(frames=seen, heard=heard),
+        telling=analysis.telling[:MAX_TELLING_FRAMES],
+    )
+
+
+def file_frames(fetched: Frames, bench: Workbench) -> list[Image]:
+    return [
+        Image(frame.jpeg, bench.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time)
+        for frame in fetched.frames
+    ]
+
+
+def _video_frames(action: Analyze, bench: Workbench, count: int, max_side: int) -> Frames:
+    video, crop = bench.video, _crop(action)
+    if action.timestamps:
+        return frames_at(video, action.timestamps, max_side=max_side, crop=crop)
+    start, end = bench.range(action.start, action.end)
+    if start == end:
+        return frames_at(video, [start], max_side=max_side, crop=crop)
+    if action.sampling == "even":
+        return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
+    seen = bench.coverage.frames
+    return frames_distinct(
+        video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=bench.progress
+    )
+
+
+def _workspace_images(action: Analyze, bench: Workbench, max_side: int) -> tuple[list[Image], list[str]]:
+    images, notes = [], []
+    for number, name in enumerate(action.files, 1):
+        artifact = bench.workspace.get(PurePosixPath(name).as_posix())
+        if artifact is None:
+            notes.append(f"The workspace has no file {name!r}. Paths are relative to it.")
+            continue
+        try:
+            jpeg = load_image(bench.filesystem.locate(artifact), max_side=max_side, crop=_crop(action))
+        except InputError:
+            notes.append(f"{name!r} is not a JPEG or PNG image within the size limits.")
+        else:
+            images.append(Image(jpeg, bench.folder.write(f"image-{number}.jpg", jpeg), one_line(name)))
+    return images, notes
+
+
+def _crop(action: Analyze) -> Crop | None:
+    if not action.crop:
+        return None
+    left, top, right, bottom = action.crop
+    return left, top, right, bottom
+
+
+def _times(images: Sequence[Image]) -> list[float]:
+    return [round(image.time, 2) for image in images if image.time is not None]
+
+
+def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
+    if pinned := pinned_cues(bench.transcript, bench.coverage, bench.settings):
+        return pinned
+    if not (times and bench.transcript):
+        return []
+    known = bench.transcript.known(min(times) - NEARBY_SPEECH_SECONDS, max(times) + NEARBY_SPEECH_SECONDS)
+    return [cue for cue in known if _is_near(cue, times)]
+
+
+def _is_near(cue: Cue, times: list[float]) -> bool:
+    times = sorted(times)
+    after = bisect.bisect_left(times, cue.start - NEARBY_SPEECH_SECONDS)
+    return after < len(times) and times[after] <= cue.end + NEARBY_SPEECH_SECONDS
+
+
+def _describe(images: Sequence[Image], action: Analyze, detail: Detail) -> str:
+    manner = f"{detail} detail" + (", cropped" if action.crop else "")
+    if action.files:
+        return f"{plural(len(images), 'workspace image')} ({manner})"
+    times = _times(images)
+    noun = "distinct frame" if action.sampling == "distinct" and not action.timestamps else "frame"
+    return f"{plural(len(images), noun)} in {span(min(times), max(times))} ({manner})"

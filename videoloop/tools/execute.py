@@ -1,0 +1,94 @@
+"""EXECUTE: run the policy's Python in a sandbox, on a fresh copy of the checkpoint's workspace."""
+
+import filecmp
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from videoloop.memory.filesystem import SCRIPT
+from videoloop.models.actions import Execute
+from videoloop.sandbox import Job, Limits, Sandbox, remove_workspace, workspace_files
+from videoloop.text import excerpt, one_line
+from videoloop.tools.workbench import Observation, Workbench, Workspace, with_notes
+
+WORKSPACE_LISTING = "workspace.json"
+FILES_NAMED = 40
+
+
+def execute(action: Execute, bench: Workbench, sandbox: Sandbox) -> Observation:
+    bench.folder.write(SCRIPT, action.code)
+    scratch = _new_scratch(bench.filesystem.root / "scratch")
+    try:
+        job = _prepare_job(action.code, bench, scratch)
+        outcome = sandbox.run(job)
+        files, refused = workspace_files(job.workspace)
+        workspace = {file.as_posix(): _keep(job.workspace, file, bench) for file in files}
+    finally:
+        remove_workspace(scratch)
+
+    ending = f"stopped by {outcome.stopped_by}" if outcome.stopped_by else f"exit code {outcome.exit_code}"
+    notes = [f"not kept: {_some(refused)}."] if refused else []
+    if written := _written(workspace, bench.workspace):
+        notes.append(f"new or changed in the workspace: {_some(written)}.")
+    return Observation(
+        text=with_notes(
+            [f"The code ended: {ending}.", outcome.output.rstrip() or "It printed nothing."], notes
+        ),
+        summary=f"execute ({ending}): {excerpt(one_line(action.thought or action.code), 100)}",
+        workspace=bench.folder.write(WORKSPACE_LISTING, json.dumps(workspace, indent=1)),
+    )
+
+
+def _new_scratch(parent: Path) -> Path:
+    """The run is locked, so whatever is here was left by an attempt that was killed."""
+    parent.mkdir(exist_ok=True)
+    for leftover in parent.iterdir():
+        remove_workspace(leftover)
+    return Path(tempfile.mkdtemp(dir=parent))
+
+
+def _prepare_job(code: str, bench: Workbench, scratch: Path) -> Job:
+    workspace, artifacts = scratch / "workspace", scratch / "artifacts"
+    workspace.mkdir()
+    artifacts.mkdir()
+    for name, artifact in bench.workspace.items():
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(bench.filesystem.locate(artifact), workspace / name)
+    if bench.settings.mode != "no-filesystem":
+        for folder in bench.filesystem.folders:
+            shutil.copytree(bench.filesystem.root / folder, artifacts / folder, copy_function=_link_or_copy)
+    limits = Limits()
+    return Job(
+        code=code,
+        workspace=workspace,
+        readable=(bench.video.path, artifacts),
+        env={"VIDEO": str(bench.video.path), "ARTIFACTS": str(artifacts)},
+        limits=replace(limits, output_bytes=min(limits.output_bytes, 2 * bench.sizes.page_tokens)),
+    )
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Some file systems have no hard links.
+        shutil.copyfile(source, target)
+
+
+def _keep(workspace: Path, file: Path, bench: Workbench) -> str:
+    """The artifact that holds a file's content. An unchanged file is not stored again."""
+    earlier = bench.workspace.get(file.as_posix())
+    if earlier and filecmp.cmp(workspace / file, bench.filesystem.locate(earlier), shallow=False):
+        return earlier
+    return bench.folder.copy(f"workspace/{file.as_posix()}", workspace / file)
+
+
+def _written(now: Workspace, before: Workspace) -> list[str]:
+    return sorted(name for name, artifact in now.items() if before.get(name) != artifact)
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - FILES_NAMED} more" if len(names) > FILES_NAMED else ""
+    return one_line(", ".join(excerpt(name, 200) for name in names[:FILES_NAMED])) + rest

@@ -1,0 +1,113 @@
+"""TRANSCRIBE: a page of the transcript, or the lines that match a query."""
+
+import math
+from dataclasses import dataclass, field
+
+from videoloop.media.cues import Cue
+from videoloop.media.transcript import Transcript, cue_line
+from videoloop.memory.coverage import Coverage, Span
+from videoloop.memory.search import TextIndex
+from videoloop.memory.tokens import count_tokens
+from videoloop.models.actions import Transcribe
+from videoloop.settings import Settings
+from videoloop.sizes import UNLIMITED
+from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
+
+PAGE_CHARACTERS = 64_000
+MAX_MATCHES = 60
+LINES_AROUND_A_MATCH = 1
+
+
+@dataclass
+class _Page:
+    characters_left: int
+    tokens_left: int
+    cues: set[Cue] = field(default_factory=set)
+
+    def has_room(self) -> bool:
+        return self.characters_left > 0 and self.tokens_left > 0
+
+    def add(self, cue: Cue) -> None:
+        if cue not in self.cues:
+            self.cues.add(cue)
+            self.characters_left -= len(cue.text)
+            if self.tokens_left < UNLIMITED:
+                self.tokens_left -= count_tokens(cue_line(cue))
+
+    def lines(self) -> list[str]:
+        return [cue_line(cue) for cue in sorted(self.cues)]
+
+    def heard(self) -> list[Span]:
+        return [(cue.start, cue.end) for cue in self.cues]
+
+
+def transcribe(action: Transcribe, bench: Workbench, page_characters: int = PAGE_CHARACTERS) -> Observation:
+    if bench.transcript is None:
+        raise Unworkable("The file has no audio track and no subtitles, so there are no words to read.")
+    start, end = bench.range(action.start, action.end)
+    if start == end:
+        raise Unworkable("The range is empty. Leave out start and end to read from the beginning.")
+    page = _Page(page_characters, bench.sizes.page_tokens)
+    if action.query:
+        return _search(action.query, bench.transcript, (start, end), page, bench)
+    return _read(bench.transcript, (start, end), page, bench)
+
+
+def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Settings) -> list[Cue]:
+    """With `pin_transcript`, all that has been read so far."""
+    if not (transcript and settings.pin_transcript):
+        return []
+    return sorted({cue for start, end in coverage.read for cue in transcript.known(start, end)})
+
+
+def _read(transcript: Transcript, asked: Span, page: _Page, bench: Workbench) -> Observation:
+    start, end = asked
+    reached, notes = end, []
+    for heard in transcript.transcribe(start, end, bench.progress):
+        notes += [heard.problem] if heard.problem else []
+        for cue in heard.cues:
+            # A page ends only at a later time than it starts, so that paging always advances.
+            if not page.has_room() and (boundary := math.floor(cue.start * 100) / 100) > start:
+                reached = boundary
+                break
+            page.add(cue)
+        if reached < end:
+            notes.append(f"more follows. Continue with transcribe start={seconds(reached)}.")
+            break
+
+    nothing = "No words could be made out." if notes else "Nothing is said in this range."
+    header = f"Transcript of {span(start, reached)}, from {transcript.source}."
+    return Observation(
+        text=with_notes([header, *(page.lines() or [nothing])], notes),
+        summary=f"transcribe {span(start, reached)}: {plural(len(page.cues), 'line')}",
+        times=(start, reached),
+        coverage=Coverage(heard=page.heard(), read=[(start, reached)]),
+    )
+
+
+def _search(query: str, transcript: Transcript, asked: Span, page: _Page, bench: Workbench) -> Observation:
+    parts = list(transcript.transcribe(*asked, bench.progress))
+    cues = sorted({cue for heard in parts for cue in heard.cues})
+    matches = TextIndex(cue.text for cue in cues).search(query)
+    shown = 0
+    for match in matches[:MAX_MATCHES]:
+        if not page.has_room():
+            break
+        for cue in cues[max(0, match - LINES_AROUND_A_MATCH) : match + LINES_AROUND_A_MATCH + 1]:
+            page.add(cue)
+        shown += 1
+
+    notes = [heard.problem for heard in parts if heard.problem]
+    if shown < len(matches):
+        notes.append(f"only the best {shown} are shown. Use rarer words or a narrower range for the rest.")
+    if cues and not matches:
+        notes.append("matching is by word, not meaning. Try other words, or read without a query.")
+    found = f"{len(matches)} of {plural(len(cues), 'line')} match {excerpt(one_line(query), 100)!r}"
+    header = f"In {span(*asked)} of {transcript.source}, {found}. Each is shown with its neighbours."
+    return Observation(
+        text=with_notes([header, *page.lines()], notes),
+        summary=f"transcribe {span(*asked)}: {found}",
+        times=asked,
+        coverage=Coverage(heard=page.heard()),
+    )
