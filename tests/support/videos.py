@@ -47,6 +47,12 @@ def plain(image, time):
     ImageDraw.Draw(image).text((8, image.height // 2), f"{time:.1f} s", fill="white")
 
 
+def scenery(image, seed):
+    """Fills an image with blurred colours that depend only on the seed."""
+    colours = np.random.default_rng(seed).integers(0, 256, (9, 16, 3), np.uint8)
+    image.paste(Image.fromarray(colours).resize(image.size, Image.Resampling.BILINEAR))
+
+
 def make_video(
     path,
     seconds,
@@ -55,6 +61,7 @@ def make_video(
     times=None,
     size=(192, 108),
     paint=plain,
+    timed=True,
     codec="libx264",
     pix_fmt="yuv420p",
     gop=20,
@@ -65,6 +72,7 @@ def make_video(
     mirrored=False,
     pixel_aspect=1,
     audio=0,
+    audio_codec=None,
     format=None,
     format_options=None,
 ):
@@ -88,10 +96,10 @@ def make_video(
             encoder.max_b_frames = b_frames
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)
-        sound = _tone(container, audio, start) if audio else []
+        sound = _tone(container, audio_codec, audio, start) if audio else []
         packets = []
         for time in times:
-            frame = _stored_frame(size, paint, time, rotation, mirrored)
+            frame = _stored_frame(size, paint, time, timed, rotation, mirrored)
             frame.pts, frame.time_base = round((start + time) / time_base), time_base
             packets += stream.encode(frame)
         packets += stream.encode()
@@ -101,17 +109,18 @@ def make_video(
     return path
 
 
-def _stored_frame(size, paint, time, rotation, mirrored):
+def _stored_frame(size, paint, time, timed, rotation, mirrored):
     image = Image.new("RGB", size, (90, 90, 90))
     paint(image, time)
     pixels = np.array(image)
-    draw_time(pixels, time)
+    if timed:
+        draw_time(pixels, time)
     pixels = np.rot90(pixels[:, ::-1] if mirrored else pixels, -rotation // 90)
     return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
 
 
-def _tone(container, seconds, start):
-    codec = {"webm": "libopus", "avi": "pcm_s16le", "mpeg": "mp2"}.get(container.format.name, "aac")
+def _tone(container, codec, seconds, start):
+    codec = codec or {"webm": "libopus", "avi": "pcm_s16le", "mpeg": "mp2"}.get(container.format.name, "aac")
     stream = container.add_stream(codec, rate=_RATE, layout="mono")
     samples = (8000 * np.sin(np.arange(round(seconds * _RATE)) * 0.17)).astype(np.int16)
     packets = []

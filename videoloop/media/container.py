@@ -58,5 +58,5 @@ def _why_unreadable(path: Path, head: bytes) -> str:
     if (mimetypes.guess_type(path.name)[0] or "").startswith("image/"):
         return "is a still image. Give a video file."
     if head[4:8] == b"ftyp":
-        return "is an MP4 or MOV file without its index, as an unfinished recording or download is. Get the whole file."
+        return "is an unfinished MP4 or MOV file: its index is missing. Copy or download the whole file."
     return "is not a video in a known container. Give a file such as MP4, MOV, MKV, WebM, AVI or MPEG-TS."

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import dropwhile, groupby
+from operator import itemgetter
 from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
@@ -131,6 +132,7 @@ class _Run(Generic[T]):
         self._decoders, self._convert, self._deadline = decoders, convert, deadline
         self._decoder: VideoCodecContext | None = None
         self._wanted: dict[int, Spot] = {}
+        self._stand_ins: dict[int, av.VideoFrame] = {}
         self._packets = self._frames = 0
         self._first_damaged = float("inf")
 
@@ -141,21 +143,22 @@ class _Run(Generic[T]):
             after.result()
         # A run of several batches keeps the other workers waiting, so its decoder takes their cores.
         decoder = self._decoder = self._decoder or self._decoders.take(1 if is_last else _WORKERS)
+        self._wanted |= {number: spot for number, (_, spot) in enumerate(batch, self._packets) if spot}
         done: list[tuple[int, Spot, T]] = []
         for packet, spot in batch:
             if self._deadline.passed or self._decoders.closed or self._packets > self._first_damaged:
                 break
-            if spot is not None:
-                self._wanted[self._packets] = spot
             decoder.skip_frame = "NONREF" if spot is None and self._decoders.may_skip else "DEFAULT"
             packet.pts = packet.dts = self._packets
             self._packets += 1
             done += self._send(decoder, packet)
         if is_last:
             done += self._send(decoder, None)
+            done += [(n, self._wanted[n], self._convert(frame)) for n, frame in self._stand_ins.items()]
             self._decoders.give_back(decoder)
         # A decoder paints over damage with older pictures, so nothing after it can be trusted.
-        return [(spot, value) for number, spot, value in done if number < self._first_damaged]
+        trusted = min(self._first_damaged, self._packets)
+        return sorted(((spot, value) for number, spot, value in done if number < trusted), key=itemgetter(0))
 
     def _send(self, decoder: VideoCodecContext, packet: "AnyPacket | None") -> Iterator[tuple[int, Spot, T]]:
         try:
@@ -164,9 +167,15 @@ class _Run(Generic[T]):
             self._first_damaged = min(self._first_damaged, self._packets - decoder.thread_count)
             return
         for frame in frames:
-            number = self._frames if self._decoders.counts_frames else frame.pts or 0
+            number = frame.pts or 0
+            place = self._frames if self._decoders.counts_frames else number
             self._frames += 1
             if frame.is_corrupt:
                 self._first_damaged = min(self._first_damaged, number)
-            elif spot := self._wanted.pop(number, None):
+                continue
+            if spot := self._wanted.pop(place, None):
+                self._stand_ins.pop(place, None)
                 yield number, spot, self._convert(frame)
+            # A packet may bring no frame of its own: a second field, or "the same again".
+            if place + 1 in self._wanted and not self._decoders.may_skip:
+                self._stand_ins[place + 1] = frame

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from videoloop.media.damage import damage_around
 from videoloop.media.decoding import Deadline, decode
 from videoloop.media.images import Crop, check_crop
 from videoloop.media.packets import PacketReader, Spot
@@ -98,11 +99,14 @@ def _find(reader: PacketReader, times: list[float], slack: float) -> dict[float,
 
 
 def _why_failed(reader: PacketReader, times: list[float], deadline: Deadline) -> dict[float, str]:
-    if deadline.passed:
-        return dict.fromkeys(
-            times, f"decoding was stopped after {deadline.seconds:g} s; ask for fewer frames"
-        )
-    return dict.fromkeys(times, "the file is damaged there")
+    too_slow = f"decoding was stopped after {deadline.seconds:g} s; ask for fewer frames"
+    reasons = {}
+    damaged: tuple[float, float] | None = None
+    for time in sorted(times):
+        if damaged is None or time >= damaged[1]:
+            damaged = damage_around(reader, time, deadline)
+        reasons[time] = _missing(*damaged) if damaged else too_slow
+    return reasons
 
 
 def _group_by_reason(reasons: dict[float, str]) -> list[str]:

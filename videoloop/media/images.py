@@ -1,7 +1,6 @@
 """Pictures as a model is sent them: upright, cropped, bounded in size, JPEG."""
 
 import io
-import math
 import warnings
 from pathlib import Path
 
@@ -60,8 +59,9 @@ def fit(width: float, height: float, max_side: int) -> tuple[int, int]:
 
 def to_jpeg(image: Image.Image, *, max_side: int, crop: Crop | None = None) -> bytes:
     if crop is not None:
-        left, top, right, bottom = (round(c * side, 6) for c, side in zip(crop, image.size * 2, strict=True))
-        image = image.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
+        left, top, right, bottom = (round(c * side) for c, side in zip(crop, image.size * 2, strict=True))
+        left, top = min(left, image.width - 1), min(top, image.height - 1)
+        image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
     if (size := fit(*image.size, max_side)) != image.size:
         image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3.0)
     output = io.BytesIO()

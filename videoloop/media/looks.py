@@ -5,11 +5,15 @@ import threading
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from videoloop.media.survey import LONGEST_GAP
 
 Looks = NDArray[np.uint8]
 """One look a row: brightness cells, then the two colour planes at half the width and height."""
 Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 _WIDTH, _HEIGHT = 48, 28
@@ -17,9 +21,8 @@ _BRIGHTNESS_CELLS = _WIDTH * _HEIGHT
 LOOK_SIZE = _BRIGHTNESS_CELLS * 3 // 2
 
 _BLACK = np.where(np.arange(LOOK_SIZE) < _BRIGHTNESS_CELLS, 16, 128).astype(np.float32)
-_CODEC_NOISE = 2.0
-_NEIGHBOURHOOD = 24
-"""Looks on either side that show what ordinary motion is."""
+_CODEC_NOISE = 3
+_ROWS_AT_ONCE = 256
 
 
 class Shrinker(threading.local):
@@ -40,29 +43,58 @@ class Shrinker(threading.local):
         return small.to_ndarray().tobytes()
 
 
-def levels(looks: Looks) -> Floats:
-    """Cells counted from black, so that fading a picture multiplies them."""
-    return looks.astype(np.float32) - _BLACK
+class Ruler:
+    """Measures how much looks differ, by the standard of one stretch of video.
+
+    A cell that keeps changing, as under a clock or a speaker, counts for next to nothing beside one
+    that seldom does, as under a slide's text. No cell counts for more than one, so that a new scene
+    outweighs a bright thing that moves.
+    """
+
+    def __init__(self, looks: Looks, times: NDArray[np.float64], rows: Rows) -> None:
+        rows = rows[:: 1 + len(rows) // _ROWS_AT_ONCE]
+        before = np.maximum(rows - 1, 0)
+        change = _difference(looks[rows], looks[before])
+        # A frame that stays on screen for long stands for many chances to change.
+        chances = np.maximum((times[rows] - times[before]) / LONGEST_GAP, 1).sum()
+        busy = _spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
+        self._looks = looks
+        self._ceiling = np.minimum(24 + 2 * np.median(change, axis=0), 255).astype(np.uint8)
+        self._weights = ((0.004 + 1 / (1 + (busy / 0.15) ** 6)) / self._ceiling).astype(np.float32)
+
+    def distances(self, rows: Rows, others: Rows | int) -> Floats:
+        """From each of `rows` to its counterpart, or to one look."""
+        distances = np.empty(len(rows), np.float32)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            other = self._looks[others if isinstance(others, int) else others[part]]
+            change = np.maximum(
+                np.minimum(_difference(self._looks[rows[part]], other), self._ceiling), _CODEC_NOISE
+            )
+            distances[part] = np.einsum("ij,j", change - np.uint8(_CODEC_NOISE), self._weights)
+        return distances
+
+    def steps(self, rows: Rows) -> Floats:
+        """From each of `rows` to the look before it."""
+        return self.distances(rows, np.maximum(rows - 1, 0))
 
 
-def usual_change(looks: Looks, positions: NDArray[np.intp]) -> Floats:
-    """How much each cell commonly changes after the looks at `positions`: a lot for a clock or a speaker."""
-    following = np.minimum(positions + 1, len(looks) - 1)
-    change = np.abs(looks[following].astype(np.int16) - looks[positions])
-    usual: Floats = np.quantile(change, 0.75, axis=0).astype(np.float32) + _CODEC_NOISE
-    return usual
+def typical_nearby(steps: Floats) -> Floats:
+    """How much the picture ordinarily changes around each step."""
+    typical: Floats = np.median(sliding_window_view(np.pad(steps, 4, "symmetric"), 9), axis=1)
+    return typical
 
 
-def find_cuts(looks: Looks) -> Flags:
-    """Whether each look opens a shot: most of the picture changed, or a part that usually keeps still."""
-    cuts = np.ones(len(looks), bool)
-    for first in range(1, len(looks), _NEIGHBOURHOOD):
-        last = min(first + _NEIGHBOURHOOD, len(looks))
-        around = np.arange(max(0, first - _NEIGHBOURHOOD), min(len(looks), last + _NEIGHBOURHOOD))
-        change = np.abs(levels(looks[around]) - levels(looks[np.maximum(around - 1, 0)]))
-        unusual = np.maximum(change - 2 * usual_change(looks, around), 0).sum(axis=1)
-        is_cut = ((change > 20).mean(axis=1) > 0.3) | (unusual > 10 + 8 * np.median(unusual))
-        cuts[first:last] = is_cut[first - around[0] : last - around[0]]
+def find_cuts(looks: Looks, times: NDArray[np.float64]) -> Flags:
+    """Whether each look opens a shot: most of the picture changed, or far more than is usual there."""
+    cuts = np.zeros(len(looks), bool)
+    for first in range(0, len(looks), 32):
+        rows = np.arange(max(0, first - 16), min(len(looks), first + 48))
+        steps = Ruler(looks, times, rows).steps(rows)
+        changed = (_difference(looks[rows], looks[np.maximum(rows - 1, 0)]) > 20).mean(axis=1)
+        is_cut = (changed > 0.3) | (steps > 0.3 + 4 * typical_nearby(steps))
+        cuts[first : first + 32] = is_cut[first - rows[0] :][:32]
+    cuts[:1] = True
     return cuts
 
 
@@ -70,10 +102,28 @@ def find_blanks(looks: Looks) -> Flags:
     """Whether each look is black, or caught in a fade or dissolve."""
     blanks = np.zeros(len(looks), bool)
     for position in range(len(looks)):
-        look = levels(looks[position])
+        look = _levels(looks[position])
         neighbours = [p for p in (position - 1, position + 1) if 0 <= p < len(looks)]
-        blanks[position] = np.abs(look).max() < 12 or _is_blend(look, levels(looks[neighbours]))
+        blanks[position] = np.abs(look).max() < 12 or _is_blend(look, _levels(looks[neighbours]))
     return blanks
+
+
+def _difference(these: Looks, those: Looks) -> Looks:
+    difference: Looks = np.maximum(these, those) - np.minimum(these, those)
+    return difference
+
+
+def _spread_to_neighbours(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each cell takes the highest value around it, since what moves has no sharp edge."""
+    planes = [plane.reshape(_HEIGHT, -1) for plane in np.split(cells, [_BRIGHTNESS_CELLS])]
+    return np.concatenate(
+        [sliding_window_view(np.pad(p, 1), (3, 3)).max(axis=(2, 3)).ravel() for p in planes]
+    )
+
+
+def _levels(looks: Looks) -> Floats:
+    """Cells counted from black, so that fading a picture multiplies them."""
+    return looks.astype(np.float32) - _BLACK
 
 
 def _is_blend(look: Floats, neighbours: Floats) -> bool:

@@ -7,11 +7,11 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import av
-from av.container import InputContainer
+from av.container import Container, InputContainer
 from av.stream import Discard, Stream
 from av.video.stream import VideoStream
 
@@ -41,7 +41,7 @@ class Clock:
         # AVI stores no display times, and FFmpeg's guess for these codecs is wrong. There the
         # n-th frame to leave the decoder is shown at the time of the n-th packet.
         self.counts_frames = (
-            stream.container.format.name == "avi"
+            format_of(stream.container) == "avi"
             and stream.codec_context is not None
             and stream.codec_context.name in ("h264", "hevc")
         )
@@ -57,11 +57,19 @@ class Clock:
         return math.floor((seconds + self._origin + 0.0006) / self.tick)
 
 
+def format_of(container: Container) -> str:
+    return container.format.name.split(",")[0]
+
+
 def readable_packets(container: InputContainer, *streams: Stream) -> Iterator[AnyPacket]:
-    """Packets with content and a time, until the file ends or is too damaged to go on."""
+    """Packets with content, until the file ends or is too damaged to go on."""
+    latest: dict[int, int | None] = {}
     try:
         for packet in container.demux(*streams):
-            if packet.size and (packet.pts is not None or packet.dts is not None):
+            if packet.pts is None and packet.dts is None:  # It continues the frame before it.
+                packet.pts = latest.get(packet.stream_index)
+            latest[packet.stream_index] = packet.pts
+            if packet.size:
                 yield packet
     except av.ExitError as error:
         raise VideoLoopError("Reading the video stalled. Copy it to a local disk.") from error
@@ -91,12 +99,28 @@ class PacketReader:
             with suppress(av.FFmpegError):
                 self._container.seek(max(stamp - step_back, earliest), stream=self.stream)
                 packets = readable_packets(self._container, self.stream)
+                if format_of(self._container) == "mpeg":
+                    _skip_torn_packets(packets)
                 first = next((p for p in packets if p.is_keyframe or _is_past(p, stamp)), None)
                 if first is not None and first.is_keyframe and self.clock.stamp(first) <= stamp:
                     return chain([first], packets)
             if stamp - step_back <= earliest:
                 return self._packets_from_start()
             step_back = 4 * step_back or math.ceil(1 / self.clock.tick)
+
+    def intact_packets(self) -> Iterator[AnyPacket]:
+        """Every packet outside the video's missing ranges."""
+        start = self.picture.start
+        for gap_start, gap_end in self.video.missing:
+            last = self.clock.stamp_at(gap_start)
+            for packet in self.packets_from(self.clock.stamp_at(start)):
+                if _is_past(packet, last):
+                    break
+                if self.clock.stamp(packet) < last:
+                    yield packet
+            start = gap_end
+        if start < self.video.duration:
+            yield from self.packets_from(self.clock.stamp_at(start))
 
     def locate(self, times: Iterable[float]) -> dict[float, Spot]:
         """The frame on screen at each time that has one."""
@@ -156,6 +180,11 @@ class PacketReader:
         for stream in self._container.streams:
             if stream is not self.stream:
                 stream.discard = Discard.all
+
+
+def _skip_torn_packets(packets: Iterator[AnyPacket]) -> None:
+    """A seek in a program stream lands inside a frame, and times are off until a later chunk states one."""
+    next(islice((packet for packet in packets if packet.pos is not None), 2, None), None)
 
 
 def _is_past(packet: AnyPacket, stamp: int) -> bool:

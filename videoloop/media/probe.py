@@ -4,8 +4,9 @@ import dataclasses
 import json
 import math
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from av.video.stream import VideoStream
 from videoloop.errors import InputError
 from videoloop.media.cache import Cache, fingerprint
 from videoloop.media.container import open_container
-from videoloop.media.packets import readable_packets
+from videoloop.media.packets import AnyPacket, readable_packets
 from videoloop.media.timeline import Timeline, find_origin, read_timeline, stated_duration
 from videoloop.media.video import Picture, Track, Video
 
@@ -36,7 +37,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
         content = fingerprint(path, cache_root)
         cache = Cache(cache_root / "videos" / content)
         facts = json.loads(
-            cache.remember("probe-v1.json", lambda: json.dumps(_probe(path, container, stream)).encode())
+            cache.remember("probe-v2.json", lambda: json.dumps(_probe(path, container, stream)).encode())
         )
     return Video(
         path=path,
@@ -91,8 +92,6 @@ def _probe(path: Path, container: InputContainer, stream: VideoStream | None) ->
     if timeline.duration <= 0:
         raise InputError(f"{path} holds nothing that can be played. Copy or download it again.")
     picture = _describe_picture(path, container, stream, timeline) if stream else None
-    if picture and not container.streams.audio and timeline.duration * picture.fps < 1.5:
-        raise InputError(f"{path} is a still image. Give a video file.")
     return {
         "duration": round(timeline.duration, 6),
         "origin": find_origin(container),
@@ -112,7 +111,12 @@ def _describe_picture(
         if container.streams.audio:
             return None
         raise InputError(f"{path} holds no frame that can be decoded. Copy or download it again.")
-    rotation, mirrored = _orientation(container, stream)
+    with open_container(path) as from_start:
+        packets = readable_packets(from_start, from_start.streams[stream.index])
+        first_two = list(islice(packets, 2))
+        if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
+            raise InputError(f"{path} is a still image. Give a video file.")
+        rotation, mirrored = _orientation(stream, chain(first_two, islice(packets, _PACKETS_TO_FIRST_FRAME)))
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
     width, height = round(stream.width * pixel_aspect), stream.height
     if rotation % 180:
@@ -130,11 +134,9 @@ def _describe_picture(
     )
 
 
-def _orientation(container: InputContainer, stream: VideoStream) -> tuple[int, bool]:
+def _orientation(stream: VideoStream, packets: Iterable[AnyPacket]) -> tuple[int, bool]:
     """The display matrix is only to be had from a decoded frame."""
-    with suppress(av.FFmpegError):
-        container.seek(stream.start_time or 0, stream=stream)
-    for packet in islice(readable_packets(container, stream), _PACKETS_TO_FIRST_FRAME):
+    for packet in chain(packets, [None]):
         with suppress(av.FFmpegError):
             for frame in stream.decode(packet):
                 matrix = frame.side_data.get("DISPLAYMATRIX")

@@ -1,13 +1,13 @@
 """Which frames to show of a range: evenly spread ones, or ones that differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from videoloop.media.frames import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at
 from videoloop.media.images import Crop
-from videoloop.media.looks import Floats, levels, usual_change
+from videoloop.media.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
 from videoloop.media.shots import ShotIndex, shot_index
 from videoloop.media.video import Video
 from videoloop.progress import Progress, silent
@@ -15,7 +15,9 @@ from videoloop.progress import Progress, silent
 Span = tuple[float, float]
 Times = NDArray[np.float64]
 
-_ROWS_AT_ONCE = 512
+_NOTICEABLE = 1.0
+_UNLIKE_ANYTHING = float(LOOK_SIZE)
+_MOST_COMPARISONS = 1_000_000
 
 
 def frames_spread(
@@ -49,7 +51,10 @@ def frames_distinct(
         return Frames([], problems)
     index = shot_index(video, progress)
     times = _pick_distinct(index, spans, count, np.array(seen, float)) if len(index.times) else []
-    result = frames_at(video, times or _spread(spans, count), max_side=max_side, crop=crop)
+    # Asking for the first frame of each damaged stretch gets the stretch named among the problems.
+    damaged = index.damaged & _within(index.times, spans)
+    unreadable = index.times[damaged & np.diff(damaged, prepend=False)].tolist()
+    result = frames_at(video, (times or _spread(spans, count)) + unreadable, max_side=max_side, crop=crop)
     return Frames(result.frames, problems + result.problems)
 
 
@@ -65,7 +70,11 @@ def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[
             f"The range runs past the end of the video, which lasts {clock_text(video.duration)} s."
         )
     first, last = max(start, picture.start), min(end, picture.end, video.duration)
-    if max(start, 0) < picture.start - 1 or min(end, video.duration) > picture.end + 1 or first > last:
+    if (
+        max(start, 0) < picture.start - 1
+        or min(end, video.duration) > picture.end + 1
+        or (first > last and not problems)
+    ):
         problems.append(
             f"There is a picture only from {clock_text(picture.start)} s to {clock_text(picture.end)} s."
         )
@@ -92,27 +101,32 @@ def _spread(spans: list[Span], count: int) -> list[float]:
 def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times) -> list[float]:
     """Takes, again and again, the candidate that is furthest from everything taken or seen."""
     times, samples, worth = _candidates(index, spans, count)
-    compare = _Comparison(index, samples)
+    ruler = Ruler(index.looks, index.times, samples)
+    motion = typical_nearby(ruler.steps(samples)) + _NOTICEABLE
     length = max(spans[-1][1] - spans[0][0], 1e-3)
-    unlike = compare.distance_to_nearest(np.unique(_sample_at(index, seen))) if len(seen) else None
     apart = np.array([np.abs(seen - time).min(initial=length) for time in times])
+
+    seen_samples = np.unique(_sample_at(index, seen))
+    unlike = np.where(np.isin(samples, seen_samples), 0.0, _UNLIKE_ANYTHING)
+    for sample in seen_samples[:: 1 + len(seen_samples) * len(samples) // _MOST_COMPARISONS].tolist():
+        unlike = np.minimum(unlike, ruler.distances(samples, sample))
+
     picked: list[float] = []
-    for _ in range(min(count, np.count_nonzero(worth))):
-        novelty = 1 / (1 + compare.distance_to_average()) if unlike is None else unlike
+    for turn in range(min(count, int(np.count_nonzero(worth)))):
+        # Every other turn favours calm stretches, or lively footage would crowd out a run of slides.
+        novelty = unlike / motion if turn % 2 else unlike
         # Among frames that look alike, time decides, so that they still spread over the range.
-        best = int(np.argmax(np.where(worth > 0, worth * (novelty + 5 * apart / length), -1)))
+        best = int(np.argmax(np.where(worth > 0, worth * (novelty + 0.02 * apart / length), -1)))
         picked.append(float(times[best]))
         worth[best] = 0
-        distance = compare.distance_to_nearest(samples[best : best + 1])
-        unlike = distance if unlike is None else np.minimum(unlike, distance)
+        unlike = np.minimum(unlike, ruler.distances(samples, int(samples[best])))
         apart = np.minimum(apart, np.abs(times - times[best]))
     return sorted(picked)
 
 
-def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times, NDArray[np.intp], Floats]:
+def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times, Rows, Floats]:
     """Times to choose from, the sample that stands for each, and how good a choice each is."""
-    inside = np.any([(first <= index.times) & (index.times < last) for first, last in spans], axis=0)
-    times = index.times[inside]
+    times = index.times[_within(index.times, spans)]
     if len(times) < count:
         times = np.union1d(times, _spread(spans, count))
     samples = _sample_at(index, times)
@@ -124,32 +138,9 @@ def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times,
     return times, samples, worth
 
 
-def _sample_at(index: ShotIndex, times: Times) -> NDArray[np.intp]:
+def _within(times: Times, spans: list[Span]) -> Flags:
+    return np.array(np.any([(first <= times) & (times < last) for first, last in spans], axis=0))
+
+
+def _sample_at(index: ShotIndex, times: Times) -> Rows:
     return (np.searchsorted(index.times, times + 1e-3, side="right") - 1).clip(min=0)
-
-
-class _Comparison:
-    """Distances between looks, in which a cell counts for less the more it usually changes."""
-
-    def __init__(self, index: ShotIndex, samples: NDArray[np.intp]) -> None:
-        self._looks, self._samples = index.looks, samples
-        some = samples[:: 1 + len(samples) // _ROWS_AT_ONCE]
-        self._weights = 1 / usual_change(index.looks, some)
-        self._average = levels(index.looks[some]).mean(axis=0)
-
-    def distance_to_average(self) -> Floats:
-        return np.concatenate([np.linalg.norm(rows, axis=1) for rows in self._rows(self._samples)])
-
-    def distance_to_nearest(self, others: NDArray[np.intp]) -> Floats:
-        nearest = []
-        for rows in self._rows(self._samples):
-            squared = [(np.square(o).sum(axis=1) - 2 * rows @ o.T).min(axis=1) for o in self._rows(others)]
-            nearest.append(np.min(squared, axis=0) + np.square(rows).sum(axis=1))
-        distance: Floats = np.sqrt(np.concatenate(nearest).clip(min=0))
-        return distance
-
-    def _rows(self, samples: NDArray[np.intp]) -> Iterator[Floats]:
-        for first in range(0, len(samples), _ROWS_AT_ONCE):
-            yield (
-                levels(self._looks[samples[first : first + _ROWS_AT_ONCE]]) - self._average
-            ) * self._weights

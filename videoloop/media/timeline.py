@@ -6,15 +6,15 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.stream import Stream
+from av.stream import Disposition, Stream
 
-from videoloop.media.packets import Clock, readable_packets
+from videoloop.media.holes import HoleFinder
+from videoloop.media.packets import Clock, format_of, readable_packets
 
 _FORMATS_THAT_STATE_DURATION = ("mov", "matroska", "avi", "flv", "flac")
+_WARM_UP = 0.101
 _ROUNDING = 1.0
 """Seconds by which an honest header may differ from its packets."""
-_CONTAINER_OVERHEAD = 256
-"""Bytes between two packets that need no explanation."""
 
 
 @dataclass
@@ -27,17 +27,25 @@ class Timeline:
 
 def find_origin(container: InputContainer) -> float:
     start = (container.start_time or 0) / av.time_base
-    # A start just before zero is an audio encoder's warm-up, which players leave out.
-    return 0.0 if -0.1 < start < 0 else start
+    pictures = [
+        float(s.start_time * s.time_base)
+        for s in container.streams.video
+        if s.start_time is not None and s.time_base
+    ]
+    # Encoders put a moment of warm-up before the first frame, or before zero. That is no content.
+    return next((time for time in [*pictures, 0.0] if start - 1e-6 <= time <= start + _WARM_UP), start)
 
 
 def stated_duration(container: InputContainer) -> float:
     """What the header promises, or zero where FFmpeg would only estimate."""
-    kind = _kind(container)
-    if kind not in _FORMATS_THAT_STATE_DURATION:
+    if format_of(container) not in _FORMATS_THAT_STATE_DURATION:
         return 0.0
-    if kind == "avi":  # FFmpeg shortens a truncated file's duration, but not its frame count.
-        return max((float(s.frames * (s.time_base or 0)) for s in container.streams.video), default=0.0)
+    if format_of(container) == "avi":  # FFmpeg shortens a truncated file's duration, not its frame count.
+        counted = [s for s in container.streams.video if s.frames < 2**30]  # That many means "unknown".
+        return max((float(s.frames * (s.time_base or 0)) for s in counted), default=0.0)
+    rates = [stream.codec_context.bit_rate or 0 for stream in container.streams if stream.codec_context]
+    if format_of(container) != "mov" and container.bit_rate == sum(rates) > 0:
+        return 0.0  # The header has none, and FFmpeg divided the file's size by these.
     # Writers disagree on whether a duration counts from zero or from the first packet.
     return max(0.0, (container.duration or 0) / av.time_base - max(0.0, find_origin(container)))
 
@@ -45,54 +53,61 @@ def stated_duration(container: InputContainer) -> float:
 def read_timeline(path: Path, container: InputContainer, picture: Stream | None) -> Timeline:
     if picture is not None and _lists_every_packet(container):
         return _from_header(container, picture)
-    timeline = _scan(path, container, picture)
-    stated = stated_duration(container)
-    if stated > timeline.duration + _ROUNDING:
-        # Streams are interleaved in blocks, so a cut takes a little more of one than of another.
-        cut_with_picture = timeline.duration - timeline.picture_end < 2 * _ROUNDING and picture is not None
-        timeline.missing.append((timeline.picture_end if cut_with_picture else timeline.duration, stated))
-        timeline.duration = timeline.picture_end = stated
-    return timeline
-
-
-def _kind(container: InputContainer) -> str:
-    return container.format.name.split(",")[0]
+    return _from_packets(path, container, picture)
 
 
 def _lists_every_packet(container: InputContainer) -> bool:
-    """A whole MP4 says where each packet lies, so none has to be read. A fragmented one counts no frames."""
-    return _kind(container) == "mov" and all(
+    """A whole MP4 says where each packet lies, so they need not be read. A fragmented one counts none."""
+    return format_of(container) == "mov" and all(
         stream.frames
-        and stream.duration
         and len(entries := stream.index_entries)
         and entries[-1].pos + entries[-1].size <= (container.size or 0)
         for stream in (*container.streams.video, *container.streams.audio)
-        if not stream.disposition & stream.disposition.attached_pic
+        if not stream.disposition & Disposition.attached_pic
     )
 
 
 def _from_header(container: InputContainer, picture: Stream) -> Timeline:
     origin = find_origin(container)
 
-    def span(stream: Stream) -> tuple[float, float]:
-        clock, start = Clock(stream, origin), stream.start_time or 0
-        return clock.seconds(start), clock.seconds(start + (stream.duration or 0))
+    def end_of(stream: Stream) -> float:
+        return Clock(stream, origin).seconds((stream.start_time or 0) + (stream.duration or 0))
 
-    return Timeline(max(span(stream)[1] for stream in (picture, *container.streams.audio)), *span(picture))
+    clock, end = Clock(picture, origin), end_of(picture)
+    # At a variable rate, reordered frames can be shown after the end that the header states.
+    container.seek(clock.stamp_at(end), stream=picture)
+    for packet in readable_packets(container, picture):
+        if not packet.is_discard and (shown := clock.seconds(clock.stamp(packet))) >= end:
+            end = shown + (packet.duration or 1) * clock.tick
+    duration = max([end, *map(end_of, container.streams.audio)])
+    return Timeline(duration, clock.seconds(picture.start_time or 0), end)
 
 
-def _scan(path: Path, container: InputContainer, picture: Stream | None) -> Timeline:
-    """One pass over all packets, decoding none."""
+def _from_packets(path: Path, container: InputContainer, picture: Stream | None) -> Timeline:
     origin = find_origin(container)
-    clocks = {stream.index: Clock(stream, origin) for stream in container.streams}
+    clocks = [Clock(stream, origin) for stream in container.streams]
+    finder = HoleFinder(path, container, picture, clocks)
     timeline = Timeline()
     for packet in readable_packets(container):
         clock = clocks[packet.stream_index]
         start = clock.seconds(clock.stamp(packet))
         end = start + (packet.duration or 0) * clock.tick
+        if not finder.admits(packet, start, end) or packet.is_discard:
+            continue
         timeline.duration = max(timeline.duration, end)
         if packet.stream is picture:
-            if packet.is_keyframe:
-                timeline.picture_start = min(timeline.picture_start, max(0.0, start))
             timeline.picture_end = max(timeline.picture_end, end)
+            if math.isinf(timeline.picture_start) and packet.is_keyframe:
+                timeline.picture_start = max(0.0, start)
+
+    holes, stated = finder.holes(), stated_duration(container)
+    if stated > timeline.duration + _ROUNDING:
+        # Streams are interleaved in blocks, so a cut takes a little more of one than of another.
+        cuts_picture = picture is not None and timeline.duration - timeline.picture_end < 3 * _ROUNDING
+        holes.append((max(0.0, finder.complete_until) if cuts_picture else timeline.duration, stated))
+        timeline.duration = timeline.picture_end = stated
+    for start, end in holes:
+        if timeline.missing and start <= timeline.missing[-1][1]:
+            start = timeline.missing.pop()[0]
+        timeline.missing.append((round(start, 6), round(min(end, timeline.duration), 6)))
     return timeline

@@ -1,0 +1,242 @@
+import io
+import math
+import random
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.videos import make_video, read_time
+from videoloop.errors import InputError
+from videoloop.media.frames import frames_at
+from videoloop.media.probe import open_video
+
+VP9, AV1, HEVC = {"codec": "libvpx-vp9"}, {"codec": "libsvtav1"}, {"codec": "libx265"}
+TEN_BIT = {"pix_fmt": "yuv420p10le"}
+KINDS = {
+    "h264.mp4": {"audio": 8},
+    "h264.mov": {},
+    "h264.mkv": {"audio": 8},
+    "h264.avi": {"audio": 8},
+    "h264.ts": {},
+    "h264.flv": {},
+    "hevc.mp4": HEVC,
+    "hevc.ts": HEVC,
+    "vp9.webm": VP9 | {"audio": 8},
+    "av1.mkv": AV1,
+    "av1.mp4": AV1 | TEN_BIT,
+    "h264-10-bit.mkv": TEN_BIT,
+    "hevc-10-bit.mov": HEVC | TEN_BIT,
+    "mpeg4.avi": {"codec": "mpeg4", "b_frames": 0},
+    "mpeg2.ts": {"codec": "mpeg2video"},
+    "mpeg2.mpg": {"codec": "mpeg2video", "fps": 25},
+    "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p"},
+    "prores.mov": {"codec": "prores_ks", "pix_fmt": "yuv422p10le"},
+    "open-gop.mp4": {"codec_options": {"x264-params": "open-gop=1"}},
+    "open-gop.ts": {"codec_options": {"x264-params": "open-gop=1"}},
+    "interlaced.ts": {"codec_options": {"x264-params": "tff=1"}},
+    "one-keyframe.mp4": {"gop": 9999},
+    "one-keyframe.ts": {"gop": 9999},
+    "all-keyframes.mkv": {"gop": 1},
+    "late-start.mp4": {"start": 30},
+    "late-start.mkv": {"start": 30},
+    "late-start.ts": {"start": 5000},
+    "clock-wraps.ts": {"start": 95_440},
+    "ntsc.mkv": {"fps": Fraction(30000, 1001)},
+}
+
+
+def drawn(result):
+    return [read_time(frame.jpeg) for frame in result.frames]
+
+
+def labels(result):
+    return [frame.time for frame in result.frames]
+
+
+def picture(frame):
+    return Image.open(io.BytesIO(frame.jpeg))
+
+
+@pytest.fixture
+def video_of(tmp_path, home):
+    return lambda name, *args, **options: open_video(make_video(tmp_path / name, *args, **options), home)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_gives_the_frame_on_screen(video_of, name):
+    video, fps = video_of(name, 8, **KINDS[name]), KINDS[name].get("fps", 10)
+    random_times = [round(random.Random(n).uniform(0, 7.9), 2) + 0.005 for n in range(12)]
+
+    assert video.duration == pytest.approx(8, abs=0.07)
+    assert video.missing == ()
+    for times in [*random_times, 0, 1.95, 2.003, 7.95, 2.003], [7.95], [3.95], [0], [6.003]:
+        result = frames_at(video, times)
+        assert (labels(result), result.problems) == (times, [])
+        assert drawn(result) == pytest.approx([math.floor(time * fps) / fps for time in times], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_slide_at_a_variable_rate_is_labelled_with_the_time_asked(video_of, name):
+    video = video_of(name, 60, times=[0, 0.1, 0.2, 20, 40, 40.04, 40.3, 59, 59.9], gop=4)
+    result = frames_at(video, [0.15, 19.9, 39.5, 40, 50, 59.9])
+
+    assert (labels(result), result.problems) == ([0.15, 19.9, 39.5, 40, 50, 59.9], [])
+    assert drawn(result) == [0.1, 0.2, 20, 40, 40.3, 59.9]
+
+
+def test_frames_shown_after_the_end_that_an_mp4_header_states(video_of):
+    assert drawn(frames_at(video_of("a.mp4", 8, times=[0, 0.1, 0.2, 3, 3.1, 6]), [5, 6])) == [3.1, 6]
+
+
+def test_far_from_the_only_keyframe(video_of):
+    video = video_of("a.mp4", 250, gop=9999, size=(96, 48))
+    times = [0.5, 99.8, 99.9, 100, 100.1, 249.9]
+
+    assert drawn(frames_at(video, times)) == times
+
+
+def test_a_clip_trimmed_without_encoding_starts_at_its_edit(video_of):
+    video = video_of("a.mp4", 6, start=-1.5)
+
+    assert video.duration == 4.5
+    assert drawn(frames_at(video, [0, 0.3, 3])) == [1.5, 1.8, 4.5]
+
+
+def test_a_packet_that_says_the_same_again(tmp_path, home):
+    source = make_video(tmp_path / "in.avi", 2, codec="mpeg4", b_frames=0)
+    with av.open(source) as old, av.open(tmp_path / "a.avi", "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in list(old.demux())[:-1]:
+            not_coded = b"\0\0\1\xb6" + (0b01_0_1_0101_1_0_011111).to_bytes(2)
+            copy = av.Packet(not_coded if packet.dts == 5 else bytes(packet))
+            copy.stream, copy.time_base, copy.is_keyframe = stream, packet.time_base, packet.is_keyframe
+            copy.pts = copy.dts = packet.dts
+            new.mux(copy)
+
+    assert drawn(frames_at(open_video(tmp_path / "a.avi", home), [0.5])) == [0.4]
+
+
+def red_top_left(image, time):
+    image.paste("red", (0, 0, image.width // 2, image.height // 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mov", {"rotation": 90, "size": (192, 320)}),
+        ("a.mp4", {"rotation": -90, "size": (192, 320)}),
+        ("a.mp4", {"rotation": 180, "size": (320, 192)}),
+        ("a.mkv", {"rotation": 90, "size": (192, 320)}),
+        ("a.mp4", {"mirrored": True, "size": (320, 192)}),
+        ("a.mp4", {"mirrored": True, "rotation": 90, "size": (192, 320)}),
+        ("a.mp4", {"pixel_aspect": Fraction(4, 3), "size": (320, 192)}),
+        ("a.mkv", {"pixel_aspect": Fraction(2, 3), "size": (320, 192)}),
+    ],
+)
+def test_is_upright_and_in_proportion(video_of, name, options):
+    video = video_of(name, 1, paint=red_top_left, **options)
+    (whole,) = frames_at(video, [0.5]).frames
+    (corner,) = frames_at(video, [0.5], crop=(0, 0.25, 0.25, 0.5)).frames
+
+    assert picture(whole).size == (video.picture.width, video.picture.height) == options["size"]
+    assert read_time(whole.jpeg) == 0.5
+    assert picture(corner).size == tuple(side // 4 for side in options["size"])
+    assert np.mean(picture(corner), axis=(0, 1)) == pytest.approx([255, 0, 0], abs=12)
+
+
+def test_crops_before_it_scales(video_of):
+    def fine_stripes(image, time):
+        for x in range(0, image.width, 2):
+            image.paste("white", (x, 0, x + 1, image.height))
+
+    video = video_of("a.mp4", 0.2, size=(1280, 720), paint=fine_stripes)
+    (whole,) = frames_at(video, [0], max_side=128).frames
+    (detail,) = frames_at(video, [0], max_side=128, crop=(0.5, 0.5, 0.6, 0.6)).frames
+
+    assert picture(whole).size == picture(detail).size == (128, 72)
+    assert np.std(np.asarray(picture(whole))[20:]) < 5 < 60 < np.std(picture(detail))
+
+
+@pytest.mark.parametrize("crop", [(0.5, 0, 0.5, 1), (0, 0, 640, 360), (-0.1, 0, 1, 1), (0, math.nan, 1, 1)])
+def test_refuses_a_crop_that_is_no_region(video_of, crop):
+    with pytest.raises(InputError, match="fractions from 0 to 1"):
+        frames_at(video_of("a.mp4", 1), [0], crop=crop)
+
+
+@pytest.mark.parametrize(
+    ("tags", "yuv", "expected"),
+    [
+        ("colormatrix=bt709", (63, 102, 240), (255, 0, 0)),
+        ("colormatrix=bt470bg", (81, 90, 240), (255, 0, 0)),
+        ("fullrange=on", (16, 128, 128), (16, 16, 16)),
+    ],
+)
+def test_colours_follow_the_stream_s_tags(tmp_path, home, tags, yuv, expected):
+    assert colour_of(tmp_path, home, tags, yuv) == pytest.approx(expected, abs=4)
+
+
+def test_hdr_white_is_not_shown_as_grey(tmp_path, home):
+    reference_white = (143, 128, 128)  # 203 nits, which an untreated picture shows at level 148.
+
+    assert (
+        min(
+            colour_of(
+                tmp_path, home, "colormatrix=bt2020nc:colorprim=bt2020:transfer=smpte2084", reference_white
+            )
+        )
+        > 190
+    )
+
+
+def colour_of(tmp_path, home, tags, yuv):
+    with av.open(tmp_path / "a.ts", "w") as container:
+        options = {"x264-params": tags}
+        stream = container.add_stream("libx264", 10, options, width=64, height=64, pix_fmt="yuv444p")
+        for _ in range(3):
+            planes = np.full((64, 64, 3), yuv, np.uint8).transpose(2, 0, 1).copy()
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv444p")))
+        container.mux(stream.encode())
+    (frame,) = frames_at(open_video(tmp_path / "a.ts", home), [0]).frames
+    return picture(frame).getpixel((32, 32))
+
+
+def test_a_picture_that_changes_size_midway(tmp_path, home):
+    wide = make_video(tmp_path / "a.ts", 2, start=10).read_bytes()
+    tall = make_video(tmp_path / "a.ts", 2, start=12, size=(128, 256)).read_bytes()
+    (tmp_path / "a.ts").write_bytes(wide + tall)
+    result = frames_at(open_video(tmp_path / "a.ts", home), [1, 3.5])
+
+    assert [picture(frame).size for frame in result.frames] == [(192, 108), (128, 256)]
+    assert drawn(result) == [1, 1.5]
+
+
+def test_times_outside_the_video_are_reported(video_of):
+    result = frames_at(video_of("a.mp4", 4), [1, 4, 4.5, 1e30, math.inf, -1])
+
+    assert labels(result) == drawn(result) == [1, 3.9]
+    assert result.problems == [
+        "No frame at 4.5, 1e+30, inf s: that is past the end of the video, which lasts 4 s.",
+        "No frame at -1 s: the video starts at 0 s.",
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_sound_before_and_after_the_picture(video_of, name):
+    video = video_of(name, 6, times=[3 + n / 10 for n in range(30)], audio=10)
+    result = frames_at(video, [1, 2.9, 4, 9])
+
+    assert labels(result) == drawn(result) == [3, 4, 5.9]
+    assert result.problems == [
+        "No frame at 1 s: the picture only starts at 3 s.",
+        "The picture ends at 6 s and only sound follows.",
+    ]
+
+
+def test_decoding_has_a_deadline(video_of):
+    result = frames_at(video_of("a.mp4", 4), [1, 3], timeout=0)
+
+    assert result.frames == []
+    assert result.problems == ["No frame at 1, 3 s: decoding was stopped after 0 s; ask for fewer frames."]
