@@ -24,7 +24,11 @@ def open_checkpoints(run_path: Path) -> Iterator[SqliteSaver]:
         connection.execute(
             "CREATE TABLE IF NOT EXISTS shared_values (digest BLOB PRIMARY KEY, type TEXT, value BLOB)"
         )
-        yield SqliteSaver(connection, serde=_SharingSerializer(connection))
+        saver = SqliteSaver(connection, serde=_SharingSerializer(connection))
+        saver.setup()
+        # A Python callback wants the GIL while SQLite holds its own lock, which deadlocks two threads.
+        connection.set_authorizer(None)
+        yield saver
 
 
 def _keep_rollback_journal(action: int, name: str | None, *_: str | None) -> int:
