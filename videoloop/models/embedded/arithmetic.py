@@ -56,7 +56,11 @@ class _Case:
             return None
 
         def pairs_in_order(option: str) -> int:
-            times = [timeline[item].start for item in listed(option) if item in timeline]
+            times = [
+                timeline[item].start
+                for item in listed(option, self._situation.question.text)
+                if item in timeline
+            ]
             return sum(earlier < later for earlier, later in combinations(times, 2))
 
         return Conclusion(max(self._options, key=pairs_in_order), list(timeline.values()), _told(timeline))

@@ -23,6 +23,7 @@ _OCCURS = rf"{_SEEN}|{_SAID}|happen\w*|comes?|came|occur\w*|follows?"
 _IN_VIDEO = r"(?: (?:in|during) (?:the|this) (?:video|clip|recording|film)| at any (?:point|time)| anywhere)"
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can)"
 _PLACES = {"first": 0, "earliest": 0, "second": 1, "third": 2, "last": -1, "latest": -1}
+_LABEL = r"(\(\w\)|[①-⑨])"
 _PLACE = "|".join(_PLACES)
 _FRAMING = (
     rf"^(?:{_AUXILIARY} )?(?:there )?(?:(?:we|you|someone|somebody|they|he|she|the speaker|the narrator) )?"
@@ -65,8 +66,12 @@ class Plan:
 def plan_for(question: Question) -> Plan:
     text = re.sub(_IN_VIDEO, "", one_line(question.text), flags=re.I).rstrip("?.!？。: ")
     options = [phrase(option) for option in question.options]
-    for recognise in (_ordering, _occurrence, _anchored):
-        plan = recognise(text, options)
+    for plan in (
+        _sequence(question),
+        _ordering(text, options),
+        _occurrence(text, options),
+        _anchored(text, options),
+    ):
         if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
             return plan
     return Plan(Kind.DIRECT, (_as_question(text),), spoken=_source(text))
@@ -74,14 +79,22 @@ def plan_for(question: Question) -> Plan:
 
 def phrase(text: str) -> str:
     """Text as it would stand inside a sentence."""
-    text = one_line(text).strip("?.,!\"'“” ")
+    text = one_line(text).strip("?.,;!\"'“” ")
     return excerpt(
         text[:1].lower() + text[1:] if text[1:2].islower() or text[1:2] == " " else text, TARGET_CHARACTERS
     )
 
 
-def listed(text: str) -> list[str]:
-    parts = re.split(r",|;|->|→|>|\b(?:and then|then|followed by)\b", text)
+def listed(option: str, question: str) -> list[str]:
+    """The things that an option puts in order: by name, or by labels such as (a) that the question gives."""
+    pieces = re.split(_LABEL, one_line(question))
+    labelled = {
+        label.strip("()"): phrase(text) for label, text in zip(pieces[1::2], pieces[2::2], strict=True)
+    }
+    labels = re.findall(r"\w", option)
+    if labels and all(label in labelled for label in labels):
+        return [labelled[label] for label in labels]
+    parts = re.split(r",|;|->|→|>|\b(?:and then|then|followed by)\b", option)
     return [item.lower() for part in parts if (item := phrase(re.sub(r"^\s*and\b", "", part)))]
 
 
@@ -95,17 +108,18 @@ def refers_to_picture(target: str) -> bool:
 
 
 def asks_when(text: str) -> bool:
-    return bool(
-        re.match(
-            r"(?:(?:at|around|about|roughly) )?(?:when|(?:what|which) (?:time|point|moment))\b", text, re.I
-        )
-    )
+    when = r"(?:(?:at|around|about|roughly) )?(?:when|(?:what|which) (?:time|point|moment))"
+    return bool(re.match(rf"{when}{_IN_VIDEO}? (?:{_AUXILIARY}|will)\b", text, re.I))
+
+
+def _sequence(question: Question) -> Plan | None:
+    things = {tuple(sorted(listed(option, question.text))) for option in question.options}
+    if len(question.options) > 1 and len(things) == 1 and len(targets := things.pop()) > 1:
+        return Plan(Kind.SEQUENCE, targets)
+    return None
 
 
 def _ordering(text: str, options: Sequence[str]) -> Plan | None:
-    orders = [listed(option) for option in options]
-    if len(orders) > 1 and len(orders[0]) > 1 and all(sorted(order) == sorted(orders[0]) for order in orders):
-        return Plan(Kind.SEQUENCE, tuple(sorted(orders[0])))
     asked, alternatives = re.fullmatch(r"(.*?)(?:[,:?] (.+ or .+))?", text).groups()  # type: ignore[union-attr]
     things = sorted(set(options or map(phrase, re.split(r",? or |, ", alternatives or ""))))
     place = re.search(rf"\b({_PLACE})$|\b({_PLACE})\b(?= (?:\w+ ){{0,3}}(?:{_OCCURS})$)", asked, re.I)
@@ -122,7 +136,8 @@ def _occurrence(text: str, options: Sequence[str]) -> Plan | None:
         return Plan(Kind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
     if thing := re.fullmatch(rf"how many (?:\w+ )?times ({_AUXILIARY} .*\b(?:{_OCCURS})\b.*)", text, re.I):
         return Plan(Kind.TIMES, (_subject(thing[1]),), spoken=_source(text))
-    timed = all(time_span(option, 1) for option in options) if options else _has(_OCCURS, text)
+    about_the_video = _has(rf"(?:{_OCCURS})$|see|mentions?|talks?|discuss", text)
+    timed = all(time_span(option, 1) for option in options) if options else about_the_video
     if timed and asks_when(text) and (thing := re.search(rf"\b{_AUXILIARY} .+", text, re.I)):
         return Plan(Kind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text))
     exists = rf"{_AUXILIARY} (?:there (?:an?|any) .+|(?:we|you) see .+|.+ (?:{_SEEN}|mentioned))"

@@ -17,7 +17,7 @@ def time_span(option: str, duration: float) -> Span | None:
     text = option.lower()
     if re.search(r"\d\s*[ap]\.?m\b", text):
         return None
-    text = re.sub(rf"\b(minute|second) {_NUMBER}", r"\2 \1", text)
+    text = re.sub(rf"\b(minute|second) {_NUMBER}", r"\2 \1", re.sub(r"-(?=[a-z])", " ", text))
     # In "5 to 10 minutes" the unit belongs to both.
     text = re.sub(rf"(?<![:\d]){_NUMBER}\s*(?:-|–|to|and)\s*{_NUMBER}\s*{_UNIT}", r"\1 \3 to \2 \3", text)
     times = [
@@ -53,5 +53,5 @@ def gap(one: Span, other: Span) -> float:
 def _time(text: str) -> float | None:
     if clock := re.search(r"(?:(\d+):)?(\d+):(\d\d)", text):
         return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
-    amounts = re.findall(rf"{_NUMBER}[\s-]*{_UNIT}", text)
+    amounts = re.findall(rf"{_NUMBER}\s*{_UNIT}", text)
     return sum(float(number) * _UNITS[unit[0]] for number, unit in amounts) if amounts else None
