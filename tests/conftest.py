@@ -3,6 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.chat_model import ScriptedModel
+from support.provider import SPECS, Provider
+from support.videos import make_video
+from videoloop import Settings, ask
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,4 +19,61 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("VIDEOLOOP_", "OPENAI_", "GOOGLE_", "GEMINI_", "LANGSMITH_", "LANGCHAIN_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VIDEOLOOP_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("VIDEOLOOP_ESTIMATE_TOKENS", "1")
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def minute(tmp_path_factory):
+    """A minute of video with the time drawn in, and no sound."""
+    return make_video(tmp_path_factory.mktemp("minute") / "minute.mp4", 60, fps=5, gop=10)
+
+
+@pytest.fixture
+def captions(tmp_path):
+    path = tmp_path / "captions.srt"
+    path.write_text(
+        "1\n00:00:02,000 --> 00:00:05,000\nWelcome to the harbour.\n\n"
+        "2\n00:00:50,000 --> 00:00:54,000\nThe ferry leaves at nine.\n"
+    )
+    return path
+
+
+@pytest.fixture
+def play(minute):
+    """Runs a script as an app's own model. Keywords are settings, unless `ask` takes them."""
+
+    def run(script, question="What happens?", video=minute, **given):
+        chosen = Settings(**{name: given.pop(name) for name in list(given) if name in Settings.model_fields})
+        return ask(video, question, model=ScriptedModel(script=script), settings=chosen, **given)
+
+    return run
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture(params=list(SPECS))
+def client(request):
+    return request.param
+
+
+@pytest.fixture
+def serve(minute, provider, client):
+    """Like `play`, through each real client and a loopback server."""
+
+    def run(script, question="What happens?", video=minute, **given):
+        provider.script = script
+        chosen = {name: given.pop(name) for name in list(given) if name in Settings.model_fields}
+        return ask(
+            video,
+            question,
+            base_url=provider.url,
+            settings=Settings(**{"model": SPECS[client], **chosen}),
+            **given,
+        )
+
+    return run

@@ -19,7 +19,7 @@ class Sizes:
     page_tokens: int
     """For one observation, and for what is retrieved."""
     look_images: int
-    """For an analyst's call, which holds little else."""
+    """For an analyst's call, which holds only them and a page of speech."""
     other_images: int
 
     @classmethod
@@ -35,6 +35,6 @@ class Sizes:
             if append_only
             else min(settings.window_tokens, share),
             page_tokens=share,
-            look_images=min(images, 5 * share // TOKENS_AN_IMAGE),
+            look_images=min(images, max(1, 4 * share // TOKENS_AN_IMAGE)),
             other_images=min(images, max(1, share // TOKENS_AN_IMAGE)),
         )

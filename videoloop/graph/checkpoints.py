@@ -2,12 +2,14 @@
 
 import hashlib
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
@@ -24,11 +26,27 @@ def open_checkpoints(run_path: Path) -> Iterator[SqliteSaver]:
         connection.execute(
             "CREATE TABLE IF NOT EXISTS shared_values (digest BLOB PRIMARY KEY, type TEXT, value BLOB)"
         )
-        saver = SqliteSaver(connection, serde=_SharingSerializer(connection))
+        saver = _Saver(connection)
         saver.setup()
         # A Python callback wants the GIL while SQLite holds its own lock, which deadlocks two threads.
         connection.set_authorizer(None)
         yield saver
+
+
+class _Saver(SqliteSaver):
+    """LangGraph writes from several threads, and a row must share a transaction with its values."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        super().__init__(connection, serde=_SharingSerializer(connection))
+        self._writing = threading.Lock()
+
+    def put(self, *arguments: Any, **options: Any) -> RunnableConfig:
+        with self._writing:
+            return super().put(*arguments, **options)
+
+    def put_writes(self, *arguments: Any, **options: Any) -> None:
+        with self._writing:
+            super().put_writes(*arguments, **options)
 
 
 def _keep_rollback_journal(action: int, name: str | None, *_: str | None) -> int:
@@ -69,7 +87,6 @@ class _SharingSerializer:
         return self._plain.loads_typed((kind, packed))
 
     def _share(self, value: Any) -> tuple[str, bytes]:
-        """The insert is committed no later than the row that refers to it, since they share a connection."""
         kind, packed = self._plain.dumps_typed(value)
         if len(packed) < SHARED_FROM_BYTES:
             return kind, packed

@@ -22,10 +22,19 @@ class GraphNode(Protocol):
     def __call__(self, state: State, *, runtime: Runtime[Settings]) -> State: ...
 
 
+def opening(node: Callable[[State, Settings, Host], State], host: Host) -> GraphNode:
+    """For the first node, which has no run yet."""
+
+    def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
+        return node(state, _given_settings(runtime), host)
+
+    return run_node
+
+
 def hosted(node: Node, host: Host) -> GraphNode:
     def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
         run = host.run or host.home.run(state["run_id"])
-        settings = Settings(**state["settings"]).overridden_by(given_settings(runtime))
+        settings = Settings(**state["settings"]).overridden_by(_given_settings(runtime))
         with _held(run, host):
             task = runtime.execution_info.task_id if runtime.execution_info else ""
             tally = Tally(run.path, task, Usage(**state["usage"]))
@@ -42,7 +51,7 @@ def hosted(node: Node, host: Host) -> GraphNode:
     return run_node
 
 
-def given_settings(runtime: Runtime[Settings]) -> Settings:
+def _given_settings(runtime: Runtime[Settings]) -> Settings:
     """The context is None on a plain resume, and an app's own when we are its subgraph."""
     return runtime.context if isinstance(runtime.context, Settings) else Settings()
 

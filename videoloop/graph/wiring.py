@@ -9,14 +9,14 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from videoloop.graph.host import Host, PathLike
-from videoloop.graph.hosting import hosted
+from videoloop.graph.hosting import hosted, opening
 from videoloop.graph.state import Output, State
 from videoloop.nodes.act import act
 from videoloop.nodes.check_budget import check_budget
 from videoloop.nodes.finalize import finalize
 from videoloop.nodes.observe import observe
 from videoloop.nodes.orchestrate_memory import orchestrate_memory
-from videoloop.nodes.prepare import Prepare
+from videoloop.nodes.prepare import prepare
 from videoloop.request import Request
 from videoloop.settings import Settings
 
@@ -54,7 +54,7 @@ def build_graph(
 
 def wire(host: Host, checkpointer: Checkpointer) -> Graph:
     graph = StateGraph(State, Settings, input_schema=Request, output_schema=Output)
-    graph.add_node("prepare", Prepare(host))
+    graph.add_node("prepare", opening(prepare, host))
     graph.add_node("observe", hosted(observe, host))
     graph.add_node("act", hosted(act, host))
     graph.add_node("orchestrate-memory", hosted(orchestrate_memory, host))

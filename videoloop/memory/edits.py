@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from videoloop.errors import explain
 from videoloop.memory.document import Entry, Memory, Section
-from videoloop.text import excerpt, one_line
+from videoloop.text import excerpt, one_line, well_formed
 
 MAX_EDITS = 1000
 UNPIN = "none"
@@ -96,7 +96,7 @@ def _addressed(memory: Memory, edit: Edit) -> Entry:
 def _changes(edit: Edit, artifacts: Artifacts) -> dict[str, Any]:
     """Fields that are absent or empty stay as they are."""
     changes: dict[str, Any] = edit.model_dump(include={"start", "end"}, exclude_none=True)
-    if text := one_line(edit.text or ""):
+    if text := one_line(well_formed(edit.text or "")):
         changes["text"] = text
     if edit.source and edit.source in artifacts:
         changes["source"] = edit.source

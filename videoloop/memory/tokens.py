@@ -12,9 +12,13 @@ VOCABULARY_WAIT_SECONDS = 10
 # Keeps tiktoken's pattern matching linear on text without spaces.
 BLOCK_CHARACTERS = 20_000
 
-# Roughly a syllable, a group of digits, or any other ASCII character bar the space before a word.
 _ASCII_PIECE = re.compile(
-    r"[A-Z]?[a-z]{0,2}[aeiou]{1,2}[a-z]?|[a-z]{1,2}|\d{1,3}|[^ \x80-\U0010ffff]| (?![A-Za-z])"
+    r"""
+    [A-Z]? [a-z]{0,2} [aeiou]{1,2} [a-z]? (?: (?: e[dsr]? | ing | [sthy] ) \b )?  # a syllable, and its ending
+    | [A-Z][a-z] | \d{1,3}
+    | [^ \x80-\U0010ffff] | [ ](?![A-Za-z])  # any other character, bar the space before a word
+    """,
+    re.VERBOSE,
 )
 
 

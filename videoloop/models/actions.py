@@ -71,9 +71,10 @@ class Transcribe(_Action):
 
 
 class Execute(_Action):
-    """Run Python with no network. os.environ["VIDEO"] is the video and os.environ["ARTIFACTS"] the folder \
-of earlier steps, both read-only. Files in the working directory last for the run; use relative paths. ffmpeg, av, moviepy, \
-numpy and PIL are installed. You see only what the code prints; look at saved images with analyze."""
+    """Run Python, with no network. os.environ["VIDEO"] is the video and os.environ["ARTIFACTS"] the folder
+    of earlier steps, both read-only. Files in the working directory last for the run. ffmpeg, av, moviepy,
+    numpy and PIL are installed. You see only what the code prints; look at saved images with analyze.
+    """
 
     tool = "execute"
 

@@ -1,11 +1,6 @@
 """prepare: give a new question a run of its own, and fresh state."""
 
-from dataclasses import dataclass
-
-from langgraph.runtime import Runtime
-
 from videoloop.graph.host import Host
-from videoloop.graph.hosting import given_settings
 from videoloop.graph.intake import take_in
 from videoloop.graph.session import Session
 from videoloop.graph.state import State
@@ -24,28 +19,25 @@ from videoloop.text import span
 from videoloop.usage import Usage
 
 
-@dataclass(frozen=True)
-class Prepare:
-    host: Host
+def prepare(given: State, settings: Settings, host: Host) -> State:
+    run = host.run or _new_run(Request.checked(given), settings, host)
+    settings = run.record().settings
+    state = _fresh_state(run, settings)
+    session = Session(host, run, state, settings, Tally(run.path, "prepare", Usage()))
+    memory = keep_books(Memory(), session.video, session.words_source, session.coverage)
+    state["memory"] = evict(memory, session.sizes.memory_tokens).stored()
+    state["warnings"] = _warnings(session)
+    state["usage"] = session.tally.usage.model_dump()
+    for warning in state["warnings"]:
+        session.notify(warning)
+    return state
 
-    def __call__(self, state: State, *, runtime: Runtime[Settings]) -> State:
-        run = self.host.run or self._new_run(Request.checked(state), given_settings(runtime))
-        settings = run.record().settings
-        state = _fresh_state(run, settings)
-        session = Session(self.host, run, state, settings, Tally(run.path, "prepare", Usage()))
-        memory = keep_books(Memory(), session.video, session.words_source, session.coverage)
-        state["memory"] = evict(memory, session.sizes.memory_tokens).stored()
-        state["warnings"] = _warnings(session)
-        state["usage"] = session.tally.usage.model_dump()
-        for warning in state["warnings"]:
-            session.notify(warning)
-        return state
 
-    def _new_run(self, request: Request, settings: Settings) -> Run:
-        intake = take_in(request, settings, self.host, app_checkpointer=True)
-        run = self.host.home.new_run()
-        intake.save(run)
-        return run
+def _new_run(request: Request, settings: Settings, host: Host) -> Run:
+    intake = take_in(request, settings, host, app_checkpointer=True)
+    run = host.home.new_run()
+    intake.save(run)
+    return run
 
 
 def _fresh_state(run: Run, settings: Settings) -> State:

@@ -1,6 +1,5 @@
 """ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
 
-import bisect
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -14,6 +13,7 @@ from videoloop.models.actions import Analyze
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
 from videoloop.settings import Detail
 from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.tools.page import Page
 from videoloop.tools.transcribe import pinned_cues
 from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
 
@@ -40,7 +40,7 @@ def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
     speech = _nearby_speech(_times(images), bench)
     analysis = analyst.describe(Look(action.question, images, speech, detail, bench.question.images))
     seen = _times([image for image in images if image not in analysis.unseen])
-    heard = [(cue.start, cue.end) for cue in speech if seen and _is_near(cue, seen)]
+    heard = [(cue.start, cue.end) for cue in speech] if seen else []
 
     looked_at = _describe(images, action, detail)
     listing = ", ".join(map(seconds, _times(images))) + " s" if not action.files else ", ".join(action.files)
@@ -108,13 +108,13 @@ def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
     if not (times and bench.transcript):
         return []
     known = bench.transcript.known(min(times) - NEARBY_SPEECH_SECONDS, max(times) + NEARBY_SPEECH_SECONDS)
-    return [cue for cue in known if _is_near(cue, times)]
+    closest_first = sorted(known, key=lambda cue: _distance(cue, times))
+    near = [cue for cue in closest_first if _distance(cue, times) <= NEARBY_SPEECH_SECONDS]
+    return Page.of(near, bench.sizes.page_tokens).in_order()
 
 
-def _is_near(cue: Cue, times: list[float]) -> bool:
-    times = sorted(times)
-    after = bisect.bisect_left(times, cue.start - NEARBY_SPEECH_SECONDS)
-    return after < len(times) and times[after] <= cue.end + NEARBY_SPEECH_SECONDS
+def _distance(cue: Cue, times: list[float]) -> float:
+    return min(max(cue.start - time, time - cue.end, 0) for time in times)
 
 
 def _describe(images: Sequence[Image], action: Analyze, detail: Detail) -> str:

@@ -6,7 +6,8 @@ from videoloop.memory.filesystem import OBSERVATION
 from videoloop.models.actions import MAX_FRAMES, Transcribe
 from videoloop.models.roles import Image
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
-from videoloop.tools.transcribe import PAGE_CHARACTERS, transcribe
+from videoloop.tools.page import PAGE_CHARACTERS
+from videoloop.tools.transcribe import transcribe
 from videoloop.tools.workbench import Workbench
 
 TRANSCRIPT_PAGES = 10

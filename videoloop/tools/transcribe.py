@@ -1,45 +1,19 @@
 """TRANSCRIBE: a page of the transcript, or the lines that match a query."""
 
 import math
-from dataclasses import dataclass, field
 
 from videoloop.media.cues import Cue
-from videoloop.media.transcript import Transcript, cue_line
+from videoloop.media.transcript import Transcript
 from videoloop.memory.coverage import Coverage, Span
 from videoloop.memory.search import TextIndex
-from videoloop.memory.tokens import count_tokens
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
-from videoloop.sizes import UNLIMITED
 from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.tools.page import PAGE_CHARACTERS, Page
 from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
 
-PAGE_CHARACTERS = 64_000
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1
-
-
-@dataclass
-class _Page:
-    characters_left: int
-    tokens_left: int
-    cues: set[Cue] = field(default_factory=set)
-
-    def has_room(self) -> bool:
-        return self.characters_left > 0 and self.tokens_left > 0
-
-    def add(self, cue: Cue) -> None:
-        if cue not in self.cues:
-            self.cues.add(cue)
-            self.characters_left -= len(cue.text)
-            if self.tokens_left < UNLIMITED:
-                self.tokens_left -= count_tokens(cue_line(cue))
-
-    def lines(self) -> list[str]:
-        return [cue_line(cue) for cue in sorted(self.cues)]
-
-    def heard(self) -> list[Span]:
-        return [(cue.start, cue.end) for cue in self.cues]
 
 
 def transcribe(action: Transcribe, bench: Workbench, page_characters: int = PAGE_CHARACTERS) -> Observation:
@@ -48,7 +22,7 @@ def transcribe(action: Transcribe, bench: Workbench, page_characters: int = PAGE
     start, end = bench.range(action.start, action.end)
     if start == end:
         raise Unworkable("The range is empty. Leave out start and end to read from the beginning.")
-    page = _Page(page_characters, bench.sizes.page_tokens)
+    page = Page(bench.sizes.page_tokens, page_characters)
     if action.query:
         return _search(action.query, bench.transcript, (start, end), page, bench)
     return _read(bench.transcript, (start, end), page, bench)
@@ -61,7 +35,7 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
     return sorted({cue for start, end in coverage.read for cue in transcript.known(start, end)})
 
 
-def _read(transcript: Transcript, asked: Span, page: _Page, bench: Workbench) -> Observation:
+def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
     start, end = asked
     reached, notes = end, []
     for heard in transcript.transcribe(start, end, bench.progress):
@@ -80,13 +54,13 @@ def _read(transcript: Transcript, asked: Span, page: _Page, bench: Workbench) ->
     header = f"Transcript of {span(start, reached)}, from {transcript.source}."
     return Observation(
         text=with_notes([header, *(page.lines() or [nothing])], notes),
-        summary=f"transcribe {span(start, reached)}: {plural(len(page.cues), 'line')}",
+        summary=f"transcribe {span(start, reached)}: {plural(len(page.lines()), 'line')}",
         times=(start, reached),
         coverage=Coverage(heard=page.heard(), read=[(start, reached)]),
     )
 
 
-def _search(query: str, transcript: Transcript, asked: Span, page: _Page, bench: Workbench) -> Observation:
+def _search(query: str, transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
     parts = list(transcript.transcribe(*asked, bench.progress))
     cues = sorted({cue for heard in parts for cue in heard.cues})
     matches = TextIndex(cue.text for cue in cues).search(query)

@@ -47,7 +47,7 @@ def diagnose(error: Exception, *, known_client: bool) -> Fault:
         return Fault("fatal", cause, "The account is out of credit.")
     if status in (408, 409, 425, 429) or (status or 0) >= 500:
         return Fault("passing", cause, retry_after=_retry_after(error))
-    if _BLOCKED.search(text):
+    if (status or isinstance(error, ValueError)) and _BLOCKED.search(text):
         return Fault("blocked", cause)
     if status and _TOOL_CHOICE.search(text):
         return Fault("tool-choice", cause)
@@ -94,5 +94,5 @@ def _retry_after(error: Exception) -> float | None:
                 return max(0.0, float(header))
             with contextlib.suppress(ValueError):
                 return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
-    delay = _RETRY_DELAY.search(str(error))
+    delay = _RETRY_DELAY.search(f"{error} {getattr(error, 'body', '')}")
     return float(delay[1]) if delay else None

@@ -119,10 +119,11 @@ def _task(revision: Revision) -> list[Part]:
             "Your other edits are in the memory above. Send corrected versions of the rejected ones only.",
         ]
     if revision.excess:
+        target = f"{int(revision.max_tokens * COMPACT_TO):,} tokens and {MAX_KEYFRAMES} keyframes"
         return [
-            f"Your edits are in the memory above, which now holds {revision.excess}. Compact it to "
-            f"at most {int(revision.max_tokens * COMPACT_TO):,} tokens and {MAX_KEYFRAMES} keyframes: merge, shorten, "
-            "delete or unpin what matters least. Otherwise the oldest entries will be evicted."
+            f"Your edits are in the memory above, which now holds {revision.excess}. "
+            f"Compact it to at most {target}: merge, shorten, delete or unpin what matters least. "
+            "Otherwise the oldest entries will be evicted."
         ]
     size = f"{revision.memory.tokens():,} of {revision.max_tokens:,} tokens"
     return [f"Update the memory for step {revision.step.number}. It holds {size}."]

@@ -1,0 +1,74 @@
+"""`langgraph dev` serves the project's own langgraph.json."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+
+import pytest
+from langgraph_sdk import get_sync_client
+
+from support.process import BIN, ROOT, wait_until
+from support.provider import SPECS
+from support.script import Script, analyze, answer, execute
+
+OFFLINE = {
+    "LANGSMITH_TRACING": "false",
+    "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+    "LANGGRAPH_NO_VERSION_CHECK": "true",
+}
+
+
+@pytest.fixture
+def studio(provider, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (project := tmp_path / "project").mkdir()
+    shutil.copy(ROOT / "langgraph.json", project)
+    command = [
+        BIN / "langgraph",
+        "dev",
+        "--no-browser",
+        "--no-reload",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    environment = os.environ | OFFLINE | {"VIDEOLOOP_BASE_URL": provider.url}
+    log = tmp_path / "server.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            command, cwd=project, env=environment, stdout=output, stderr=output, start_new_session=True
+        )
+
+    def listening():
+        assert server.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_until(listening)
+        yield get_sync_client(url=f"http://127.0.0.1:{port}")
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_a_run_completes_through_the_sdk(studio, provider, minute):
+    looks = [analyze(timestamps=[time]) for time in range(1, 9)]
+    provider.script = Script([*looks, execute("print(1)"), answer("B", (4, 6))])
+    thread = studio.threads.create()["thread_id"]
+    request = {"video": str(minute), "question": "Which?", "options": ["Red", "Blue"]}
+    output = studio.runs.wait(thread, "videoloop", input=request, context={"model": SPECS["openai"]})
+
+    assert (output["choice"], output["steps"], output["evidence"][0]["seen"]) == ("B", 10, True)
+    memory = studio.threads.get_state(thread)["values"]["memory"]
+    assert memory["evidence"][0]["text"] == "Finding of step 1."
+
+    schemas = studio.assistants.get_schemas(studio.assistants.search()[0]["assistant_id"])
+    form = schemas["input_schema"]
+    assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images"]
+    assert form["required"] == ["video", "question"]
+    assert all(field["description"] for field in schemas["context_schema"]["properties"].values())

@@ -1,0 +1,47 @@
+"""As many lines of a transcript as one model call should hold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from videoloop.media.cues import Cue
+from videoloop.media.transcript import cue_line
+from videoloop.memory.coverage import Span
+from videoloop.memory.tokens import count_tokens
+from videoloop.sizes import UNLIMITED
+
+# An hour of fast speech, timestamps not counted.
+PAGE_CHARACTERS = 64_000
+
+
+@dataclass
+class Page:
+    tokens_left: int
+    characters_left: int = PAGE_CHARACTERS
+    _cues: set[Cue] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, cues: Iterable[Cue], tokens: int) -> "Page":
+        page = cls(tokens)
+        for cue in cues:
+            if page.has_room():
+                page.add(cue)
+        return page
+
+    def has_room(self) -> bool:
+        return self.characters_left > 0 and self.tokens_left > 0
+
+    def add(self, cue: Cue) -> None:
+        if cue not in self._cues:
+            self._cues.add(cue)
+            self.characters_left -= len(cue.text)
+            if self.tokens_left < UNLIMITED:
+                self.tokens_left -= count_tokens(cue_line(cue))
+
+    def in_order(self) -> list[Cue]:
+        return sorted(self._cues)
+
+    def lines(self) -> list[str]:
+        return [cue_line(cue) for cue in self.in_order()]
+
+    def heard(self) -> list[Span]:
+        return [(cue.start, cue.end) for cue in self._cues]
