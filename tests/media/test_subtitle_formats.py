@@ -152,6 +152,7 @@ def test_srt_as_people_type_it(read, text):
     [
         ("<v Ana>Hello</v>", "Ana: Hello"),
         ("a<br>b", "a b"),
+        ("cafe\u0301\u200b", "café"),
         ("<ruby>漢<rt>kan</rt></ruby>字", "漢字"),
         ("R&amp;D&#39;s &lt;i&gt; tag", "R&D's <i> tag"),
         ("\x1b[32mgreen\x1b[0m", "green"),

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -41,7 +42,7 @@ def plain_lines(marked_up: str) -> tuple[str, ...]:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(_INVISIBLE.sub("", text).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
