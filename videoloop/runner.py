@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -87,6 +88,8 @@ class Runner:
             raise
         except VideoLoopError as error:
             raise RunFailed(str(error), run.id) from None
+        except (OSError, sqlite3.OperationalError) as error:
+            raise RunFailed(f"{error}. Check that the disk of {run.path} has room.", run.id) from error
         except Exception as error:
             raise RunFailed(redact(f"{type(error).__name__}: {explain(error)}"), run.id) from error
 

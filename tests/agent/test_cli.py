@@ -44,7 +44,7 @@ def test_progress_goes_to_stderr_and_the_answer_to_stdout(ask):
     assert ran.stdout.splitlines()[:3] == [
         "B. Blue",
         "  0:04-0:06  proof",
-        "  0:50-0:55  proof (cited, but the run never saw or heard this)",
+        "  0:50-0:55  proof (unconfirmed: no frame seen or words read here)",
     ]
 
 

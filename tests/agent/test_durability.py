@@ -190,7 +190,7 @@ def test_a_full_disk_leaves_the_run_resumable(provider, minute, kilobytes):
     code, printed, errors = finish(start("ask", minute, "What?", *flags, preexec_fn=fill_disk))
 
     assert (code, printed["run_id"]) == (1, "cramped") and "Traceback" not in errors
-    assert "disk" in printed["error"].lower()
+    assert "has room" in printed["error"]
     assert resume("cramped").steps == 8
 
 

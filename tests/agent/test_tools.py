@@ -20,7 +20,7 @@ def test_each_frame_is_labelled_with_its_real_time(play):
     script = Script([analyze(start=10, end=50, count=8), answer()])
     play(script)
 
-    labels = [float(time) for time in re.findall(r"#\d+, ([\d.]+) s:", script.sent_to("analyst")[0].text)]
+    labels = [float(time) for time in re.findall(r"([\d.]+) s:", script.sent_to("analyst")[0].text)]
     assert labels == times_shown(script)
     assert len(labels) == 8 and 10 <= labels[0] < 16 and 44 < labels[-1] <= 50
 
@@ -33,6 +33,7 @@ def test_distinct_sampling_finds_a_short_scene(play, tmp_path):
     script = Script([analyze(count=4, sampling="distinct"), answer()])
     play(script, video=video)
     assert any(131 <= time < 137 for time in times_shown(script))
+    assert re.search(r"holds for .*13[0-5]-13[6-9] s", script.observation(1))
 
 
 def test_a_crop_shows_only_that_region(play):

@@ -177,6 +177,7 @@ def test_an_orchestrator_that_never_edits_does_not_end_the_run(serve):
     script = Script([transcribe(), answer("right")], orchestrator=in_turn(Reply("Noted.")))
     assert serve(script).answer == "right"
     assert len(script.sent_to("orchestrator")) == 4
+    assert "Unedited observation: The file has no audio" in script.history[-1].section("memory")
 
 
 def test_a_refused_tool_choice_is_detected_once(serve):

@@ -45,7 +45,7 @@ def test_keyframes_and_question_images_arrive_as_images(serve, tmp_path):
 
     script = Script(
         [analyze(timestamps=[10, 20, 30]), answer()],
-        analyst=lambda sent: Reply("In the second.\nTelling frames: #2"),
+        analyst=lambda sent: Reply("In the second.\nTelling frames: 20 s"),
         orchestrator=pin_what_is_shown,
     )
     serve(script, images=[tmp_path / "clue.png"])
@@ -65,7 +65,7 @@ def test_the_analyst_gets_labelled_frames_and_only_nearby_speech(serve, captions
 
     (analyst,) = script.sent_to("analyst")
     labels = [analyst.parts[analyst.parts.index(image) - 1].splitlines()[-1] for image in analyst.images]
-    assert labels == ["#1, 40 s:", "#2, 44.4 s:"]
+    assert labels == ["40 s:", "44.4 s:"]
     assert [read_time(image) for image in analyst.images] == [40, 44.4]
     assert analyst.section("speech") == "[50-54] The ferry leaves at nine."
     assert analyst.section("request") == "Is it raining?"

@@ -14,7 +14,7 @@ def print_result(result: Result, as_json: bool) -> None:
         return
     click.secho(printable(f"{result.choice}. {result.answer}" if result.choice else result.answer), bold=True)
     for cited in result.evidence:
-        unchecked = "" if cited.seen else " (cited, but the run never saw or heard this)"
+        unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
         click.echo(printable(f"  {_on_the_clock(cited)}  {one_line(cited.note)}{unchecked}"))
     for note in _notes(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")

@@ -1,5 +1,6 @@
 """Words with the time at which they are said."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -8,3 +9,7 @@ class Cue:
     start: float
     end: float
     text: str
+
+
+def cues_within(cues: Iterable[Cue], start: float, end: float) -> list[Cue]:
+    return [cue for cue in cues if cue.start < end and (cue.end > start or cue.start >= start)]

@@ -1,7 +1,7 @@
 """A video's speech, recognised chunk by chunk and cached."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
 from videoloop.media.audio import RATE, AudioReader, Gap, Sound
-from videoloop.media.cues import Cue
+from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language, language_code
 from videoloop.media.sentences import sentences
 from videoloop.media.video import Track, Video
@@ -29,6 +29,7 @@ class Heard:
     cues: list[Cue]
     problem: str | None
     """A sentence about audio that is damaged or missing here. Silence is no problem."""
+    damaged: tuple[tuple[float, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Speech:
         """What has been recognised already, by this run or another."""
         stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
         cues = [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues]
-        return _within(cues, start, end)
+        return cues_within(cues, start, end)
 
     def _indices(self, start: float, end: float) -> range:
         last = min(end + _SEAM_SECONDS, self._video.duration)
@@ -142,15 +143,16 @@ def _audio_track(video: Video, language: str | None, number: int | None) -> Trac
     return video.audio[number - 1]
 
 
-def _within(cues: Sequence[Cue], start: float, end: float) -> list[Cue]:
-    return [cue for cue in cues if cue.start < end and (cue.end > start or cue.start >= start)]
-
-
 def _heard(chunk: _Chunk, start: float, end: float) -> Heard:
-    problems = [
-        f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
-        f"from {max(gap.start, start):.1f} s to {min(gap.end, end):.1f} s."
+    gaps = [
+        Gap(max(gap.start, start), min(gap.end, end), gap.damaged)
         for gap in chunk.gaps
         if gap.start < end and gap.end > start
     ]
-    return Heard(start, end, _within(chunk.cues, start, end), " ".join(problems) or None)
+    problem = " ".join(
+        f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
+        f"from {gap.start:.1f} s to {gap.end:.1f} s."
+        for gap in gaps
+    )
+    damaged = tuple((gap.start, gap.end) for gap in gaps if gap.damaged)
+    return Heard(start, end, cues_within(chunk.cues, start, end), problem or None, damaged)

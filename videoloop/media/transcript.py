@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoloop.media.cues import Cue
+from videoloop.media.cues import Cue, cues_within
 from videoloop.media.speech import Heard
 from videoloop.progress import Progress, silent
 from videoloop.text import one_line
@@ -31,7 +31,7 @@ class SubtitleTranscript:
         yield Heard(start, end, self.known(start, end), None)
 
     def known(self, start: float, end: float) -> list[Cue]:
-        return [cue for cue in self.cues if cue.start < end and (cue.end > start or cue.start >= start)]
+        return cues_within(self.cues, start, end)
 
 
 def cue_line(cue: Cue) -> str:

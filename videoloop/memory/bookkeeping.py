@@ -7,6 +7,7 @@ from videoloop.memory.manifest import Record
 from videoloop.text import clock, one_line, span
 
 STEPS_LOGGED = 50
+NOTICEABLE_SECONDS = 0.1
 
 
 def keep_books(
@@ -34,4 +35,6 @@ def describe_video(video: Video, words_source: str | None) -> str:
         f"Words come from {words_source}." if words_source else "No subtitles and no audio track.",
         *(f"The file is missing {span(*gap)}." for gap in video.missing),
     ]
+    if video.origin >= NOTICEABLE_SECONDS:
+        facts.append(f"In code, PyAV's timestamps run {span(video.origin)} ahead of the times used here.")
     return one_line(" ".join(facts))

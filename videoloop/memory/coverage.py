@@ -38,13 +38,13 @@ class Coverage(BaseModel):
         return seen or any(first < end and start < last for first, last in self.heard)
 
     def unread(self, duration: float) -> list[Span]:
-        return _gaps(self.read, duration, longer_than=SLACK_SECONDS)
+        return uncovered((0.0, duration), self.read, longer_than=SLACK_SECONDS)
 
     def describe_frames(self, duration: float) -> str:
         if not self.frames:
             return "No frame has been looked at."
         close = merge(pair for pair in itertools.pairwise(self.frames) if pair[1] - pair[0] <= CLOSE_SECONDS)
-        gaps = _gaps([(time, time) for time in self.frames], duration, longer_than=CLOSE_SECONDS)
+        gaps = uncovered((0.0, duration), [(time, time) for time in self.frames], longer_than=CLOSE_SECONDS)
         return (
             f"{plural(len(self.frames), 'frame')} looked at. "
             f"Seen at least every {span(CLOSE_SECONDS)}: {_longest(close, SPANS_SHOWN)}. "
@@ -66,14 +66,14 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _gaps(covered: Sequence[Span], duration: float, longer_than: float) -> list[Span]:
-    edges = [0.0, *itertools.chain.from_iterable(covered), duration]
-    return [
-        (start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if end - start > longer_than
-    ]
+def uncovered(whole: Span, covered: Sequence[Span], longer_than: float = 0) -> list[Span]:
+    """The parts of `whole` between spans that are in order."""
+    edges = [whole[0], *itertools.chain.from_iterable(covered), whole[1]]
+    between = zip(edges[::2], edges[1::2], strict=True)
+    return [(start, end) for start, end in between if end - start > longer_than]
 
 
 def _longest(spans: Sequence[Span], count: int) -> str:
     shown = sorted(sorted(spans, key=lambda pair: pair[0] - pair[1])[:count])
-    rest = f" and {len(spans) - count} more" if len(spans) > count else ""
+    rest = f" and {len(spans) - count} shorter" if len(spans) > count else ""
     return (", ".join(span(round(start), round(end)) for start, end in shown) or "none") + rest

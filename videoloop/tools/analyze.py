@@ -6,8 +6,9 @@ from pathlib import PurePosixPath
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.frames import Frames, frames_at
-from videoloop.media.images import load_image
+from videoloop.media.images import Crop, load_image
 from videoloop.media.sampling import frames_distinct, frames_spread
+from videoloop.media.shots import shot_index
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Analyze
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
@@ -22,8 +23,6 @@ DEFAULT_COUNT = 16
 HIGH_DETAIL_UP_TO = 8
 LONGEST_SIDE: dict[Detail, int] = {"low": 768, "high": 1280}
 NEARBY_SPEECH_SECONDS = 15
-
-Crop = tuple[float, float, float, float]
 
 
 def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
@@ -70,9 +69,20 @@ def _video_frames(action: Analyze, bench: Workbench, count: int, max_side: int) 
     if action.sampling == "even":
         return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
     seen = bench.coverage.frames
-    return frames_distinct(
+    fetched = frames_distinct(
         video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=bench.progress
     )
+    return Frames(fetched.frames, [*fetched.problems, *_shots_note(fetched, bench)])
+
+
+def _shots_note(fetched: Frames, bench: Workbench) -> list[str]:
+    """Tells the policy how far to look around a promising frame."""
+    if not fetched.frames:
+        return []
+    index = shot_index(bench.video)
+    shots = dict.fromkeys(index.shot_at(frame.time) for frame in fetched.frames)
+    bounds = ", ".join(span(round(shot.start), round(shot.end)) for shot in shots)
+    return [f"going by a sample every few seconds, the view around these frames holds for {bounds}."]
 
 
 def _workspace_images(action: Analyze, bench: Workbench, max_side: int) -> tuple[list[Image], list[str]]:

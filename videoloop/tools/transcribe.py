@@ -4,7 +4,7 @@ import math
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
-from videoloop.memory.coverage import Coverage, Span
+from videoloop.memory.coverage import Coverage, Span, uncovered
 from videoloop.memory.search import TextIndex
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
@@ -38,8 +38,10 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
 def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
     start, end = asked
     reached, notes = end, []
+    damaged: list[Span] = []
     for heard in transcript.transcribe(start, end, bench.progress):
         notes += [heard.problem] if heard.problem else []
+        damaged += heard.damaged
         for cue in heard.cues:
             # A page ends only at a later time than it starts, so that paging always advances.
             if not page.has_room() and (boundary := math.floor(cue.start * 100) / 100) > start:
@@ -56,7 +58,9 @@ def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> 
         text=with_notes([header, *(page.lines() or [nothing])], notes),
         summary=f"transcribe {span(start, reached)}: {plural(len(page.lines()), 'line')}",
         times=(start, reached),
-        coverage=Coverage(heard=page.heard(), read=[(start, reached)]),
+        coverage=Coverage(
+            heard=page.heard(), read=uncovered((start, reached), [gap for gap in damaged if gap[0] < reached])
+        ),
     )
 
 

@@ -52,26 +52,21 @@ class ChatAnalyst:
             *labelled(look.question_images),
             *tagged("speech", "\n".join(map(cue_line, look.speech))),
         ]
-        for number, frame in enumerate(frames, 1):
-            parts += [f"#{number}, {frame.label}:", frame]
-        parts += tagged("request", look.question)
+        parts += [*labelled(frames), *tagged("request", look.question)]
         prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, look.detail)
         try:
-            return _parse(ask_for_text(self.transport, prompt), frames)
+            report = ask_for_text(self.transport, prompt)
         except (Blocked, NoUsableReply) as reason:
             return Analysis(f"These frames were not seen. {reason} Try fewer or other frames.", unseen=frames)
+        return Analysis(report, _telling(report, frames))
 
 
-def _parse(report: str, frames: Sequence[Image]) -> Analysis:
-    """Frame numbers mean nothing outside this call, so the report is left with times instead."""
-    numbered = {str(number): frame for number, frame in enumerate(frames, 1)}
-    named = list(_TELLING.finditer(report))
-    if not named:
-        return Analysis(report, [frames[len(frames) // 2]])
-    line = named[-1]
-    numbers = re.findall(r"#(\d+)", line[1]) or re.findall(r"\d+(?:\.\d+)?", line[1])
-    telling = [numbered[number] for number in dict.fromkeys(numbers) if number in numbered][
-        :MAX_TELLING_FRAMES
-    ]
-    listed = f"Telling frames: {', '.join(frame.label for frame in telling) or 'none'}."
-    return Analysis(report[: line.start()] + listed + report[line.end() :], telling)
+def _telling(report: str, frames: Sequence[Image]) -> list[Image]:
+    """The frames that the report's last line names, or the middle one if it has no such line."""
+    lines = _TELLING.findall(report)
+    if not lines:
+        return [frames[len(frames) // 2]]
+    by_time = {round(frame.time, 2): frame for frame in frames if frame.time is not None}
+    named = [by_time.get(float(number)) for number in re.findall(r"\d+(?:\.\d+)?", lines[-1])]
+    named += [frame for frame in frames if frame.time is None and frame.label in lines[-1]]
+    return list(dict.fromkeys(filter(None, named)))[:MAX_TELLING_FRAMES]

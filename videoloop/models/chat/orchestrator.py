@@ -15,8 +15,10 @@ from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import Image, Revision
 from videoloop.settings import Settings
 from videoloop.sizes import UNLIMITED, Sizes
+from videoloop.text import excerpt
 
 LOOKUP_ROUNDS = 3
+UNEDITED_CHARACTERS = 1500
 # Room for the next steps' findings, so that compaction is not needed again at once.
 COMPACT_TO = 0.75
 
@@ -58,7 +60,7 @@ class ChatOrchestrator:
     settings: Settings
 
     def revise(self, revision: Revision) -> Sequence[object]:
-        """If the model will not edit, memory stays as it is: the step is still in the window and on file."""
+        """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
         frames = revision.frames[: Sizes.of(self.settings).other_images]
         for shown in (frames, []) if frames else ([],):
             try:
@@ -69,7 +71,10 @@ class ChatOrchestrator:
                 problem = str(reason)
                 break
         self.transport.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
-        return []
+        if revision.rejected or revision.excess:
+            return []
+        text = f"Unedited observation: {excerpt(revision.step.observation, UNEDITED_CHARACTERS)}"
+        return [Edit(op="APPEND", section="evidence", text=text)]
 
     def _converse(self, revision: Revision, frames: Sequence[Image]) -> Sequence[object]:
         archive = revision.archive
