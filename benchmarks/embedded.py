@@ -9,6 +9,7 @@ import argparse
 import json
 import multiprocessing
 import random
+import re
 import resource
 import statistics
 import sys
@@ -32,7 +33,7 @@ class Case:
     question: str
     options: list[str]
     answer: str
-    """The right option's text, or what an open answer must hold."""
+    """The right option's text, or the whole words that an open answer must hold."""
     span: list[float] | None
     subtitles: Path | None
     images: list[Path]
@@ -123,9 +124,9 @@ def in_new_process(work: Callable[..., T], *arguments: object) -> T:
 
 
 def is_right(case: Case, outcome: Outcome) -> bool:
-    return (
-        outcome.answer == case.answer if case.options else case.answer.casefold() in outcome.answer.casefold()
-    )
+    if case.options:
+        return outcome.answer == case.answer
+    return bool(re.search(rf"(?<!\w){re.escape(case.answer)}(?!\w)", outcome.answer, re.I))
 
 
 def is_cited(case: Case, outcome: Outcome) -> bool:

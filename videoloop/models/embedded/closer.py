@@ -17,6 +17,7 @@ CLOSER_FRAMES = 6
 _AROUND = (2, -2, 3.5)
 _ONWARDS = (3, 8, 16, 28, 45)
 _ALIKE_LEVELS = 12
+_CONTENDING = 0.25
 
 
 def closer_times(plan: Plan, findings: Sequence[Finding], situation: Situation) -> list[float]:
@@ -65,7 +66,7 @@ def _candidates(plan: Plan, findings: Sequence[Finding], situation: Situation) -
 
 
 def _around_the_best(best: Sequence[tuple[Finding, float]]) -> list[float]:
-    frames = [finding for finding, _ in best if not finding.spoken]
+    frames = [finding for finding, share in best if not finding.spoken and share >= _CONTENDING]
     if not frames:
         return []
     first, *others = frames

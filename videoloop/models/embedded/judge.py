@@ -118,6 +118,7 @@ def _probes(context: str, target: str, framed: bool) -> list[Exchange]:
         fits = f"Question: {target}\nDoes the {source} show what the question asks about?"
         recall = Exchange(f"{context}Ask a question about this {source}.", target)
     else:
+        target = target.removeprefix("the ")  # The model doubts that it is seeing "the" one.
         fits = f"Does the {source} {shows} {target}?"
         recall = Exchange(f"{context}Describe the {source} briefly.", target, f" The {source} {shows}s")
     return [*(Exchange(f"{context}{fits} Answer yes or no.", word) for word in ("Yes", "No")), recall]

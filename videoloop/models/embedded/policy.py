@@ -8,7 +8,7 @@ from videoloop.models.actions import Action, Analyze, Transcribe
 from videoloop.models.embedded.analyst import rank_frames, request
 from videoloop.models.embedded.answering import Answering
 from videoloop.models.embedded.closer import closer_times, span_to_hear
-from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
+from videoloop.models.embedded.findings import Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.passages import cues_in, next_page, rank_cues
 from videoloop.models.embedded.plan import plan_for
@@ -75,8 +75,8 @@ class _Turn:
 
     def _search_further(self) -> Action | None:
         for number, target in enumerate(self._plan.targets):
-            if all(score(finding, number) < FOUND for finding in self._findings):
-                return self._distinct(FURTHER_FRAMES, f'nothing clearly matches "{target}" yet.')
+            if all(score(finding, number) < 0 for finding in self._findings):
+                return self._distinct(FURTHER_FRAMES, f'nothing matches "{target}" yet.')
         return None
 
     def _look_closer(self) -> Action | None:

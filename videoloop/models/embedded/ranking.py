@@ -17,6 +17,7 @@ _WRONG_SOURCE = 2.0
 _TEMPERATURE = 1.5
 _LEAST_SHARE = 0.05
 _SHARE_OF_BEST = 0.6
+_SLACK = 0.75
 
 
 def score(finding: Finding, target: int, spoken: bool | None = None) -> float:
@@ -32,7 +33,7 @@ def sightings(findings: Sequence[Finding], target: int, spoken: bool | None = No
     """The findings about as good as the best one, in the order of time. Each counts for one target only."""
     own = [finding for finding in findings if finding.scores[target] == max(finding.scores)]
     best = max((score(finding, target, spoken) for finding in own), default=0)
-    least = min(best, max(FOUND, best * _SHARE_OF_BEST))
+    least = min(best - _SLACK, best * _SHARE_OF_BEST)
     return sorted(finding for finding in own if score(finding, target, spoken) >= least)
 
 
