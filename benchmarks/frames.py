@@ -28,7 +28,7 @@ from videoloop.media.sampling import frames_spread
 
 COUNT = 32
 SIZE = 768, 432
-REPEATS = 5
+REPEATS = 3
 
 Peer = Callable[[Path, list[int]], list[bytes]]
 """Takes a file and ascending frame numbers, and returns JPEGs."""

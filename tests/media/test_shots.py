@@ -24,7 +24,7 @@ def with_scenes(scenes):
         ("at-cuts.mp4", {"gop": 250, "codec_options": {"sc_threshold": "40"}}, 0.21),
         ("all-keyframes.mp4", {"gop": 1}, 2),
         ("reordered.avi", {"gop": 60}, 5),
-        ("vp9.webm", {"gop": 128, "codec": "libvpx-vp9"}, 5),
+        ("vp9.webm", {"gop": 128, "codec": "libvpx-vp9", "codec_options": {"lossless": "1"}}, 0.21),
     ],
 )
 def test_each_scene_of_five_seconds_is_a_shot(tmp_path, home, name, options, lateness):

@@ -26,6 +26,10 @@ Batch = list[tuple[AnyPacket, Spot | None]]
 _BATCH_BYTES = 8 << 20
 _BATCH_PACKETS = 1000
 _WORKERS = min(os.cpu_count() or 1, 8)
+_STREAM_PARAMETERS = (
+    "extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth",
+    "colorspace", "color_range", "color_primaries", "color_trc",
+)  # fmt: skip
 
 
 class Deadline:
@@ -91,6 +95,7 @@ class Decoders:
         self._model = model = reader.stream.codec_context
         self._idle: SimpleQueue[VideoCodecContext] = SimpleQueue()
         self.closed = False
+        """Tells runs that nobody waits for them any more."""
         self.counts_frames = reader.clock.counts_frames and model.has_b_frames
         interlaced = model.field_order > 1
         # Counting needs the frames that overtake a wanted one, and a field needs its other half.
@@ -117,12 +122,6 @@ class Decoders:
         if decoder.thread_count == 1:
             decoder.flush_buffers()
             self._idle.put(decoder)
-
-
-_STREAM_PARAMETERS = (
-    *("extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth"),
-    *("colorspace", "color_range", "color_primaries", "color_trc"),
-)
 
 
 class _Run(Generic[T]):

@@ -14,7 +14,7 @@ MAX_SIDE = 768
 TIMEOUT = 120.0
 NO_PICTURE = "This file has sound only, so there are no frames."
 
-_UNNOTICED = 1.0
+UNNOTICED = 1.0
 """Seconds by which picture and sound commonly differ in where they start and end."""
 
 
@@ -59,13 +59,17 @@ def frames_at(
         failed = [time for time in times if time not in frames and time not in reasons]
         reasons |= _why_failed(reader, failed, deadline)
     problems = _group_by_reason(reasons)
-    if any(time > picture.end + _UNNOTICED for time in frames):
+    if any(time > picture.end + UNNOTICED for time in frames):
         problems.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
     return Frames([frames[time] for time in times if time in frames], problems)
 
 
 def clock_text(seconds: float) -> str:
     return f"{round(seconds, 2):.10g}"
+
+
+def range_text(start: float, end: float) -> str:
+    return f"from {clock_text(start)} s to {clock_text(end)} s"
 
 
 def _why_absent(video: Video, picture: Picture, time: float) -> str | None:
@@ -76,13 +80,13 @@ def _why_absent(video: Video, picture: Picture, time: float) -> str | None:
     for start, end in video.missing:
         if start <= time < end or time >= end >= video.duration:
             return _missing(start, end)
-    if time < picture.start - _UNNOTICED:
+    if time < picture.start - UNNOTICED:
         return f"the picture only starts at {clock_text(picture.start)} s"
     return None
 
 
 def _missing(start: float, end: float) -> str:
-    return f"the file is damaged or incomplete from {clock_text(start)} s to {clock_text(end)} s"
+    return f"the file is damaged or incomplete {range_text(start, end)}"
 
 
 def _find(reader: PacketReader, times: list[float], slack: float) -> dict[float, tuple[float, Spot]]:

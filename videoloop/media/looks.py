@@ -23,6 +23,8 @@ LOOK_SIZE = _BRIGHTNESS_CELLS * 3 // 2
 _BLACK = np.where(np.arange(LOOK_SIZE) < _BRIGHTNESS_CELLS, 16, 128).astype(np.float32)
 _CODEC_NOISE = 3
 _ROWS_AT_ONCE = 256
+_STRETCH = 40
+"""Looks on either side of a possible cut that show what ordinarily changes there."""
 
 
 class Shrinker(threading.local):
@@ -46,9 +48,9 @@ class Shrinker(threading.local):
 class Ruler:
     """Measures how much looks differ, by the standard of one stretch of video.
 
-    A cell that keeps changing, as under a clock or a speaker, counts for next to nothing beside one
-    that seldom does, as under a slide's text. No cell counts for more than one, so that a new scene
-    outweighs a bright thing that moves.
+    Two things count: a change across much of the picture, and a change in cells that seldom change,
+    such as a slide's text. A speaker or a clock, which keeps changing a small part, counts for little.
+    No cell counts for more than one, so that a new scene outweighs a bright thing that moves.
     """
 
     def __init__(self, looks: Looks, times: NDArray[np.float64], rows: Rows) -> None:
@@ -60,7 +62,8 @@ class Ruler:
         busy = _spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
         self._looks = looks
         self._ceiling = np.minimum(24 + 2 * np.median(change, axis=0), 255).astype(np.uint8)
-        self._weights = ((0.004 + 1 / (1 + (busy / 0.15) ** 6)) / self._ceiling).astype(np.float32)
+        seldom = 1 / (1 + (busy / 0.15) ** 6)
+        self._weights = (np.stack([seldom, np.ones(LOOK_SIZE)]) / self._ceiling).astype(np.float32)
 
     def distances(self, rows: Rows, others: Rows | int) -> Floats:
         """From each of `rows` to its counterpart, or to one look."""
@@ -71,7 +74,10 @@ class Ruler:
             change = np.maximum(
                 np.minimum(_difference(self._looks[rows[part]], other), self._ceiling), _CODEC_NOISE
             )
-            distances[part] = np.einsum("ij,j", change - np.uint8(_CODEC_NOISE), self._weights)
+            in_still_cells, anywhere = np.einsum(
+                "ij,kj->ki", (change - _CODEC_NOISE).astype(np.float32), self._weights
+            )
+            distances[part] = in_still_cells + LOOK_SIZE * (anywhere / LOOK_SIZE) ** 3
         return distances
 
     def steps(self, rows: Rows) -> Floats:
@@ -88,12 +94,12 @@ def typical_nearby(steps: Floats) -> Floats:
 def find_cuts(looks: Looks, times: NDArray[np.float64]) -> Flags:
     """Whether each look opens a shot: most of the picture changed, or far more than is usual there."""
     cuts = np.zeros(len(looks), bool)
-    for first in range(0, len(looks), 32):
-        rows = np.arange(max(0, first - 16), min(len(looks), first + 48))
+    for first in range(0, len(looks), _STRETCH):
+        rows = np.arange(max(0, first - _STRETCH), min(len(looks), first + 2 * _STRETCH))
         steps = Ruler(looks, times, rows).steps(rows)
         changed = (_difference(looks[rows], looks[np.maximum(rows - 1, 0)]) > 20).mean(axis=1)
-        is_cut = (changed > 0.3) | (steps > 0.3 + 4 * typical_nearby(steps))
-        cuts[first : first + 32] = is_cut[first - rows[0] :][:32]
+        is_cut = (changed > 0.3) | (steps > 0.1 + 4 * typical_nearby(steps))
+        cuts[first : first + _STRETCH] = is_cut[first - rows[0] :][:_STRETCH]
     cuts[:1] = True
     return cuts
 

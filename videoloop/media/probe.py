@@ -32,13 +32,10 @@ _PACKETS_TO_FIRST_FRAME = 2000
 def open_video(path: Path, cache_root: Path) -> Video:
     path = path.absolute()
     with open_container(path) as container:
-        stream = _picture_stream(container)
-        _check_header(path, container, stream)
-        content = fingerprint(path, cache_root)
-        cache = Cache(cache_root / "videos" / content)
-        facts = json.loads(
-            cache.remember("probe-v2.json", lambda: json.dumps(_probe(path, container, stream)).encode())
-        )
+        _check_header(path, container)
+    content = fingerprint(path, cache_root)
+    cache = Cache(cache_root / "videos" / content)
+    facts = json.loads(cache.remember("probe-v3.json", lambda: json.dumps(_probe(path)).encode()))
     return Video(
         path=path,
         fingerprint=content,
@@ -66,8 +63,9 @@ def _picture_stream(container: InputContainer) -> VideoStream | None:
     )
 
 
-def _check_header(path: Path, container: InputContainer, stream: VideoStream | None) -> None:
+def _check_header(path: Path, container: InputContainer) -> None:
     """Everything that can be refused without reading the whole file."""
+    stream = _picture_stream(container)
     _check_duration(path, stated_duration(container))
     if stream is None:
         if not container.streams.audio:
@@ -86,37 +84,36 @@ def _check_duration(path: Path, seconds: float) -> None:
         raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
 
 
-def _probe(path: Path, container: InputContainer, stream: VideoStream | None) -> dict[str, Any]:
-    timeline = read_timeline(path, container, stream)
+def _probe(path: Path) -> dict[str, Any]:
+    with open_container(path) as container:
+        timeline = read_timeline(path, container, _picture_stream(container))
     _check_duration(path, timeline.duration)
     if timeline.duration <= 0:
         raise InputError(f"{path} holds nothing that can be played. Copy or download it again.")
-    picture = _describe_picture(path, container, stream, timeline) if stream else None
-    return {
-        "duration": round(timeline.duration, 6),
-        "origin": find_origin(container),
-        "picture": picture and dataclasses.asdict(picture),
-        "audio": [_describe_track(s) for s in container.streams.audio],
-        "subtitles": [
-            _describe_track(s) for s in container.streams.subtitles if s.codec_context and s.codec.text_sub
-        ],
-        "missing": timeline.missing,
-    }
+    with open_container(path) as container:  # Again, since not every file can seek back to its start.
+        picture = _describe_picture(path, container, timeline)
+        text = [s for s in container.streams.subtitles if s.codec_context and s.codec.text_sub]
+        return {
+            "duration": round(timeline.duration, 6),
+            "origin": find_origin(container),
+            "picture": picture and dataclasses.asdict(picture),
+            "audio": [_describe_track(stream) for stream in container.streams.audio],
+            "subtitles": [_describe_track(stream) for stream in text],
+            "missing": timeline.missing,
+        }
 
 
-def _describe_picture(
-    path: Path, container: InputContainer, stream: VideoStream, timeline: Timeline
-) -> Picture | None:
-    if math.isinf(timeline.picture_start) or not stream.width:
+def _describe_picture(path: Path, container: InputContainer, timeline: Timeline) -> Picture | None:
+    stream = _picture_stream(container)
+    if stream is None or not stream.width or math.isinf(timeline.picture_start):
         if container.streams.audio:
             return None
         raise InputError(f"{path} holds no frame that can be decoded. Copy or download it again.")
-    with open_container(path) as from_start:
-        packets = readable_packets(from_start, from_start.streams[stream.index])
-        first_two = list(islice(packets, 2))
-        if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
-            raise InputError(f"{path} is a still image. Give a video file.")
-        rotation, mirrored = _orientation(stream, chain(first_two, islice(packets, _PACKETS_TO_FIRST_FRAME)))
+    packets = islice(readable_packets(container, stream), _PACKETS_TO_FIRST_FRAME)
+    first_two = list(islice(packets, 2))
+    if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
+        raise InputError(f"{path} is a still image. Give a video file.")
+    rotation, mirrored = _orientation(stream, chain(first_two, packets))
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
     width, height = round(stream.width * pixel_aspect), stream.height
     if rotation % 180:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from videoloop.media.frames import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at
+from videoloop.media.frames import MAX_SIDE, NO_PICTURE, UNNOTICED, Frames, clock_text, frames_at, range_text
 from videoloop.media.images import Crop
 from videoloop.media.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
 from videoloop.media.shots import ShotIndex, shot_index
@@ -16,7 +16,7 @@ Span = tuple[float, float]
 Times = NDArray[np.float64]
 
 _NOTICEABLE = 1.0
-_UNLIKE_ANYTHING = float(LOOK_SIZE)
+_UNLIKE_ANYTHING = 2.0 * LOOK_SIZE
 _MOST_COMPARISONS = 1_000_000
 
 
@@ -63,30 +63,26 @@ def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[
     if (picture := video.picture) is None:
         return [], [NO_PICTURE]
     if not start <= end:
-        return [], [f"The range from {clock_text(start)} s to {clock_text(end)} s ends before it starts."]
+        return [], [f"The range {range_text(start, end)} ends before it starts."]
     problems = []
     if end > video.duration + 0.05:
         problems.append(
             f"The range runs past the end of the video, which lasts {clock_text(video.duration)} s."
         )
-    first, last = max(start, picture.start), min(end, picture.end, video.duration)
-    if (
-        max(start, 0) < picture.start - 1
-        or min(end, video.duration) > picture.end + 1
-        or (first > last and not problems)
-    ):
-        problems.append(
-            f"There is a picture only from {clock_text(picture.start)} s to {clock_text(picture.end)} s."
-        )
+    first, last = max(start, picture.start), min(end, picture.end)
+    overhang = max(picture.start - max(start, 0), min(end, video.duration) - picture.end)
+    if overhang > UNNOTICED or (first > last and not problems):
+        problems.append(f"There is a picture only {range_text(picture.start, picture.end)}.")
     spans = []
     for gap_start, gap_end in video.missing:
         if gap_start <= last and gap_end > first:
-            problems.append(
-                f"The file is damaged or incomplete from {clock_text(gap_start)} s to {clock_text(gap_end)} s."
-            )
-            spans += [(first, gap_start)] * (first < gap_start)
+            problems.append(f"The file is damaged or incomplete {range_text(gap_start, gap_end)}.")
+            if first < gap_start:
+                spans.append((first, gap_start))
             first = gap_end
-    return spans + [(first, last)] * (first < last or start == first == last), problems
+    if first < last or start == first == last:
+        spans.append((first, last))
+    return spans, problems
 
 
 def _spread(spans: list[Span], count: int) -> list[float]:

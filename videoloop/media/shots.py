@@ -46,7 +46,7 @@ class ShotIndex:
 def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
     if (picture := video.picture) is None:
         raise InputError(NO_PICTURE)
-    stored = video.cache.remember("shots-v3.bin", lambda: _take_samples(video, picture, progress))
+    stored = video.cache.remember("shots-v5.bin", lambda: _take_samples(video, picture, progress))
     samples = np.frombuffer(stored, _SAMPLE)
     starts = [0.0, *samples["time"][samples["cut"]][1:].tolist()]
     shots = [Shot(start, end) for start, end in zip(starts, [*starts[1:], video.duration], strict=True)]
