@@ -79,9 +79,7 @@ def test_a_question_picture_is_looked_for(film):
 
 
 def test_every_page_of_a_long_transcript_is_read(film):
-    film.speech = {second: "So anyway." for second in range(0, 1700, 10)} | {
-        1700: "The parcel arrives Tuesday."
-    }
+    film.speech = dict.fromkeys(range(0, 1700, 10), "So anyway.") | {1700: "The parcel arrives Tuesday."}
     film.page = 50
     answer, cited = film.ask("On which day does the parcel come?", ["Monday", "Tuesday"], window=1)
     assert answer == "Tuesday"
@@ -130,6 +128,7 @@ def test_compaction_spares_the_best(film):
     film.revise(Revision(film.question, film.memory, 200, film.steps[-1], [], excess="too long"))
     assert len(film.memory.evidence) < before
     assert "tractor" in film.memory.evidence[0].text
+    assert not film.memory.narrative
 
 
 def test_native_mode_answers_from_what_it_is_handed(film):

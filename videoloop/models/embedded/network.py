@@ -1,6 +1,6 @@
 """SmolVLM2's forward pass: a SigLIP encoder that feeds a Llama decoder.
 
-Written on torch alone because importing and loading through transformers takes longer than most questions.
+Written on torch alone because importing and loading through transformers adds seconds to every question.
 """
 
 from dataclasses import dataclass, field

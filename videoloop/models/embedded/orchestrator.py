@@ -1,8 +1,8 @@
 """The orchestrator: memory keeps the best findings, pins the frames the answer needs, and drops the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from videoloop.memory.document import MAX_KEYFRAMES, Entry, Section
+from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
 from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.judge import Judge
@@ -28,15 +28,14 @@ class EmbeddedOrchestrator:
         plan, memory = plan_for(revision.question), revision.memory
         held = {found: entry for entry in memory.evidence if (found := in_entry(entry, len(plan.targets)))}
         if revision.excess:
-            return _compact(plan, held)
+            # The notes and the weaker half of the findings go. Eviction does whatever more is needed.
+            kept = _by_importance(plan, list(held))[: max(len(plan.targets), len(held) // 2)]
+            return [*_evidence_edits(plan, held, kept), *_note_edits(memory, [], [])]
         if not (new := self._findings(revision, plan)):
             return _file_as_it_is(revision)
         kept = _worth_keeping(plan, distinct([*held, *new]))
-        return [
-            *_evidence_edits(plan, held, kept),
-            *_replace_notes("narrative", memory.narrative, _BEST, _best_matches(plan, kept)),
-            *_replace_notes("open_questions", memory.open_questions, _WANTED, _unmatched(plan, kept)),
-        ]
+        notes = _note_edits(memory, _best_matches(plan, kept), _unmatched(plan, kept))
+        return [*_evidence_edits(plan, held, kept), *notes]
 
     def _findings(self, revision: Revision, plan: Plan) -> list[Finding]:
         observation = revision.step.observation
@@ -94,22 +93,19 @@ def _unmatched(plan: Plan, findings: Sequence[Finding]) -> Iterator[str]:
             yield f'"{target}"'
 
 
-def _replace_notes(
-    section: Section, entries: Sequence[Entry], opening: str, notes: Iterator[str]
-) -> list[Edit]:
+def _note_edits(memory: Memory, best: Iterable[str], unmatched: Iterable[str]) -> Iterator[Edit]:
+    yield from _replace_notes(memory, "narrative", _BEST, best)
+    yield from _replace_notes(memory, "open_questions", _WANTED, unmatched)
+
+
+def _replace_notes(memory: Memory, section: Section, opening: str, notes: Iterable[str]) -> list[Edit]:
     """Makes the entries that begin with `opening` say just these notes."""
     wanted = [opening + note for note in notes]
-    ours = {entry.text: entry.id for entry in entries if entry.text.startswith(opening)}
+    ours = {entry.text: entry.id for entry in memory.section(section) if entry.text.startswith(opening)}
     return [
         *(Edit(op="DELETE", section=section, id=id) for text, id in ours.items() if text not in wanted),
         *(Edit(op="APPEND", section=section, text=text) for text in wanted if text not in ours),
     ]
-
-
-def _compact(plan: Plan, held: dict[Finding, Entry]) -> list[Edit]:
-    """Drops the weaker half of the findings. Eviction does whatever more is needed."""
-    weaker = _by_importance(plan, list(held))[max(len(plan.targets), len(held) // 2) :]
-    return [Edit(op="DELETE", section="evidence", id=held[finding].id) for finding in weaker]
 
 
 def _file_as_it_is(revision: Revision) -> list[Edit]:
@@ -118,9 +114,6 @@ def _file_as_it_is(revision: Revision) -> list[Edit]:
         return []
     observation = revision.step.observation
     text = observation.partition("\n")[2] if revision.frames else observation
-    edit = Edit(
-        op="APPEND", section="evidence", text=excerpt(one_line(text), FOREIGN_CHARACTERS) or "Nothing."
-    )
-    return [
-        edit.model_copy(update={"frame": best.path, "start": best.time}) for best in revision.frames[:1]
-    ] or [edit]
+    kept = excerpt(one_line(text), FOREIGN_CHARACTERS) or "Nothing."
+    frame, start = (revision.frames[0].path, revision.frames[0].time) if revision.frames else (None, None)
+    return [Edit(op="APPEND", section="evidence", text=kept, frame=frame, start=start)]
