@@ -1,12 +1,15 @@
 """From a request to a run folder. Everything is checked first, so a refused request leaves nothing."""
 
+import functools
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
 from videoloop.graph.host import Host
+from videoloop.media.cache import fingerprint
 from videoloop.media.images import load_image
 from videoloop.media.probe import open_video
 from videoloop.media.speech import Speech
@@ -72,15 +75,20 @@ def take_in(request: Request, settings: Settings, host: Host, *, app_checkpointe
 
 
 def reopen_video(record: RunRecord, host: Host) -> Video:
-    if not record.video.exists():
+    if not record.video.is_file():
         raise InputError(f"The video is no longer at {record.video}. Resume with --video and its new path.")
-    video = open_video(record.video, host.home.cache)
-    if video.fingerprint != record.fingerprint:
+    if fingerprint(record.video, host.home.cache) != record.fingerprint:
         raise InputError(
             f"{record.video} is not the video that this run started on: its content has changed. "
             "Resume with --video and the original's path, or ask again."
         )
-    return video
+    return _probed(record.video, host.home.cache, record.fingerprint)
+
+
+@functools.lru_cache(maxsize=32)
+def _probed(path: Path, cache_root: Path, content: str) -> Video:
+    """Opening a long file takes tens of milliseconds, and most nodes need its facts."""
+    return open_video(path, cache_root)
 
 
 def speech_of(video: Video, settings: Settings, host: Host) -> Speech | None:

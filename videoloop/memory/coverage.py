@@ -4,6 +4,7 @@ import bisect
 import itertools
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from pydantic import BaseModel
 
 from videoloop.text import plural, span
@@ -26,7 +27,7 @@ class Coverage(BaseModel):
 
     def __or__(self, other: "Coverage") -> "Coverage":
         return Coverage(
-            frames=sorted({*self.frames, *other.frames}),
+            frames=sorted(dict.fromkeys([*self.frames, *other.frames])),
             heard=merge([*self.heard, *other.heard]),
             read=merge([*self.read, *other.read]),
         )
@@ -43,8 +44,11 @@ class Coverage(BaseModel):
     def describe_frames(self, duration: float) -> str:
         if not self.frames:
             return "No frame has been looked at."
-        close = merge(pair for pair in itertools.pairwise(self.frames) if pair[1] - pair[0] <= CLOSE_SECONDS)
-        gaps = uncovered((0.0, duration), [(time, time) for time in self.frames], longer_than=CLOSE_SECONDS)
+        times = np.array(self.frames)
+        breaks = np.flatnonzero(np.diff(times) > CLOSE_SECONDS)
+        runs = list(zip(times[[0, *(breaks + 1)]].tolist(), times[[*breaks, -1]].tolist(), strict=True))
+        close = [(first, last) for first, last in runs if first < last]
+        gaps = uncovered((0.0, duration), runs, longer_than=CLOSE_SECONDS)
         return (
             f"{plural(len(self.frames), 'frame')} looked at. "
             f"Seen at least every {span(CLOSE_SECONDS)}: {_longest(close, SPANS_SHOWN)}. "

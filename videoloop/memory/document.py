@@ -1,5 +1,6 @@
 """Working memory: six sections of entries with stable ids."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
@@ -74,11 +75,18 @@ class Memory(BaseModel):
         return self.model_dump(exclude_none=True)
 
     def render(self) -> str:
-        return "\n".join(
-            line
-            for name in SECTIONS
-            for line in (f"## {name}", *(entry.render() for entry in self.section(name)))
-        )
+        return "\n".join(self._lines())
 
     def tokens(self) -> int:
-        return count_tokens(self.render())
+        return sum(map(line_tokens, self._lines()))
+
+    def _lines(self) -> Iterator[str]:
+        for name in SECTIONS:
+            yield f"## {name}"
+            yield from (entry.render() for entry in self.section(name))
+
+
+@functools.lru_cache(maxsize=16_384)
+def line_tokens(line: str) -> int:
+    """Counted line by line, memory costs a step only what that step changed."""
+    return count_tokens(line) + 1

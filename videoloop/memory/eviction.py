@@ -1,7 +1,6 @@
 """The last resort that makes both caps hold, whatever the orchestrator returned."""
 
-from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section, line_tokens
 
 FIRST_TO_GO: tuple[Section, ...] = (
     "activity",
@@ -31,15 +30,11 @@ def evict(memory: Memory, max_tokens: int) -> Memory:
         entry.model_copy(update={"frame": None}) if entry.frame in unpinned else entry
         for entry in memory.evidence
     ]
-    if memory.tokens() <= max_tokens:
-        return memory
-    queue = iter(_eviction_order(memory, max_tokens))
-    while (over := memory.tokens() - max_tokens) > 0:
-        for section, entry, size in queue:
-            memory.section(section).remove(entry)
-            over -= size
-            if over <= 0:
-                break
+    over = memory.tokens() - max_tokens
+    for section, entry, size in _eviction_order(memory, max_tokens) if over > 0 else ():
+        memory.section(section).remove(entry)
+        if (over := over - size) <= 0:
+            break
     return memory
 
 
@@ -54,5 +49,5 @@ def _eviction_order(memory: Memory, max_tokens: int) -> list[tuple[Section, Entr
         section, entry, size = item
         return size <= max_tokens / 4, FIRST_TO_GO.index(section), bool(entry.frame), entry.start is not None
 
-    sized = [(section, entry, count_tokens(entry.render())) for section, entry in memory.entries()]
+    sized = [(section, entry, line_tokens(entry.render())) for section, entry in memory.entries()]
     return sorted(sized, key=worth)

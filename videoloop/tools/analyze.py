@@ -1,11 +1,12 @@
 """ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
-from videoloop.media.frames import Frames, frames_at
+from videoloop.media.frames import Frame, Frames, frames_at
 from videoloop.media.images import Crop, load_image
 from videoloop.media.sampling import frames_distinct, frames_spread
 from videoloop.media.shots import shot_index
@@ -23,6 +24,7 @@ DEFAULT_COUNT = 16
 HIGH_DETAIL_UP_TO = 8
 LONGEST_SIDE: dict[Detail, int] = {"low": 768, "high": 1280}
 NEARBY_SPEECH_SECONDS = 15
+WRITERS = 8
 
 
 def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
@@ -42,9 +44,8 @@ def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
     heard = [(cue.start, cue.end) for cue in speech] if seen else []
 
     looked_at = _describe(images, action, detail)
-    listing = ", ".join(map(seconds, _times(images))) + " s" if not action.files else ", ".join(action.files)
     return Observation(
-        text=with_notes([f"Looked at {looked_at}: {listing}.", analysis.text], notes),
+        text=with_notes([f"Looked at {looked_at}{_which(images, action)}.", analysis.text], notes),
         summary=f"analyze {looked_at}: {excerpt(one_line(action.question), 100)}",
         times=(min(seen), max(seen)) if seen else None,
         coverage=Coverage(frames=seen, heard=heard),
@@ -53,10 +54,14 @@ def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
 
 
 def file_frames(fetched: Frames, bench: Workbench) -> list[Image]:
-    return [
-        Image(frame.jpeg, bench.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time)
-        for frame in fetched.frames
-    ]
+    def file(frame: Frame) -> Image:
+        return Image(
+            frame.jpeg, bench.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time
+        )
+
+    # Side by side, the writes share their waits for the disk.
+    with ThreadPoolExecutor(WRITERS) as pool:
+        return list(pool.map(file, fetched.frames))
 
 
 def _video_frames(action: Analyze, bench: Workbench, count: int, max_side: int) -> Frames:
@@ -134,3 +139,13 @@ def _describe(images: Sequence[Image], action: Analyze, detail: Detail) -> str:
     times = _times(images)
     noun = "distinct frame" if action.sampling == "distinct" and not action.timestamps else "frame"
     return f"{plural(len(images), noun)} in {span(min(times), max(times))} ({manner})"
+
+
+def _which(images: Sequence[Image], action: Analyze) -> str:
+    """Only what the policy cannot tell from its own action."""
+    times = _times(images)
+    if action.files or action.timestamps or len(times) == 1:
+        return ""
+    if action.sampling == "even":
+        return f", about {span(round((times[-1] - times[0]) / (len(times) - 1), 1))} apart"
+    return f": {', '.join(map(seconds, times))} s"

@@ -1,0 +1,35 @@
+"""A second question on a video repeats no transcription, indexing or frame embedding."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.row import Row
+from support.speech import add_speech
+from videoloop.demo import demo_request
+from videoloop.graph.host import Host
+from videoloop.runner import Runner
+from videoloop.settings import LOCAL, Settings
+
+
+def measure(workdir: Path) -> list[Row]:
+    with tempfile.TemporaryDirectory() as home:
+        host = Host.configured(home=home)
+        request = demo_request(host)
+        request.video = str(add_speech(request.video, Path(home) / "spoken.mp4", 60))
+        first = Runner(host).start(request, Settings(model=LOCAL), None)
+        before = _cached(host)
+        request.question, request.options = "What colour is the sign?", ["Red", "Yellow", "Blue"]
+        second = Runner(host).start(request, Settings(model=LOCAL), None)
+        after = _cached(host)
+    rewritten = sum(after.get(path) != written for path, written in before.items())
+    new = after.keys() - before.keys()
+    measured = (
+        f"{rewritten} of {len(before)} cached values computed again; {first.usage.images} frames encoded, "
+        f"then {second.usage.images}, with {len(new)} values new"
+    )
+    return [Row("A second question on the same video", measured, "nothing repeated", rewritten == 0 and second.usage.images == len(new))]
+
+
+def _cached(host: Host) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in (host.home.cache / "videos").rglob("[!.]*") if path.is_file()}
