@@ -25,12 +25,12 @@ studio: $(INSTALLED)
 	$(BIN)/langgraph dev
 
 benchmark: $(INSTALLED)
-	$(BIN)/python -m pip install -q -c constraints.txt -r benchmarks/peers.txt
+	$(BIN)/python -m pip install -q --no-deps -r benchmarks/peers.txt
 	$(BIN)/python -m benchmarks
 
 # Rewrites the pins from what is installed.
 pins:
-	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable | grep -vixFf benchmarks/peers.txt | sed 's/+cpu$$//' > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "VideoLoop needs Python 3.11 or newer. Try: make PYTHON=python3.12")'

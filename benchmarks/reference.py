@@ -9,7 +9,7 @@ from support.script import Reply, Script, Sent, analyze, answer, append, edit, t
 
 LOOKS = 10
 CUE_SECONDS = 4
-# English words of four letters or more, which make an hour of cues about 65,000 characters.
+# English words of four letters or more, which make an hour of cues about 63,000 characters.
 _WORDS = [
     word.lower() for word in " ".join(topics.values()).split() if word.isalpha() and 4 <= len(word) <= 9
 ]
@@ -26,10 +26,10 @@ def write_subtitles(path: Path, seconds: int) -> Path:
     return path
 
 
-def investigation(seconds: int, sampling: str = "even") -> Script:
-    """Each look spans the whole video, names three telling frames and, while there is room, pins one.
+def investigation(seconds: int, sampling: str = "even", *, overlapping: bool = False) -> Script:
+    """Each look names three telling frames and, while there is room, one is pinned.
 
-    That is the costliest reading of the script, since it brings the most speech and images along.
+    A look covers its tenth of the video. Overlapping looks each span all of it, and so bring more speech.
     """
 
     def analyst(sent: Sent) -> Reply:
@@ -40,8 +40,12 @@ def investigation(seconds: int, sampling: str = "even") -> Script:
         frame = sent.text.partition("\nFrame ")[2].split()[0] if sent.images and sent.step <= 7 else None
         return edit(append(words(40, sent.step), start=sent.step, frame=frame))
 
-    looks = [
-        analyze(words(15, look), words(30, -look), start=10 * look, end=seconds, count=32, sampling=sampling)
-        for look in range(LOOKS)
-    ]
+    def look(number: int) -> Reply:
+        tenth = seconds // LOOKS
+        start, end = (10 * number, seconds) if overlapping else (number * tenth, (number + 1) * tenth)
+        return analyze(
+            words(15, number), words(30, -number), start=start, end=end, count=32, sampling=sampling
+        )
+
+    looks = map(look, range(LOOKS))
     return Script([transcribe(), *looks, answer("A", (10, 20))], analyst=analyst, orchestrator=orchestrator)

@@ -1,7 +1,6 @@
 """A second question on a video repeats no transcription, indexing or frame embedding."""
 
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.row import Row
@@ -28,8 +27,19 @@ def measure(workdir: Path) -> list[Row]:
         f"{rewritten} of {len(before)} cached values computed again; {first.usage.images} frames encoded, "
         f"then {second.usage.images}, with {len(new)} values new"
     )
-    return [Row("A second question on the same video", measured, "nothing repeated", rewritten == 0 and second.usage.images == len(new))]
+    return [
+        Row(
+            "A second question on the same video",
+            measured,
+            "nothing repeated",
+            rewritten == 0 and second.usage.images == len(new),
+        )
+    ]
 
 
 def _cached(host: Host) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in (host.home.cache / "videos").rglob("[!.]*") if path.is_file()}
+    return {
+        path: path.stat().st_mtime_ns
+        for path in (host.home.cache / "videos").rglob("[!.]*")
+        if path.is_file()
+    }

@@ -90,8 +90,8 @@ def test_three_hours_can_be_paged_through_with_nothing_lost_or_doubled(play, mee
     result = play(script, **meeting)
 
     pages = [script.observation(step) for step in range(1, result.steps)]
-    assert len(pages) == 3 and "[3596-3600]" in pages[0]
-    assert re.findall(r"^\[(\d+)-", "\n".join(pages), re.MULTILINE) == [str(4 * n) for n in range(2700)]
+    assert len(pages) == 3 and "[3596]" in pages[0]
+    assert re.findall(r"^\[(\d+)", "\n".join(pages), re.MULTILINE) == [str(4 * n) for n in range(2700)]
     assert "Unread: 3880-10800 s" in script.sent_to("policy")[1].section("memory")
     assert result.unread == []
 

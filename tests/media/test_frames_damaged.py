@@ -83,6 +83,14 @@ def test_damage_in_the_middle_is_named_and_later_frames_keep_their_times(origina
     assert_all_but(opened(content[:first] + filler(last - first) + content[last:], tmp_path, name), 12, 18)
 
 
+def test_a_broadcast_goes_on_after_more_rubbish_than_its_reader_skips_at_once(originals, tmp_path):
+    content, fifth = originals["sound.ts"], len(originals["sound.ts"]) // 5 // 188 * 188
+
+    assert_all_but(
+        opened(content[: 2 * fifth] + bytes(188 * 2000) + content[3 * fifth :], tmp_path, "a.ts"), 12, 18
+    )
+
+
 @pytest.mark.parametrize("name", ["silent.ts", "sound.ts"])
 def test_a_dropout_in_a_broadcast(originals, tmp_path, name):
     content, fifth = originals[name], len(originals[name]) // 5 // 188 * 188

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from videoloop.media.container import open_container
-from videoloop.media.packets import AnyPacket, format_of
+from videoloop.media.packets import AnyPacket, demux, format_of
 from videoloop.media.video import Track, Video
 
 RATE = 16_000
@@ -122,7 +122,7 @@ class AudioReader(ExitStack):
             # Only a fresh start is sure to give the first packet.
             self.close()
             del self._container
-        for packet in self._container.demux(self._container.streams[self._track.stream]):
+        for packet in demux(self._container, self._container.streams[self._track.stream]):
             if packet.pts is not None:
                 time = float(packet.pts * packet.time_base) - self._video.origin
             if packet.size:

@@ -26,9 +26,10 @@ Batch = list[tuple[AnyPacket, Spot | None]]
 _BATCH_BYTES = 8 << 20
 _BATCH_PACKETS = 1000
 _WORKERS = min(os.cpu_count() or 1, 8)
+_COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 _STREAM_PARAMETERS = (
     "extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth",
-    "colorspace", "color_range", "color_primaries", "color_trc",
+    *_COLOUR_TAGS,
 )  # fmt: skip
 
 
@@ -121,6 +122,9 @@ class Decoders:
     def give_back(self, decoder: VideoCodecContext) -> None:
         if decoder.thread_count == 1:
             decoder.flush_buffers()
+            # In a spliced file, one clip's tags would tint whichever frames this decoder gets next.
+            for name in _COLOUR_TAGS:
+                setattr(decoder, name, getattr(self._model, name))
             self._idle.put(decoder)
 
 

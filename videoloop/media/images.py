@@ -4,7 +4,7 @@ import io
 import warnings
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from videoloop.errors import InputError
 from videoloop.media.container import read_regular_file
@@ -36,7 +36,7 @@ def load_image(path: Path, *, max_side: int, crop: Crop | None = None) -> bytes:
         upright = _on_white(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError as error:
         raise InputError(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{path} is not a JPEG or PNG image. Save it as one.") from error
     except Exception as error:  # Pillow's parsers raise many kinds on damaged input.
         raise InputError(f"{path} is a damaged image ({error}). Save it again.") from error

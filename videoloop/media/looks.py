@@ -4,7 +4,7 @@ import threading
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -37,7 +37,7 @@ class Shrinker(threading.local):
             _WIDTH,
             _HEIGHT,
             "yuv420p",
-            dst_colorspace="ITU601" if frame.format.is_rgb else None,
+            dst_colorspace=Colorspace.ITU601 if frame.format.is_rgb else None,
             interpolation="AREA",
             dst_color_range="MPEG",
             threads=1,

@@ -61,11 +61,19 @@ def format_of(container: Container) -> str:
     return container.format.name.split(",")[0]
 
 
+def demux(container: InputContainer, *streams: Stream) -> Iterator[AnyPacket]:
+    """MPEG-TS gives up on a long run of rubbish with "try again", and then does go on."""
+    while True:
+        with suppress(av.BlockingIOError):
+            yield from container.demux(*streams)
+            return
+
+
 def readable_packets(container: InputContainer, *streams: Stream) -> Iterator[AnyPacket]:
     """Packets with content, until the file ends or is too damaged to go on."""
     latest: dict[int, int | None] = {}
     try:
-        for packet in container.demux(*streams):
+        for packet in demux(container, *streams):
             if packet.pts is None and packet.dts is None:  # It continues the frame before it.
                 packet.pts = latest.get(packet.stream_index)
             latest[packet.stream_index] = packet.pts

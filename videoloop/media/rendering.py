@@ -3,6 +3,7 @@
 import threading
 
 import av
+import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from PIL import Image, ImageOps
 
@@ -34,7 +35,8 @@ class Renderer(threading.local):
             dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
             threads=1,
         ).planes[0]
-        image = Image.frombuffer("RGBX", size, memoryview(plane), "raw", "RGBX", plane.line_size, 1)
+        pixels = np.frombuffer(memoryview(plane), np.uint8)
+        image = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", plane.line_size, 1)
         if self._picture.rotation:
             image = image.rotate(self._picture.rotation, expand=True)
         if self._picture.mirrored:

@@ -1,7 +1,9 @@
 """One interface over subtitles and recognised speech."""
 
+import itertools
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +11,8 @@ from videoloop.media.cues import Cue, cues_within
 from videoloop.media.speech import Heard
 from videoloop.progress import Progress, silent
 from videoloop.text import one_line
+
+_LINE = re.compile(r"^\[(\d+)(?:-(\d+))?\] (.+)$", re.MULTILINE)
 
 
 class Transcript(Protocol):
@@ -34,5 +38,20 @@ class SubtitleTranscript:
         return cues_within(self.cues, start, end)
 
 
-def cue_line(cue: Cue) -> str:
-    return f"[{math.floor(cue.start)}-{math.ceil(cue.end)}] {one_line(cue.text)}"
+def write_cues(cues: Sequence[Cue]) -> str:
+    """A line a cue, as `[12-15] words`. Where the next line takes over at once, `[12] words` says as much."""
+    lines = []
+    for cue, following in itertools.zip_longest(cues, cues[1:]):
+        runs_on = following is not None and 0 <= math.ceil(cue.end) - math.floor(following.start) <= 1
+        end = "" if runs_on else f"-{math.ceil(cue.end)}"
+        lines.append(f"[{math.floor(cue.start)}{end}] {one_line(cue.text)}")
+    return "\n".join(lines)
+
+
+def read_cues(text: str) -> list[Cue]:
+    """The cues that `write_cues` put into a text, to the second."""
+    lines = _LINE.findall(text)
+    return [
+        Cue(float(start), float(end or (following[0] if following else start)), words)
+        for (start, end, words), following in itertools.zip_longest(lines, lines[1:])
+    ]

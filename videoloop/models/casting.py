@@ -32,7 +32,7 @@ def default_model() -> str:
 
 
 def has_embedded_model() -> bool:
-    return all(map(importlib.util.find_spec, ("torch", "transformers")))
+    return importlib.util.find_spec("torch") is not None
 
 
 def choose_models(

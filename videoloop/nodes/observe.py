@@ -3,7 +3,8 @@
 from videoloop.events import Decided
 from videoloop.graph.session import Session
 from videoloop.graph.state import State
-from videoloop.media.transcript import cue_line
+from videoloop.media.shots import shot_index
+from videoloop.media.transcript import write_cues
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import frame_time
 from videoloop.memory.steps import Step
@@ -37,7 +38,8 @@ def situation(state: State, session: Session) -> Situation:
         steps_taken=state["steps"],
         max_steps=settings.max_steps,
         tools=[tool for tool in ACTIONS if tool not in withheld],
-        transcript="\n".join(map(cue_line, pinned_cues(session.transcript, session.coverage, settings))),
+        transcript=write_cues(pinned_cues(session.transcript, session.coverage, settings)),
+        shots=lambda: shot_index(session.video),
         notice=" ".join(f"{share:.0%} of the {name} limit is spent." for name, share in spent.items()),
     )
 

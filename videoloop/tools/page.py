@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from videoloop.media.cues import Cue
-from videoloop.media.transcript import cue_line
+from videoloop.media.transcript import write_cues
 from videoloop.memory.coverage import Span
 from videoloop.memory.tokens import count_tokens
 from videoloop.sizes import UNLIMITED
@@ -35,13 +35,13 @@ class Page:
             self._cues.add(cue)
             self.characters_left -= len(cue.text)
             if self.tokens_left < UNLIMITED:
-                self.tokens_left -= count_tokens(cue_line(cue))
+                self.tokens_left -= count_tokens(write_cues([cue]))
 
     def in_order(self) -> list[Cue]:
         return sorted(self._cues)
 
     def lines(self) -> list[str]:
-        return [cue_line(cue) for cue in self.in_order()]
+        return write_cues(self.in_order()).splitlines()
 
     def heard(self) -> list[Span]:
         return [(cue.start, cue.end) for cue in self._cues]

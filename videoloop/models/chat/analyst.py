@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from videoloop.media.transcript import cue_line
+from videoloop.media.transcript import write_cues
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_text
 from videoloop.models.chat.transport import Blocked, Prompt, Transport
@@ -50,7 +50,7 @@ class ChatAnalyst:
     def _report(self, look: Look, frames: Sequence[Image]) -> Analysis:
         parts: list[Part] = [
             *labelled(look.question_images),
-            *tagged("speech", "\n".join(map(cue_line, look.speech))),
+            *tagged("speech", write_cues(look.speech)),
         ]
         parts += [*labelled(frames), *tagged("request", look.question)]
         prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, look.detail)

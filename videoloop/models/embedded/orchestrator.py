@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from videoloop.media.transcript import read_cues
 from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
 from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.judge import Judge
-from videoloop.models.embedded.passages import cues_in, rank_cues
+from videoloop.models.embedded.passages import rank_cues
 from videoloop.models.embedded.plan import Plan, plan_for
 from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
 from videoloop.models.roles import Revision
@@ -40,7 +41,7 @@ class EmbeddedOrchestrator:
     def _findings(self, revision: Revision, plan: Plan) -> list[Finding]:
         observation = revision.step.observation
         if revision.step.tool == "transcribe":
-            return rank_cues(cues_in(observation), plan, revision.question.options, self._judge)
+            return rank_cues(read_cues(observation), plan, revision.question.options, self._judge)
         return in_observation(observation, len(plan.targets))
 
 

@@ -17,14 +17,8 @@ PASSAGE_CHARACTERS = 600
 PAUSE_SECONDS = 4
 SHARED_WORDS_WEIGHT = 3
 
-_CUE_LINE = re.compile(r"\[(\d+)-(\d+)\] (.+)")
 _MORE = re.compile(r"Note: more follows\. Continue with transcribe start=([\d.]+)\.")
 _SHORT_WORD = 3
-
-
-def cues_in(text: str) -> list[Cue]:
-    lines = filter(None, map(_CUE_LINE.fullmatch, text.splitlines()))
-    return [Cue(float(line[1]), float(line[2]), line[3]) for line in lines]
 
 
 def next_page(observation: str) -> float | None:

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import cached_property
 
 from videoloop.media.cues import Cue
+from videoloop.media.transcript import read_cues
 from videoloop.models.actions import Action, Analyze, Transcribe
 from videoloop.models.embedded.analyst import rank_frames, request
 from videoloop.models.embedded.answering import Answering
 from videoloop.models.embedded.closer import closer_times, span_to_hear
 from videoloop.models.embedded.findings import Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.judge import Judge
-from videoloop.models.embedded.passages import cues_in, next_page, rank_cues
+from videoloop.models.embedded.passages import next_page, rank_cues
 from videoloop.models.embedded.plan import plan_for
 from videoloop.models.embedded.ranking import score
 from videoloop.models.roles import Situation
@@ -130,6 +131,6 @@ class _Turn:
                 for e, found in entries.items()
                 if not found and e.start is not None
             ]
-            for cues in (*map(cues_in, read or [situation.transcript]), notes):
+            for cues in (*map(read_cues, read or [situation.transcript]), notes):
                 findings += rank_cues(cues, plan, question.options, self._judge)
         return distinct(findings)

@@ -1,0 +1,44 @@
+"""Each recipe in docs/models.md, against a server with that host's reported limits."""
+
+import json
+import re
+
+import pytest
+from click.testing import CliRunner
+
+from support.process import ROOT
+from support.provider import http_error
+from support.script import Script, analyze, answer, transcribe
+from videoloop.cli import main
+
+RECIPES = dict(
+    re.findall(r"^\| (\w+) \| `(--model .*)` \|$", (ROOT / "docs/models.md").read_text(), re.MULTILINE)
+)
+# Whether the host takes a forced tool choice, and how many images.
+HOSTS = {
+    "Ollama": (False, 32),
+    "vLLM": (True, 8),
+    "OpenRouter": (True, 10),
+    "Kimi": (False, 32),
+    "MiMo": (False, 32),
+}
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_recipe_completes_a_run(host, provider, minute, captions):
+    forcible, most_images = HOSTS[host]
+    script = Script([transcribe(), analyze(start=0, end=60, count=32), answer("Nine")])
+
+    def server(sent):
+        refused = (sent.forced and not forcible) or len(sent.images) > most_images
+        return http_error(400, "Unsupported.") if refused else script(sent)
+
+    provider.script = server
+    flags = re.sub(r"https?://[^/]+", provider.url, RECIPES[host]).split()
+    ran = CliRunner().invoke(
+        main, ["ask", str(minute), "When?", "--subtitles", str(captions), "--json", *flags]
+    )
+
+    assert json.loads(ran.stdout)["answer"] == "Nine"
+    assert sum(len(sent.images) for sent in script.sent_to("analyst")) == 32
+    assert all(sent.path.endswith("/v1/chat/completions") for sent in script.history)
