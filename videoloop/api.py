@@ -45,7 +45,7 @@ def ask(
         base_url=base_url,
         allow_unsandboxed=allow_unsandboxed,
     )
-    return Runner(host, checkpointer).start(request, settings or Settings(), run_id)
+    return Runner(host, checkpointer).start(request, Settings.model_validate(settings or {}), run_id)
 
 
 async def aask(
@@ -57,16 +57,27 @@ async def aask(
     images: Sequence[PathLike] | None = None,
     settings: Settings | None = None,
     run_id: str | None = None,
+    model: BaseChatModel | None = None,
+    memory_model: BaseChatModel | None = None,
+    base_url: str | None = None,
+    home: PathLike | None = None,
     checkpointer: BaseCheckpointSaver[Any] | None = None,
-    **owner: Any,
+    allow_unsandboxed: bool = False,
 ) -> Result:
     """`ask` for async code, with the same arguments. If cancelled, it stops after the current node."""
     request = Request.checked(
         {"video": video, "question": question, "options": options, "subtitles": subtitles, "images": images}
     )
-    runner = Runner(Host.configured(**owner), checkpointer)
+    host = Host.configured(
+        home=home,
+        model=model,
+        memory_model=memory_model,
+        base_url=base_url,
+        allow_unsandboxed=allow_unsandboxed,
+    )
+    runner = Runner(host, checkpointer)
     try:
-        return await asyncio.to_thread(runner.start, request, settings or Settings(), run_id)
+        return await asyncio.to_thread(runner.start, request, Settings.model_validate(settings or {}), run_id)
     except asyncio.CancelledError:
         runner.control.request_drain()
         raise
@@ -96,4 +107,4 @@ def resume(
         base_url=base_url,
         allow_unsandboxed=allow_unsandboxed,
     )
-    return Runner(host, checkpointer).resume(run_id, settings or Settings(), video)
+    return Runner(host, checkpointer).resume(run_id, Settings.model_validate(settings or {}), video)

@@ -17,7 +17,7 @@ from pydantic import (
 
 from videoloop.errors import InputError, explain
 from videoloop.models.roles import option_letter
-from videoloop.text import one_line
+from videoloop.text import one_line, well_formed
 
 MAX_QUESTION_CHARACTERS = 50_000
 MAX_IMAGES = 16
@@ -70,6 +70,8 @@ class Request(BaseModel):
     def _check(self) -> Self:
         if not self.question.strip():
             raise ValueError("The question is empty.")
+        if well_formed([self.question, *self.options]) != [self.question, *self.options]:
+            raise ValueError("The question or an option is not valid UTF-8 text.")
         if not all(self.options):
             raise ValueError("An option is empty.")
         if len(self.question) + sum(map(len, self.options)) > MAX_QUESTION_CHARACTERS:

@@ -42,9 +42,10 @@ class RunRecord(BaseModel):
     options: list[str]
     images: list[str]
     settings: Settings
-    base_url: str | None
+    servers: dict[str, str]
+    """Base URLs by provider, so that no server is ever sent another provider's key."""
     app_objects: list[str]
-    """Which of `model`, `memory_model` and `checkpointer` were the app's own."""
+    """Which of `model`, `memory_model`, `checkpointer` and `graph` were the app's own."""
 
 
 class RunStatus(BaseModel):
@@ -54,6 +55,7 @@ class RunStatus(BaseModel):
     steps: int = 0
     usage: Usage = Usage()
     result: Result | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,9 @@ def test_a_failed_run_is_listed_shown_resumed_and_removed(ask, provider, home):
     assert (failed.exit_code, json.loads(failed.stdout)["run_id"]) == (1, "one")
     assert failed.stderr.endswith("Check the API key.\nContinue with: videoloop resume one\n")
 
-    assert videoloop("runs").stdout.split() == ["one", "interrupted", "1", "step", "Which", "colour?"]
+    assert videoloop("runs").stdout.split() == ["one", "failed", "1", "step", "Which", "colour?"]
     assert "Finding of step 1." in videoloop("show", "one").stdout
+    assert "HTTP 401" in videoloop("show", "one").stdout
     assert videoloop("remove", "--finished").stdout == ""
 
     provider.script = Script([None, answer("Blue")])

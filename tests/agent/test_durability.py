@@ -249,3 +249,25 @@ def test_checkpoints_of_fifty_steps_with_full_memory_are_small_and_inspectable(p
         sum(len(entry["text"]) for entry in memory["evidence"]) > 50_000 for memory in memories.values()
     )
     assert memories[25]["evidence"][-1]["text"] in (result.run_dir / "memory/025/memory.md").read_text()
+
+
+def test_a_stored_server_is_not_offered_to_another_provider(failed_run):
+    with pytest.raises(ValueError, match="Set GOOGLE_API_KEY"):
+        resume("broken", settings=Settings(model=SPECS["gemini"]))
+
+
+def test_a_server_named_in_the_environment_is_remembered(provider, minute, monkeypatch):
+    provider.script = failing_at(1)
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
+    with pytest.raises(RunFailed):
+        ask(minute, "What?", run_id="broken", settings=OPENAI)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    provider.script = Script([answer("right")])
+    assert resume("broken").answer == "right"
+
+
+def test_lost_checkpoints_are_named_rather_than_paid_for_again(failed_run, provider, home):
+    (home / "runs/broken/checkpoints.sqlite").unlink()
+    with pytest.raises(RunFailed, match="checkpoints are missing"):
+        resume("broken")
+    assert provider.script.history == []

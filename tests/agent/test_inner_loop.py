@@ -75,7 +75,7 @@ def test_the_orchestrator_can_edit_what_code_keeps_and_code_puts_it_right(play):
     play(script)
 
     assert "All seen." in script.sent_to("policy")[1].section("memory")
-    assert "[frames] 2 frames looked at." in last_memory(script)
+    assert "[frames] Seen at least every 5 s: 1-2 s." in last_memory(script)
     assert "[video] Length 60 s" in last_memory(script) and "[step2] analyze 1 frame in 2 s" in last_memory(
         script
     )
@@ -119,3 +119,13 @@ def test_native_is_one_call_with_uniform_frames_and_the_transcript(play, caption
     assert len(times) == 32 and times == sorted(times) and times[0] < 2 and times[-1] > 58
     assert "ferry" in only.section("transcript")
     assert (result.status, result.steps, result.evidence[0].seen) == ("answered", 0, True)
+
+
+def test_a_pin_that_fails_does_not_cost_its_finding(play):
+    def orchestrator(sent):
+        return edit() if sent.section("rejected_edits") else edit(append("Kept.", frame="steps/009/1s.jpg"))
+
+    script = Script([transcribe(), answer()], orchestrator=orchestrator)
+    play(script)
+    assert "applied as E1, but not pinned" in script.sent_to("orchestrator")[1].text
+    assert "[E1] Kept. (from steps/001/observation.md)\n" in last_memory(script)

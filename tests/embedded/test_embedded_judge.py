@@ -67,4 +67,4 @@ except VideoLoopError as error:
     ran = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    assert "videoloop[local]" in ran.stdout
+    assert "`local` extra" in ran.stdout

@@ -2,6 +2,8 @@
 
 import pytest
 import tiktoken
+from hypothesis import given
+from hypothesis import strategies as st
 
 from videoloop.errors import VideoLoopError
 from videoloop.memory import tokens
@@ -127,6 +129,12 @@ def test_state_cannot_name_a_folder_outside_the_run(tmp_path):
 )
 def test_a_span_is_seen_only_with_a_frame_or_words_in_it(span, seen):
     assert Coverage(frames=[10], heard=[(30, 35)], read=[(0, 100)]).supports(*span) is seen
+
+
+@given(st.lists(st.floats(0, 20), max_size=60), st.floats(0, 20), st.floats(0, 2))
+def test_thinning_frames_changes_no_verdict(times, start, length):
+    seen = any(start - 1 <= time <= start + length + 1 for time in times)
+    assert (Coverage() | Coverage(frames=times)).supports(start, start + length) is seen
 
 
 def test_tiktoken_counts_when_its_vocabulary_is_there(monkeypatch):

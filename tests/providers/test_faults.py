@@ -11,7 +11,7 @@ import pytest
 from support.provider import Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, transcribe
 from support.videos import read_time
-from videoloop import RunFailed, resume
+from videoloop import RunFailed, Settings, resume
 from videoloop.memory.tokens import estimate_tokens
 from videoloop.models.chat.faults import diagnose
 
@@ -246,3 +246,45 @@ def test_every_call_fits_a_small_context(serve, tmp_path):
 
 def test_a_bug_in_an_apps_own_model_is_not_retried():
     assert diagnose(ValueError("Out of replies."), known_client=False).kind == "fatal"
+
+
+def test_resuming_with_the_advised_context_size_fits_what_was_too_long(serve, provider, tmp_path):
+    segments = [
+        {"start": n / 20, "end": n / 20 + 0.05, "text": f"Line {n} of a long speech."} for n in range(1000)
+    ]
+    (tmp_path / "long.json").write_text(json.dumps({"segments": segments}))
+    script = Script([transcribe(), answer("right")])
+    too_long = http_error(400, "This model's maximum context length is 8192 tokens.")
+    with pytest.raises(RunFailed, match="--context-tokens") as failure:
+        serve(
+            lambda sent: too_long if len(sent.text) > 10_000 else script(sent),
+            subtitles=tmp_path / "long.json",
+        )
+
+    assert resume(failure.value.run_id, settings=Settings(context_tokens=8192)).answer == "right"
+    assert "Cut to fit" in script.history[-1].text
+
+
+def test_blocked_words_are_left_out_rather_than_ending_the_run(serve, captions):
+    script = Script([transcribe(), answer("right")])
+    result = serve(
+        lambda sent: Reply(ending="blocked") if "ferry" in sent.text else script(sent), subtitles=captions
+    )
+    assert result.answer == "right" and "the provider blocked" in script.history[-1].text
+
+
+def test_one_pass_does_not_answer_without_its_frames(serve):
+    with pytest.raises(RunFailed, match="content filter"):
+        serve(lambda sent: Reply(ending="blocked") if sent.images else answer(), mode="native")
+
+
+def test_a_model_that_always_makes_two_calls_gets_its_first(serve):
+    assert serve(Script(in_turn(Reply(calls=answer("first").calls + transcribe().calls)))).answer == "first"
+
+
+@pytest.mark.parametrize(
+    "evidence", ['[{"start": 61, "end": 61}]', [{"start": 61}], [{"start": "1:01", "end": None}]]
+)
+def test_an_answer_is_not_lost_over_the_form_of_a_citation(serve, evidence):
+    result = serve(Script([call("answer", answer="right", evidence=evidence)]))
+    assert [(cited.start, cited.end) for cited in result.evidence] == [(61, 61)]

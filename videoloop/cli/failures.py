@@ -30,10 +30,12 @@ class PlainFailures(click.Group):
             raise
         except RunFailed as error:
             _fail(str(error), error.run_id, as_json, INTERRUPTED if isinstance(error, Interrupted) else 1)
-        except BrokenPipeError:
-            raise  # Click ends quietly, as after `| head`.
+        except (BrokenPipeError, click.exceptions.Exit):
+            raise  # Click ends quietly, as after `| head` or --help.
         except (VideoLoopError, OSError) as error:
             _fail(str(error), None, as_json, 1)
+        except Exception as error:
+            _fail(f"{type(error).__name__}: {error}", None, as_json, 1)
         except KeyboardInterrupt:
             _fail("Interrupted.", None, as_json, INTERRUPTED)
 

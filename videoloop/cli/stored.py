@@ -63,6 +63,7 @@ def show(run_id: str, as_json: bool) -> None:
             f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps
         ],
         "Memory": [memory],
+        "Error": [status.error or ""],
         "Usage": [f"{role}: {describe_spend(spend)}" for role, spend in status.usage.roles.items()],
     }
     for title, lines in sections.items():
@@ -105,7 +106,8 @@ def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
 
 def _outline(run: "Run") -> dict[str, Any]:
     record, status = run.record(), run.status()
-    unfinished = "running" if status.result is None and run.is_running() else "interrupted"
+    stopped = "failed" if status.error else "interrupted"
+    unfinished = "running" if status.result is None and run.is_running() else stopped
     return {
         "run_id": run.id,
         "status": status.result.status if status.result else unfinished,
@@ -114,4 +116,5 @@ def _outline(run: "Run") -> dict[str, Any]:
         "question": record.question,
         "steps": status.steps,
         "run_dir": str(run.path),
+        "error": status.error,
     }

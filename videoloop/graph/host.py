@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
 from videoloop.events import Event
+from videoloop.models.chat.providers import checked_url
 from videoloop.runs import Home, Run
+from videoloop.text import well_formed
 
 PathLike = str | os.PathLike[str]
 
@@ -48,32 +49,26 @@ class Host:
             raise InputError("folders= takes a list of folders.")
         if folders is None and (listed := os.environ.get("VIDEOLOOP_FOLDERS")):
             folders = [folder for folder in listed.split(os.pathsep) if folder]
+        base_url = base_url or os.environ.get("VIDEOLOOP_BASE_URL")
         return cls(
             home=Home.at(home),
             model=model,
             memory_model=memory_model,
-            base_url=_checked_url(base_url or os.environ.get("VIDEOLOOP_BASE_URL") or None),
+            base_url=checked_url(base_url) if base_url else None,
             folders=None if folders is None else [Path(folder).expanduser().resolve() for folder in folders],
             allow_unsandboxed=allow_unsandboxed or os.environ.get("VIDEOLOOP_ALLOW_UNSANDBOXED") == "1",
         )
 
+    @property
+    def own_models(self) -> list[str]:
+        return [name for name in ("model", "memory_model") if getattr(self, name) is not None]
+
     def permitted(self, given: PathLike) -> Path:
         """Links are followed before the check, which comes before anything reveals whether a file exists."""
         path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  (Path's version raises on ~name)
-        if "\0" in str(path):
-            raise InputError("A file name cannot hold a null character.")
+        if "\0" in str(path) or well_formed(str(path)) != str(path):
+            raise InputError(f"The path {well_formed(str(path))!r} is not valid UTF-8 text. Rename the file.")
         real = Path(os.path.realpath(path))
         if self.folders is not None and not any(real.is_relative_to(folder) for folder in self.folders):
             raise InputError(f"{given} is outside the folders that this server may read.")
         return path
-
-
-def _checked_url(url: str | None) -> str | None:
-    if url is None:
-        return None
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise InputError("The base URL must start with http:// or https://, as in http://localhost:11434/v1.")
-    if "@" in parts.netloc or parts.query:
-        raise InputError("The base URL is stored with the run, so it cannot hold a password or a query.")
-    return url

@@ -52,8 +52,11 @@ def hosted(node: Node, host: Host) -> GraphNode:
 
 
 def _given_settings(runtime: Runtime[Settings]) -> Settings:
-    """The context is None on a plain resume, and an app's own when we are its subgraph."""
-    return runtime.context if isinstance(runtime.context, Settings) else Settings()
+    """The context is None on a plain resume, and may be an app's own when we are its subgraph."""
+    context: object = runtime.context
+    if isinstance(context, dict) and context.keys() <= Settings.model_fields.keys():
+        return Settings(**context)
+    return context if isinstance(context, Settings) else Settings()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """From a request to a run folder. Everything is checked first, so a refused request leaves nothing."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -41,8 +42,8 @@ class Intake:
         run.save(self.record)
 
 
-def take_in(request: Request, settings: Settings, host: Host, *, app_checkpointer: bool) -> Intake:
-    settings = choose_models(settings, host.model, host.memory_model, host.base_url)
+def take_in(request: Request, settings: Settings, host: Host, also_the_apps: Sequence[str]) -> Intake:
+    settings, servers = choose_models(settings, host.model, host.memory_model, host.base_url, {})
     video = open_video(host.permitted(request.video), host.home.cache)
     images = {
         f"image-{number}.jpg": load_image(host.permitted(path), max_side=QUESTION_IMAGE_SIDE)
@@ -55,11 +56,6 @@ def take_in(request: Request, settings: Settings, host: Host, *, app_checkpointe
     subtitles = _subtitles(request, video, settings, host)
     if subtitles is None:
         speech_of(video, settings, host)  # Refuses an unknown track or language now.
-    app_objects = {
-        "model": host.model,
-        "memory_model": host.memory_model,
-        "checkpointer": app_checkpointer or None,
-    }
     record = RunRecord(
         created=datetime.now(UTC),
         video=video.path,
@@ -68,8 +64,8 @@ def take_in(request: Request, settings: Settings, host: Host, *, app_checkpointe
         options=request.options,
         images=[f"{INPUTS}/{name}" for name in images],
         settings=settings,
-        base_url=host.base_url,
-        app_objects=[name for name, given in app_objects.items() if given is not None],
+        servers=servers,
+        app_objects=[*host.own_models, *also_the_apps],
     )
     return Intake(record, {**images, SUBTITLES: STORED_SUBTITLES.dump_json(subtitles, indent=1)})
 

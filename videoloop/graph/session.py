@@ -16,7 +16,8 @@ from videoloop.media.video import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import INPUTS, Filesystem, Folder
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
-from videoloop.models.casting import Casting
+from videoloop.memory.steps import Step, fit_window
+from videoloop.models.casting import Casting, servers_for
 from videoloop.models.roles import Image, Question, Roles
 from videoloop.runs import Run, RunStatus
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
@@ -61,7 +62,8 @@ class Session:
 
     @cached_property
     def roles(self) -> Roles:
-        casting = Casting(self.settings, self.host.base_url, self.tally.add, self.progress, self.notify)
+        servers = self.record.servers | servers_for(self.settings, self.host.base_url)
+        casting = Casting(self.settings, servers, self.tally.add, self.progress, self.notify)
         return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
 
     @cached_property
@@ -75,6 +77,11 @@ class Session:
     def retrieval(self) -> Retrieval:
         index = _passage_index(self.run.path, self.record.created)
         return Retrieval(self.filesystem, index, min(PAGE_CHARACTERS, 2 * self.sizes.page_tokens))
+
+    def window(self, *newer: Step) -> list[Step]:
+        """Fitted each time it is used, since a resume can change the sizes."""
+        steps = [*(Step(**step) for step in self._state["window"]), *newer][-self.sizes.window_steps :]
+        return fit_window([step.within(self.sizes.page_tokens) for step in steps], self.sizes.window_tokens)
 
     def workbench(self, folder: Folder) -> Workbench:
         listing = self._state["workspace"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.text import plural, span
+from videoloop.text import span
 
 Span = tuple[float, float]
 
@@ -19,7 +19,7 @@ SPANS_SHOWN = 12
 
 class Coverage(BaseModel):
     frames: list[float] = []
-    """The times of frames that a model was shown."""
+    """The times of frames that a model was shown, thinned where they lie close together."""
     heard: list[Span] = []
     """Where the words that a model was shown are said."""
     read: list[Span] = []
@@ -27,7 +27,7 @@ class Coverage(BaseModel):
 
     def __or__(self, other: "Coverage") -> "Coverage":
         return Coverage(
-            frames=sorted(dict.fromkeys([*self.frames, *other.frames])),
+            frames=_thinned(sorted([*self.frames, *other.frames])),
             heard=merge([*self.heard, *other.heard]),
             read=merge([*self.read, *other.read]),
         )
@@ -50,7 +50,6 @@ class Coverage(BaseModel):
         close = [(first, last) for first, last in runs if first < last]
         gaps = uncovered((0.0, duration), runs, longer_than=CLOSE_SECONDS)
         return (
-            f"{plural(len(self.frames), 'frame')} looked at. "
             f"Seen at least every {span(CLOSE_SECONDS)}: {_longest(close, SPANS_SHOWN)}. "
             f"Widest stretches with no frame: {_longest(gaps, 4)}."
         )
@@ -58,6 +57,17 @@ class Coverage(BaseModel):
     def describe_words(self, duration: float) -> str:
         unread = _longest(self.unread(duration), SPANS_SHOWN)
         return f"Transcript read: {_longest(self.read, SPANS_SHOWN)}. Unread: {unread}."
+
+
+def _thinned(times: list[float]) -> list[float]:
+    """Drops the times that `supports` could never miss, so the list is bounded by the video's length."""
+    kept: list[float] = []
+    for time in times:
+        if len(kept) > 1 and time - kept[-2] <= 2 * SLACK_SECONDS:
+            kept.pop()
+        if time not in kept[-1:]:
+            kept.append(time)
+    return kept
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:

@@ -1,4 +1,4 @@
-"""UPDATE, APPEND and DELETE. A bad edit is set aside with its reason and changes nothing."""
+"""UPDATE, APPEND and DELETE. A bad edit is set aside with its reason."""
 
 import json
 from collections.abc import Sequence
@@ -83,6 +83,20 @@ def _apply(memory: Memory, edit: Edit, artifacts: Artifacts, newest: str | None)
     if entry.end is not None and (entry.start is None or entry.end < entry.start):
         raise _BadEdit("end needs a start that is not after it")
     memory.put(edit.section, entry)
+    if edit.frame:
+        memory.put(edit.section, _pinned(entry, edit, artifacts))
+
+
+def _pinned(entry: Entry, edit: Edit, artifacts: Artifacts) -> Entry:
+    """A pin that fails does not cost the finding that it came with."""
+    if edit.frame == UNPIN:
+        return entry.model_copy(update={"frame": None})
+    frame = artifacts.find_frame(edit.frame or "") if edit.section == "evidence" else None
+    if frame is None:
+        raise _BadEdit(
+            f"applied as {entry.id}, but not pinned: only evidence pins, and only a frame looked at"
+        )
+    return entry.model_copy(update={"frame": frame})
 
 
 def _addressed(memory: Memory, edit: Edit) -> Entry:
@@ -100,12 +114,4 @@ def _changes(edit: Edit, artifacts: Artifacts) -> dict[str, Any]:
         changes["text"] = text
     if edit.source and edit.source in artifacts:
         changes["source"] = edit.source
-    if edit.frame == UNPIN:
-        changes["frame"] = None
-    elif edit.frame:
-        if edit.section != "evidence":
-            raise _BadEdit("only evidence can pin a frame")
-        changes["frame"] = artifacts.find_frame(edit.frame)
-        if changes["frame"] is None:
-            raise _BadEdit(f"no frame {edit.frame!r} has been looked at; give its path")
     return changes

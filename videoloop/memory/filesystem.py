@@ -70,7 +70,7 @@ class Filesystem:
         except OSError:  # A name too long to exist.
             return False
 
-    def new_folder(self, kind: Literal["steps", "memory"], step: int) -> Folder:
+    def new_folder(self, kind: Literal["steps", "memory", "results"], step: int) -> Folder:
         for attempt in itertools.count(1):
             name = f"{kind}/{step:03}" + (f"-{attempt}" if attempt > 1 else "")
             try:

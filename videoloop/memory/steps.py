@@ -31,6 +31,17 @@ class Step(BaseModel):
             f"Observation: {self.observation}"
         )
 
+    def within(self, page_tokens: int) -> "Step":
+        """Tools keep to about a page. A runaway reply, or a resume with a smaller context, can pass it."""
+        if (
+            page_tokens >= len(self.observation.encode())
+            or (tokens := count_tokens(self.observation)) <= 1.5 * page_tokens
+        ):
+            return self
+        start = excerpt(self.observation, len(self.observation) * page_tokens // tokens)
+        pointer = f"[Cut to fit, so you have not seen the rest. The whole observation is in {self.artifact}.]"
+        return self.model_copy(update={"observation": f"{start}\n{pointer}"})
+
     def shrunk(self) -> "Step":
         pointer = f"\n[Shortened. The whole observation is in {self.artifact}.]"
         observation = self.observation

@@ -1,12 +1,24 @@
 """What the policy can ask for. These classes are also the tool schemas that a chat model is sent."""
 
-from typing import Any, ClassVar, Literal, Self
+import json
+import re
+from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from videoloop.settings import Detail
 
 MAX_FRAMES = 32
+
+
+def _from_clock(given: Any) -> Any:
+    """Questions give times as `7:13`, and models sometimes pass them on."""
+    if isinstance(given, str) and re.fullmatch(r"(\d+:){1,2}\d+(\.\d+)?", given):
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(given.split(":"))))
+    return given
+
+
+Seconds = Annotated[float, BeforeValidator(_from_clock)]
 
 
 class _Arguments(BaseModel):
@@ -15,10 +27,15 @@ class _Arguments(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: Any) -> Any:
-        """Some models fill every optional argument with null or an empty value."""
+        """Some models fill every optional argument with a blank, or send a list as a JSON string."""
         if not isinstance(given, dict):
             return given
-        return {name: value for name, value in given.items() if value not in (None, "", [])}
+        lists = {name for name, field in cls.model_fields.items() if get_origin(field.annotation) is list}
+        return {
+            name: json.loads(value) if name in lists and isinstance(value, str) else value
+            for name, value in given.items()
+            if value not in (None, "", [])
+        }
 
 
 class _Action(_Arguments):
@@ -36,9 +53,9 @@ class Analyze(_Action):
     tool = "analyze"
 
     question: str = Field(description="What to look for and report. The analyst knows nothing else.")
-    timestamps: list[float] = Field([], max_length=MAX_FRAMES, description="The frame on screen at each.")
-    start: float | None = None
-    end: float | None = None
+    timestamps: list[Seconds] = Field([], max_length=MAX_FRAMES, description="The frame on screen at each.")
+    start: Seconds | None = None
+    end: Seconds | None = None
     count: int | None = Field(None, ge=1, le=MAX_FRAMES)
     sampling: Literal["even", "distinct"] = Field(
         "even", description="distinct picks frames unlike each other and unlike those already seen."
@@ -65,8 +82,8 @@ class Transcribe(_Action):
 
     tool = "transcribe"
 
-    start: float | None = None
-    end: float | None = None
+    start: Seconds | None = None
+    end: Seconds | None = None
     query: str | None = Field(None, description="Keywords: return only the passages that match.")
 
 
@@ -82,9 +99,14 @@ class Execute(_Action):
 
 
 class Citation(_Arguments):
-    start: float = Field(ge=0)
-    end: float = Field(ge=0)
+    start: Seconds = Field(ge=0)
+    end: Seconds = Field(ge=0)
     note: str = Field("", description="What is seen or said there.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_instant(cls, given: Any) -> Any:
+        return {**given, "end": given.get("end") or given.get("start")} if isinstance(given, dict) else given
 
 
 class Answer(_Action):

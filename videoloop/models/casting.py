@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,7 +14,16 @@ from videoloop.models.chat.analyst import ChatAnalyst
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
-from videoloop.models.chat.providers import DEFAULT_MODELS, OPENAI, connect, endpoint, key_for, model_name
+from videoloop.models.chat.providers import (
+    DEFAULT_MODELS,
+    OPENAI,
+    Servers,
+    checked_url,
+    connect,
+    endpoint,
+    key_for,
+    model_name,
+)
 from videoloop.models.chat.transport import Transport
 from videoloop.models.embedded import embedded_roles
 from videoloop.models.roles import Roles
@@ -36,9 +46,13 @@ def has_embedded_model() -> bool:
 
 
 def choose_models(
-    settings: Settings, model: BaseChatModel | None, memory_model: BaseChatModel | None, base_url: str | None
-) -> Settings:
-    """Settings that name the models for good, once it is clear that they can be used.
+    settings: Settings,
+    model: BaseChatModel | None,
+    memory_model: BaseChatModel | None,
+    base_url: str | None,
+    known: Servers,
+) -> tuple[Settings, Servers]:
+    """Settings that name the models for good, and their servers, once it is clear that they can be used.
 
     An app's own model takes the place of a name, which is then unset.
     """
@@ -50,13 +64,16 @@ def choose_models(
             "memory_model": settings.memory_model if memory_model is None else None,
         }
     )
+    servers = known | servers_for(settings, base_url)
+    if OPENAI in settings.providers and OPENAI not in servers and (url := os.environ.get("OPENAI_BASE_URL")):
+        servers[OPENAI] = checked_url(url)
     for chosen in (model or settings.model, memory_model or settings.memory_model):
         if chosen is not None:
-            _check_usable(chosen, settings, base_url)
-    return settings
+            _check_usable(chosen, settings, servers)
+    return settings, servers
 
 
-def _check_usable(model: Model, settings: Settings, base_url: str | None) -> None:
+def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
     if model == LOCAL:
         if not has_embedded_model():
             raise InputError(
@@ -65,21 +82,22 @@ def _check_usable(model: Model, settings: Settings, base_url: str | None) -> Non
             )
         return
     if isinstance(model, str):
-        endpoint(model.partition(":")[0], _base_url_for(model, settings, base_url))
+        endpoint(model, servers)
     name = model.partition(":")[2] if isinstance(model, str) else model_name(model)
     if settings.max_cost and price(name, Spend()) is None:
         raise InputError(f"The price of {name} is not known, so a cost limit cannot hold. Use --max-tokens.")
 
 
-def _base_url_for(spec: str, settings: Settings, base_url: str | None) -> str | None:
+def servers_for(settings: Settings, base_url: str | None) -> Servers:
     """With a model of each provider, the base URL is the OpenAI-compatible one's."""
-    return base_url if spec.startswith(OPENAI) or OPENAI not in settings.providers else None
+    owners = {OPENAI} & settings.providers or settings.providers
+    return dict.fromkeys(owners, base_url) if base_url else {}
 
 
 @dataclass(frozen=True)
 class Casting:
     settings: Settings
-    base_url: str | None
+    servers: Servers
     meter: Meter
     progress: Progress
     notify: Callable[[str], None]
@@ -98,9 +116,7 @@ class Casting:
         if model == LOCAL:
             return embedded_roles(self.meter, cache, self.progress)
         if isinstance(model, str):
-            model = connect(
-                model, _base_url_for(model, settings, self.base_url), settings.timeout, settings.thinking
-            )
+            model = connect(model, self.servers, settings.timeout, settings.thinking)
         return Roles(
             ChatPolicy(self._transport(model, "policy"), settings),
             ChatAnalyst(self._transport(model, "analyst"), Sizes.of(settings)),

@@ -7,7 +7,7 @@ from videoloop.graph.session import Session
 from videoloop.graph.state import State
 from videoloop.memory.filesystem import ACTION, OBSERVATION, Folder
 from videoloop.memory.manifest import Manifest, Record
-from videoloop.memory.steps import Step, fit_window
+from videoloop.memory.steps import Step
 from videoloop.models.actions import ACTIONS, Action, Analyze, Answer, Execute, Transcribe
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.text import excerpt, one_line
@@ -35,13 +35,12 @@ def act(state: State, session: Session) -> State:
     record = Record(
         step=number, tool=action.tool, summary=observation.summary, artifact=artifact, times=observation.times
     )
-    window = [*(Step(**earlier) for earlier in state["window"]), step][-session.sizes.window_steps :]
     update = State(
         steps=number,
         action=None,
         artifacts=[*state["artifacts"], folder.name],
         manifest=Manifest(**state["manifest"]).with_record(record).model_dump(mode="json"),
-        window=[step.model_dump() for step in fit_window(window, session.sizes.window_tokens)],
+        window=[step.model_dump() for step in session.window(step)],
         coverage=(session.coverage | observation.coverage).model_dump(mode="json"),
         tools_used=dict(Counter(state["tools_used"]) + Counter([action.tool])),
         workspace=observation.workspace or state["workspace"],

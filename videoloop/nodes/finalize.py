@@ -39,6 +39,10 @@ def finalize(state: State, session: Session) -> State:
         usage=session.tally.usage.model_dump(), run_id=session.run.id, run_dir=str(session.run.path)
     )
     result = Result.model_validate(state | update)
+    # `status.json` follows the latest fork, so each fork's result is also kept on its own.
+    session.filesystem.new_folder("results", result.steps).write(
+        "result.json", result.model_dump_json(indent=1)
+    )
     session.run.save(session.status().model_copy(update={"result": result}))
     return update
 

@@ -6,8 +6,8 @@ from videoloop.graph.state import State
 from videoloop.media.shots import shot_index
 from videoloop.media.transcript import write_cues
 from videoloop.memory.document import Memory
+from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import frame_time
-from videoloop.memory.steps import Step
 from videoloop.models.actions import ACTIONS
 from videoloop.models.roles import Image, Situation
 from videoloop.nodes.check_budget import shares_spent
@@ -24,7 +24,9 @@ def observe(state: State, session: Session) -> State:
 def situation(state: State, session: Session) -> Situation:
     """The question, memory and the window, and nothing older."""
     settings = session.settings
-    memory = Memory.model_validate(state["memory"]) if settings.has_orchestrator else None
+    memory = (
+        evict(Memory(**state["memory"]), session.sizes.memory_tokens) if settings.has_orchestrator else None
+    )
     withheld = {"execute"} if isinstance(session.sandbox, SandboxUnavailable) else set()
     spent = shares_spent(session.tally.usage, settings)
     return Situation(
@@ -34,9 +36,9 @@ def situation(state: State, session: Session) -> Situation:
         has_words=session.transcript is not None,
         memory=memory,
         frames=_keyframes(memory, session) if memory else [],
-        window=[Step(**step) for step in state["window"]],
+        window=session.window(),
         steps_taken=state["steps"],
-        max_steps=settings.max_steps,
+        max_steps=max(settings.max_steps, state["steps"] + 1),
         tools=[tool for tool in ACTIONS if tool not in withheld],
         transcript=write_cues(pinned_cues(session.transcript, session.coverage, settings)),
         shots=lambda: shot_index(session.video),

@@ -19,8 +19,10 @@ MATCHES_A_QUERY = 2
 def orchestrate_memory(state: State, session: Session) -> State:
     if state["status"] or not session.settings.has_orchestrator:
         return {}
-    step, manifest = Step(**state["window"][-1]), Manifest(**state["manifest"])
-    memory = Memory.model_validate(state["memory"])
+    step, manifest = session.window()[-1], Manifest(**state["manifest"])
+    stored = Memory(**state["memory"])
+    memory = evict(stored, session.sizes.memory_tokens)  # A resume may have lowered the cap.
+    too_much = stored.lacking_in(memory)
     memory = keep_books(memory, session.video, session.words_source, session.coverage, manifest.records[-1])
 
     # A refused answer shows nothing new about the video.
@@ -33,7 +35,7 @@ def orchestrate_memory(state: State, session: Session) -> State:
 
     folder = session.filesystem.new_folder("memory", step.number)
     folder.write(MEMORY, kept.render())
-    if removed := [*edited.removed, *edited.memory.lacking_in(kept)]:
+    if removed := [*too_much, *edited.removed, *edited.memory.lacking_in(kept)]:
         folder.write(REMOVED, "\n".join(entry.render() for entry in removed))
     return {"memory": kept.stored(), "artifacts": [*state["artifacts"], folder.name], "telling_frames": []}
 

@@ -21,8 +21,9 @@ from videoloop.usage import Usage
 
 def prepare(given: State, settings: Settings, host: Host) -> State:
     run = host.run or _new_run(Request.checked(given), settings, host)
-    settings = run.record().settings
-    state = _fresh_state(run, settings)
+    record = run.record()
+    settings = record.settings
+    state = _fresh_state(run, settings) | State(video=str(record.video))
     session = Session(host, run, state, settings, Tally(run.path, "prepare", Usage()))
     memory = keep_books(Memory(), session.video, session.words_source, session.coverage)
     state["memory"] = evict(memory, session.sizes.memory_tokens).stored()
@@ -34,7 +35,7 @@ def prepare(given: State, settings: Settings, host: Host) -> State:
 
 
 def _new_run(request: Request, settings: Settings, host: Host) -> Run:
-    intake = take_in(request, settings, host, app_checkpointer=True)
+    intake = take_in(request, settings, host, ["graph"])
     run = host.home.new_run()
     intake.save(run)
     return run

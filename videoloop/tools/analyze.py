@@ -125,7 +125,7 @@ def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
     known = bench.transcript.known(min(times) - NEARBY_SPEECH_SECONDS, max(times) + NEARBY_SPEECH_SECONDS)
     closest_first = sorted(known, key=lambda cue: _distance(cue, times))
     near = [cue for cue in closest_first if _distance(cue, times) <= NEARBY_SPEECH_SECONDS]
-    return Page.of(near, bench.sizes.page_tokens).in_order()
+    return Page(bench.sizes.page_tokens).filled(near)
 
 
 def _distance(cue: Cue, times: list[float]) -> float:

@@ -19,13 +19,12 @@ class Page:
     characters_left: int = PAGE_CHARACTERS
     _cues: set[Cue] = field(default_factory=set)
 
-    @classmethod
-    def of(cls, cues: Iterable[Cue], tokens: int) -> "Page":
-        page = cls(tokens)
+    def filled(self, cues: Iterable[Cue]) -> list[Cue]:
+        """The first of these that fit, in time order."""
         for cue in cues:
-            if page.has_room():
-                page.add(cue)
-        return page
+            if self.has_room():
+                self.add(cue)
+        return sorted(self._cues)
 
     def has_room(self) -> bool:
         return self.characters_left > 0 and self.tokens_left > 0
@@ -37,11 +36,8 @@ class Page:
             if self.tokens_left < UNLIMITED:
                 self.tokens_left -= count_tokens(write_cues([cue]))
 
-    def in_order(self) -> list[Cue]:
-        return sorted(self._cues)
-
     def lines(self) -> list[str]:
-        return write_cues(self.in_order()).splitlines()
+        return write_cues(sorted(self._cues)).splitlines()
 
     def heard(self) -> list[Span]:
         return [(cue.start, cue.end) for cue in self._cues]

@@ -8,6 +8,7 @@ from videoloop.memory.coverage import Coverage, Span, uncovered
 from videoloop.memory.search import TextIndex
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
+from videoloop.sizes import UNLIMITED, Sizes
 from videoloop.text import excerpt, one_line, plural, seconds, span
 from videoloop.tools.page import PAGE_CHARACTERS, Page
 from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
@@ -32,7 +33,8 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
     """With `pin_transcript`, all that has been read so far."""
     if not (transcript and settings.pin_transcript):
         return []
-    return sorted({cue for start, end in coverage.read for cue in transcript.known(start, end)})
+    page = Page(Sizes.of(settings).page_tokens, characters_left=UNLIMITED)
+    return page.filled(cue for start, end in coverage.read for cue in transcript.known(start, end))
 
 
 def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:

@@ -14,7 +14,7 @@ from videoloop.sizes import Sizes
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000
-_TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)$", re.IGNORECASE | re.MULTILINE)
+_TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,10 @@ def _telling(report: str, frames: Sequence[Image]) -> list[Image]:
     lines = _TELLING.findall(report)
     if not lines:
         return [frames[len(frames) // 2]]
-    by_time = {round(frame.time, 2): frame for frame in frames if frame.time is not None}
-    named = [by_time.get(float(number)) for number in re.findall(r"\d+(?:\.\d+)?", lines[-1])]
+    timed = [(frame.time, frame) for frame in frames if frame.time is not None]
+    named = []
+    for time in map(float, re.findall(r"\d+(?:\.\d+)?", lines[-1]) if timed else []):
+        distance, place = min((abs(shown - time), place) for place, (shown, _) in enumerate(timed))
+        named += [timed[place][1]] if distance < 1 else []
     named += [frame for frame in frames if frame.time is None and frame.label in lines[-1]]
-    return list(dict.fromkeys(filter(None, named)))[:MAX_TELLING_FRAMES]
+    return list(dict.fromkeys(named))[:MAX_TELLING_FRAMES]

@@ -15,10 +15,13 @@ from videoloop.text import one_line
 
 Kind = Literal["passing", "blocked", "tool-choice", "fatal"]
 
+# Enough for the waits to outlast a per-minute quota.
+RATE_LIMIT_PATIENCE = 4
+
 _BLOCKED = re.compile(
     r"content[_ ](policy|filter|management)|safety system|moderation|inspection_failed|high risk"
 )
-_TOOL_CHOICE = re.compile(r"tool[_ -]?choice|function.?calling.?(mode|config)")
+_TOOL_CHOICE = re.compile(r"tool[_ -]?choice|parallel_tool_calls|function.?calling.?(mode|config)")
 _TOO_LONG = re.compile(r"context (length|size|window)|maximum model length|too many tokens")
 _TOO_MANY_IMAGES = re.compile(
     r"(too many|at most|up to|maximum|limit|exceed).{0,60}image|image.{0,60}(limit|exceed|max)"
@@ -36,6 +39,8 @@ class Fault(Exception):
     cause: str
     advice: str = ""
     retry_after: float | None = None
+    patience: int = 1
+    """Multiplies the backoff."""
 
 
 def diagnose(error: Exception, *, known_client: bool) -> Fault:
@@ -46,7 +51,12 @@ def diagnose(error: Exception, *, known_client: bool) -> Fault:
     if _OUT_OF_CREDIT.search(text) or status == 402:
         return Fault("fatal", cause, "The account is out of credit.")
     if status in (408, 409, 425, 429) or (status or 0) >= 500:
-        return Fault("passing", cause, retry_after=_retry_after(error))
+        return Fault(
+            "passing",
+            cause,
+            retry_after=_retry_after(error),
+            patience=RATE_LIMIT_PATIENCE if status == 429 else 1,
+        )
     if (status or isinstance(error, ValueError)) and _BLOCKED.search(text):
         return Fault("blocked", cause)
     if status and _TOOL_CHOICE.search(text):

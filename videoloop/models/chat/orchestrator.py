@@ -65,13 +65,13 @@ class ChatOrchestrator:
         for shown in (frames, []) if frames else ([],):
             try:
                 return self._converse(revision, shown)
-            except Blocked as reason:
-                problem = str(reason)
-            except NoUsableReply as reason:
-                problem = str(reason)
+            except (Blocked, NoUsableReply) as reason:
+                problem = reason
+            if not isinstance(problem, Blocked):
                 break
         self.transport.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
-        if revision.rejected or revision.excess:
+        # In memory, blocked text would block every later call.
+        if revision.rejected or revision.excess or isinstance(problem, Blocked):
             return []
         text = f"Unedited observation: {excerpt(revision.step.observation, UNEDITED_CHARACTERS)}"
         return [Edit(op="APPEND", section="evidence", text=text)]

@@ -1,5 +1,7 @@
 """The policy: one action from the question, memory and the window."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from videoloop.models.actions import ACTIONS, Action
@@ -11,6 +13,8 @@ from videoloop.settings import Settings
 from videoloop.sizes import Sizes
 from videoloop.text import plural, span
 
+WITHHELD = "left out, because the provider blocked the request"
+
 
 @dataclass(frozen=True)
 class ChatPolicy:
@@ -18,13 +22,27 @@ class ChatPolicy:
     settings: Settings
 
     def decide(self, situation: Situation) -> Action:
-        try:
-            return self._ask(situation)
-        except Blocked:
-            if not situation.frames:
-                raise
-        notice = f"{situation.notice} The provider blocked the frames, so they are left out.".strip()
-        return self._ask(replace(situation, frames=[], notice=notice))
+        *first_tries, last_try = self._ever_less(situation)
+        for shown in first_tries:
+            with contextlib.suppress(Blocked):
+                return self._ask(shown)
+        return self._ask(last_try)
+
+    def _ever_less(self, situation: Situation) -> Iterator[Situation]:
+        """What to show if a content filter objects: no keyframes, and then no transcript either."""
+        yield situation
+        if self.settings.mode == "native":  # The answer would rest on nothing.
+            return
+        if situation.frames:
+            situation = replace(situation, frames=[], notice=f"{situation.notice} Keyframes are {WITHHELD}.")
+            yield situation
+        if situation.transcript or any(step.tool == "transcribe" for step in situation.window):
+            withheld = {"observation": f"The words are {WITHHELD}. Try narrower ranges."}
+            window = [
+                step.model_copy(update=withheld) if step.tool == "transcribe" else step
+                for step in situation.window
+            ]
+            yield replace(situation, window=window, transcript="")
 
     def _ask(self, situation: Situation) -> Action:
         prompt = Prompt(self._instructions(situation), self._parts(situation), self.settings.detail or "high")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -14,6 +15,9 @@ KEY_VARIABLES = {GEMINI: ("GOOGLE_API_KEY", "GEMINI_API_KEY"), OPENAI: ("OPENAI_
 DEFAULT_MODELS = {GEMINI: "gemini-3.8-flash", OPENAI: "gpt-6.1-terra"}
 # Local servers ignore the key, but the clients insist on one.
 NO_KEY = "none"
+
+Servers = dict[str, str]
+"""Base URLs by provider."""
 
 
 def key_for(provider: str) -> str | None:
@@ -29,9 +33,18 @@ def model_name(model: BaseChatModel) -> str:
     return str(getattr(model, "model_name", None) or getattr(model, "model", None) or type(model).__name__)
 
 
-def endpoint(provider: str, base_url: str | None) -> tuple[str, str | None]:
+def checked_url(url: str) -> str:
+    if not re.fullmatch(r"https?://(\[[0-9A-Fa-f:.]+\]|[^/\[\]:\s]+)(:[^/\s]+)?(/\S*)?", url):
+        raise InputError("The base URL must look like http://localhost:11434/v1.")
+    if "@" in url.split("/")[2] or "?" in url:
+        raise InputError("The base URL is stored with the run, so it cannot hold a password or a query.")
+    return url
+
+
+def endpoint(spec: str, servers: Servers) -> tuple[str, str | None]:
     """The key and the server to use."""
-    base_url = base_url or (os.environ.get("OPENAI_BASE_URL") if provider == OPENAI else None)
+    provider = spec.partition(":")[0]
+    base_url = servers.get(provider)
     key = key_for(provider)
     if not (key or base_url):
         raise InputError(
@@ -42,9 +55,9 @@ def endpoint(provider: str, base_url: str | None) -> tuple[str, str | None]:
     return key or NO_KEY, base_url
 
 
-def connect(spec: str, base_url: str | None, timeout: float, thinking: str | None) -> BaseChatModel:
+def connect(spec: str, servers: Servers, timeout: float, thinking: str | None) -> BaseChatModel:
     provider, _, name = spec.partition(":")
-    return _client(provider, name, *endpoint(provider, base_url), timeout, thinking)
+    return _client(provider, name, *endpoint(spec, servers), timeout, thinking)
 
 
 @functools.lru_cache(maxsize=16)

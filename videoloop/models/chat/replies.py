@@ -1,5 +1,6 @@
 """From a prompt to a usable reply, asking again a bounded number of times."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -48,12 +49,16 @@ def ask_for_text(transport: Transport, prompt: Prompt) -> str:
 
 
 def ask_for_call(transport: Transport, prompt: Prompt, tools: Mapping[str, type[Call]]) -> Call:
+    asks = itertools.count(1)
+
     def call_of(reply: AIMessage) -> Call:
+        # A model that insists on several calls gets its first carried out in the end.
+        calls = reply.tool_calls[: 1 if next(asks) == ASKS else None]
         if reply.invalid_tool_calls:
             raise _Unusable("its arguments were not valid JSON")
-        if len(reply.tool_calls) != 1:
-            raise _Unusable(f"it held {len(reply.tool_calls) or 'no'} tool calls")
-        name, arguments = reply.tool_calls[0]["name"], reply.tool_calls[0]["args"]
+        if len(calls) != 1:
+            raise _Unusable(f"it held {len(calls) or 'no'} tool calls")
+        name, arguments = calls[0]["name"], calls[0]["args"]
         if name not in tools:
             raise _Unusable(f"{excerpt(name, 50)!r} is not on offer")
         try:
@@ -76,6 +81,8 @@ def _ask(transport: Transport, prompt: Prompt, read: Callable[[AIMessage], Usabl
             # Checked first, because a call that was cut off can still parse.
             if ending in _TRUNCATED:
                 raise _Unusable("it was cut off at the length limit, so be briefer")
+            if ending == "error":
+                raise _Unusable("the provider broke it off")
             return read(reply)
         except _Unusable as unusable:
             problem = str(unusable)

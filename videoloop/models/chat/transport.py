@@ -72,7 +72,7 @@ class Transport:
         provider = provider_of(self.model)
         forced = self.force_tool_choice and id(self.model) not in _unforceable
         bound = (
-            self.model.bind_tools(prompt.tools, tool_choice="any" if forced else None)
+            self.model.bind_tools(prompt.tools, **_forcing(provider) if forced else {})
             if prompt.tools
             else self.model
         )
@@ -97,7 +97,7 @@ class Transport:
     def _wait(self, attempt: tenacity.RetryCallState) -> float:
         fault = attempt.outcome.exception() if attempt.outcome else None
         assert isinstance(fault, Fault)
-        wait = _BACKOFF(attempt) if fault.retry_after is None else fault.retry_after
+        wait = _BACKOFF(attempt) * fault.patience if fault.retry_after is None else fault.retry_after
         if attempt.attempt_number < ATTEMPTS:
             self.notify(f"Trying again in {wait:.1f} s: {excerpt(self._safe(fault.cause), 120)}")
         return wait
@@ -107,6 +107,10 @@ class Transport:
             value.get_secret_value() for value in vars(self.model).values() if isinstance(value, SecretStr)
         ]
         return excerpt(redact(text, *keys), 500)
+
+
+def _forcing(provider: str | None) -> dict[str, Any]:
+    return {"tool_choice": "any", **({"parallel_tool_calls": False} if provider == OPENAI else {})}
 
 
 def _worth_retrying(error: BaseException) -> bool:

@@ -95,7 +95,7 @@ def _name(jpeg: bytes, suffix: str) -> str:
 def _engine() -> "Engine":
     if find_spec("torch") is None:
         raise VideoLoopError(
-            "The embedded model needs PyTorch. Run `pip install 'videoloop[local]'`, "
+            "The embedded model needs PyTorch. Install VideoLoop with its `local` extra, "
             "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
         )
     from videoloop.models.embedded.engine import Engine

@@ -1,0 +1,39 @@
+"""Our forward pass beside transformers', on the real weights."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from support.videos import scenery
+from videoloop.media.cache import Cache
+from videoloop.models.embedded.reader import REPOSITORY, Exchange, LocalReader
+from videoloop.progress import silent
+
+pytestmark = pytest.mark.weights
+
+
+def test_likelihoods_match_the_reference_implementation(tmp_path):
+    import torch
+    from transformers import AutoModelForImageTextToText, AutoTokenizer
+
+    picture, jpeg = Image.new("RGB", (512, 512)), io.BytesIO()
+    scenery(picture, 1)
+    picture.save(jpeg, "JPEG")
+    replies = ["Yes", "No", "Blurred"]
+    exchanges = [Exchange("Is this a cat?", reply) for reply in replies]
+    ours = LocalReader(lambda spend: None, Cache(tmp_path), silent).likelihoods(exchanges, [jpeg.getvalue()])
+
+    tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
+    model = AutoModelForImageTextToText.from_pretrained(REPOSITORY, dtype=torch.float32)
+    image = f"<fake_token_around_image><global-img>{'<image>' * 64}<fake_token_around_image>"
+    prompt = tokenizer.encode(f"<|im_start|>User:{image}Is this a cat?<end_of_utterance>\nAssistant:")
+    pixels = torch.from_numpy(np.array(Image.open(jpeg))).permute(2, 0, 1)[None, None] / 127.5 - 1
+    for reply, likelihood in zip(replies, ours, strict=True):
+        tokens = tokenizer.encode(f" {reply}")
+        with torch.inference_mode():
+            logits = model(input_ids=torch.tensor([prompt + tokens]), pixel_values=pixels).logits[0]
+        theirs = logits[len(prompt) - 1 : -1].log_softmax(-1)[range(len(tokens)), tokens].sum().item()
+        # Ours may run in bfloat16.
+        assert likelihood == pytest.approx(theirs, abs=0.5)
