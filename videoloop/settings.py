@@ -60,6 +60,8 @@ class Settings(BaseModel):
     """Past this size, the oldest observations in the window shrink to excerpts."""
     memory_tokens: int = Field(default=32_000, ge=200)
     """The cap on working memory."""
+    native_frames: int = Field(default=32, ge=1, le=512)
+    """How many frames the single pass of native mode shows."""
 
     timeout: float = Field(default=300, gt=0)
     """Seconds to wait for one reply from a model."""

@@ -12,6 +12,7 @@ from videoloop.events import Event
 from videoloop.models.chat.providers import checked_url
 from videoloop.runs import Home, Run
 from videoloop.text import well_formed
+from videoloop.usage import Spend
 
 PathLike = str | os.PathLike[str]
 
@@ -28,6 +29,9 @@ class Host:
     run: Run | None = None
     """Set by `ask` and `resume`, which open the run and hold its lock themselves."""
     listen: Callable[[Event], None] = lambda event: None
+    before_request: Callable[[], None] = lambda: None
+    """May wait, to keep a batch under its rate limit."""
+    after_call: Callable[[Spend], None] = lambda spend: None
 
     @classmethod
     def configured(

@@ -24,6 +24,7 @@ from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.settings import Settings
 from videoloop.sizes import Sizes
 from videoloop.tools.workbench import Workbench
+from videoloop.usage import Role, Spend
 
 
 class Session:
@@ -63,7 +64,9 @@ class Session:
     @cached_property
     def roles(self) -> Roles:
         servers = self.record.servers | servers_for(self.settings, self.host.base_url)
-        casting = Casting(self.settings, servers, self.tally.add, self.progress, self.notify)
+        casting = Casting(
+            self.settings, servers, self._meter, self.progress, self.notify, self.host.before_request
+        )
         return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
 
     @cached_property
@@ -111,6 +114,10 @@ class Session:
 
     def notify(self, text: str) -> None:
         self.host.listen(Notice(text))
+
+    def _meter(self, role: Role, call: Spend) -> None:
+        self.tally.add(role, call)
+        self.host.after_call(call)
 
 
 # Both caches take `created` because a removed run's id can be used again.

@@ -101,6 +101,7 @@ class Casting:
     meter: Meter
     progress: Progress
     notify: Callable[[str], None]
+    before_request: Callable[[], None]
 
     def roles(self, model: BaseChatModel | None, memory_model: BaseChatModel | None, cache: Cache) -> Roles:
         main = model or self.settings.model
@@ -124,6 +125,5 @@ class Casting:
         )
 
     def _transport(self, model: BaseChatModel, role: Role) -> Transport:
-        return Transport(
-            model, self.settings.force_tool_choice, functools.partial(self.meter, role), self.notify
-        )
+        meter = functools.partial(self.meter, role)
+        return Transport(model, self.settings.force_tool_choice, meter, self.notify, self.before_request)

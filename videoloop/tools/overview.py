@@ -3,7 +3,7 @@
 from videoloop.media.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import OBSERVATION
-from videoloop.models.actions import MAX_FRAMES, Transcribe
+from videoloop.models.actions import Transcribe
 from videoloop.models.roles import Image
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
 from videoloop.tools.page import PAGE_CHARACTERS
@@ -14,7 +14,7 @@ TRANSCRIPT_PAGES = 10
 
 
 def overview(bench: Workbench) -> tuple[list[Image], str, Coverage]:
-    count = min(MAX_FRAMES, bench.sizes.other_images - len(bench.question.images))
+    count = min(bench.settings.native_frames, bench.sizes.other_images - len(bench.question.images))
     fetched = frames_spread(
         bench.video, 0, bench.video.duration, max(1, count), max_side=LONGEST_SIDE["high"]
     )

@@ -1,4 +1,4 @@
-"""Gemini and OpenAI-compatible clients. Their own retries are off, because `ChatClient` has the only ones."""
+"""Gemini and OpenAI-compatible clients. Their own retries are off, because `Transport` has the only ones."""
 
 import functools
 import os

@@ -49,6 +49,7 @@ class Transport:
     force_tool_choice: bool
     meter: Callable[[Spend], None]
     notify: Callable[[str], None]
+    before_request: Callable[[], None]
 
     def send(self, prompt: Prompt) -> AIMessage:
         retrying = tenacity.Retrying(
@@ -81,6 +82,7 @@ class Transport:
         options: dict[str, Any] = (
             {"media_resolution": f"MEDIA_RESOLUTION_{prompt.detail.upper()}"} if provider == GEMINI else {}
         )
+        self.before_request()
         started = time.monotonic()
         try:
             reply = bound.invoke(messages, **options)

@@ -1,0 +1,1 @@
+"""Benchmarks: loading questions, running them in batches, and scoring the outcomes, each kept apart."""

@@ -1,0 +1,37 @@
+"""One question of a benchmark, in the same shape whatever file it came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Benchmark = Literal["video-mme", "longvideobench", "videommmu"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    id: str
+    video: Path
+    question: str
+    options: tuple[str, ...] = ()
+    answer: str | None = None
+    """The right letter or, without options, the right words. None where it is withheld."""
+    subtitles: Path | None = None
+    subtitle_offset: float = 0
+    """The time in the subtitles at which the video starts."""
+    images: tuple[Path | bytes, ...] = field(default=(), repr=False)
+    tags: dict[str, str] = field(default_factory=dict)
+    """Categories to break accuracy down by, such as `{"domain": "Sports"}`."""
+    spans: tuple[tuple[float, float], ...] = ()
+    """Where the evidence is."""
+    difficulty: float | None = None
+    """Higher is harder."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: list[Sample]
+    benchmark: Benchmark | None = None
+    """None for a user's own questions."""
+    split: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    """What will not stop the batch, such as a video that is missing."""
