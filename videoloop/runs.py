@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from videoloop.errors import InputError, explain
 from videoloop.files import write_atomically
+from videoloop.memory.coverage import Coverage
 from videoloop.result import Result
 from videoloop.sandbox import remove_workspace
 from videoloop.settings import Settings
@@ -54,6 +55,7 @@ class RunStatus(BaseModel):
     artifacts: list[str] = []
     steps: int = 0
     usage: Usage = Usage()
+    coverage: Coverage = Coverage()
     result: Result | None = None
     error: str | None = None
 

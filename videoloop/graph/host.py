@@ -26,6 +26,7 @@ class Host:
     folders: Sequence[Path] | None = None
     """Where callers' files may be. None allows any."""
     allow_unsandboxed: bool = False
+    allow_urls: bool = False
     run: Run | None = None
     """Set by `ask` and `resume`, which open the run and hold its lock themselves."""
     listen: Callable[[Event], None] = lambda event: None

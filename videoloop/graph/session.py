@@ -106,7 +106,10 @@ class Session:
 
     def status(self) -> RunStatus:
         return RunStatus(
-            artifacts=self._state["artifacts"], steps=self._state["steps"], usage=self.tally.usage
+            artifacts=self._state["artifacts"],
+            steps=self._state["steps"],
+            usage=self.tally.usage,
+            coverage=self.coverage,
         )
 
     def progress(self, activity: str, fraction: float) -> None:

@@ -29,7 +29,8 @@ def act(state: State, session: Session) -> State:
     except Unworkable as reason:
         observation = Observation(str(reason), f"{action.tool} failed: {excerpt(one_line(str(reason)), 150)}")
 
-    folder.write(ACTION, json.dumps({**chosen, "summary": observation.summary}, ensure_ascii=False, indent=1))
+    taken = {**chosen, "summary": observation.summary, "coverage": observation.coverage.model_dump()}
+    folder.write(ACTION, json.dumps(taken, ensure_ascii=False, indent=1))
     artifact = folder.write(OBSERVATION, observation.text)
     step = Step(number=number, observation=observation.text, artifact=artifact, **chosen)
     record = Record(

@@ -43,7 +43,8 @@ def finalize(state: State, session: Session) -> State:
     session.filesystem.new_folder("results", result.steps).write(
         "result.json", result.model_dump_json(indent=1)
     )
-    session.run.save(session.status().model_copy(update={"result": result}))
+    ending = {"result": result, "coverage": coverage, "artifacts": (state | update)["artifacts"]}
+    session.run.save(session.status().model_copy(update=ending))
     return update
 
 

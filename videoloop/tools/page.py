@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import write_cues
-from videoloop.memory.coverage import Span
+from videoloop.memory.coverage import Span, merge
 from videoloop.memory.tokens import count_tokens
 from videoloop.sizes import UNLIMITED
 
@@ -40,4 +40,4 @@ class Page:
         return write_cues(sorted(self._cues)).splitlines()
 
     def heard(self) -> list[Span]:
-        return [(cue.start, cue.end) for cue in self._cues]
+        return merge((cue.start, cue.end) for cue in self._cues)
