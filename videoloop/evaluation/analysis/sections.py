@@ -1,0 +1,234 @@
+"""A summary as titled tables of plain text, which the Markdown and the page both show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from videoloop.evaluation.analysis import paper
+from videoloop.evaluation.analysis.schema import Estimate, Summary
+from videoloop.evaluation.analysis.timeline import MAX_STRAY_SECONDS, TENTHS
+from videoloop.text import excerpt, one_line, plural
+
+Name = TypeVar("Name", bound=str)
+
+NOTHING = "-"
+BENCHMARKS = {"video-mme": "Video-MME", "longvideobench": "LongVideoBench", "videommmu": "VideoMMMU"}
+MEASURES = {
+    "accuracy": "accuracy",
+    "tokens": "tokens a question",
+    "hardest_accuracy": "accuracy, hardest quartile",
+    "hardest_retrievability": "blind judge, hardest quartile",
+}
+JUDGED_STEPS = (0, 1, 2, 4, 8, 16, 32)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    labels: int = 1
+    """How many columns, from the left, hold words rather than numbers."""
+
+
+def title(summary: Summary) -> str:
+    benchmark = " ".join(filter(None, [BENCHMARKS.get(summary.benchmark or ""), summary.split]))
+    return f"{summary.model} on {benchmark}" if benchmark else f"Evaluation of {summary.model}"
+
+
+def scope(summary: Summary) -> str:
+    repeats = f", each asked {summary.repeats} times" if summary.repeats > 1 else ""
+    return f"{plural(summary.total, 'question')} about {plural(summary.videos, 'video')}{repeats}."
+
+
+def sections(summary: Summary) -> list[Section]:
+    """Those that have something to show."""
+    modes = summary.modes
+    every = [
+        _accuracy(summary),
+        _differences(summary),
+        _paper(summary),
+        _repeats(summary),
+        *(
+            _breakdown(f"By {tag}", tag, {name: mode.by_tag[tag] for name, mode in modes.items()})
+            for tag in modes[summary.mode].by_tag
+        ),
+        _breakdown("By difficulty", "quartile", {name: mode.by_difficulty for name, mode in modes.items()}),
+        _citations(summary),
+        _retrievability(summary),
+        _timeline(summary),
+        *_costs(summary),
+        _failures(summary),
+    ]
+    return [section for section in every if section.rows]
+
+
+def percent(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def _ranged(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({100 * estimate.low:.0f}-{100 * estimate.high:.0f})"
+
+
+def _measured(estimate: Estimate, sign: str = "") -> list[str]:
+    value, low, high = (f"{100 * end:{sign}z.1f}" for end in (estimate.value, estimate.low, estimate.high))
+    error = NOTHING if estimate.standard_error is None else percent(estimate.standard_error)
+    return [value, f"{low} to {high}", error]
+
+
+def _accuracy(summary: Summary) -> Section:
+    counts = ["failed", "unfinished"]
+    rows = [
+        [name, *(_measured(mode.accuracy) if mode.accuracy else []), str(mode.failed), str(mode.unfinished)]
+        for name, mode in summary.modes.items()
+    ]
+    main = summary.modes[summary.mode].accuracy
+    if main is None:
+        return Section("Runs", ["mode", *counts], rows, "No question has a right answer to score against.")
+    note = "Failed and unfinished questions count as wrong. " + (
+        "Intervals are clustered by video."
+        if main.videos > 1
+        else "With one video, the intervals say nothing about other videos."
+    )
+    if main.questions < summary.total:
+        note += f" Left out for want of a right answer: {plural(summary.total - main.questions, 'question')}."
+    return Section("Accuracy", ["mode", "accuracy %", "95% interval", "std. error", *counts], rows, note)
+
+
+def _differences(summary: Summary) -> Section:
+    return Section(
+        "Differences between modes",
+        ["mode", "against", "points", "95% interval", "std. error"],
+        [[pair.mode, pair.baseline, *_measured(pair.accuracy, "+")] for pair in summary.differences],
+        "Paired by question. Where an interval holds 0, these questions do not tell the two modes apart.",
+        labels=2,
+    )
+
+
+def _paper(summary: Summary) -> Section:
+    rows = []
+    for figure in summary.paper:
+        values = [figure.value, paper.ours(figure, summary.modes[figure.mode]) or 0]
+        shown = [f"{value:,.0f}" if figure.measure == "tokens" else f"{percent(value)}%" for value in values]
+        rows.append([MEASURES[figure.measure], figure.mode, figure.model, *shown])
+    return Section(
+        "Beside the paper",
+        ["measure", "mode", "the paper's model", "the paper's", "ours"],
+        rows,
+        f"The paper's figures are for its own models, questions and quartiles. Ours are for {summary.model} "
+        f"on {plural(summary.total, 'question')}.",
+        labels=3,
+    )
+
+
+def _repeats(summary: Summary) -> Section:
+    return Section(
+        "Repeats",
+        ["mode", *(f"repeat {number + 1}" for number in range(summary.repeats)), "std. deviation"],
+        [
+            [name, *map(percent, [*mode.by_repeat, mode.repeat_deviation])]
+            for name, mode in summary.modes.items()
+            if mode.repeat_deviation is not None
+        ],
+        "Accuracy %. Repeats are averaged within a question, and never count as further questions.",
+    )
+
+
+def _breakdown(heading: str, name: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Section:
+    rows = [
+        [group, f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
+        for group, first in next(iter(modes.values())).items()
+    ]
+    return Section(heading, [name, "questions", *modes], rows, "Accuracy % (95% interval).")
+
+
+def _citations(summary: Summary) -> Section:
+    return Section(
+        "Citations",
+        ["mode", "questions", "hits %", "95% interval", "std. error"],
+        [
+            [name, f"{mode.citation_hits.questions:,}", *_measured(mode.citation_hits)]
+            for name, mode in summary.modes.items()
+            if mode.citation_hits
+        ],
+        f"A hit touches a given span, and cites at most {MAX_STRAY_SECONDS} s besides, or half of the rest of "
+        "the video if that is less.",
+    )
+
+
+def _retrievability(summary: Summary) -> Section:
+    curves = [(name, *item) for name, mode in summary.modes.items() for item in mode.retrievability.items()]
+    last = max((len(curve) - 1 for _, _, curve in curves), default=0)
+    steps = [step for step in JUDGED_STEPS if step < last]
+    return Section(
+        "Retrievability",
+        ["mode", "questions", *(f"step {step}" for step in steps), "at the end"],
+        [
+            [name, group, *(percent(curve[: step + 1][-1].value) for step in steps), _ranged(curve[-1])]
+            for name, group, curve in curves
+        ],
+        "The % that a blind judge answers from the policy's context alone. A run that has ended keeps its last "
+        "verdict and one never judged counts as wrong, so every step has the same questions.",
+        labels=2,
+    )
+
+
+def _timeline(summary: Summary) -> Section:
+    return Section(
+        "Where each mode looks",
+        ["mode", *(str(tenth + 1) for tenth in range(TENTHS))],
+        [[name, *map(percent, mode.timeline)] for name, mode in summary.modes.items() if mode.timeline],
+        "The % of frames in each tenth of the video.",
+    )
+
+
+def _costs(summary: Summary) -> list[Section]:
+    costs = {name: mode.costs for name, mode in summary.modes.items()}
+    # Each field, with its decimals in a mean and in a total.
+    columns = [("tokens", 0, 0), ("dollars", 4, 4), ("seconds", 1, 0), ("steps", 1, 0), ("frames", 1, 0)]
+    judged = any(cost.judge_tokens.total for cost in costs.values())
+    totalled = columns + ([("judge_tokens", 0, 0), ("judge_dollars", 4, 4)] if judged else [])
+    estimated = any(cost.estimated for cost in costs.values())
+    return [
+        Section(
+            "Cost of an answer",
+            ["mode", *(field for field, _, _ in columns)],
+            [
+                [name, *(_number(getattr(cost, field).mean, decimals) for field, decimals, _ in columns)]
+                for name, cost in costs.items()
+                if cost.tokens.mean is not None
+            ],
+            "Means over the runs that gave an answer.",
+        ),
+        Section(
+            "Cost in all",
+            ["mode", *(field.replace("_", " ") for field, _, _ in totalled)],
+            [
+                [name, *(_number(getattr(cost, field).total, decimals) for field, _, decimals in totalled)]
+                for name, cost in costs.items()
+            ],
+            "Totals over all runs." + (" Some tokens are estimates: the server reported none." * estimated),
+        ),
+    ]
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "unknown" if value is None else f"{value:,.{decimals}f}"
+
+
+def _failures(summary: Summary) -> Section:
+    """One row a cause, since a missing video or a bad key fails many runs alike."""
+    causes: dict[str, dict[str, dict[str, None]]] = {}
+    for name, mode in summary.modes.items():
+        for failure in mode.failures:
+            cause = excerpt(one_line(failure.error or "unknown"), 300)
+            causes.setdefault(cause, {}).setdefault(name, {})[failure.id] = None
+    rows = []
+    for cause, modes in causes.items():
+        alike: dict[str, list[str]] = {}
+        for name, questions in modes.items():
+            alike.setdefault(", ".join(questions), []).append(name)
+        rows += [[", ".join(names), questions, cause] for questions, names in alike.items()]
+    return Section("Failures", ["modes", "questions", "cause"], rows, labels=3)

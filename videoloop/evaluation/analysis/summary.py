@@ -1,0 +1,156 @@
+"""All of a batch's figures. The unit is the question, whose score is its mean over the repeats."""
+
+import itertools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from videoloop.evaluation.analysis import groups, intervals, timeline
+from videoloop.evaluation.analysis.paper import paper_figures
+from videoloop.evaluation.analysis.schema import (
+    Amount,
+    Costs,
+    Difference,
+    Estimate,
+    Failure,
+    Group,
+    ModeSummary,
+    Summary,
+)
+from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.sample import Dataset, Sample
+
+__all__ = ["Summary", "summarize"]
+
+Scores = Mapping[str, float]
+"""By question id."""
+
+
+def summarize(dataset: Dataset, outcomes: Sequence[Outcome], model: str) -> Summary:
+    """`outcomes` holds one for every question, mode and repeat, whether or not it has an answer."""
+    names = sorted(dict.fromkeys(outcome.mode for outcome in outcomes), key=lambda name: name != "full")
+    runs: dict[str, list[Outcome]] = {name: [run for run in outcomes if run.mode == name] for name in names}
+    modes = {name: _mode(dataset.samples, own) for name, own in runs.items()}
+    main = modes[names[0]]
+    return Summary(
+        accuracy=main.accuracy.value if main.accuracy else None,
+        total=len(dataset.samples),
+        failed=main.failed,
+        unfinished=main.unfinished,
+        mode=names[0],
+        model=model,
+        benchmark=dataset.benchmark,
+        split=dataset.split,
+        videos=len({sample.video for sample in dataset.samples}),
+        repeats=len({outcome.repeat for outcome in outcomes}),
+        modes=modes,
+        differences=_differences(_scored(dataset.samples), runs),
+        paper=paper_figures(dataset, modes),
+    )
+
+
+def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
+    scored = _scored(samples)
+    right = _scores(runs, lambda run: bool(run.correct))
+    failures = [run for run in runs if run.status == "failed"]
+    by_repeat = _by_repeat(scored, runs)
+    return ModeSummary(
+        accuracy=_estimate(scored, right) if scored else None,
+        failed=len({run.id for run in failures}),
+        unfinished=len({run.id for run in runs if run.status == "unfinished"}),
+        failures=[
+            Failure(id=run.id, repeat=run.repeat, run_id=run.run_id, error=run.error) for run in failures
+        ],
+        by_repeat=by_repeat,
+        repeat_deviation=statistics.stdev(by_repeat) if len(by_repeat) > 1 else None,
+        by_tag={
+            tag: {value: _estimate(group, right) for value, group in values.items()}
+            for tag, values in groups.by_tag(scored).items()
+        },
+        by_difficulty={name: _estimate(group, right) for name, group in groups.by_difficulty(scored).items()},
+        costs=_costs(runs),
+        timeline=timeline.looks(runs),
+        citation_hits=_citation_hits(samples, runs),
+        retrievability=_retrievability(scored, runs),
+    )
+
+
+def _scored(samples: Iterable[Sample]) -> list[Sample]:
+    return [sample for sample in samples if sample.answer is not None]
+
+
+def _scores(runs: Sequence[Outcome], passes: Callable[[Outcome], bool]) -> Scores:
+    passed = Counter(run.id for run in runs if passes(run))
+    return {question: passed[question] / tries for question, tries in Counter(run.id for run in runs).items()}
+
+
+def _estimate(samples: Sequence[Sample], scores: Scores) -> Estimate:
+    return intervals.proportion(
+        [scores[sample.id] for sample in samples], [sample.video for sample in samples]
+    )
+
+
+def _by_repeat(scored: Sequence[Sample], runs: Sequence[Outcome]) -> list[float]:
+    right = Counter(run.repeat for run in runs if run.correct)
+    return [right[repeat] / len(scored) for repeat in sorted({run.repeat for run in runs})] if scored else []
+
+
+def _differences(scored: Sequence[Sample], runs: Mapping[str, Sequence[Outcome]]) -> list[Difference]:
+    if not scored:
+        return []
+    right = {mode: _scores(own, lambda run: bool(run.correct)) for mode, own in runs.items()}
+    return [
+        Difference(
+            mode=mode,
+            baseline=baseline,
+            accuracy=intervals.difference(
+                [right[mode][sample.id] - right[baseline][sample.id] for sample in scored],
+                [sample.video for sample in scored],
+            ),
+        )
+        for mode, baseline in itertools.combinations(runs, 2)
+    ]
+
+
+def _costs(runs: Sequence[Outcome]) -> Costs:
+    def amount(measure: Callable[[Outcome], float | None]) -> Amount:
+        known = [(run, value) for run in runs if (value := measure(run)) is not None]
+        if len(known) < len(runs):
+            return Amount(mean=None, total=None)
+        answered = [value for run, value in known if run.answered]
+        return Amount(
+            mean=round(statistics.fmean(answered), 8) if answered else None,
+            total=round(math.fsum(value for _, value in known), 8),
+        )
+
+    return Costs(
+        tokens=amount(lambda run: run.usage.tokens),
+        dollars=amount(lambda run: run.usage.cost),
+        seconds=amount(lambda run: run.usage.seconds),
+        steps=amount(lambda run: run.steps),
+        frames=amount(lambda run: len(run.frames)),
+        judge_tokens=amount(lambda run: run.judging.input_tokens + run.judging.output_tokens),
+        judge_dollars=amount(lambda run: run.judging.cost),
+        estimated=any(run.usage.estimated or run.judging.estimated for run in runs),
+    )
+
+
+def _citation_hits(samples: Sequence[Sample], runs: Sequence[Outcome]) -> Estimate | None:
+    located = [sample for sample in samples if sample.spans]
+    if not located or runs[0].mode == "no-video":
+        return None
+    spans = {sample.id: sample.spans for sample in samples}
+    return _estimate(located, _scores(runs, lambda run: timeline.hits(run, spans[run.id])))
+
+
+def _retrievability(scored: list[Sample], runs: Sequence[Outcome]) -> dict[Group, list[Estimate]]:
+    def after(step: int) -> Scores:
+        # A run that has ended keeps its last verdict, so every step has the same questions.
+        return _scores(runs, lambda run: any(run.retrievable[: step + 1][-1:]))
+
+    steps = [after(step) for step in range(max(len(run.retrievable) for run in runs))]
+    if not steps or not scored:
+        return {}
+    named: list[tuple[Group, list[Sample]]] = [("all", scored), *groups.by_difficulty(scored).items()]
+    return {name: [_estimate(group, scores) for scores in steps] for name, group in named}
