@@ -25,6 +25,10 @@ class Sample:
     """Where the evidence is."""
     difficulty: float | None = None
     """Higher is harder."""
+    video_id: str | None = None
+    """The benchmark's own name for the video, where its submission needs one."""
+    released_subtitles: bool = False
+    """Whether `subtitles` came with a benchmark, so that the user cannot be asked to mend them."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,17 @@
 """From a sample to a request, which can name only files."""
 
 import hashlib
+import json
+import math
 from pathlib import Path
 
+from videoloop.errors import InputError
 from videoloop.evaluation.sample import Sample
 from videoloop.files import write_atomically
+from videoloop.media.container import open_container
+from videoloop.media.cues import Cue, cues_within
+from videoloop.media.subtitles import read_subtitles
+from videoloop.media.timeline import stated_duration
 from videoloop.request import Request
 
 
@@ -14,14 +21,47 @@ def request_for(sample: Sample, folder: Path) -> Request:
         {
             "video": sample.video,
             "question": sample.question,
-            "options": list(sample.options),
-            "subtitles": sample.subtitles,
-            "images": [
-                image if isinstance(image, Path) else _staged(image, folder, ".png")
-                for image in sample.images
-            ],
+            "options": sample.options,
+            "subtitles": _subtitles(sample, folder),
+            "images": [_image(image, folder) for image in sample.images],
         }
     )
+
+
+def _image(image: Path | bytes, folder: Path) -> Path:
+    if isinstance(image, Path):
+        return image
+    return _staged(image, folder, ".jpg" if image.startswith(b"\xff\xd8") else ".png")
+
+
+def _subtitles(sample: Sample, folder: Path) -> Path | None:
+    """A release's subtitles may cover a longer video that this one was cut from, or nothing at all."""
+    if sample.subtitles is None or not (sample.released_subtitles or sample.subtitle_offset):
+        return sample.subtitles
+    try:
+        cues = read_subtitles(sample.subtitles).cues
+    except InputError:
+        if sample.released_subtitles:
+            return None
+        raise
+    offset = sample.subtitle_offset
+    shifted = [
+        Cue(round(max(cue.start - offset, 0), 3), round(cue.end - offset, 3), cue.text)
+        for cue in cues_within(cues, offset, offset + _duration(sample.video))
+    ]
+    if not shifted:
+        return None
+    if tuple(shifted) == cues:
+        return sample.subtitles
+    return _staged(json.dumps([vars(cue) for cue in shifted]).encode(), folder, ".json")
+
+
+def _duration(video: Path) -> float:
+    try:
+        with open_container(video) as container:
+            return stated_duration(container) or math.inf
+    except InputError:
+        return math.inf  # The run will say what is wrong with the video.
 
 
 def _staged(content: bytes, folder: Path, suffix: str) -> Path:

@@ -1,0 +1,78 @@
+"""What would fail a question later, found before anything is spent."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from videoloop.errors import InputError
+from videoloop.evaluation.datasets.table import quoted
+from videoloop.evaluation.sample import Sample
+from videoloop.media.images import load_image
+from videoloop.media.subtitles import read_subtitles
+from videoloop.request import Request
+from videoloop.text import plural, well_formed
+
+MAX_ID_CHARACTERS = 200
+_LISTED_VIDEOS = 5
+
+
+def check_fields(sample: Sample) -> None:
+    if not sample.id:
+        raise InputError("It has no id.")
+    if len(sample.id) > MAX_ID_CHARACTERS or not sample.id.isprintable():
+        raise InputError(f"An id is one line of at most {MAX_ID_CHARACTERS} characters.")
+    images = ["image"] * len(sample.images)
+    Request.checked({"video": "", "question": sample.question, "options": sample.options, "images": images})
+    texts = [sample.answer, sample.tags, str(sample.video)]
+    if well_formed(texts) != texts:
+        raise InputError("Its answer, a tag or its video's name is not valid UTF-8 text.")
+
+
+class Attachments:
+    """Reads the user's subtitles and images as a run would, once each."""
+
+    def __init__(self) -> None:
+        self._fault = functools.cache(_fault)
+
+    def check(self, sample: Sample) -> None:
+        files = [(image, True) for image in sample.images if isinstance(image, Path)]
+        if sample.subtitles and not sample.released_subtitles:
+            files.append((sample.subtitles, False))
+        for path, is_image in files:
+            if fault := self._fault(path, is_image):
+                raise InputError(fault)
+
+
+def _fault(path: Path, is_image: bool) -> str | None:
+    try:
+        if is_image:
+            load_image(path, max_side=64)
+        else:
+            read_subtitles(path)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def warnings_about(samples: Sequence[Sample]) -> list[str]:
+    """Without any of its videos, a batch is refused instead."""
+    videos = list(dict.fromkeys(sample.video for sample in samples))
+    missing = dict.fromkeys(video for video in videos if not video.is_file())
+    listed = ", ".join(map(str, list(missing)[:_LISTED_VIDEOS]))
+    if len(missing) > _LISTED_VIDEOS:
+        listed += f" and {len(missing) - _LISTED_VIDEOS:,} more"
+    if len(missing) == len(videos):
+        raise InputError(
+            f"No video was found. They were sought at {listed}. Your own paths count from the "
+            "question file's folder, and a benchmark's archives must be unpacked in its folder."
+        )
+    warnings = []
+    if missing:
+        failing = plural(sum(sample.video in missing for sample in samples), "question")
+        warnings.append(f"{failing} will fail for want of {plural(len(missing), 'video')}: {listed}.")
+    if unscored := [sample.id for sample in samples if sample.answer is None]:
+        warnings.append(
+            f"No right answer is given for {len(unscored):,} of {plural(len(samples), 'question')}, "
+            f"such as {quoted(unscored[0])}."
+        )
+    return warnings

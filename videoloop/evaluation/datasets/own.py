@@ -1,0 +1,133 @@
+"""A user's own questions. docs/datasets.md describes the format."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from videoloop.errors import InputError
+from videoloop.evaluation.datasets import cells, choices
+from videoloop.evaluation.datasets.columns import field_columns, fields_of, refuse_typos, row_id
+from videoloop.evaluation.datasets.difficulty import LEVELS, difficulty_of
+from videoloop.evaluation.datasets.table import Row, Table, quoted
+from videoloop.evaluation.sample import Sample
+from videoloop.request import Request
+from videoloop.text import one_line
+
+MAX_CATEGORIES = 30
+MAX_CATEGORY_CHARACTERS = 60
+
+_REMARKS = re.compile(r"notes?|comments?|remarks?|explanation|rationale|unnamed_\d+|index")
+
+
+class OwnQuestions:
+    benchmark = None
+    split_tag = "split"
+
+    def __init__(self, table: Table) -> None:
+        columns = table.columns
+        found = field_columns(tuple(columns))
+        if columns and (missing := [field for field in ("id", "video", "question") if field not in found]):
+            raise InputError(
+                f"{table.rows[0].file} has no column for the {' or the '.join(missing)}, and is no known "
+                f"benchmark. Its columns are {', '.join(map(quoted, columns[:20]))}."
+            )
+        self._option_columns = choices.option_columns(columns)
+        # Each line of JSON names its own fields.
+        layouts = {tuple(row.cells) for row in table.rows}
+        used = {column for layout in layouts for column in field_columns(layout).values()}
+        others = [column for column in columns if column not in (*used, *self._option_columns)]
+        refuse_typos([column for column in others if not field_columns((column,))], found)
+        others = [column for column in others if not _REMARKS.fullmatch(column)]
+        self._tag_columns = [column for column in others if _holds_categories(table, column)]
+        self._positions_possible = all(map(self._could_give_position, table.rows))
+        unused = [quoted(column) for column in others if column not in self._tag_columns]
+        self.warnings = [f"These columns are not used: {', '.join(unused)}."] if unused else []
+
+    def id(self, row: Row) -> str:
+        return row_id(row)
+
+    def sample(self, row: Row) -> Sample:
+        fields = fields_of(row)
+        if not (video := cells.text_of(fields.get("video"), "video")):
+            raise InputError("It names no video.")
+        question = cells.text_of(fields.get("question"), "question")
+        options = Request.checked(
+            {"video": video, "question": question, "options": self._options(row)}
+        ).options
+        answer = cells.text_of(fields.get("answer"), "answer") or None
+        if answer and options:
+            answer = choices.letter_of(answer, options, positions_possible=self._positions_possible)
+        subtitles = None if cells.is_blank(fields.get("subtitles")) else fields["subtitles"]
+        return Sample(
+            id=self.id(row),
+            video=_path(video, row),
+            question=question,
+            options=tuple(options),
+            answer=answer,
+            subtitles=_path(cells.text_of(subtitles, "subtitle file"), row) if subtitles else None,
+            images=tuple(_path(name, row) for name in _image_names(fields.get("images"), row)),
+            tags=self._tags(row, fields),
+            spans=_spans(fields),
+            difficulty=difficulty_of(fields),
+        )
+
+    def _options(self, row: Row) -> list[str]:
+        spread = [row.cells.get(column) for column in self._option_columns]
+        return choices.options_of(fields_of(row).get("options"), spread)
+
+    def _could_give_position(self, row: Row) -> bool:
+        """One letter or wording among the answers shows that the file does not number its options."""
+        with suppress(InputError):
+            answer, options = cells.text_of(fields_of(row).get("answer"), "answer"), self._options(row)
+            return not (answer and options) or choices.could_be_position(answer, options)
+        return True
+
+    def _tags(self, row: Row, fields: dict[str, Any]) -> dict[str, str]:
+        tags = {column: row.cells.get(column) for column in self._tag_columns}
+        if (level := str(fields.get("difficulty")).strip().casefold()) in LEVELS:
+            tags["difficulty"] = level
+        if isinstance(given := cells.structure_in(fields.get("tags"), "tags"), dict):
+            tags |= given
+        else:
+            for item in cells.items_of(given, "tags", ",;|"):
+                name, *value = re.split(r"=|: ", item, maxsplit=1)
+                tags[name] = value[0] if value else "yes"
+        texts = {one_line(name): one_line(cells.text_of(value, "tag")) for name, value in tags.items()}
+        return {name: value for name, value in texts.items() if name and value}
+
+
+def _holds_categories(table: Table, column: str) -> bool:
+    values = [row.cells.get(column) for row in table.rows]
+    if any(isinstance(value, list | dict | bytes) for value in values):
+        return False
+    distinct = set(map(str, values))
+    return len(distinct) <= MAX_CATEGORIES and max(map(len, distinct)) <= MAX_CATEGORY_CHARACTERS
+
+
+def _spans(fields: dict[str, Any]) -> tuple[cells.Span, ...]:
+    spans = cells.spans_of(fields.get("span"))
+    start, end = fields.get("start"), fields.get("end")
+    if cells.is_blank(start) and cells.is_blank(end):
+        return spans
+    if cells.is_blank(start) or cells.is_blank(end):
+        raise InputError("Its span needs both a start and an end.")
+    return (*spans, cells.span_between(start, end))
+
+
+def _image_names(cell: Any, row: Row) -> list[str]:
+    is_one_file = isinstance(cell, str) and len(cell) < 200 and _path(cell.strip(), row).is_file()
+    return [cell.strip()] if is_one_file else cells.items_of(cell, "images", ",;|")
+
+
+def _path(name: str, row: Row) -> Path:
+    if re.match(r"https?://", name):
+        raise InputError(f"{quoted(name)} is an address. Download it, and give the file's path.")
+    if "\0" in name:
+        raise InputError(f"{quoted(name)} is not a path.")
+    path = row.file.parent / name
+    if path.exists():
+        return path
+    # As Windows copies a path, or as a shell takes one.
+    name = name.strip('"').replace("\\", "/")
+    return Path.home() / name[2:] if name.startswith("~/") else row.file.parent / name

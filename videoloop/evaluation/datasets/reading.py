@@ -1,0 +1,137 @@
+"""Reads JSON Lines, JSON, CSV or Parquet into a table. The content decides which."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import chardet
+
+from videoloop.errors import InputError
+from videoloop.evaluation.datasets.sheets import sheet_rows
+from videoloop.evaluation.datasets.table import MAX_COLUMNS, MAX_ROWS, Row, Table, column_name, quoted
+from videoloop.media.container import read_regular_file
+
+MAX_TEXT_BYTES = 50_000_000
+MAX_PARQUET_BYTES = 2_000_000_000
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(path: Path, key_columns: frozenset[str]) -> Table:
+    """A sheet's header is the first row that has one of `key_columns`."""
+    head = read_regular_file(path, 64)
+    if head.startswith(_WORKBOOK_MARKS):
+        raise InputError(f"{path} is a workbook or an archive. Save the sheet as CSV, or unpack it.")
+    if head.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is only a Git LFS pointer. Download the file itself.")
+    warnings = []
+    if head.startswith(b"PAR1"):
+        found = _parquet_rows(path)
+    else:
+        text, encoding = _decoded(path)
+        if not encoding.lower().startswith(("utf", "ascii")):
+            warnings.append(f"{path.name} was read as {encoding}. If that is wrong, save it as UTF-8.")
+        is_json = re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl")
+        found = _json_rows(path, text) if is_json else sheet_rows(path, text, key_columns)
+    table = Table(list(islice(found, MAX_ROWS + 1)), warnings)
+    if not table.rows:
+        raise InputError(f"{path} has no rows.")
+    if len(table.rows) > MAX_ROWS or len(table.columns) > MAX_COLUMNS:
+        raise _too_large(path, f"{MAX_ROWS:,} rows or {MAX_COLUMNS} columns")
+    return table
+
+
+def _too_large(path: Path, limit: str) -> InputError:
+    return InputError(f"{path} is past the limit of {limit}. Split it.")
+
+
+def _decoded(path: Path) -> tuple[str, str]:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise _too_large(path, f"{MAX_TEXT_BYTES // 10**6} MB")
+    content = read_regular_file(path, MAX_TEXT_BYTES)
+    guess = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_TEXT_BYTES)
+    encoding = guess["encoding"] or "utf-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text in any one encoding. Save it as UTF-8.") from None
+    return re.sub(r"\r*\n|\r", "\n", text.replace("\ufeff", "")).rstrip("\x00\x1a"), encoding
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name, value) != value:
+            raise ValueError(f"{quoted(name)} is given twice")
+    return fields
+
+
+# Numbers stay as they were typed, as in a sheet: an option 1.50 is not 1.5.
+_JSON = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, object_pairs_hook=_without_repeats
+)
+
+
+def _json_rows(path: Path, text: str) -> Iterator[Row]:
+    if re.match(r"\s*(\[|\{\s*\n)", text):
+        yield from _laid_out_rows(path, text)
+        return
+    for number, line in enumerate(io.StringIO(text), 1):
+        if (line := line.strip().removesuffix(",")) and not line.startswith(("#", "//")):
+            try:
+                yield _row(path, number, _JSON.decode(line))
+            except (ValueError, RecursionError) as error:
+                cause = str(error).replace("line 1 ", "").partition(" (char")[0]
+                yield Row(path, number, {}, f"It is not valid JSON ({cause}).")
+
+
+def _laid_out_rows(path: Path, text: str) -> Iterator[Row]:
+    """An array, or objects that take several lines each."""
+    between = re.compile(r"[\s,]*")
+    text = text.rstrip()
+    position = counted = 0
+    number = 1
+    if text.lstrip().startswith("["):
+        if not text.endswith("]"):
+            raise InputError(f"{path} is not valid JSON: its list is never closed.")
+        position, text = text.index("[") + 1, text[:-1]
+    while (gap := between.match(text, position)) and (start := gap.end()) < len(text):
+        number, counted = number + text.count("\n", counted, start), start
+        try:
+            value, position = _JSON.raw_decode(text, start)
+            yield _row(path, number, value)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not valid JSON from line {number} on ({error}).") from None
+
+
+def _row(path: Path, number: int, value: object, counted_in: str = "line") -> Row:
+    if not isinstance(value, dict):
+        return Row(path, number, {}, 'It is not an object such as {"id": 1, "question": "…"}.')
+    cells = _without_repeats([(column_name(name), cell) for name, cell in value.items()])
+    return Row(path, number, cells, counted_in=counted_in)
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f'Reading {path.name} needs pyarrow: pip install ".[eval]"') from None
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if (
+                file.metadata.num_rows > MAX_ROWS
+                or sum(g.total_byte_size for g in groups) > MAX_PARQUET_BYTES
+            ):
+                raise _too_large(path, f"{MAX_ROWS:,} rows or {MAX_PARQUET_BYTES // 10**9} GB")
+            records = (record for batch in file.iter_batches(64) for record in batch.to_pylist())
+            for number, record in enumerate(records, 1):
+                yield _row(path, number, record, "row")
+    except InputError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path} is not a usable Parquet file ({error}). Download it again.") from error

@@ -1,0 +1,183 @@
+"""The benchmarks, in the shapes and folders in which they are released."""
+
+import functools
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from videoloop.errors import InputError
+from videoloop.evaluation.datasets.cells import id_of, is_blank, number_of, structure_in, text_of
+from videoloop.evaluation.datasets.choices import without_padding
+from videoloop.evaluation.datasets.table import Row, quoted
+from videoloop.evaluation.sample import Benchmark, Sample
+from videoloop.models.roles import option_letter
+from videoloop.text import one_line
+
+TRACKS = ("Perception", "Comprehension", "Adaptation")
+LONG_GROUP = "3600"
+
+_SUBJECTS = {
+    "Art": "Art Art_Theory Design Music",
+    "Business": "Accounting Economics Finance Manage Marketing",
+    "Engineering": "Agriculture Architecture_and_Engineering Computer_Science Electronics Energy_and_Power "
+    "Materials Mechanical_Engineering",
+    "Humanities": "History Literature Psychology Sociology",
+    "Medicine": "Basic_Medical_Science Clinical_Medicine Diagnostics_and_Laboratory_Medicine Pharmacy "
+    "Public_Health",
+    "Science": "Biology Chemistry Geography Math Physics",
+}
+_DISCIPLINES = {subject: name for name, subjects in _SUBJECTS.items() for subject in subjects.split()}
+
+
+class Release(ABC):
+    benchmark: ClassVar[Benchmark]
+    columns: ClassVar[set[str]]
+    """Those that tell it from any other table."""
+    split_tag: ClassVar[str]
+    warnings: Sequence[str] = ()
+
+    def __init__(self) -> None:
+        self._find = functools.cache(_find)
+
+    def id(self, row: Row) -> str:
+        return _text(row, "id")
+
+    @abstractmethod
+    def sample(self, row: Row) -> Sample: ...
+
+
+class VideoMme(Release):
+    benchmark = "video-mme"
+    columns: ClassVar = {"videoid", "question_id", "task_type", "options"}
+    split_tag = "duration"
+
+    def id(self, row: Row) -> str:
+        return _text(row, "question_id")
+
+    def sample(self, row: Row) -> Sample:
+        name = _text(row, "videoid")
+        videos = tuple(
+            f"{folder}/{name}.{kind}" for folder in ("data", "videos") for kind in ("mp4", "MP4", "mkv")
+        )
+        subtitles = self._find(row.file, (f"subtitle/{name}.srt", f"subtitles/{name}.srt"))
+        options = _options(row.cells.get("options"))
+        return Sample(
+            id=self.id(row),
+            video=self._find(row.file, videos),
+            question=_text(row, "question"),
+            options=options,
+            answer=_letter(_text(row, "answer"), options),
+            subtitles=subtitles if subtitles.is_file() else None,
+            tags=_tags(row, "duration", "domain", "sub_category", "task_type"),
+            video_id=_text(row, "video_id") or name,
+            released_subtitles=True,
+        )
+
+
+class LongVideoBench(Release):
+    benchmark = "longvideobench"
+    columns: ClassVar = {"video_path", "duration_group", "question_category"}
+    split_tag = "duration_group"
+
+    def sample(self, row: Row) -> Sample:
+        spread = without_padding([_text(row, f"option{index}") for index in range(5)])
+        options = _options(row.cells.get("candidates") or spread)
+        choice = id_of(row.cells.get("correct_choice"))
+        if choice not in ("", "-1", *map(str, range(len(options)))):
+            raise InputError(f"Its correct_choice, {quoted(choice)}, is none of its {len(options)} options.")
+        subtitles = self._find(row.file, (f"subtitles/{_text(row, 'subtitle_path')}",))
+        offset = _text(row, "starting_timestamp_for_subtitles") or 0
+        return Sample(
+            id=self.id(row),
+            video=self._find(row.file, (f"videos/{_text(row, 'video_path')}",)),
+            question=_text(row, "question"),
+            options=options,
+            answer=option_letter(int(choice)) if choice.isdigit() else None,
+            subtitles=subtitles if subtitles.is_file() else None,
+            subtitle_offset=number_of(offset, "starting timestamp"),
+            tags=_tags(row, "duration_group", "question_category", "topic_category", "level"),
+            released_subtitles=True,
+        )
+
+
+class VideoMmmu(Release):
+    benchmark = "videommmu"
+    columns: ClassVar = {"id", "question_type", "options"}
+    split_tag = "track"
+
+    def id(self, row: Row) -> str:
+        """The three tracks share their ids and videos."""
+        return f"{_track(row.file)}-{_text(row, 'id')}"
+
+    def sample(self, row: Row) -> Sample:
+        id, track = _text(row, "id"), _track(row.file)
+        subject = "_".join(id.split("_")[1:-1])
+        if not (discipline := _DISCIPLINES.get(subject)):
+            raise InputError("Its id names no subject of VideoMMMU. Your own questions need a video column.")
+        options = () if _text(row, "question_type") == "open" else _options(row.cells.get("options"))
+        image = row.cells.get("image")
+        image = image.get("bytes") if isinstance(image, dict) else image
+        folders = (discipline, f"videos/{discipline}", "videos")
+        return Sample(
+            id=self.id(row),
+            video=self._find(row.file, tuple(f"{folder}/{id}.mp4" for folder in folders)),
+            question=_text(row, "question"),
+            options=options,
+            answer=_letter(_text(row, "answer"), options) if options else _text(row, "answer") or None,
+            images=(image,) if track == "Adaptation" and isinstance(image, bytes) else (),
+            tags={"track": track, "discipline": discipline, "subject": subject, **_tags(row, "qa_type")},
+        )
+
+
+def recognise(columns: Sequence[str]) -> Release | None:
+    """A table with a `video` column is the user's own, whatever else it took from a benchmark."""
+    if "video" in columns and "link_selected" not in columns:
+        return None
+    kinds = (VideoMme, LongVideoBench, VideoMmmu)
+    return next((kind() for kind in kinds if kind.columns <= set(columns)), None)
+
+
+def _find(table: Path, names: tuple[str, ...]) -> Path:
+    """The hub keeps a table either beside the media's folders or in a folder of its own among them."""
+    places = [root / name for root in table.parents[:2] for name in names]
+    if found := next((place for place in places if place.is_file()), None):
+        return found
+    is_nested = table.parent.name.casefold() in ("videomme", *map(str.casefold, TRACKS))
+    usual = table.parents[is_nested] / names[0]
+    return next((place for place in [usual, *places] if place.parent.is_dir()), usual)
+
+
+def _track(file: Path) -> str:
+    for name in (file.name, file.parent.name):
+        if named := [track for track in TRACKS if track.casefold() in name.casefold()]:
+            return named[0]
+    raise InputError(f"Neither its file nor that file's folder is named after a track: {', '.join(TRACKS)}.")
+
+
+def _text(row: Row, column: str) -> str:
+    return text_of(row.cells.get(column), column)
+
+
+def _tags(row: Row, *columns: str) -> dict[str, str]:
+    return {column: value for column in columns if (value := _text(row, column))}
+
+
+def _options(cell: Any) -> tuple[str, ...]:
+    if is_blank(cell):
+        return ()
+    if not isinstance(listed := structure_in(cell, "options"), list):
+        raise InputError(f"Its options, {quoted(cell)}, are not a list.")
+    options = [one_line(text_of(option, "option")) for option in listed]
+    lettered = [re.match(rf"{option_letter(index)}\. ?(.*)", text) for index, text in enumerate(options)]
+    if all(lettered):
+        options = [match[1] for match in lettered if match]
+    # Nobody can mend a release, and dropping a blank option would move the letters after it.
+    return tuple(option or "(blank)" for option in options)
+
+
+def _letter(answer: str, options: Sequence[str]) -> str | None:
+    if answer and answer.upper() not in map(option_letter, range(len(options))):
+        raise InputError(f"The answer {quoted(answer)} is none of its {len(options)} options.")
+    return answer.upper() or None
