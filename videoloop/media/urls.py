@@ -1,0 +1,118 @@
+"""Turns the URL of a video, or of a page that shows one, into a cached file with its subtitles beside it.
+
+    if is_url(given):
+        path = download(given, home.cache, language=settings.language, progress=progress)
+
+- The caller decides first whether URLs are allowed: `download` reaches whatever this machine can.
+- The path is under `cache_root / "downloads"`, and `open_video` and `find_subtitles` take it like any other.
+  It and its sidecar are ours, so they are outside the folders that a server's callers may name.
+- A second call with the same URL and language makes no request. Threads and processes may call at once.
+- A URL can hold a password or a signature. Store and show only `public_url(given)`.
+- Every failure is an `InputError` that is safe to show, and leaves no half file.
+- `progress` may raise a `VideoLoopError` to stop the download.
+"""
+
+import hashlib
+import importlib.util
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from videoloop.errors import InputError
+from videoloop.media.languages import chosen_language
+from videoloop.progress import Progress
+from videoloop.text import excerpt, well_formed
+
+# A URL that passed through `Path` has lost a slash, and must still not be echoed as a file's name.
+_SCHEME = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+://|https?:/)", re.IGNORECASE)
+_VIDEO = "video"
+_SIDECARS = (".vtt", ".srt", ".ass")
+_COMPLETE = ".complete"
+
+
+def is_url(text: str) -> bool:
+    """True for any scheme, so that `download` can say which ones it takes."""
+    return bool(_SCHEME.match(text))
+
+
+def public_url(url: str) -> str:
+    """Without the user, password, parameters, query and fragment."""
+    scheme, _, rest = url.strip().partition(":")
+    # A password pasted with a bare /, ? or # in it looks like a host with a port that is no number.
+    if re.match(r"/*[^/?#@\[]*:(?!\d*(?:[/?#]|$))", rest):
+        rest = rest.rpartition("@")[2]
+    host, slash, path = re.split(r"[?#]", rest.lstrip("/"))[0].partition("/")
+    return well_formed(excerpt(f"{scheme}://{host.rpartition('@')[2]}{slash}{path.partition(';')[0]}", 200))
+
+
+def download(url: str, cache_root: Path, *, language: str | None, progress: Progress) -> Path:
+    url = _checked(url)
+    chosen_language(language)
+    entry = cache_root.absolute() / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:32]
+    # A folder a language, so that what was asked before never changes which subtitles are found.
+    folder = entry / re.sub(r"[^a-z0-9]", "-", (language or "default").lower())
+    try:
+        if video := _finished(folder):
+            return video
+        if importlib.util.find_spec("yt_dlp") is None:
+            raise InputError('Reading a URL needs yt-dlp. Run: pip install ".[url]"')
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry / ".lock"):
+            return _finished(folder) or _fetch(url, folder, language, progress)
+    except OSError as error:
+        raise InputError(f"Cannot save {public_url(url)} in {cache_root}: {error.strerror}.") from None
+
+
+def _checked(url: str) -> str:
+    url = url.strip()
+    if not url.lower().startswith(("http:", "https:")):
+        raise InputError("Only http and https URLs can be read. Give one of those, or a file's path.")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0 and url.isprintable():
+            return url
+    raise InputError("That is not a valid URL. Copy it again from the browser.")
+
+
+def _video_in(folder: Path) -> Path | None:
+    return next((path for path in folder.glob(f"{_VIDEO}.*") if path.suffix not in _SIDECARS), None)
+
+
+def _finished(folder: Path) -> Path | None:
+    return _video_in(folder) if (folder / _COMPLETE).exists() else None
+
+
+def _fetch(url: str, folder: Path, language: str | None, progress: Progress) -> Path:
+    from videoloop.media.url_client import connected
+    from videoloop.media.url_streams import describe, fetch_video
+    from videoloop.media.url_subtitles import fetch_subtitles
+
+    scratch = folder.parent / ".partial"
+    shutil.rmtree(scratch, ignore_errors=True)  # Left by a killed process.
+    scratch.mkdir()
+    try:
+        with connected(url, public_url(url)) as client:
+            progress("Downloading", 0.0)
+            info = describe(client, url)
+            video = _video_in(folder) or _linked_from_another_language(folder)
+            if video is None:
+                whole = fetch_video(client, info, scratch, progress)
+                video = whole.replace(folder / f"{_VIDEO}{whole.suffix}")
+            if fetch_subtitles(client, info, language, video, scratch):
+                (folder / _COMPLETE).touch()
+        progress("Downloading", 1.0)
+        return video
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _linked_from_another_language(folder: Path) -> Path | None:
+    for video in filter(None, map(_video_in, folder.parent.iterdir())):
+        with suppress(OSError):  # Not every file system has hard links.
+            (folder / video.name).hardlink_to(video)
+            return folder / video.name
+    return None
