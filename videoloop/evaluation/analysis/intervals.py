@@ -30,7 +30,7 @@ def difference(gains: Sequence[float], videos: Sequence[Hashable]) -> Estimate:
     # An imagined win and loss keep the interval open where two modes happen never to disagree.
     padded = np.append(values, [1, -1])
     variance = max(
-        _variance(padded, np.append(clusters, clusters.max() + [1, 2])),
+        _variance(padded, np.append(clusters, [clusters.max() + 1, clusters.max() + 2])),
         _variance(padded, np.arange(len(padded))),
     )
     centre, reach = float(padded.mean()), _critical(clusters) * math.sqrt(variance)
@@ -50,7 +50,7 @@ def t_quantile(freedom: float) -> float:
 
 
 def _clusters(videos: Sequence[Hashable]) -> NDArray[np.intp]:
-    """Each question's cluster, from 0. One video shows nothing of how videos vary, so its questions stand in."""
+    """Numbered from 0. One video shows nothing of how videos vary, so its questions stand in."""
     numbers = {video: number for number, video in enumerate(dict.fromkeys(videos))}
     return np.array([numbers[video] for video in videos]) if len(numbers) > 1 else np.arange(len(videos))
 
@@ -73,8 +73,7 @@ def _critical(clusters: NDArray[np.intp]) -> float:
 def _estimate(mean: float, low: float, high: float, variance: float, videos: Sequence[Hashable]) -> Estimate:
     return Estimate(
         value=mean,
-        # Adding zero turns -0.0 into 0.0.
-        low=min(mean, round(low, 6) + 0),
+        low=min(mean, round(low, 6)),
         high=max(mean, round(high, 6)),
         standard_error=round(math.sqrt(variance), 6) if len(videos) > 1 else None,
         questions=len(videos),

@@ -25,6 +25,8 @@ REPORTED: dict[tuple[str | None, str | None], dict[tuple[str, str], dict[str, fl
         ("accuracy", PRO): {"full": 0.809, "native": 0.777},
     },
 }
+# The long split also goes by its duration group.
+REPORTED["longvideobench", "3600"] = REPORTED["longvideobench", "long"]
 
 
 def paper_figures(dataset: Dataset, modes: Mapping[str, ModeSummary]) -> list[PaperFigure]:

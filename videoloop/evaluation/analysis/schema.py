@@ -48,6 +48,8 @@ class Failure(Frozen):
     repeat: int
     run_id: str | None
     error: str | None
+    answered: bool
+    """Whether the failure came after the answer, as when a judge could not be reached."""
 
 
 class ModeSummary(Frozen):

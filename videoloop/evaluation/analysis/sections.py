@@ -1,5 +1,6 @@
 """A summary as titled tables of plain text, which the Markdown and the page both show."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -7,7 +8,7 @@ from typing import TypeVar
 from videoloop.evaluation.analysis import paper
 from videoloop.evaluation.analysis.schema import Estimate, Summary
 from videoloop.evaluation.analysis.timeline import MAX_STRAY_SECONDS, TENTHS
-from videoloop.text import excerpt, one_line, plural
+from videoloop.text import excerpt, plural
 
 Name = TypeVar("Name", bound=str)
 
@@ -19,6 +20,7 @@ MEASURES = {
     "hardest_accuracy": "accuracy, hardest quartile",
     "hardest_retrievability": "blind judge, hardest quartile",
 }
+FEW_VIDEOS = 10
 JUDGED_STEPS = (0, 1, 2, 4, 8, 16, 32)
 
 
@@ -42,26 +44,36 @@ def scope(summary: Summary) -> str:
     return f"{plural(summary.total, 'question')} about {plural(summary.videos, 'video')}{repeats}."
 
 
-def sections(summary: Summary) -> list[Section]:
-    """Those that have something to show."""
-    modes = summary.modes
-    every = [
-        _accuracy(summary),
-        _differences(summary),
-        _paper(summary),
-        _repeats(summary),
-        *(
-            _breakdown(f"By {tag}", tag, {name: mode.by_tag[tag] for name, mode in modes.items()})
-            for tag in modes[summary.mode].by_tag
-        ),
-        _breakdown("By difficulty", "quartile", {name: mode.by_difficulty for name, mode in modes.items()}),
-        _citations(summary),
-        _retrievability(summary),
-        _timeline(summary),
-        *_costs(summary),
-        _failures(summary),
-    ]
-    return [section for section in every if section.rows]
+def sections(summary: Summary) -> dict[str, Section]:
+    """Those that have something to show. A section's plots have names that begin with its key."""
+    modes, main = summary.modes, summary.modes[summary.mode]
+    quartiles = {name: mode.by_difficulty for name, mode in modes.items()}
+    every = {
+        "accuracy": _accuracy(summary),
+        "differences": _differences(summary),
+        "paper": _paper(summary),
+        "repeats": _repeats(summary),
+        **{
+            tag_key(summary, tag): _breakdown(tag, {name: mode.by_tag[tag] for name, mode in modes.items()})
+            for tag, groups in main.by_tag.items()
+            # A value that every question shares would only repeat the accuracy.
+            if list(groups.values()) != [main.accuracy]
+        },
+        "difficulty": _breakdown("difficulty quartile", quartiles),
+        "citations": _citations(summary),
+        "retrievability": _retrievability(summary),
+        "timeline": _timeline(summary),
+        "cost": _mean_costs(summary),
+        "totals": _total_costs(summary),
+        "failures": _failures(summary),
+    }
+    return {key: section for key, section in every.items() if section.rows}
+
+
+def tag_key(summary: Summary, tag: str) -> str:
+    """Unique, and safe in a path or a link, whatever the tag is called."""
+    number = list(summary.modes[summary.mode].by_tag).index(tag) + 1
+    return "-".join([f"tag-{number:02}", *re.findall("[a-z0-9]+", tag.lower()[:40])])
 
 
 def percent(value: float) -> str:
@@ -87,11 +99,13 @@ def _accuracy(summary: Summary) -> Section:
     main = summary.modes[summary.mode].accuracy
     if main is None:
         return Section("Runs", ["mode", *counts], rows, "No question has a right answer to score against.")
-    note = "Failed and unfinished questions count as wrong. " + (
-        "Intervals are clustered by video."
-        if main.videos > 1
-        else "With one video, the intervals say nothing about other videos."
-    )
+    note = "Failed and unfinished questions count as wrong. "
+    if main.videos == 1:
+        note += "With one video, the intervals say nothing about other videos."
+    elif main.videos < FEW_VIDEOS:
+        note += f"Intervals are clustered by video, and with only {main.videos} they are wide and rough."
+    else:
+        note += "Intervals are clustered by video."
     if main.questions < summary.total:
         note += f" Left out for want of a right answer: {plural(summary.total - main.questions, 'question')}."
     return Section("Accuracy", ["mode", "accuracy %", "95% interval", "std. error", *counts], rows, note)
@@ -136,12 +150,12 @@ def _repeats(summary: Summary) -> Section:
     )
 
 
-def _breakdown(heading: str, name: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Section:
+def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Section:
     rows = [
         [group, f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
         for group, first in next(iter(modes.values())).items()
     ]
-    return Section(heading, [name, "questions", *modes], rows, "Accuracy % (95% interval).")
+    return Section(f"By {by}", [by, "questions", *modes], rows, "Accuracy % (95% interval).")
 
 
 def _citations(summary: Summary) -> Section:
@@ -153,8 +167,8 @@ def _citations(summary: Summary) -> Section:
             for name, mode in summary.modes.items()
             if mode.citation_hits
         ],
-        f"A hit touches a given span, and cites at most {MAX_STRAY_SECONDS} s besides, or half of the rest of "
-        "the video if that is less.",
+        f"A hit touches a given span, and cites at most {MAX_STRAY_SECONDS} s besides, or half of the "
+        "rest of the video if that is less.",
     )
 
 
@@ -169,8 +183,8 @@ def _retrievability(summary: Summary) -> Section:
             [name, group, *(percent(curve[: step + 1][-1].value) for step in steps), _ranged(curve[-1])]
             for name, group, curve in curves
         ],
-        "The % that a blind judge answers from the policy's context alone. A run that has ended keeps its last "
-        "verdict and one never judged counts as wrong, so every step has the same questions.",
+        "The % that a blind judge answers from the policy's context alone. A run that has ended keeps its "
+        "last verdict and one never judged counts as wrong, so every step has the same questions.",
         labels=2,
     )
 
@@ -184,34 +198,29 @@ def _timeline(summary: Summary) -> Section:
     )
 
 
-def _costs(summary: Summary) -> list[Section]:
-    costs = {name: mode.costs for name, mode in summary.modes.items()}
-    # Each field, with its decimals in a mean and in a total.
-    columns = [("tokens", 0, 0), ("dollars", 4, 4), ("seconds", 1, 0), ("steps", 1, 0), ("frames", 1, 0)]
-    judged = any(cost.judge_tokens.total for cost in costs.values())
-    totalled = columns + ([("judge_tokens", 0, 0), ("judge_dollars", 4, 4)] if judged else [])
-    estimated = any(cost.estimated for cost in costs.values())
-    return [
-        Section(
-            "Cost of an answer",
-            ["mode", *(field for field, _, _ in columns)],
-            [
-                [name, *(_number(getattr(cost, field).mean, decimals) for field, decimals, _ in columns)]
-                for name, cost in costs.items()
-                if cost.tokens.mean is not None
-            ],
-            "Means over the runs that gave an answer.",
-        ),
-        Section(
-            "Cost in all",
-            ["mode", *(field.replace("_", " ") for field, _, _ in totalled)],
-            [
-                [name, *(_number(getattr(cost, field).total, decimals) for field, _, decimals in totalled)]
-                for name, cost in costs.items()
-            ],
-            "Totals over all runs." + (" Some tokens are estimates: the server reported none." * estimated),
-        ),
+def _mean_costs(summary: Summary) -> Section:
+    decimals = {"tokens": 0, "dollars": 4, "seconds": 1, "steps": 1, "frames": 1}
+    rows = [
+        [name, *(_number(getattr(mode.costs, field).mean, places) for field, places in decimals.items())]
+        for name, mode in summary.modes.items()
+        if mode.costs.tokens.mean is not None
     ]
+    return Section("Cost of an answer", ["mode", *decimals], rows, "Means over the runs that gave an answer.")
+
+
+def _total_costs(summary: Summary) -> Section:
+    costs = {name: mode.costs for name, mode in summary.modes.items()}
+    decimals = {"tokens": 0, "dollars": 4, "seconds": 0, "steps": 0, "frames": 0}
+    if any(cost.judge_tokens.total for cost in costs.values()):
+        decimals |= {"judge_tokens": 0, "judge_dollars": 4}
+    rows = [
+        [name, *(_number(getattr(cost, field).total, places) for field, places in decimals.items())]
+        for name, cost in costs.items()
+    ]
+    note = "Totals over all runs."
+    if any(cost.estimated for cost in costs.values()):
+        note += " Some tokens are estimates, because the server reported none."
+    return Section("Cost in all", ["mode", *(field.replace("_", " ") for field in decimals)], rows, note)
 
 
 def _number(value: float | None, decimals: int) -> str:
@@ -223,7 +232,7 @@ def _failures(summary: Summary) -> Section:
     causes: dict[str, dict[str, dict[str, None]]] = {}
     for name, mode in summary.modes.items():
         for failure in mode.failures:
-            cause = excerpt(one_line(failure.error or "unknown"), 300)
+            cause = "After answering: " * failure.answered + excerpt(failure.error or "unknown", 300)
             causes.setdefault(cause, {}).setdefault(name, {})[failure.id] = None
     rows = []
     for cause, modes in causes.items():

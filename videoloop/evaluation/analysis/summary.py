@@ -53,15 +53,15 @@ def summarize(dataset: Dataset, outcomes: Sequence[Outcome], model: str) -> Summ
 def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
     scored = _scored(samples)
     right = _scores(runs, lambda run: bool(run.correct))
-    failures = [run for run in runs if run.status == "failed"]
+    gradable = {sample.id for sample in scored}
+    # An answer that still waits for its grade is as wrong as none, and must not pass unnoticed.
+    lost = [run for run in runs if not run.answered or (run.id in gradable and run.correct is None)]
     by_repeat = _by_repeat(scored, runs)
     return ModeSummary(
         accuracy=_estimate(scored, right) if scored else None,
-        failed=len({run.id for run in failures}),
-        unfinished=len({run.id for run in runs if run.status == "unfinished"}),
-        failures=[
-            Failure(id=run.id, repeat=run.repeat, run_id=run.run_id, error=run.error) for run in failures
-        ],
+        failed=len({run.id for run in lost if _failed(run)}),
+        unfinished=len({run.id for run in lost if not _failed(run)}),
+        failures=[Failure.model_validate(run, from_attributes=True) for run in runs if _failed(run)],
         by_repeat=by_repeat,
         repeat_deviation=statistics.stdev(by_repeat) if len(by_repeat) > 1 else None,
         by_tag={
@@ -74,6 +74,10 @@ def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
         citation_hits=_citation_hits(samples, runs),
         retrievability=_retrievability(scored, runs),
     )
+
+
+def _failed(run: Outcome) -> bool:
+    return run.status == "failed" or (run.answered and run.error is not None)
 
 
 def _scored(samples: Iterable[Sample]) -> list[Sample]:

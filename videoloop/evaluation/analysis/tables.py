@@ -26,7 +26,7 @@ FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 def markdown(summary: Summary) -> str:
     blocks = [f"# {_escaped(title(summary))}", scope(summary)]
-    for section in sections(summary):
+    for section in sections(summary).values():
         note = textwrap.fill(_escaped(section.note), WIDTH, break_long_words=False, break_on_hyphens=False)
         blocks += [f"## {_escaped(section.title)}", _table(section), note]
     return "\n\n".join(filter(None, blocks)) + "\n"
