@@ -4,19 +4,31 @@ import json
 from typing import Any
 
 from videoloop.memory.filesystem import ACTION, MEMORY, OBSERVATION, Filesystem
-from videoloop.runs import Run
+from videoloop.runs import Run, RunStatus
+
+
+def standing(run: Run, status: RunStatus) -> str:
+    """A result's status, or else `running`, `failed` or `interrupted`."""
+    if status.result:
+        return status.result.status
+    if run.is_running():
+        return "running"
+    return "failed" if status.error else "interrupted"
+
+
+def step_folders(filesystem: Filesystem) -> list[str]:
+    return [folder for folder in filesystem.folders if f"{folder}/{ACTION}" in filesystem]
 
 
 def steps_taken(run: Run) -> list[dict[str, Any]]:
     filesystem = Filesystem(run.path, run.status().artifacts)
-    folders = [folder for folder in filesystem.folders if f"{folder}/{ACTION}" in filesystem]
     return [
         {
             "step": number,
             **json.loads(filesystem.read_text(f"{folder}/{ACTION}")),
             "observation": filesystem.read_text(f"{folder}/{OBSERVATION}"),
         }
-        for number, folder in enumerate(folders, 1)
+        for number, folder in enumerate(step_folders(filesystem), 1)
     ]
 
 

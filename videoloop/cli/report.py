@@ -1,0 +1,59 @@
+"""The commands that show a run's proof: report and reel."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from videoloop.cli import flags
+from videoloop.cli.failures import print_json, printable
+
+if TYPE_CHECKING:
+    from videoloop.report.source import Source
+
+_VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, if it has moved.")
+
+
+@click.command()
+@click.argument("run_id")
+@click.option("-o", "--output", metavar="FILE", help="Default: RUN_ID.html in this folder.")
+@flags.with_flags(_VIDEO, flags.as_json)
+def report(run_id: str, output: str | None, video: str | None, as_json: bool) -> None:
+    """Write a run's answer, evidence and steps as one HTML file, finished or not."""
+    from videoloop.report.page import write_page
+
+    source, path = _source(run_id, video), _path(output or f"{run_id}.html")
+    _announce(run_id, path, write_page(source, path), as_json)
+
+
+@click.command()
+@click.argument("run_id")
+@click.option("-o", "--output", metavar="FILE", help="Default: RUN_ID-reel.mp4 in this folder.")
+@flags.with_flags(_VIDEO, flags.as_json)
+def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> None:
+    """Cut the moments that an answer cites into a short captioned MP4."""
+    from videoloop.report.reel import write_reel
+
+    source, path = _source(run_id, video), _path(output or f"{run_id}-reel.mp4")
+    _announce(run_id, path, write_reel(source, path), as_json)
+
+
+def _source(run_id: str, video: str | None) -> "Source":
+    from videoloop.report.source import Source
+    from videoloop.runs import Home
+
+    home = Home.at()
+    return Source.open(home.run(run_id), home, _path(video) if video else None)
+
+
+def _path(given: str) -> Path:
+    return Path(given).expanduser().absolute()
+
+
+def _announce(run_id: str, path: Path, notes: list[str], as_json: bool) -> None:
+    for note in notes:
+        click.secho(printable(f"Note: {note}"), fg="yellow", err=True)
+    if as_json:
+        print_json({"run_id": run_id, "path": str(path), "notes": notes})
+    else:
+        click.echo(printable(str(path)))

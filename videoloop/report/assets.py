@@ -1,0 +1,100 @@
+"""Pictures and clips as data URIs, each held to a number of bytes."""
+
+import base64
+import io
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from videoloop.errors import VideoLoopError
+from videoloop.media.clips import Clip
+
+CLIP_SIDE = 640
+LEAST_PICTURE_BYTES = 1500
+SMALLEST_SIDE = 48
+_QUALITY, _TIGHT_QUALITY = 75, 50
+# A first guess at what footage takes, which saves trying sizes that cannot fit.
+_BYTES_A_PIXEL = 0.04
+_PREFIX_BYTES = len("data:image/webp;base64,") + 4
+
+
+@dataclass
+class Asset:
+    """A place in a page. Until it is filled, it renders all its markup around an empty URI."""
+
+    uri: str | None = "data:,"
+
+
+@dataclass
+class Picture(Asset):
+    original: Callable[[], Path | bytes | None] = lambda: None
+    width: int = 9999
+    height: int = 9999
+    squeezed: bool = False
+    """Whether it was shrunk or left out for want of room."""
+
+    def fill(self, max_side: int, max_bytes: int) -> None:
+        self.uri = None
+        if (image := self._load()) is None:
+            return
+        side = min(max_side, max(image.size))
+        shape = min(image.size) / max(image.size)
+        quality, attempt = _QUALITY, min(side, round((max_bytes / _BYTES_A_PIXEL / shape) ** 0.5))
+        while self.uri is None and attempt >= min(side, SMALLEST_SIDE):
+            image.thumbnail((attempt, attempt))
+            image.save(output := io.BytesIO(), "WEBP", quality=quality, method=2)
+            self.squeezed = attempt < side or quality < _QUALITY
+            if len(uri := _data_uri("image/webp", output.getvalue())) <= max_bytes:
+                self.uri, (self.width, self.height) = uri, image.size
+            elif quality > _TIGHT_QUALITY:
+                quality = _TIGHT_QUALITY
+            else:
+                attempt = int(attempt * min(0.85, (max_bytes / len(uri)) ** 0.5))
+        self.squeezed |= self.uri is None
+
+    def _load(self) -> Image.Image | None:
+        """One lost frame is no reason to withhold the rest."""
+        try:
+            if (original := self.original()) is None:
+                return None
+            content = original.read_bytes() if isinstance(original, Path) else original
+            return Image.open(io.BytesIO(content), formats=["JPEG"]).convert("RGB")
+        except (OSError, VideoLoopError):
+            return None
+
+
+@dataclass(kw_only=True)
+class Playable(Asset):
+    clip: Clip
+
+    def fill(self, max_bytes: int) -> None:
+        content = self.clip.mp4(CLIP_SIDE, (max_bytes - _PREFIX_BYTES) * 3 // 4)
+        kind = "video/mp4" if self.clip.video.picture else "audio/mp4"
+        self.uri = _data_uri(kind, content) if content else None
+
+
+def fill_pictures(pictures: Sequence[Picture], max_side: int, max_bytes: int) -> int:
+    """Shares the bytes equally, leaving out every so many if shares get too small. Returns those used."""
+    count = max(0, min(len(pictures), max_bytes // LEAST_PICTURE_BYTES))
+    kept = {place * len(pictures) // count for place in range(count)}
+
+    def fill(place: int, picture: Picture) -> None:
+        if place in kept:
+            picture.fill(max_side, max_bytes // count)
+        else:
+            picture.uri, picture.squeezed = None, True
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, range(len(pictures)), pictures))
+    return bytes_of(pictures)
+
+
+def bytes_of(assets: Sequence[Asset]) -> int:
+    return sum(len(asset.uri or "") for asset in assets)
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

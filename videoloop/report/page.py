@@ -1,0 +1,163 @@
+"""A run as one HTML file, never larger than `MAX_BYTES`.
+
+Text is fitted first, by rendering the page with empty media. The evidence then takes what it needs of the
+rest, and the steps' frames share what is left.
+"""
+
+import functools
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from videoloop.files import write_atomically
+from videoloop.history import standing
+from videoloop.memory.coverage import Coverage
+from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
+from videoloop.report.changes import versions
+from videoloop.report.moments import STILL_SIDE, moments
+from videoloop.report.source import Source
+from videoloop.report.templating import render
+from videoloop.report.timeline import Timeline
+from videoloop.runs import Home, Run
+from videoloop.sizes import Sizes
+from videoloop.text import plural
+
+MAX_BYTES = 14_500_000
+MAX_CLIPS = 12
+CLIP_SECONDS = 12
+CLIP_BYTES = 1_200_000
+FRAME_SIDE = 512
+# Shares of the whole, and then of what text leaves.
+TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE = 0.35, 0.2, 0.35
+MOST_CHARACTERS, FEWEST_CHARACTERS = 256_000, 250
+# For the notes on what was shrunk, which are written last.
+_NOTES_BYTES = 2000
+
+
+class _Worded(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+Line = TypeVar("Line", bound=_Worded | str)
+
+
+@dataclass
+class Room:
+    """How much text the page may hold. The templates pass all that has no bound of its own through it."""
+
+    characters: int
+    """For one text, or one list."""
+    steps: int
+    shortened: bool = False
+
+    def text(self, text: str) -> str:
+        if len(text) <= self.characters:
+            return text
+        self.shortened = True
+        return f"{text[: self.characters]}… [{len(text) - self.characters:,} more characters]"
+
+    def lines(self, lines: Iterable[Line]) -> list[Line]:
+        """The first ones. A line costs its markup too, and the one that overflows is cut by `text`."""
+        kept: list[Line] = []
+        used = 0
+        for line in lines:
+            if used >= self.characters:
+                self.shortened = True
+                break
+            kept.append(line)
+            used += 50 + len(line if isinstance(line, str) else line.text)
+        return kept
+
+
+@dataclass
+class Page:
+    source: Source
+    with_clips: bool
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        source = self.source
+        self.moments = moments(source, source.status.result.evidence if source.status.result else [])
+        self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
+        self.stills = {moment.number: Picture(original=moment.frame) for moment in self.moments}
+        self.images = [_picture(source.run.path / path) for path in source.record.images]
+        self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in step.frames}
+        self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
+        self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
+        self.room = Room(MOST_CHARACTERS, len(source.steps))
+        self.standing = standing(source.run, source.status)
+        self.timeline = Timeline.of(source)
+        self.coverage = functools.reduce(operator.or_, (step.coverage for step in source.steps), Coverage())
+        self.versions = versions(source.steps)
+        self.memory_cap = Sizes.of(source.record.settings).memory_tokens
+
+    def cites(self, time: float | None) -> bool:
+        return time is not None and any(start <= time <= end for start, end in self.cited)
+
+    def html(self) -> bytes:
+        left = MAX_BYTES - _NOTES_BYTES - self._fit_text()
+        prominent = [*self.images, *self.stills.values()]
+        used = fill_pictures(prominent, STILL_SIDE, int(STILLS_SHARE * left))
+        for clip in self.clips.values():
+            clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left / len(self.clips))))
+        used += bytes_of(list(self.clips.values()))
+        shown = self.source.steps[len(self.source.steps) - self.room.steps :]
+        frames = [self.frames[frame.path] for step in shown for frame in step.frames]
+        fill_pictures(frames, FRAME_SIDE, left - used)
+        self.notes += [*self._text_notes(), *_picture_notes(prominent, "evidence frame")]
+        self.notes += [*_picture_notes(frames, "step frame"), *self._clip_notes()]
+        return self._render()
+
+    def _render(self) -> bytes:
+        return render("run.html", page=self, source=self.source, room=self.room).encode()
+
+    def _fit_text(self) -> int:
+        """Shortens the longest texts, and as a last resort drops the earliest steps. Returns the size."""
+        while (size := len(self._render())) > TEXT_SHARE * MAX_BYTES:
+            if self.room.characters > FEWEST_CHARACTERS:
+                self.room = Room(self.room.characters // 2, self.room.steps)
+            elif self.room.steps:
+                self.room = Room(self.room.characters, self.room.steps // 2)
+            else:
+                break
+        return size
+
+    def _text_notes(self) -> Iterable[str]:
+        if self.room.shortened:
+            yield f"Texts and lists are cut after {self.room.characters:,} characters."
+        if self.room.steps < len(self.source.steps):
+            yield f"The first {len(self.source.steps) - self.room.steps:,} steps are left out."
+
+    def _clip_notes(self) -> Iterable[str]:
+        if len(self.playable) > MAX_CLIPS:
+            yield f"Only the first {MAX_CLIPS} of {len(self.playable)} moments have clips."
+        if lost := sum(clip.uri is None for clip in self.clips.values()):
+            yield f"{plural(lost, 'clip')} could not be read from the video, or did not fit."
+
+
+def write_report(run: Run, home: Home, path: Path, *, clips: bool = True) -> None:
+    write_page(Source.open(run, home), path, clips=clips)
+
+
+def write_page(source: Source, path: Path, *, clips: bool = True) -> list[str]:
+    """Returns what the page says it lacks."""
+    destination, page = source.destination(path, ".html"), Page(source, clips)
+    write_atomically(destination, page.html())
+    no_clips = (
+        [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []
+    )
+    return [*no_clips, *page.notes]
+
+
+def _picture(path: Path) -> Picture:
+    return Picture(original=lambda: path)
+
+
+def _picture_notes(pictures: list[Picture], noun: str) -> Iterable[str]:
+    if sides := [max(p.width, p.height) for p in pictures if p.uri and p.squeezed]:
+        yield f"Shrunk to fit: {plural(len(sides), noun)}, the smallest to {min(sides)} pixels."
+    if dropped := sum(p.uri is None and p.squeezed for p in pictures):
+        yield f"Left out to fit: {plural(dropped, noun)}."

@@ -1,0 +1,127 @@
+"""The cited moments as one short captioned MP4.
+
+moviepy composes and encodes it. Frames and sound come from `media`, because moviepy's own reader returns
+the wrong ones from variable-rate and rotated video.
+"""
+
+import shutil
+import tempfile
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from moviepy import VideoClip, concatenate_videoclips
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.files import replacing
+from videoloop.media.audio import RATE
+from videoloop.report.moments import Moment, moments
+from videoloop.report.scenes import Scenes
+from videoloop.report.source import Source
+from videoloop.report.templating import clock_span
+from videoloop.text import clock, excerpt, one_line, plural
+
+MAX_MOMENTS = 10
+MOMENT_SECONDS = 15
+CARD_SECONDS = 3
+CAPTION_CHARACTERS = 500
+# Players assume BT.709 for large pictures, while FFmpeg's default conversion is BT.601.
+_BT709 = "scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=bt709"
+
+Captioned = tuple[VideoClip, str]
+
+
+def write_reel(source: Source, path: Path) -> list[str]:
+    """Returns notes on what the reel lacks."""
+    cited = _cited(source)
+    destination = source.destination(path, ".mp4")
+    inside = [moment for moment in cited if moment.in_video]
+    if not inside:
+        raise InputError(f"Every moment that run {source.run.id} cites is past the end of the video.")
+    assert source.video is not None
+    scenes, shown = Scenes(source.video.picture), inside[:MAX_MOMENTS]
+    parts = [_opening(source, scenes), *(_moment(moment, len(cited), scenes) for moment in shown)]
+    with tempfile.TemporaryDirectory() as scratch:
+        composed, captioned = Path(scratch, "composed.mp4"), Path(scratch, "captioned.mp4")
+        concatenate_videoclips([scene for scene, _ in parts]).write_videofile(
+            str(composed),
+            fps=scenes.rate,
+            preset="veryfast",
+            ffmpeg_params=["-vf", _BT709],
+            audio_codec="aac",
+            audio_fps=RATE,
+            temp_audiofile=str(Path(scratch, "sound.m4a")),
+            logger=None,
+        )
+        _add_text_track(composed, captioned, parts, scenes.rate)
+        with captioned.open("rb") as content, replacing(destination) as file:
+            shutil.copyfileobj(content, file)
+
+    long = sum(moment.cited.end - moment.cited.start > MOMENT_SECONDS for moment in shown)
+    notes = {
+        f"Left out {plural(len(cited) - len(inside), 'moment')} past the end of the video.": cited != inside,
+        f"Only the first {MAX_MOMENTS} of {len(inside)} moments are in the reel.": inside != shown,
+        f"Cut {plural(long, 'long moment')} to {MOMENT_SECONDS} s.": long,
+        "No font here can draw some of the text. Turn on the reel's subtitles to read it.": scenes.illegible,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _cited(source: Source) -> list[Moment]:
+    run_id = source.run.id
+    if source.status.result is None:
+        raise InputError(
+            f"Run {run_id} has no answer yet, so it cites nothing. "
+            f"`videoloop report {run_id}` shows how far it has got."
+        )
+    if not source.status.result.evidence:
+        raise InputError(f"The answer of run {run_id} cites no moment, so there is nothing to cut.")
+    if source.video is None:
+        raise InputError(f"{source.no_video} Give the original's path with --video.")
+    return moments(source, source.status.result.evidence)
+
+
+def _opening(source: Source, scenes: Scenes) -> Captioned:
+    record, result = source.record, source.status.result
+    assert result is not None
+    card = scenes.card(record.video.name, record.question, result.answer, CARD_SECONDS)
+    return card, f"{_caption(record.question)}\n{_caption(result.answer)}"
+
+
+def _moment(moment: Moment, count: int, scenes: Scenes) -> Captioned:
+    cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
+    heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end).replace('–', '-')}"
+    heading += "" if cited.seen else " (unconfirmed)"
+    words = " ".join(cue.text for cue in moment.source.words(clip.start, clip.end))
+    scene = scenes.moment(clip, heading, cited.note or words, words)
+    return scene, f"{clock(cited.start)} {_caption(cited.note or words)}"
+
+
+def _caption(text: str) -> str:
+    return excerpt(one_line(text), CAPTION_CHARACTERS)
+
+
+def _add_text_track(composed: Path, captioned: Path, parts: list[Captioned], rate: int) -> None:
+    """A player draws these captions in any script. They go in as raw samples, so no markup is interpreted."""
+    with (
+        av.open(str(composed)) as source,
+        av.open(str(captioned), "w", container_options={"movflags": "+faststart"}) as output,
+    ):
+        # moviepy does not check how its encoder ended.
+        if source.streams.video[0].frames != sum(scene.duration for scene, _ in parts) * rate:
+            raise VideoLoopError(
+                f"The reel was not encoded whole. Check that {composed.parent.parent} has room."
+            )
+        copies = {stream.index: output.add_stream_from_template(stream) for stream in source.streams}
+        track, start = output.add_mux_stream("mov_text", time_base=Fraction(1, 1000)), 0
+        for scene, caption in parts:
+            text = caption.encode(errors="replace")
+            sample = av.Packet(len(text).to_bytes(2) + text)
+            sample.stream, sample.time_base, sample.duration = track, Fraction(1), scene.duration
+            sample.pts = sample.dts = start
+            output.mux(sample)
+            start += scene.duration
+        for packet in source.demux():
+            if packet.size:
+                packet.stream = copies[packet.stream_index]
+                output.mux(packet)

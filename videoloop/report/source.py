@@ -1,0 +1,100 @@
+"""All that is left of a run: its plain files, and its video if that can still be found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.graph.host import Host
+from videoloop.graph.intake import STORED_SUBTITLES, SUBTITLES, speech_of
+from videoloop.media.cache import fingerprint
+from videoloop.media.clips import Clip
+from videoloop.media.cues import Cue, cues_within
+from videoloop.media.languages import chosen_language
+from videoloop.media.probe import open_video
+from videoloop.media.speech import _audio_track
+from videoloop.media.transcript import Transcript, read_cues
+from videoloop.media.video import Video
+from videoloop.memory.filesystem import INPUTS, Filesystem
+from videoloop.report.steps import Step, read_steps
+from videoloop.runs import Home, Run, RunRecord, RunStatus
+
+
+@dataclass(frozen=True)
+class Source:
+    run: Run
+    home: Home
+    record: RunRecord
+    status: RunStatus
+    """Read once, so that a run in progress is seen at one point in time."""
+    video: Video | None
+    no_video: str = ""
+    """Why there is none."""
+
+    @classmethod
+    def open(cls, run: Run, home: Home, moved_to: Path | None = None) -> "Source":
+        """A video that was asked for by name must be the right one. The stored path may have gone stale."""
+        record, status = run.record(), run.status()
+        path = moved_to or record.video
+        try:
+            video = open_video(path, home.cache)
+        except (VideoLoopError, OSError):
+            if moved_to:
+                raise
+            return cls(run, home, record, status, None, f"{path.name} is no longer where the run found it.")
+        if video.fingerprint == record.fingerprint:
+            return cls(run, home, record, status, video)
+        if moved_to:
+            raise InputError(f"{moved_to} is not the video of run {run.id}: its content differs.")
+        return cls(run, home, record, status, None, f"{path.name} has changed since the run.")
+
+    @cached_property
+    def filesystem(self) -> Filesystem:
+        return Filesystem(self.run.path, self.status.artifacts)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return read_steps(self.filesystem, self.status)
+
+    def words(self, start: float, end: float) -> list[Cue]:
+        """Subtitles, or speech that was recognised before. Nothing is transcribed now."""
+        known = self._transcript.known(start, end) if self._transcript else []
+        return known or cues_within(self._cues_read, start, end)
+
+    def clip(self, start: float, end: float) -> Clip:
+        """With the audio track that the run listened to."""
+        assert self.video is not None
+        settings = self.record.settings
+        # With subtitles to read, the run never checked that its track exists.
+        number = settings.audio_track if (settings.audio_track or 0) <= len(self.video.audio) else None
+        track = _audio_track(self.video, chosen_language(settings.language), number)
+        return Clip(self.video, track, start, end)
+
+    def destination(self, path: Path, suffix: str) -> Path:
+        """The real path to write to, unless writing there would destroy what the output is made from."""
+        real = path.expanduser().resolve()
+        if real.exists() and not real.is_file():
+            raise InputError(f"{path} is a folder, pipe or device. Give the name of a file.")
+        in_a_run = [folder for folder in real.parents if Run(folder.name, folder).exists()]
+        # A run keeps no page or reel of its own, so one can lie at the top of its folder.
+        if in_a_run and (in_a_run, real.suffix) != ([real.parent], suffix):
+            raise InputError(f"{path} is among a run's own files. Write somewhere else.")
+        if real.exists() and (
+            real == self.record.video.resolve()
+            or fingerprint(real, self.home.cache) == self.record.fingerprint
+        ):
+            raise InputError(f"{path} is the video itself. Write somewhere else.")
+        return real
+
+    @cached_property
+    def _transcript(self) -> Transcript | None:
+        stored = self.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()
+        if subtitles := STORED_SUBTITLES.validate_json(stored):
+            return subtitles
+        return self.video and speech_of(self.video, self.record.settings, Host(self.home))
+
+    @cached_property
+    def _cues_read(self) -> list[Cue]:
+        """The cache may have been emptied, or be on another machine."""
+        pages = (step.observation for step in self.steps if step.tool in ("transcribe", "overview"))
+        return sorted({(cue.start, cue.text): cue for page in pages for cue in read_cues(page)}.values())

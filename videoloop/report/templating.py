@@ -1,0 +1,68 @@
+"""The one Jinja environment for HTML. A whole page extends `base.html`, which brings the style and policy."""
+
+import re
+
+import jinja2
+from markupsafe import Markup
+
+from videoloop.models.roles import option_letter
+from videoloop.text import clock, excerpt, one_line, plural
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def render(template: str, **values: object) -> str:
+    return TEMPLATES.get_template(template).render(values)
+
+
+def clock_span(start: float, end: float) -> str:
+    return clock(start) if clock(start) == clock(end) else f"{clock(start)}–{clock(end)}"
+
+
+def elapsed(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes} min {second} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def spelled(argument: object) -> str:
+    """A tool's argument without JSON's punctuation."""
+    if isinstance(argument, dict):
+        return "(" + ", ".join(f"{name} {spelled(value)}" for name, value in argument.items()) + ")"
+    if isinstance(argument, list):
+        return ", ".join(map(spelled, argument))
+    return f"{argument:.10g}" if isinstance(argument, float) else str(argument)
+
+
+def _printable(value: object) -> object:
+    is_foreign = isinstance(value, str) and not isinstance(value, Markup)
+    return _CONTROL.sub("\ufffd", str(value)) if is_foreign else value
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    finalize=_printable,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters.update(
+    clock=clock,
+    clock_span=clock_span,
+    dollars=dollars,
+    elapsed=elapsed,
+    excerpt=excerpt,
+    letter=option_letter,
+    one_line=one_line,
+    plural=plural,
+    spelled=spelled,
+    thousands="{:,}".format,
+)

@@ -1,0 +1,58 @@
+"""Where times fall on a strip as wide as the video is long."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from videoloop.memory.coverage import Span
+from videoloop.report.source import Source
+
+CELLS = 1000
+THINNEST = 3
+MOST_TICKS = 6
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
+_LENGTH = re.compile(r"^\[video\] Length ([\d.]+) s", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    duration: float
+    exact: bool = True
+    """False where only the latest time that the run touched is known."""
+
+    @classmethod
+    def of(cls, source: Source) -> "Timeline":
+        if source.video:
+            return cls(source.video.duration)
+        for step in source.steps:
+            if (stated := _LENGTH.search(step.memory or "")) and float(stated[1]):
+                return cls(float(stated[1]))
+        result, touched = source.status.result, [1.0]
+        touched += [moment.end for moment in (*result.unread, *result.evidence)] if result else []
+        for coverage in (step.coverage for step in source.steps):
+            touched += [*coverage.frames, *(end for _, end in (*coverage.heard, *coverage.read))]
+        return cls(max(touched), exact=False)
+
+    def percent(self, time: float) -> str:
+        return f"{100 * min(time / self.duration, 1):.2f}%"
+
+    def ticks(self) -> range:
+        step = next((s for s in _ROUND_SECONDS if self.duration / s <= MOST_TICKS), math.ceil(self.duration))
+        # The end has a label of its own.
+        return range(0, math.ceil(self.duration - step / 2), step)
+
+    def instants(self, times: Iterable[float]) -> str:
+        return self.spans((time, time) for time in times)
+
+    def spans(self, spans: Iterable[Span]) -> str:
+        """An SVG path, `CELLS` wide and 1 high. Its length is bounded, however many spans there are."""
+        runs: list[list[int]] = []
+        for start, end in sorted(spans):
+            first = min(round(CELLS * start / self.duration), CELLS - THINNEST)
+            last = min(max(round(CELLS * end / self.duration), first + THINNEST), CELLS)
+            if runs and first <= runs[-1][1]:
+                runs[-1][1] = max(runs[-1][1], last)
+            else:
+                runs.append([first, last])
+        return "".join(f"M{first} 0H{last}V1H{first}z" for first, last in runs)
