@@ -19,14 +19,14 @@ from videoloop.models.roles import Image, Look, Question, Revision, Situation
 
 
 def words(text):
-    text = text.decode() if isinstance(text, bytes) else text or ""
+    text = text.decode().partition("|")[0] if isinstance(text, bytes) else text or ""
     return {
         word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the", "is", "of", "on")
     }
 
 
 class WordJudge:
-    """A frame's bytes are its description."""
+    """A frame's bytes are its description and, after a bar, print that only OCR can read."""
 
     def match(self, materials, targets):
         return [[4 * len(words(m) & words(target)) - 2 for target in targets] for m in materials]
@@ -38,7 +38,10 @@ class WordJudge:
         return " ".join(sorted(words(material) - words(question)))
 
     def captions(self, jpegs):
-        return [jpeg.decode() for jpeg in jpegs]
+        return [jpeg.decode().partition("|")[0] for jpeg in jpegs]
+
+    def lettering(self, jpeg):
+        return jpeg.decode().partition("|")[2]
 
 
 @dataclass

@@ -20,6 +20,9 @@ class FondOfA:
 
         return [likelihood(*exchange) for exchange in exchanges]
 
+    def lettering(self, jpeg):
+        return ""
+
 
 def weigh(options):
     return dict(zip(options, SmallJudge(FondOfA(), silent).weigh("Colour?", options, b"frame"), strict=True))

@@ -15,9 +15,8 @@ TRANSCRIPT_PAGES = 10
 
 def overview(bench: Workbench) -> tuple[list[Image], str, Coverage]:
     count = min(bench.settings.native_frames, bench.sizes.other_images - len(bench.question.images))
-    fetched = frames_spread(
-        bench.video, 0, bench.video.duration, max(1, count), max_side=LONGEST_SIDE["high"]
-    )
+    max_side = LONGEST_SIDE[bench.settings.detail or "high"]
+    fetched = frames_spread(bench.video, 0, bench.video.duration, max(1, count), max_side=max_side)
     coverage = Coverage(frames=[frame.time for frame in fetched.frames])
     if bench.transcript is None:
         return file_frames(fetched, bench), "", coverage

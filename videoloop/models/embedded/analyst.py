@@ -1,13 +1,15 @@
-"""The analyst: a caption and a score for every frame."""
+"""The analyst: a caption, the text on screen and a score for every frame."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.judge import Judge
+from videoloop.models.embedded.judge import LETTERING_CHARACTERS, Judge
+from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, share_in
 from videoloop.models.embedded.plan import means_any_speech, phrase, refers_to_picture
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
+from videoloop.text import excerpt
 
 REPLY_MARK = " Answer from this frame: "
 
@@ -19,12 +21,16 @@ def request(targets: Sequence[str]) -> str:
     return _REQUEST + json.dumps(targets, ensure_ascii=False)
 
 
+def is_request(question: str) -> bool:
+    return question.startswith(_REQUEST)
+
+
 class EmbeddedAnalyst:
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
 
     def describe(self, look: Look) -> Analysis:
-        ours = look.question.startswith(_REQUEST)
+        ours = is_request(look.question)
         targets = json.loads(look.question.removeprefix(_REQUEST)) if ours else [look.question]
         findings = rank_frames(look.frames, targets, look.question_images, self._judge)
         best = sorted(range(len(findings)), key=lambda at: -max(findings[at].scores))[:MAX_TELLING_FRAMES]
@@ -45,6 +51,12 @@ def rank_frames(
     for frame, caption, scores in zip(frames, judge.captions(jpegs), matches, strict=True):
         likeness = scores[len(targets) :]
         adjusted = [_adjust(score, target, likeness) for score, target in zip(scores, targets, strict=False)]
+        if lettering := judge.lettering(frame.jpeg):
+            caption += f' Text on screen: "{excerpt(lettering, LETTERING_CHARACTERS)}".'
+            adjusted = [
+                score + SHARED_WORDS_WEIGHT * share_in(lettering, target)
+                for score, target in zip(adjusted, targets, strict=True)
+            ]
         time = round(frame.time or 0, 2)
         findings.append(Finding(time, time, False, caption, rounded(adjusted)))
     return findings

@@ -57,7 +57,13 @@ class Answering:
 
     def _reply(self) -> Conclusion:
         if not (asked := witnesses(self._plan, self._findings)):
-            return Conclusion(NOT_FOUND, [], "There is no frame or passage to answer from.")
+            # With a video at hand, a guess would pass for something that was found in it.
+            guess = (
+                None
+                if self._situation.shots
+                else self._judge.reply(self._question.text, None, self._pictures)
+            )
+            return Conclusion(guess or NOT_FOUND, [], "There is no frame or passage to answer from.")
         best, _ = asked[0]
         if self._plan.kind is Kind.NEIGHBOUR:
             return Conclusion(best.text, [best], "This is the nearest moment that differs.")

@@ -17,6 +17,7 @@ Material = bytes | str
 MAX_LETTERED_OPTIONS = 8
 QUESTION_CHARACTERS = 1500
 OPTION_CHARACTERS = 300
+LETTERING_CHARACTERS = 500
 MAX_PICTURES = 4
 
 # What a unit of log likelihood is worth beside a unit of the odds of "Yes". Questions are longer.
@@ -35,9 +36,13 @@ class Judge(Protocol):
         """The log probability of each option, whatever their order. `pictures` belong to the question."""
         ...
 
-    def reply(self, question: str, material: Material, pictures: Sequence[bytes] = ()) -> str: ...
+    def reply(self, question: str, material: Material | None, pictures: Sequence[bytes] = ()) -> str: ...
 
     def captions(self, jpegs: Sequence[bytes]) -> list[str]: ...
+
+    def lettering(self, jpeg: bytes) -> str:
+        """The text that a frame shows, if any."""
+        ...
 
 
 class SmallJudge:
@@ -68,7 +73,7 @@ class SmallJudge:
     ) -> list[float]:
         shown = [excerpt(one_line(option), OPTION_CHARACTERS) for option in options]
         ordered = sorted(set(shown))
-        context, jpegs = _present(material, pictures)
+        context, jpegs = self._present_fully(material, pictures)
         question = excerpt(question, QUESTION_CHARACTERS)
         if len(ordered) <= MAX_LETTERED_OPTIONS:
             scores = self._by_letter(f"{context}Question: {question}", ordered, jpegs)
@@ -78,12 +83,22 @@ class SmallJudge:
         total = float(np.logaddexp.reduce(scores))
         return [scores[ordered.index(option)] - total for option in shown]
 
-    def reply(self, question: str, material: Material, pictures: Sequence[bytes] = ()) -> str:
-        context, jpegs = _present(material, pictures)
+    def reply(self, question: str, material: Material | None, pictures: Sequence[bytes] = ()) -> str:
+        context, jpegs = self._present_fully(material, pictures)
         return one_line(self._reader.reply(context + _briefly(excerpt(question, QUESTION_CHARACTERS)), jpegs))
 
     def captions(self, jpegs: Sequence[bytes]) -> list[str]:
         return [one_line(caption) for caption in self._reader.captions(jpegs)]
+
+    def lettering(self, jpeg: bytes) -> str:
+        return one_line(self._reader.lettering(jpeg))
+
+    def _present_fully(self, material: Material | None, pictures: Sequence[bytes]) -> tuple[str, list[bytes]]:
+        """With the question's pictures and the frame's text, which would be too slow for every match."""
+        context, jpegs = _present(material)
+        if isinstance(material, bytes) and (lettering := self.lettering(material)):
+            context = f'Text in the image: "{excerpt(lettering, LETTERING_CHARACTERS)}"\n'
+        return context, [*pictures[:MAX_PICTURES], *jpegs]
 
     def _probe(self, material: Material | None, targets: Sequence[str], framed: bool) -> np.ndarray:
         context, jpegs = _present(material)
@@ -104,12 +119,11 @@ class SmallJudge:
         return [math.fsum(likelihoods[at::count]) / count for at in range(count)]
 
 
-def _present(material: Material | None, pictures: Sequence[bytes] = ()) -> tuple[str, list[bytes]]:
+def _present(material: Material | None) -> tuple[str, list[bytes]]:
     """What goes before the question, as words and as images."""
-    jpegs = list(pictures[:MAX_PICTURES])
     if isinstance(material, str):
-        return f'Transcript: "{material}"\n', jpegs
-    return "", jpegs if material is None else [*jpegs, material]
+        return f'Transcript: "{material}"\n', []
+    return "", [] if material is None else [material]
 
 
 def _probes(context: str, target: str, framed: bool) -> list[Exchange]:

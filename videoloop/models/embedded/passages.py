@@ -43,14 +43,15 @@ def _adjust(score: float, target: str, text: str, options: Sequence[str]) -> flo
     """The model is less sure of words than of frames, so the words in common count too."""
     if means_any_speech(target):
         return 3 * FOUND
-    index = TextIndex([text])
-    shared = _share(target, index)
+    shared = share_in(text, target)
     if target.endswith("?"):
-        shared = max([shared, *((shared + _share(option, index)) / 2 for option in options)])
+        shared = max([shared, *((shared + share_in(text, option)) / 2 for option in options)])
     return score + SHARED_WORDS_WEIGHT * (2 * shared - 1)
 
 
-def _share(wanted: str, index: TextIndex) -> float:
+def share_in(text: str, wanted: str) -> float:
+    """The fraction of the longer words of `wanted` that the text holds, in any inflection."""
+    index = TextIndex([text])
     words = re.findall(r"\w+", wanted)
     words = [word for word in words if len(word) > _SHORT_WORD] or words
     return sum(bool(index.search(word)) for word in words) / max(len(words), 1)

@@ -1,12 +1,14 @@
 """The policy: survey, read, search further, look closer, listen closer, answer."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import read_cues
+from videoloop.memory.steps import Step
 from videoloop.models.actions import Action, Analyze, Transcribe
-from videoloop.models.embedded.analyst import rank_frames, request
+from videoloop.models.embedded.analyst import is_request, rank_frames, request
 from videoloop.models.embedded.answering import Answering
 from videoloop.models.embedded.closer import closer_times, span_to_hear
 from videoloop.models.embedded.findings import Finding, distinct, in_entry, in_observation
@@ -133,4 +135,14 @@ class _Turn:
             ]
             for cues in (*map(read_cues, read or [situation.transcript]), notes):
                 findings += rank_cues(cues, plan, question.options, self._judge)
+        for cues in filter(None, map(_unscored_report, situation.window)):
+            findings += sorted(rank_cues(cues, plan, question.options, self._judge), key=lambda f: f.scores)
         return distinct(findings)
+
+
+def _unscored_report(step: Step) -> list[Cue]:
+    """What a chat model saw or computed, a sentence at a time, placed where its step began to look."""
+    if step.tool not in ("analyze", "execute") or is_request(step.arguments.get("question", "")):
+        return []
+    time = min(step.arguments.get("timestamps") or [step.arguments.get("start") or 0])
+    return [Cue(time, time, sentence) for sentence in re.split(r"(?<=\.) |\n", step.observation) if sentence]

@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.cache import Cache
+from videoloop.models.embedded.hub import download
 from videoloop.progress import Progress
 from videoloop.usage import Spend
 
 if TYPE_CHECKING:
     from videoloop.models.embedded.engine import Engine
+    from videoloop.models.embedded.ocr import Ocr
 
 REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 FILES = ("model.safetensors", "tokenizer.json")
@@ -45,6 +46,8 @@ class Reader(Protocol):
 
     def captions(self, jpegs: Sequence[bytes]) -> list[str]: ...
 
+    def lettering(self, jpeg: bytes) -> str: ...
+
 
 class LocalReader:
     def __init__(self, report: Callable[[Spend], None], cache: Cache, progress: Progress) -> None:
@@ -70,6 +73,13 @@ class LocalReader:
                 known[jpeg] = self._cache.remember(_name(jpeg, "txt"), caption.encode)
         return [(known[jpeg] or b"").decode() for jpeg in jpegs]
 
+    def lettering(self, jpeg: bytes) -> str:
+        def read() -> bytes:
+            with self._metered():
+                return _ocr().read(jpeg).encode()
+
+        return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
+
     def _embedding(self, engine: "Engine", jpeg: bytes) -> bytes:
         return self._cache.remember(_name(jpeg, "f16"), lambda: engine.encode(jpeg))
 
@@ -87,31 +97,24 @@ class LocalReader:
         self._report(spend)
 
 
-def _name(jpeg: bytes, suffix: str) -> str:
-    return f"smolvlm2-v1/{hashlib.sha256(jpeg).hexdigest()[:32]}.{suffix}"
+def _name(jpeg: bytes, suffix: str, model: str = "smolvlm2-v1") -> str:
+    return f"{model}/{hashlib.sha256(jpeg).hexdigest()[:32]}.{suffix}"
 
 
 @functools.cache
 def _engine() -> "Engine":
-    if find_spec("torch") is None:
+    if not all(map(find_spec, ("torch", "rapidocr"))):
         raise VideoLoopError(
-            "The embedded model needs PyTorch. Install VideoLoop with its `local` extra, "
+            "The embedded model needs PyTorch and RapidOCR. Install VideoLoop with its `local` extra, "
             "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
         )
     from videoloop.models.embedded.engine import Engine
 
-    return Engine(*map(_download, FILES))
+    return Engine(*(download(REPOSITORY, file, "the embedded model (2 GB)") for file in FILES))
 
 
-def _download(file: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+@functools.cache
+def _ocr() -> "Ocr":
+    from videoloop.models.embedded.ocr import Ocr
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, file), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(REPOSITORY, file))
-    except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
-        raise VideoLoopError(
-            f"Cannot download the embedded model (2 GB) from Hugging Face ({type(error).__name__}). "
-            f"Check the connection and the disk, and run `hf download {REPOSITORY} {' '.join(FILES)}`."
-        ) from error
+    return Ocr()

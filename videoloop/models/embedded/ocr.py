@@ -1,0 +1,39 @@
+"""The text in a frame, read by RapidOCR with the models that it ships."""
+
+import io
+import math
+
+from PIL import Image
+from rapidocr import RapidOCR
+
+ROW_MARK = " / "
+
+_SETTINGS = {
+    "Global.log_level": "error",  # Below this, a frame without text is a warning.
+    "Global.use_cls": False,  # Text on a screen is upright.
+    "Global.text_score": 0.8,
+    # Its default enlarges a frame before searching it, which is most of the cost of one without text.
+    "Det.limit_type": "max",
+    "Det.limit_side_len": 640,
+    "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+}
+
+
+class Ocr:
+    def __init__(self) -> None:
+        self._rapid = RapidOCR(params=_SETTINGS)
+
+    def read(self, jpeg: bytes) -> str:
+        """Row by row, so that a table's values stay beside their labels."""
+        found = self._rapid(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
+        # A lone character is usually a shape, such as a chair's crossed legs.
+        if len("".join(found.txts or ())) < 2:
+            return ""
+        rows: list[list[tuple[float, str]]] = []
+        bottom = -math.inf
+        for box, text in sorted(zip(found.boxes, found.txts, strict=True), key=lambda it: it[0][:, 1].mean()):
+            if box[:, 1].mean() > bottom:
+                rows.append([])
+                bottom = box[:, 1].max()
+            rows[-1].append((box[:, 0].min(), text))
+        return ROW_MARK.join(" ".join(text for _, text in sorted(row)) for row in rows)
