@@ -62,9 +62,9 @@ def label(text: str, characters: int) -> str:
     return excerpt(printable(text), characters)
 
 
-def pen(mode: str) -> dict[str, Any]:
+def pen(mode: str, **more: object) -> dict[str, Any]:
     colour, marker = MODES.get(mode, (INK, "P"))
-    return {"color": colour, "marker": marker, "label": mode}
+    return {"color": colour, "marker": marker, "label": mode, **more}
 
 
 def errors(estimates: Sequence[Estimate]) -> list[list[float]]:
@@ -92,8 +92,6 @@ def percent_up(axes: Axes) -> None:
 
 
 def legend(figure: Figure) -> None:
-    named = {}
-    for axes in figure.axes:
-        handles, names = axes.get_legend_handles_labels()
-        named.update(zip(names, handles, strict=True))
-    figure.legend(named.values(), named.keys(), loc="outside lower center", ncols=5)
+    """Every panel shows the same series, so the first speaks for all."""
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside lower center", ncols=5)

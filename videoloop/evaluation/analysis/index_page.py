@@ -33,6 +33,7 @@ class Row:
     sample: Sample
     attempts: dict[str, list[Attempt]]
     """By mode, one for each repeat."""
+    main_mode: str
 
     @property
     def filters(self) -> list[str]:
@@ -40,7 +41,7 @@ class Row:
         verdicts = {attempt.verdict for own in self.attempts.values() for attempt in own}
         scores = {sum(attempt.verdict == "right" for attempt in own) for own in self.attempts.values()}
         kept = {
-            "wrong": "wrong" in verdicts,
+            "wrong": any(attempt.verdict == "wrong" for attempt in self.attempts[self.main_mode]),
             "disputed": len(scores) > 1,
             "unanswered": bool(verdicts & {"failed", "unfinished"}),
         }
@@ -58,7 +59,7 @@ def index_html(
     attempts: dict[str, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
     for outcome in sorted(outcomes, key=lambda outcome: outcome.repeat):
         attempts[outcome.id][outcome.mode].append(_attempt(outcome, reports))
-    rows = [Row(sample, attempts[sample.id]) for sample in dataset.samples]
+    rows = [Row(sample, attempts[sample.id], summary.mode) for sample in dataset.samples]
     return _TEMPLATES.get_template("evaluation.html").render(
         summary=summary,
         title=title(summary),

@@ -59,7 +59,7 @@ def _accuracy(summary: Summary) -> Figure:
     figure = canvas.blank(title(summary), 1.1 + 0.45 * len(estimates) + 0.3 * bool(reported))
     axes = figure.subplots()
     for row, (name, estimate) in enumerate(estimates.items()):
-        pen = canvas.pen(name) | {"label": None}
+        pen = canvas.pen(name, label=None)
         axes.errorbar(estimate.value, row, xerr=canvas.errors([estimate]), capsize=3, **pen)
         axes.annotate(
             percent(estimate.value), (estimate.value, row), (0, 6), textcoords="offset points", ha="center"
@@ -81,7 +81,7 @@ def _against_tokens(summary: Summary) -> Figure:
     for name, mode in summary.modes.items():
         if mode.accuracy and mode.costs.tokens.mean:
             errors = canvas.errors([mode.accuracy])
-            pen = canvas.pen(name) | {"linestyle": "none", "capsize": 3, "elinewidth": 1}
+            pen = canvas.pen(name, linestyle="none", capsize=3, elinewidth=1)
             axes.errorbar(mode.costs.tokens.mean, mode.accuracy.value, yerr=errors, **pen)
     axes.set(xlabel="Mean tokens an answer", ylabel="Accuracy, with its 95% interval")
     axes.set_xlim(-0.02 * axes.dataLim.xmax, 1.06 * axes.dataLim.xmax)
@@ -100,7 +100,7 @@ def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Figure:
     for place, (name, own) in enumerate(modes.items()):
         estimates = list(own.values())
         rows = np.arange(len(groups)) + 0.8 * ((place + 0.5) / len(modes) - 0.5)
-        pen = canvas.pen(name) | {"linestyle": "none", "elinewidth": 1, "markersize": 4}
+        pen = canvas.pen(name, linestyle="none", elinewidth=1, markersize=4)
         axes.errorbar([each.value for each in estimates], rows, xerr=canvas.errors(estimates), **pen)
     canvas.rows(axes, [f"{canvas.label(name, 28)} (n={each.questions})" for name, each in groups.items()])
     canvas.legend(figure)
@@ -148,7 +148,7 @@ def _curves(axes: Axes, curves: Mapping[str, list[Estimate]]) -> None:
     steps = range(max(map(len, curves.values())))
     for name, curve in curves.items():
         held = [curve[: step + 1][-1] for step in steps]
-        pen = canvas.pen(name) | {"markevery": 1 + len(steps) // 12, "markersize": 4, "clip_on": False}
+        pen = canvas.pen(name, markevery=1 + len(steps) // 12, markersize=4, clip_on=False)
         axes.plot(steps, [each.value for each in held], **pen)
         lows, highs = [each.low for each in held], [each.high for each in held]
         axes.fill_between(steps, lows, highs, color=pen["color"], alpha=0.1, linewidth=0)

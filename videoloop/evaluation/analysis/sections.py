@@ -173,7 +173,11 @@ def _citations(summary: Summary) -> Section:
 
 
 def _retrievability(summary: Summary) -> Section:
-    curves = [(name, *item) for name, mode in summary.modes.items() for item in mode.retrievability.items()]
+    curves = [
+        (name, str(group), curve)
+        for name, mode in summary.modes.items()
+        for group, curve in mode.retrievability.items()
+    ]
     last = max((len(curve) - 1 for _, _, curve in curves), default=0)
     steps = [step for step in JUDGED_STEPS if step < last]
     return Section(

@@ -21,7 +21,7 @@ WIDTH = 100
 MAX_PADDED = 40
 # An underscore inside a word is not markup, and `task_type` should stay readable in a terminal.
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def markdown(summary: Summary) -> str:
@@ -95,5 +95,5 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
 
 
 def _cell(value: object) -> object:
-    """A leading apostrophe makes a spreadsheet show the text rather than run it."""
+    """A leading apostrophe makes a spreadsheet show the text, not run it. A negative number needs none."""
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
