@@ -152,7 +152,7 @@ def _repeats(summary: Summary) -> Section:
 
 def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Section:
     rows = [
-        [group, f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
+        [str(group), f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
         for group, first in next(iter(modes.values())).items()
     ]
     return Section(f"By {by}", [by, "questions", *modes], rows, "Accuracy % (95% interval).")
@@ -174,7 +174,7 @@ def _citations(summary: Summary) -> Section:
 
 def _retrievability(summary: Summary) -> Section:
     curves = [
-        (name, str(group), curve)
+        (name, group, curve)
         for name, mode in summary.modes.items()
         for group, curve in mode.retrievability.items()
     ]
