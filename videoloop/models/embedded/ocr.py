@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import Any
 
 from PIL import Image
 from rapidocr import RapidOCR
@@ -25,7 +26,7 @@ class Ocr:
 
     def read(self, jpeg: bytes) -> str:
         """Row by row, so that a table's values stay beside their labels."""
-        found = self._rapid(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
+        found: Any = self._rapid(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
         # A lone character is usually a shape, such as a chair's crossed legs.
         if len("".join(found.txts or ())) < 2:
             return ""
