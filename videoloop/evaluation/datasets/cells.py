@@ -16,6 +16,7 @@ Span = tuple[float, float]
 MAX_CELL_CHARACTERS = 100_000
 
 _PLACEHOLDERS = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "[]")
+_DEBRIS = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b]")
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _CLOCK = re.compile(r"(?:(\d{1,2}):(?=\d\d?:))?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 _IN_UNITS = re.compile(r"(?:(\d{1,2}) ?h ?)?(?:(\d{1,4}) ?m(?:in)? ?)?(?:([\d.,]+) ?s(?:ecs?|econds?)?)?")
@@ -27,9 +28,9 @@ def text_of(cell: Any, column: str) -> str:
         raise InputError(f"The {column} should be one value, not {quoted(cell)}.")
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
-    if len(text := str(cell).strip()) > MAX_CELL_CHARACTERS:
+    if len(text := str(cell)) > MAX_CELL_CHARACTERS:
         raise InputError(f"The {column} is over {MAX_CELL_CHARACTERS:,} characters.")
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", _DEBRIS.sub("", text)).replace("\xa0", " ").strip()
 
 
 def id_of(cell: Any) -> str:
@@ -68,9 +69,9 @@ def items_of(cell: Any, column: str, separators: str) -> list[str]:
 
 
 def number_of(cell: Any, column: str) -> float:
-    text = text_of(cell, column).replace("−", "-")
+    text = unicodedata.normalize("NFKC", text_of(cell, column)).replace("−", "-")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
-        readings = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+        readings = f"{text.replace(',', '')} or {text.replace(',', '.')}0"
         raise InputError(f"The {column} {quoted(text)} could be {readings}. Write the one that you mean.")
     plain = text.replace(",", ".")
     if not re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?", plain) or math.isinf(float(plain)):
@@ -78,14 +79,25 @@ def number_of(cell: Any, column: str) -> float:
     return float(plain)
 
 
+def refuse_grouping_points(*cells: Any) -> None:
+    """For sheets with semicolons, which come from places where 1.234 is over a thousand."""
+    for cell in cells:
+        if found := re.search(r"(?<![\d:.,])[1-9]\d{0,2}\.\d{3}(?![\d,])", str(cell)):
+            raise InputError(
+                f"In a sheet with semicolons, {found[0]} could be {found[0].replace('.', '')} or "
+                f"{found[0]}0. Write the one that you mean."
+            )
+
+
 def seconds_of(cell: Any) -> float:
-    text = text_of(cell, "time")
+    if not (text := unicodedata.normalize("NFKC", text_of(cell, "time"))):
+        raise InputError("Its span needs both a start and an end.")
     if re.fullmatch(r"(2[4-9]|[3-9]\d):\d\d:00", text):
         raise InputError(
             f"The time {quoted(text)} looks like minutes and seconds that a spreadsheet took for hours. "
             f"Write 0:{text[:-3]}, or seconds."
         )
-    if text and (parts := _CLOCK.fullmatch(text) or _IN_UNITS.fullmatch(text.lower())):
+    if parts := _CLOCK.fullmatch(text) or _IN_UNITS.fullmatch(text.lower()):
         hours, minutes, seconds = parts.groups("0")
         seconds = seconds.replace(",", ".") if ":" in text else seconds
         return int(hours) * 3600 + int(minutes) * 60 + number_of(seconds, "time")
@@ -94,7 +106,7 @@ def seconds_of(cell: Any) -> float:
     return number_of(text, "time")
 
 
-def spans_of(cell: Any) -> tuple[Span, ...]:
+def spans_of(cell: Any, *, nested: bool = False) -> tuple[Span, ...]:
     match None if is_blank(cell) else structure_in(cell, "span"):
         case None:
             return ()
@@ -102,8 +114,8 @@ def spans_of(cell: Any) -> tuple[Span, ...]:
             return (span_between(start, end),)
         case [start, end] if not (_is_whole_span(start) or _is_whole_span(end)):
             return (span_between(start, end),)
-        case [*several] if all(map(_is_whole_span, several)):
-            return tuple(span for one in several for span in spans_of(one))
+        case [*several] if not nested and all(map(_is_whole_span, several)):
+            return tuple(span for one in several for span in spans_of(one, nested=True))
         case list() | dict():
             raise InputError(f"The span {quoted(cell)} is not a pair such as [65, 80], or a list of pairs.")
     return _typed_spans(text_of(cell, "span"))

@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from videoloop.errors import InputError
@@ -48,9 +48,14 @@ def row_id(row: Row) -> str:
     return id_of(fields_of(row).get("id"))
 
 
-def refuse_typos(others: Sequence[str], found: Collection[str]) -> None:
-    """A misspelt `answer` would otherwise become a tag, and the batch would be paid for unscored."""
+def refuse_lookalikes(others: Sequence[str], found: Mapping[str, str]) -> None:
+    """A misspelt or second `answer` would otherwise become a tag, and the batch be scored without it."""
     absent = [field for field in _NAMES if field not in found]
     for column in others:
-        if meant := difflib.get_close_matches(column, absent, 1, _LIKE_A_TYPO):
+        named = field_columns((column,))
+        if "answer" in named:
+            raise InputError(
+                f"Both {quoted(found['answer'])} and {quoted(column)} could hold the right answer. Rename one."
+            )
+        if not named and (meant := difflib.get_close_matches(column, absent, 1, _LIKE_A_TYPO)):
             raise InputError(f"The column {quoted(column)} looks like {meant[0]!r}. Rename or remove it.")

@@ -1,22 +1,23 @@
 """How hard each question is, from its own row or from a sheet beside a benchmark."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.cells import is_blank, number_of, text_of
+from videoloop.evaluation.datasets.cells import is_blank, number_of, refuse_grouping_points, text_of
 from videoloop.evaluation.datasets.columns import fields_of, names_of, row_id
 from videoloop.evaluation.datasets.reading import read_table
-from videoloop.evaluation.datasets.table import Faults, quoted
+from videoloop.evaluation.datasets.table import Faults, Row, quoted
 from videoloop.evaluation.sample import Dataset
 
 LEVELS = {"easy": 0.0, "medium": 0.5, "hard": 1.0}
 
 
-def difficulty_of(fields: Mapping[str, Any]) -> float | None:
+def difficulty_of(row: Row) -> float | None:
     """`difficulty`, or else the share of attempts that fail."""
+    fields = fields_of(row)
+    if row.delimiter == ";":
+        refuse_grouping_points(fields.get("difficulty"))
     if not is_blank(fields.get("difficulty")):
         text = text_of(fields["difficulty"], "difficulty").casefold()
         return LEVELS[text] if text in LEVELS else _amount(text, "difficulty")
@@ -41,7 +42,7 @@ def with_difficulty(dataset: Dataset, path: Path) -> Dataset:
         with faults.of(row):
             if row.fault or not (id := row_id(row)):
                 raise InputError(row.fault or "It has no id.")
-            difficulty = difficulty_of(fields_of(row))
+            difficulty = difficulty_of(row)
             if stated.setdefault(id, difficulty) != difficulty:
                 raise InputError("An earlier row gives this id another difficulty.")
     faults.refuse_any()

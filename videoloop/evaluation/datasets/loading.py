@@ -44,6 +44,8 @@ def load_dataset(path: Path, split: str | None = None) -> Dataset:
                 attachments.check(sample)
                 samples.append(sample)
     faults.refuse_any()
+    if isinstance(kind, LongVideoBench) and split == "long" and not any(sample.answer for sample in samples):
+        split = "test-long"  # Published figures for `long` are those of the validation questions.
     return Dataset(
         samples, kind.benchmark, split, [*table.warnings, *kind.warnings, *warnings_about(samples)]
     )
@@ -80,6 +82,7 @@ def _tag_value(kind: Kind, split: str, samples: Sequence[Sample]) -> str | None:
     splits: dict[str, str | None] = {value: value for value in values if value}
     if isinstance(kind, LongVideoBench):
         splits = {n: g for n, g in _LONGVIDEOBENCH_SPLITS.items() if g is None or g in values} | splits
+        splits.pop(LONG_GROUP, None)
         is_validation = any(sample.answer for sample in samples)
         if split in ("validation", "test", "test-long") and is_validation != (split == "validation"):
             raise InputError(f"This file does not hold the {split} questions. Give the benchmark's folder.")

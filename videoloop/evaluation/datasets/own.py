@@ -1,13 +1,14 @@
 """A user's own questions. docs/datasets.md describes the format."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets import cells, choices
-from videoloop.evaluation.datasets.columns import field_columns, fields_of, refuse_typos, row_id
+from videoloop.evaluation.datasets.columns import field_columns, fields_of, refuse_lookalikes, row_id
 from videoloop.evaluation.datasets.difficulty import LEVELS, difficulty_of
 from videoloop.evaluation.datasets.table import Row, Table, quoted
 from videoloop.evaluation.sample import Sample
@@ -37,9 +38,10 @@ class OwnQuestions:
         layouts = {tuple(row.cells) for row in table.rows}
         used = {column for layout in layouts for column in field_columns(layout).values()}
         others = [column for column in columns if column not in (*used, *self._option_columns)]
-        refuse_typos([column for column in others if not field_columns((column,))], found)
+        refuse_lookalikes(others, found)
         others = [column for column in others if not _REMARKS.fullmatch(column)]
         self._tag_columns = [column for column in others if _holds_categories(table, column)]
+        self._spellings: dict[tuple[str | None, str], str] = {(None, "split"): "split"}
         self._positions_possible = all(map(self._could_give_position, table.rows))
         unused = [quoted(column) for column in others if column not in self._tag_columns]
         self.warnings = [f"These columns are not used: {', '.join(unused)}."] if unused else []
@@ -68,8 +70,8 @@ class OwnQuestions:
             subtitles=_path(cells.text_of(subtitles, "subtitle file"), row) if subtitles else None,
             images=tuple(_path(name, row) for name in _image_names(fields.get("images"), row)),
             tags=self._tags(row, fields),
-            spans=_spans(fields),
-            difficulty=difficulty_of(fields),
+            spans=_spans(row),
+            difficulty=difficulty_of(row),
         )
 
     def _options(self, row: Row) -> list[str]:
@@ -94,7 +96,16 @@ class OwnQuestions:
                 name, *value = re.split(r"=|: ", item, maxsplit=1)
                 tags[name] = value[0] if value else "yes"
         texts = {one_line(name): one_line(cells.text_of(value, "tag")) for name, value in tags.items()}
-        return {name: value for name, value in texts.items() if name and value}
+        return {
+            self._spelling(name): self._spelling(value, of_tag=self._spelling(name))
+            for name, value in texts.items()
+            if name and value
+        }
+
+    def _spelling(self, text: str, of_tag: str | None = None) -> str:
+        """`Sports`, `sports` and `Sports.` are one category, under the spelling that came first."""
+        plain = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+        return self._spellings.setdefault((of_tag, plain), text)
 
 
 def _holds_categories(table: Table, column: str) -> bool:
@@ -105,13 +116,13 @@ def _holds_categories(table: Table, column: str) -> bool:
     return len(distinct) <= MAX_CATEGORIES and max(map(len, distinct)) <= MAX_CATEGORY_CHARACTERS
 
 
-def _spans(fields: dict[str, Any]) -> tuple[cells.Span, ...]:
-    spans = cells.spans_of(fields.get("span"))
-    start, end = fields.get("start"), fields.get("end")
+def _spans(row: Row) -> tuple[cells.Span, ...]:
+    span, start, end = map(fields_of(row).get, ("span", "start", "end"))
+    if row.delimiter == ";":
+        cells.refuse_grouping_points(span, start, end)
+    spans = cells.spans_of(span)
     if cells.is_blank(start) and cells.is_blank(end):
         return spans
-    if cells.is_blank(start) or cells.is_blank(end):
-        raise InputError("Its span needs both a start and an end.")
     return (*spans, cells.span_between(start, end))
 
 

@@ -81,7 +81,7 @@ def _json_rows(path: Path, text: str) -> Iterator[Row]:
         yield from _laid_out_rows(path, text)
         return
     for number, line in enumerate(io.StringIO(text), 1):
-        if (line := line.strip().removesuffix(",")) and not line.startswith(("#", "//")):
+        if (line := line.strip().removesuffix(",")) and not line.startswith(("#", "//", "```")):
             try:
                 yield _row(path, number, _JSON.decode(line))
             except (ValueError, RecursionError) as error:

@@ -36,9 +36,9 @@ class Release(ABC):
     columns: ClassVar[set[str]]
     """Those that tell it from any other table."""
     split_tag: ClassVar[str]
-    warnings: Sequence[str] = ()
 
     def __init__(self) -> None:
+        self.warnings: list[str] = []
         self._find = functools.cache(_find)
 
     def id(self, row: Row) -> str:
@@ -117,8 +117,6 @@ class VideoMmmu(Release):
         if not (discipline := _DISCIPLINES.get(subject)):
             raise InputError("Its id names no subject of VideoMMMU. Your own questions need a video column.")
         options = () if _text(row, "question_type") == "open" else _options(row.cells.get("options"))
-        image = row.cells.get("image")
-        image = image.get("bytes") if isinstance(image, dict) else image
         folders = (discipline, f"videos/{discipline}", "videos")
         return Sample(
             id=self.id(row),
@@ -126,9 +124,17 @@ class VideoMmmu(Release):
             question=_text(row, "question"),
             options=options,
             answer=_letter(_text(row, "answer"), options) if options else _text(row, "answer") or None,
-            images=(image,) if track == "Adaptation" and isinstance(image, bytes) else (),
+            images=self._images(row) if track == "Adaptation" else (),
             tags={"track": track, "discipline": discipline, "subject": subject, **_tags(row, "qa_type")},
         )
+
+    def _images(self, row: Row) -> tuple[bytes, ...]:
+        image = row.cells.get("image")
+        content = image.get("bytes") if isinstance(image, dict) else image
+        if isinstance(content, bytes) and content.startswith((b"\xff\xd8", b"\x89PNG")):
+            return (content,)
+        self.warnings.append(f"{self.id(row)} has no JPEG or PNG image. Its video's last frame shows it.")
+        return ()
 
 
 def recognise(columns: Sequence[str]) -> Release | None:

@@ -33,7 +33,8 @@ def sheet_rows(path: Path, text: str, key_columns: frozenset[str]) -> Iterator[R
                 f"It has {len(cells)} cells under {len(names)} headings. "
                 f"Put quotes around a cell that holds {delimiter!r}."
             )
-        yield Row(path, number, {name: cell for name, cell in zip(names, cells, strict=False) if name}, fault)
+        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        yield Row(path, number, named, fault, delimiter=delimiter)
 
 
 def _find_header(path: Path, text: str, key_columns: frozenset[str]) -> tuple[int, str]:
@@ -73,7 +74,7 @@ def _records(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tu
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            is_comment = header and cells and cells[0].startswith("# ")
+            is_comment = header and cells and cells[0].startswith(("# ", "```"))
             if any(cells) and cells != header and not is_comment:
                 header = header or cells
                 yield number, cells

@@ -24,6 +24,7 @@ class Row:
     fault: str | None = None
     """Why the cells cannot be trusted."""
     counted_in: str = "line"
+    delimiter: str | None = None
 
     @property
     def place(self) -> str:
