@@ -1,7 +1,8 @@
 """32 frames from an hour of video as 768 px JPEG, beside OpenCV, decord, moviepy and ffmpeg.
 
 Every timing includes opening the file, and every frame is checked by the time drawn into it.
-Each peer keeps its own threading, and reads onward instead of seeking where that is quicker.
+Each peer keeps its own threading. Close frames are raced twice: with OpenCV and ffmpeg seeking to
+each frame, as they are commonly used, and with both reading onward, which is their quickest way.
 """
 
 import random
@@ -46,8 +47,9 @@ def measure(workdir: Path) -> list[Row]:
         return frames_at(video, [number / FPS for number in numbers])
 
     seeking = {"OpenCV": _opencv, "decord": _decord, "moviepy": _moviepy, "ffmpeg": _ffmpeg_seeks}
-    reading_on = seeking | {"ffmpeg": _ffmpeg_one_pass}
+    reading_on = seeking | {"OpenCV": partial(_opencv, reads_on=3 * FPS), "ffmpeg": _ffmpeg_one_pass}
     overview = partial(frames_spread, video, 0, DURATION, COUNT)
+    near = "32 exact frames 0.5 s apart"
     once = f"; probing and hashing, once a video, {probing:.2f} s more"
     return [
         _race(
@@ -59,7 +61,8 @@ def measure(workdir: Path) -> list[Row]:
             2,
             once,
         ),
-        _race("32 exact frames 0.5 s apart", partial(exact, close), reading_on, path, close, 3),
+        _race(f"{near}, OpenCV and ffmpeg seeking to each", partial(exact, close), seeking, path, close, 3),
+        _race(f"{near}, every peer reading onward", partial(exact, close), reading_on, path, close, 3),
         _race("A 32-frame overview of the hour", overview, seeking, path, spread, 10),
     ]
 
@@ -109,10 +112,11 @@ def _jpeg(bgr: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", cv2.resize(bgr, SIZE), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def _opencv(path: Path, numbers: list[int]) -> list[bytes]:
+def _opencv(path: Path, numbers: list[int], reads_on: int = 0) -> list[bytes]:
+    """Seeks to each frame that is more than `reads_on` frames ahead."""
     capture, position, jpegs = cv2.VideoCapture(str(path)), 0, []
     for number in numbers:
-        if number - position > 3 * FPS:
+        if number - position > reads_on:
             capture.set(cv2.CAP_PROP_POS_FRAMES, number)
         else:
             for _ in range(number - position):

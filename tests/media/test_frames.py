@@ -1,6 +1,7 @@
 import io
 import math
 import random
+import struct
 from fractions import Fraction
 
 import av
@@ -103,6 +104,40 @@ def test_a_clip_trimmed_without_encoding_starts_at_its_edit(video_of):
 
     assert video.duration == 4.5
     assert drawn(frames_at(video, [0, 0.3, 3])) == [1.5, 1.8, 4.5]
+
+
+@pytest.mark.parametrize(
+    ("edits", "edited", "shown"),
+    [
+        ([(0, 6)], False, [0, 1, 2.5, 5.9]),
+        ([(0, 3)], True, [0, 1, 2.5, 2.9]),
+        ([(0, 5.9)], True, [0, 1, 2.5, 5.8]),
+        ([(0.5, 5.5)], True, [0.5, 1.5, 3, 5.9]),
+        ([(0, 2), (4, 2)], True, [0, 1, 4.5, 5.9]),
+        ([(0, 2), (0, 2), (4, 2)], True, [0, 1, 0.5, 5.9]),
+    ],
+)
+def test_an_edit_list_is_followed_wherever_it_cuts(tmp_path, home, edits, edited, shown):
+    video = open_video(with_edits(make_video(tmp_path / "a.mp4", 6, b_frames=0), edits), home)
+
+    assert video.picture.edited == edited
+    assert drawn(frames_at(video, [0, 1, 2.5, video.duration])) == shown
+
+
+def with_edits(path, edits):
+    """Replaces the edit list by these starts and lengths. The header comes last, so no packet moves."""
+    content = bytearray(path.read_bytes())
+    scale, tick = (
+        struct.unpack_from(">I", content, content.rindex(box) + 16)[0] for box in (b"mvhd", b"mdhd")
+    )
+    entries = b"".join(struct.pack(">3I", round(n * scale), round(t * tick), 1 << 16) for t, n in edits)
+    at = content.rindex(b"elst") + 8
+    content[at : at + 16] = len(edits).to_bytes(4) + entries
+    for box in b"moov", b"trak", b"edts", b"elst":
+        at = content.rindex(box) - 4
+        content[at : at + 4] = (int.from_bytes(content[at : at + 4]) + len(entries) - 12).to_bytes(4)
+    path.write_bytes(content)
+    return path
 
 
 def test_a_packet_that_says_the_same_again(tmp_path, home):

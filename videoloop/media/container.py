@@ -1,7 +1,9 @@
 """The one way in which a user's media file is opened."""
 
+import ctypes
 import mimetypes
 import stat
+import sys
 from pathlib import Path
 
 import av
@@ -20,13 +22,18 @@ _FORMATS = (
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
 
 
-def open_container(path: Path) -> InputContainer:
-    """Opens this file and nothing else, whatever its name or content. Every read has a deadline."""
+def open_container(path: Path, *, follow_edits: bool = True) -> InputContainer:
+    """Opens this file and nothing else, whatever its name or content. Every read has a deadline.
+
+    Without `follow_edits`, an MP4's edit list only shifts the clock, and opening takes half the memory.
+    """
     head = read_regular_file(path, 512)
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    return_freed_memory()
     try:
         return av.open(
             f"file:{path.absolute()}",
-            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
+            container_options=options if follow_edits else options | {"advanced_editlist": "0"},
             metadata_errors="replace",
             timeout=READ_TIMEOUT,
         )
@@ -34,6 +41,12 @@ def open_container(path: Path) -> InputContainer:
         raise InputError(f"{path} did not open in {READ_TIMEOUT:.0f} s. Copy it to a local disk.") from error
     except av.FFmpegError as error:
         raise InputError(f"{path} {_why_unreadable(path, head)}") from error
+
+
+def return_freed_memory() -> None:
+    """glibc would keep a closed file's table of packets, once for each thread that has opened one."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def read_regular_file(path: Path, limit: int) -> bytes:

@@ -16,7 +16,7 @@ from av.stream import Discard, Stream
 from av.video.stream import VideoStream
 
 from videoloop.errors import VideoLoopError
-from videoloop.media.container import open_container
+from videoloop.media.container import open_container, return_freed_memory
 from videoloop.media.video import Picture, Video
 
 AnyPacket: TypeAlias = "av.Packet[Any]"
@@ -98,6 +98,7 @@ class PacketReader:
 
     def __exit__(self, *exception: object) -> None:
         self._container.close()
+        return_freed_memory()
 
     def packets_from(self, stamp: int) -> Iterator[AnyPacket]:
         """Packets from a keyframe at or before `stamp`, or else from the first keyframe."""
@@ -183,7 +184,7 @@ class PacketReader:
         )
 
     def _open(self) -> None:
-        self._container = open_container(self.video.path)
+        self._container = open_container(self.video.path, follow_edits=self.picture.edited)
         self.stream = cast(VideoStream, self._container.streams[self.picture.stream])
         for stream in self._container.streams:
             if stream is not self.stream:

@@ -19,7 +19,7 @@ from videoloop.errors import InputError
 from videoloop.media.cache import Cache, fingerprint
 from videoloop.media.container import open_container
 from videoloop.media.packets import AnyPacket, readable_packets
-from videoloop.media.timeline import Timeline, find_origin, read_timeline, stated_duration
+from videoloop.media.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
 from videoloop.media.video import Picture, Track, Video
 
 MAX_HOURS = 48
@@ -35,7 +35,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
         _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
-    facts = json.loads(cache.remember("probe-v3.json", lambda: json.dumps(_probe(path)).encode()))
+    facts = json.loads(cache.remember("probe-v4.json", lambda: json.dumps(_probe(path)).encode()))
     return Video(
         path=path,
         fingerprint=content,
@@ -93,7 +93,7 @@ def _probe(path: Path) -> dict[str, Any]:
     with open_container(path) as container:  # Again, since not every file can seek back to its start.
         picture = _describe_picture(path, container, timeline)
         text = [s for s in container.streams.subtitles if s.codec_context and s.codec.text_sub]
-        return {
+        facts: dict[str, Any] = {
             "duration": round(timeline.duration, 6),
             "origin": find_origin(container),
             "picture": picture and dataclasses.asdict(picture),
@@ -101,6 +101,9 @@ def _probe(path: Path) -> dict[str, Any]:
             "subtitles": [_describe_track(stream) for stream in text],
             "missing": timeline.missing,
         }
+    if picture:
+        facts["picture"]["edited"] = is_edited(path, picture.stream)
+    return facts
 
 
 def _describe_picture(path: Path, container: InputContainer, timeline: Timeline) -> Picture | None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoloop.errors import InputError, VideoLoopError
+from videoloop.media.container import return_freed_memory
 from videoloop.media.decoding import Deadline, decode
 from videoloop.media.frames import NO_PICTURE, TIMEOUT
 from videoloop.media.looks import LOOK_SIZE, Flags, Looks, Shrinker, find_blanks, find_cuts
@@ -60,6 +61,7 @@ def _take_samples(video: Video, picture: Picture, progress: Progress) -> bytes:
     deadline = Deadline(TIMEOUT + video.duration)
     with PacketReader(video, picture) as reader:
         spots = plan_samples(reader)
+        return_freed_memory()
         samples = np.zeros(len(spots), _SAMPLE)
         samples["time"], samples["damaged"] = [reader.label(spot) for spot in spots], True
         for spot, look in decode(reader, spots, Shrinker().look, deadline):

@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
+from videoloop.media.container import open_container
 from videoloop.media.holes import HoleFinder
-from videoloop.media.packets import Clock, format_of, readable_packets
+from videoloop.media.packets import MAX_REORDER, Clock, format_of, readable_packets
 
 _FORMATS_THAT_STATE_DURATION = ("mov", "matroska", "avi", "flv", "flac")
 _WARM_UP = 0.101
@@ -48,6 +50,27 @@ def stated_duration(container: InputContainer) -> float:
         return 0.0  # The header has none, and FFmpeg divided the file's size by these.
     # Writers disagree on whether a duration counts from zero or from the first packet.
     return max(0.0, (container.duration or 0) / av.time_base - max(0.0, find_origin(container)))
+
+
+def is_edited(path: Path, picture: int) -> bool:
+    """Whether following an MP4's edit list changes the picture. Most only make up for the encoder's delay."""
+
+    def outline(follow_edits: bool) -> object:
+        """A cut alters the number of packets, or how those at either end are timed or hidden."""
+        with open_container(path, follow_edits=follow_edits) as container:
+            stream = container.streams[picture]
+            if not _lists_every_packet(container):
+                return None
+            entries = stream.index_entries
+            first = islice(readable_packets(container, stream), MAX_REORDER)
+            return (
+                len(entries),
+                [(entry.pos, entry.timestamp, entry.flags) for entry in entries[-MAX_REORDER:]],
+                [(packet.pos, packet.pts, packet.is_discard) for packet in first],
+            )
+
+    unedited = outline(follow_edits=False)
+    return unedited is None or unedited != outline(follow_edits=True)
 
 
 def read_timeline(path: Path, container: InputContainer, picture: Stream | None) -> Timeline:

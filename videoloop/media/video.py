@@ -22,6 +22,8 @@ class Picture:
     rotation: int = 0
     """Degrees counter-clockwise, applied before any mirroring."""
     mirrored: bool = False
+    edited: bool = True
+    """False if an MP4's edit list is known to hide, move and repeat no frame."""
 
 
 @dataclass(frozen=True)
