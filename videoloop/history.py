@@ -8,27 +8,26 @@ from videoloop.runs import Run, RunStatus
 
 
 def standing(run: Run, status: RunStatus) -> str:
-    """A result's status, or else `running`, `failed` or `interrupted`."""
+    """A result's status, or else `running`, `paused`, `failed` or `interrupted`."""
     if status.result:
         return status.result.status
     if run.is_running():
         return "running"
+    if status.pause:
+        return "paused"
     return "failed" if status.error else "interrupted"
-
-
-def step_folders(filesystem: Filesystem) -> list[str]:
-    return [folder for folder in filesystem.folders if f"{folder}/{ACTION}" in filesystem]
 
 
 def steps_taken(run: Run) -> list[dict[str, Any]]:
     filesystem = Filesystem(run.path, run.status().artifacts)
+    folders = [folder for folder in filesystem.folders if f"{folder}/{ACTION}" in filesystem]
     return [
         {
             "step": number,
             **json.loads(filesystem.read_text(f"{folder}/{ACTION}")),
             "observation": filesystem.read_text(f"{folder}/{OBSERVATION}"),
         }
-        for number, folder in enumerate(step_folders(filesystem), 1)
+        for number, folder in enumerate(folders, 1)
     ]
 
 

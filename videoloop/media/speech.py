@@ -57,7 +57,7 @@ class Speech:
         self._video = video
         self._model = chosen_model(model)
         self._language = chosen_language(language)
-        self._track = _audio_track(video, self._language, track)
+        self._track = audio_track(video, self._language, track)
         self._models_cache = models_cache
         self.source = f"speech recognised by Whisper {self._model}"
         if self._track and len(video.audio) > 1:
@@ -131,7 +131,7 @@ class Speech:
         ]
 
 
-def _audio_track(video: Video, language: str | None, number: int | None) -> Track | None:
+def audio_track(video: Video, language: str | None, number: int | None) -> Track | None:
     if number is None:
         return max(
             video.audio,

@@ -1,23 +1,24 @@
 """What each step did to working memory, entry by entry."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from videoloop.memory.document import line_tokens
-from videoloop.report.steps import Step
+from videoloop.memory.document import Memory
+from videoloop.report.source import Source
+from videoloop.text import span
 
-_ENTRY = re.compile(r"\[(\w+)\] (.*?)((?: \((?:from|keyframe) (?:steps|memory|inputs)/[^()]*\))*)")
 _WORD = re.compile(r"\S+\s*")
 
 
 @dataclass(frozen=True)
-class Entry:
+class Line:
+    """An entry, as a reader sees it."""
+
     section: str
     id: str
     text: str
-    pinned: bool
+    keyframe: str | None
 
     @property
     def by_code(self) -> bool:
@@ -28,7 +29,7 @@ class Entry:
 @dataclass(frozen=True)
 class Change:
     kind: Literal["added", "changed", "removed"]
-    entry: Entry
+    entry: Line
     parts: tuple[str, str, str, str]
     """The start that stayed, what went, what came, and the end that stayed."""
 
@@ -39,35 +40,35 @@ class Change:
 
 @dataclass(frozen=True)
 class Version:
-    entries: list[Entry]
     changes: list[Change]
     tokens: int
 
 
-def versions(steps: Iterable[Step]) -> dict[int, Version]:
+def versions(source: Source) -> dict[int, Version]:
     """Memory after each step that rewrote it."""
     found: dict[int, Version] = {}
-    before: list[Entry] = []
-    for step in steps:
-        if step.memory is not None:
-            lines = step.memory.split("\n")
-            entries = _entries(lines)
-            found[step.number] = Version(entries, _changes(before, entries), sum(map(line_tokens, lines)))
-            before = entries
+    before = lines_of(source.inherited.memory)
+    for step in source.steps:
+        if step.memory:
+            after = lines_of(step.memory)
+            found[step.number] = Version(_changes(before, after), step.memory.tokens())
+            before = after
     return found
 
 
-def _entries(lines: list[str]) -> list[Entry]:
-    entries, section = [], ""
-    for line in lines:
-        if line.startswith("## "):
-            section = line.removeprefix("## ").replace("_", " ")
-        elif entry := _ENTRY.fullmatch(line):
-            entries.append(Entry(section, entry[1], entry[2], "(keyframe " in entry[3]))
-    return entries
+def lines_of(memory: Memory) -> list[Line]:
+    return [
+        Line(
+            section=section.replace("_", " "),
+            id=entry.id,
+            text=entry.text if entry.start is None else f"{span(entry.start, entry.end)}: {entry.text}",
+            keyframe=entry.frame,
+        )
+        for section, entry in memory.entries()
+    ]
 
 
-def _changes(before: list[Entry], after: list[Entry]) -> list[Change]:
+def _changes(before: list[Line], after: list[Line]) -> list[Change]:
     """The orchestrator's edits first, then code's bookkeeping."""
     earlier, changes = {entry.id: entry for entry in before}, []
     for entry in after:

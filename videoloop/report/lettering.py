@@ -1,5 +1,6 @@
 """Text drawn into a picture, in whichever of the machine's fonts has most of its characters."""
 
+import bisect
 import contextlib
 import functools
 import itertools
@@ -92,11 +93,16 @@ def _wrapped(text: str, font: Font, width: int, max_lines: int) -> list[str]:
     """Breaks at a space, or anywhere in a script that has none."""
     lines: list[str] = []
     while text and len(lines) < max_lines:
-        fits = next((n for n in range(1, len(text)) if font.getlength(text[: n + 1]) > width), len(text))
+        fits = _fitting(text, font, width)
         if fits < len(text) and len(lines) == max_lines - 1:
-            return [*lines, text[: max(fits - 2, 0)].rstrip() + "..."]
+            return [*lines, text[: _fitting(text, font, width - font.getlength("..."))].rstrip() + "..."]
         if fits < len(text) and (space := text.rfind(" ", 0, fits + 1)) > fits // 2:
             fits = space
         lines.append(text[:fits])
         text = text[fits:].lstrip()
     return lines
+
+
+def _fitting(text: str, font: Font, width: float) -> int:
+    """How many characters fit, and at least one."""
+    return max(1, bisect.bisect(range(len(text)), width, key=lambda last: font.getlength(text[: last + 1])))

@@ -1,8 +1,8 @@
 """Each cited moment with its frame, its words, and the stretch of video worth playing."""
 
 import math
-import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from videoloop.media.clips import Clip
@@ -16,7 +16,6 @@ SHORTEST_CLIP_SECONDS = 4
 STILL_SIDE = 960
 # Frames are filed under their time to two decimals.
 _ROUNDING = 0.01
-_KEYFRAME = re.compile(r"\(keyframe (\S+)\)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,11 @@ class Moment:
         """A model can cite a time past the end."""
         return self.source.video is not None and self.cited.start <= self.source.video.duration
 
-    @property
+    @cached_property
     def words(self) -> list[Cue]:
         return self.source.words(self.cited.start, max(self.cited.end, self.cited.start + _ROUNDING))
 
-    @property
+    @cached_property
     def steps(self) -> list[int]:
         """Those that saw or heard it."""
         start, end = self.cited.start, self.cited.end
@@ -64,10 +63,10 @@ class Moment:
 
 
 def moments(source: Source, evidence: list[Evidence]) -> list[Moment]:
-    memory = next((step.memory for step in reversed(source.steps) if step.memory), "")
-    pinned = {source.run.path / path for path in _KEYFRAME.findall(memory)}
+    pinned = {source.run.path / path for path in source.memory.keyframes()}
+    filed = [*source.inherited.frames, *(frame for step in source.steps for frame in step.frames)]
     # Of two looks at one instant the later is kept, since it is usually the closer.
-    frames = [(f.time, f.path) for step in reversed(source.steps) for f in step.frames if f.time is not None]
+    frames = [(frame.time, frame.path) for frame in reversed(filed) if frame.time is not None]
     return [_moment(source, number, cited, frames, pinned) for number, cited in enumerate(evidence, 1)]
 
 

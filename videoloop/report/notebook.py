@@ -23,7 +23,7 @@ def _frames(result: Result) -> dict[int, str]:
         source = Source.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
         # The run's own result may be that of a later fork.
         cited = moments(source, result.evidence[:MAX_FRAMES])
-    except (VideoLoopError, OSError):
+    except (VideoLoopError, OSError, ValueError):
         return {}
     pictures = [Picture(original=moment.frame) for moment in cited]
     fill_pictures(pictures, FRAME_SIDE, FRAMES_BYTES)

@@ -9,14 +9,14 @@ import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from videoloop.files import write_atomically
 from videoloop.history import standing
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
-from videoloop.report.changes import versions
+from videoloop.report.changes import lines_of, versions
 from videoloop.report.moments import STILL_SIDE, moments
+from videoloop.report.room import Room
 from videoloop.report.source import Source
 from videoloop.report.templating import render
 from videoloop.report.timeline import Timeline
@@ -34,42 +34,6 @@ TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE = 0.35, 0.2, 0.35
 MOST_CHARACTERS, FEWEST_CHARACTERS = 256_000, 250
 # For the notes on what was shrunk, which are written last.
 _NOTES_BYTES = 2000
-
-
-class _Worded(Protocol):
-    @property
-    def text(self) -> str: ...
-
-
-Line = TypeVar("Line", bound=_Worded | str)
-
-
-@dataclass
-class Room:
-    """How much text the page may hold. The templates pass all that has no bound of its own through it."""
-
-    characters: int
-    """For one text, or one list."""
-    steps: int
-    shortened: bool = False
-
-    def text(self, text: str) -> str:
-        if len(text) <= self.characters:
-            return text
-        self.shortened = True
-        return f"{text[: self.characters]}… [{len(text) - self.characters:,} more characters]"
-
-    def lines(self, lines: Iterable[Line]) -> list[Line]:
-        """The first ones. A line costs its markup too, and the one that overflows is cut by `text`."""
-        kept: list[Line] = []
-        used = 0
-        for line in lines:
-            if used >= self.characters:
-                self.shortened = True
-                break
-            kept.append(line)
-            used += 50 + len(line if isinstance(line, str) else line.text)
-        return kept
 
 
 @dataclass
@@ -91,7 +55,8 @@ class Page:
         self.standing = standing(source.run, source.status)
         self.timeline = Timeline.of(source)
         self.coverage = functools.reduce(operator.or_, (step.coverage for step in source.steps), Coverage())
-        self.versions = versions(source.steps)
+        self.versions = versions(source)
+        self.memory = lines_of(source.memory)
         self.memory_cap = Sizes.of(source.record.settings).memory_tokens
 
     def cites(self, time: float | None) -> bool:

@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.subtitles.codeccontext import SubtitleCodecContext
 from moviepy import VideoClip, concatenate_videoclips
 
 from videoloop.errors import InputError, VideoLoopError
@@ -113,7 +114,10 @@ def _add_text_track(composed: Path, captioned: Path, parts: list[Captioned], rat
                 f"The reel was not encoded whole. Check that {composed.parent.parent} has room."
             )
         copies = {stream.index: output.add_stream_from_template(stream) for stream in source.streams}
-        track, start = output.add_mux_stream("mov_text", time_base=Fraction(1, 1000)), 0
+        track, start = output.add_stream("mov_text"), 0
+        assert isinstance(track.codec_context, SubtitleCodecContext)
+        track.codec_context.subtitle_header = b"[Script Info]\n"  # The encoder then states its default style.
+        track.time_base = Fraction(1, 1000)
         for scene, caption in parts:
             text = caption.encode(errors="replace")
             sample = av.Packet(len(text).to_bytes(2) + text)

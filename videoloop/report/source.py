@@ -12,11 +12,12 @@ from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language
 from videoloop.media.probe import open_video
-from videoloop.media.speech import _audio_track
+from videoloop.media.speech import audio_track
 from videoloop.media.transcript import Transcript, read_cues
 from videoloop.media.video import Video
+from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS, Filesystem
-from videoloop.report.steps import Step, read_steps
+from videoloop.report.steps import Inherited, Step, read_inherited, read_steps
 from videoloop.runs import Home, Run, RunRecord, RunStatus
 
 
@@ -56,6 +57,15 @@ class Source:
     def steps(self) -> list[Step]:
         return read_steps(self.filesystem, self.status)
 
+    @cached_property
+    def inherited(self) -> Inherited:
+        return read_inherited(self.filesystem)
+
+    @cached_property
+    def memory(self) -> Memory:
+        """The latest."""
+        return next((step.memory for step in reversed(self.steps) if step.memory), self.inherited.memory)
+
     def words(self, start: float, end: float) -> list[Cue]:
         """Subtitles, or speech that was recognised before. Nothing is transcribed now."""
         known = self._transcript.known(start, end) if self._transcript else []
@@ -67,7 +77,7 @@ class Source:
         settings = self.record.settings
         # With subtitles to read, the run never checked that its track exists.
         number = settings.audio_track if (settings.audio_track or 0) <= len(self.video.audio) else None
-        track = _audio_track(self.video, chosen_language(settings.language), number)
+        track = audio_track(self.video, chosen_language(settings.language), number)
         return Clip(self.video, track, start, end)
 
     def destination(self, path: Path, suffix: str) -> Path:
@@ -75,7 +85,7 @@ class Source:
         real = path.expanduser().resolve()
         if real.exists() and not real.is_file():
             raise InputError(f"{path} is a folder, pipe or device. Give the name of a file.")
-        in_a_run = [folder for folder in real.parents if Run(folder.name, folder).exists()]
+        in_a_run = [folder for folder in real.parents if self._is_a_run(folder)]
         # A run keeps no page or reel of its own, so one can lie at the top of its folder.
         if in_a_run and (in_a_run, real.suffix) != ([real.parent], suffix):
             raise InputError(f"{path} is among a run's own files. Write somewhere else.")
@@ -86,15 +96,20 @@ class Source:
             raise InputError(f"{path} is the video itself. Write somewhere else.")
         return real
 
+    def _is_a_run(self, folder: Path) -> bool:
+        is_another = folder.parent.name == "runs" and Run(folder.name, folder).exists()
+        return is_another or folder == self.run.path.resolve()
+
     @cached_property
     def _transcript(self) -> Transcript | None:
         stored = self.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()
         if subtitles := STORED_SUBTITLES.validate_json(stored):
             return subtitles
-        return self.video and speech_of(self.video, self.record.settings, Host(self.home))
+        return speech_of(self.video, self.record.settings, Host(self.home)) if self.video else None
 
     @cached_property
     def _cues_read(self) -> list[Cue]:
         """The cache may have been emptied, or be on another machine."""
-        pages = (step.observation for step in self.steps if step.tool in ("transcribe", "overview"))
+        pages = [step.observation for step in self.steps if step.tool in ("transcribe", "overview")]
+        pages += [text for text in self.inherited.observations if text.startswith("Transcript of")]
         return sorted({(cue.start, cue.text): cue for page in pages for cue in read_cues(page)}.values())

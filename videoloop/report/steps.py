@@ -1,14 +1,16 @@
 """A run's steps as a reader is shown them: each with its frames and the memory that it left."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError, explain
 from videoloop.media.transcript import read_cues
 from videoloop.memory.coverage import Coverage, merge
-from videoloop.memory.filesystem import ACTION, MEMORY, OBSERVATION, Filesystem, frame_time
+from videoloop.memory.document import Memory
+from videoloop.memory.filesystem import ACTION, INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
+from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.runs import RunStatus
 
 
@@ -29,7 +31,7 @@ class Step:
     observation: str
     frames: list[FiledFrame]
     coverage: Coverage
-    memory: str | None = None
+    memory: Memory | None = None
     """None where the step left memory alone."""
 
     @property
@@ -42,19 +44,44 @@ class Step:
         return self.coverage != Coverage()
 
 
+@dataclass(frozen=True)
+class Inherited:
+    """What a follow-up had before its first step. It is empty for any other run."""
+
+    frames: list[FiledFrame] = field(default_factory=list)
+    observations: list[str] = field(default_factory=list)
+    coverage: Coverage = field(default_factory=Coverage)
+    memory: Memory = field(default_factory=Memory)
+
+
+def read_inherited(filesystem: Filesystem) -> Inherited:
+    if f"{INPUTS}/{INHERITANCE}" not in filesystem:
+        return Inherited()
+    inheritance = Inheritance.model_validate_json(filesystem.read_text(f"{INPUTS}/{INHERITANCE}"))
+    pages = (f"{folder}/{OBSERVATION}" for folder in inheritance.folders)
+    start = next(
+        (f"{folder}/{MEMORY}" for folder in filesystem.folders if folder.startswith("memory/000")), None
+    )
+    return Inherited(
+        frames=[frame for folder in inheritance.folders for frame in _frames_in(filesystem.root / folder)],
+        observations=[filesystem.read_text(page) for page in pages if page in filesystem],
+        coverage=inheritance.coverage,
+        memory=Memory.parse(filesystem.read_text(start)) if start else Memory(),
+    )
+
+
 def read_steps(filesystem: Filesystem, status: RunStatus) -> list[Step]:
     steps: list[Step] = []
     for folder in filesystem.folders:
         if folder.startswith("steps/"):
             steps.append(_read_step(filesystem, folder, len(steps) + 1, status))
         elif folder.startswith("memory/") and steps:
-            steps[-1].memory = filesystem.read_text(f"{folder}/{MEMORY}")
+            steps[-1].memory = Memory.parse(filesystem.read_text(f"{folder}/{MEMORY}"))
     return steps
 
 
 def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStatus) -> Step:
-    frames = [FiledFrame(path, frame_time(path.name)) for path in (filesystem.root / folder).glob("*.jpg")]
-    frames.sort(key=lambda frame: (frame.time or 0, len(frame.path.name), frame.path.name))
+    frames = _frames_in(filesystem.root / folder)
     if folder.startswith("steps/000"):  # Native mode's single pass, which no policy chose.
         page = f"{folder}/{OBSERVATION}"
         words = filesystem.read_text(page) if page in filesystem else ""
@@ -70,6 +97,11 @@ def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStat
     stored = action.get("coverage")
     coverage = Coverage(**stored) if stored else _evident_coverage(tool, frames, observation)
     return Step(number, tool, summary, thought, arguments, observation, frames, coverage)
+
+
+def _frames_in(folder: Path) -> list[FiledFrame]:
+    frames = (FiledFrame(path, frame_time(path.name)) for path in folder.glob("*.jpg"))
+    return sorted(frames, key=lambda frame: (frame.time or 0, len(frame.path.name), frame.path.name))
 
 
 def _evident_coverage(tool: str, frames: list[FiledFrame], observation: str) -> Coverage:

@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from videoloop.models.roles import option_letter
-from videoloop.text import clock, excerpt, one_line, plural
+from videoloop.text import clock, excerpt, one_line, plural, span
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -33,9 +33,9 @@ def dollars(cost: float | None) -> str:
 
 
 def spelled(argument: object) -> str:
-    """A tool's argument without JSON's punctuation."""
+    """A tool's argument without JSON's punctuation. The only objects among them are citations."""
     if isinstance(argument, dict):
-        return "(" + ", ".join(f"{name} {spelled(value)}" for name, value in argument.items()) + ")"
+        return f"{span(argument['start'], argument['end'])}: {argument.get('note', '')}".removesuffix(": ")
     if isinstance(argument, list):
         return ", ".join(map(spelled, argument))
     return f"{argument:.10g}" if isinstance(argument, float) else str(argument)
@@ -63,6 +63,7 @@ TEMPLATES.filters.update(
     letter=option_letter,
     one_line=one_line,
     plural=plural,
+    span=span,
     spelled=spelled,
     thousands="{:,}".format,
 )

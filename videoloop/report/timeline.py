@@ -12,7 +12,7 @@ CELLS = 1000
 THINNEST = 3
 MOST_TICKS = 6
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
-_LENGTH = re.compile(r"^\[video\] Length ([\d.]+) s", re.MULTILINE)
+_LENGTH = re.compile(r"Length (\d+(?:\.\d+)?) s")
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Timeline:
     def of(cls, source: Source) -> "Timeline":
         if source.video:
             return cls(source.video.duration)
-        for step in source.steps:
-            if (stated := _LENGTH.search(step.memory or "")) and float(stated[1]):
+        for entry in source.memory.metadata:
+            if entry.id == "video" and (stated := _LENGTH.match(entry.text)) and float(stated[1]):
                 return cls(float(stated[1]))
         result, touched = source.status.result, [1.0]
         touched += [moment.end for moment in (*result.unread, *result.evidence)] if result else []

@@ -1,0 +1,61 @@
+import base64
+import io
+import re
+from html.parser import HTMLParser
+
+import av
+import pytest
+from click.testing import CliRunner
+
+from support.videos import make_video
+from videoloop.cli import main
+from videoloop.report.page import write_report
+from videoloop.runs import Home
+
+
+class Page(HTMLParser):
+    """A written report: its visible text, and its elements' attributes."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.path, self.html, self.elements, self._texts = path, path.read_text(), [], []
+        self.feed(re.sub(r"<style>.*?</style>", "", self.html, count=1, flags=re.DOTALL))
+        self.text = " ".join("".join(self._texts).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self._texts.append(data)
+
+    def media(self, tag, attribute="src"):
+        uris = (found[attribute] for name, found in self.elements if name == tag and attribute in found)
+        return [base64.b64decode(uri.partition(",")[2]) for uri in uris]
+
+    def clips(self, tag="video"):
+        return [av.open(io.BytesIO(content)) for content in self.media(tag)]
+
+    def step(self, number):
+        return re.search(rf'id="step-{number}".*?</details>', self.html, re.DOTALL)[0]
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(run_id, **options):
+        home = Home.at()
+        write_report(home.run(run_id), home, tmp_path / "report.html", **options)
+        return Page(tmp_path / "report.html")
+
+    return write
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)))
+
+
+@pytest.fixture(scope="session")
+def talk(tmp_path_factory):
+    """Like `minute`, with sound."""
+    return make_video(tmp_path_factory.mktemp("talk") / "talk.mp4", 60, fps=5, gop=10, audio=60)
