@@ -194,6 +194,35 @@ def test_hls_gives_its_subtitles_and_no_more_than_the_tallest_picture(get, site,
     assert words(get("/main.m3u8"), cache) == "Hello"
 
 
+def test_hls_with_an_open_key_is_read(get, site, clip, cache, tmp_path):
+    site.pages["/key"] = key = bytes(range(16))
+    (tmp_path / "key").write_bytes(key)
+    (tmp_path / "key-info").write_text(f"key\n{tmp_path / 'key'}\n")
+    publish(site, clip, tmp_path / "stream", ["-hls_key_info_file", tmp_path / "key-info", *HLS])
+    assert open_video(get("/index.m3u8"), cache).duration == pytest.approx(6, abs=0.3)
+
+
+def test_redirects_are_followed_within_http(get, site, clip):
+    def redirect(target):
+        def reply(handler):
+            handler.send_response(302)
+            handler.send_header("Location", target)
+            handler.end_headers()
+
+        return reply
+
+    site.pages |= {
+        "/short": redirect("/clip.mp4"),
+        "/local": redirect(clip.as_uri()),
+        "/loop": redirect("/loop"),
+    }
+    assert get("/short").read_bytes() == clip.read_bytes()
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        get("/local")
+    with pytest.raises(InputError, match="HTTP 302"):
+        get("/loop")
+
+
 def test_a_missing_piece_is_a_failure_and_no_gap(get, site, clip, cache, tmp_path):
     publish(site, clip, tmp_path / "stream", HLS)
     del site.pages["/index3.ts"]

@@ -25,6 +25,9 @@ TALLEST = 1080
 # yt-dlp hands the other protocols to outside programs, which none of our limits would reach.
 _OVER_HTTP = "[protocol~='^(https?|m3u8|m3u8_native|http_dash_segments)$']"
 _SHORTEST_SECRET = 4
+_LOCKED = "needs a login, or its link has expired (HTTP {}). Download it, and give the file."
+_GONE = "was not found (HTTP {}). Check the URL."
+_STATUSES = {401: _LOCKED, 403: _LOCKED, 404: _GONE, 410: _GONE}
 
 # urllib3 logs each request with its query, which would reach the log files of an app that embeds us.
 _downloading = contextvars.ContextVar("downloading", default=False)
@@ -139,12 +142,8 @@ def _why(error: Exception, url: str) -> str:
     def caused_by(*kinds: type) -> Any:
         return next((cause for cause in _causes(error) if isinstance(cause, kinds)), None)
 
-    if (status := http_status(error)) in (401, 403):
-        return f"needs a login, or its link has expired (HTTP {status}). Download it, and give the file."
-    if status in (404, 410):
-        return f"was not found (HTTP {status}). Check the URL."
-    if status:
-        return f"was not served (HTTP {status}). Try again later."
+    if status := http_status(error):
+        return _STATUSES.get(status, "was not served (HTTP {}). Try again later.").format(status)
     if caused_by(UnsupportedError):
         return "shows no video that yt-dlp can find. Give the URL of the video itself."
     if caused_by(SSLError):

@@ -1,0 +1,198 @@
+import asyncio
+import base64
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+from click.testing import CliRunner
+from mcp import Client, MCPError, StdioServerParameters
+
+from support.chat_model import ScriptedModel
+from support.process import BIN, start, wait_until
+from support.script import Script, analyze, answer, look_forever, transcribe
+from support.videos import read_time
+from videoloop import Result, Settings
+from videoloop.cli import main
+from videoloop.integrations import server
+from videoloop.integrations.library import Library
+from videoloop.integrations.service import Service
+from videoloop.runs import Home
+
+TALK = {"video": "talk.mp4", "question": "What happens?"}
+
+
+def installed(*arguments):
+    command = str(BIN / "videoloop")
+    return Client(
+        StdioServerParameters(command=command, args=["mcp", *map(str, arguments)], env=dict(os.environ))
+    )
+
+
+def in_process(folder, script, allow_urls=False):
+    library = Library.configured([folder], allow_urls, model=ScriptedModel(script=script))
+    return Client(server.build_server(Service(library, Settings())))
+
+
+def call(client, tool, **arguments):
+    async def once():
+        async with client:
+            return await client.call_tool(tool, arguments)
+
+    return asyncio.run(once())
+
+
+def test_the_installed_server_answers_with_progress_and_frames(videos, provider, site):
+    provider.script = Script(
+        [transcribe(), analyze(timestamps=[12]), answer("B", (11, 13), (50, 54), (59, 60))]
+    )
+    progress = []
+
+    async def note(count, total, message):
+        progress.append((count, message))
+
+    async def session():
+        async with installed("--folder", videos, "--allow-urls", *provider.flags()) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert set(tools) == {"ask_video", "resume_run", "list_videos", "list_runs"}
+            assert list(tools["ask_video"].input_schema["properties"]) == [*TALK, "options", "subtitles"]
+            assert "evidence" in tools["ask_video"].output_schema["properties"]
+            asked = {"video": f"{site.url}/talk?signature=sesame", "question": "When?", "options": ["8", "9"]}
+            reply = await client.call_tool("ask_video", asked, progress_callback=note)
+            return reply, (await client.call_tool("list_runs")).structured_content["runs"]
+
+    reply, [run] = asyncio.run(session())
+    result = Result.model_validate(reply.structured_content)
+    assert (result.choice, [cited.seen for cited in result.evidence[:2]]) == ("B", [True, True])
+    assert reply.content[0].text.startswith("Answer: B. 9\nMoments:\n- 0:11-0:13: proof")
+    assert [block.text for block in reply.content[1::2]] == [f"Frame at 0:{time}:" for time in (12, 52, 59)]
+    assert [read_time(base64.b64decode(block.data)) for block in reply.content[2::2]] == [12, 52, 59.4]
+    counts, messages = zip(*progress, strict=True)
+    assert counts == tuple(range(1, len(counts) + 1))
+    assert {"Downloading: 100%", "Step 2, analyze: Look."} <= set(messages)
+    assert (run["run_id"], run["video"], run["status"]) == (result.run_id, f"{site.url}/talk", "answered")
+
+
+def test_a_timeout_stops_the_run_and_a_later_server_continues_it(videos, provider):
+    released = threading.Event()
+    provider.script = script = Script(
+        lambda sent: answer("Yes") if sent.step > 1 else released.wait(120) and look_forever(sent)
+    )
+
+    async def sessions():
+        async with installed("--folder", videos, *provider.flags()) as client:
+            with pytest.raises(MCPError, match=r"(?i)timed out"):
+                await client.call_tool("ask_video", TALK, read_timeout_seconds=0.5)
+            # Sent after the cancellation, so its reply shows that the server has had that.
+            await client.call_tool("list_videos")
+            assert (await client.call_tool("list_runs")).structured_content is not None
+            released.set()
+            await asyncio.to_thread(
+                wait_until, lambda: (runs := Home.at().runs()) and not runs[0].is_running()
+            )
+            assert len(script.history) <= 1
+        async with installed("--folder", videos, *provider.flags()) as client:
+            [run] = (await client.call_tool("list_runs")).structured_content["runs"]
+            assert run["status"] == "interrupted"
+            return await client.call_tool("resume_run", {"run_id": run["run_id"]})
+
+    assert asyncio.run(sessions()).structured_content["answer"] == "Yes"
+    assert [sent.step for sent in script.sent_to("policy")] == [1, 2]
+
+
+def test_stdout_is_only_protocol_and_the_server_ends_with_its_input(videos, provider):
+    provider.script = Script([analyze(timestamps=[3]), answer("Yes", (3, 3))])
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "ask_video", "arguments": TALK}},
+    ]
+    with start("mcp", "--folder", videos, *provider.flags(), stdin=subprocess.PIPE) as process:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+            reply = json.loads(process.stdout.readline()) if "id" in message else None
+        assert process.communicate(timeout=60) == ("", "")
+    assert reply["result"]["structuredContent"]["answer"] == "Yes" and process.returncode == 0
+
+
+def test_progress_goes_on_while_a_model_is_silent(videos, monkeypatch):
+    monkeypatch.setattr(server, "HEARTBEAT_SECONDS", 0.01)
+    messages = []
+
+    def after_a_repeat(sent):
+        before = len(messages)
+        wait_until(lambda: len(messages) > before + 3, 20)
+        return answer("Yes")
+
+    async def note(count, total, message):
+        messages.append(message)
+
+    async def session():
+        async with in_process(videos, Script(after_a_repeat)) as client:
+            return await client.call_tool("ask_video", TALK, progress_callback=note)
+
+    assert asyncio.run(session()).structured_content["answer"] == "Yes"
+
+
+def test_the_list_holds_only_videos_within_the_folders(videos, monkeypatch):
+    def listed(**arguments):
+        return call(in_process(videos, Script()), "list_videos", **arguments).structured_content
+
+    talk, harbour = str(videos / "talk.mp4"), str(videos / "trips" / "Harbour.MOV")
+    assert listed() == {"videos": [talk, harbour], "more": False}
+    assert listed(containing="harbour TRIPS")["videos"] == [harbour]
+    monkeypatch.setattr(server, "MAX_VIDEOS", 1)
+    assert listed() == {"videos": [talk], "more": True}
+
+
+def test_other_files_and_urls_are_refused_before_any_request(videos, site):
+    script = Script()
+    for video in ("link.mp4", "../videos-private/secret.mp4", f"{site.url}/talk"):
+        reply = call(in_process(videos, script), "ask_video", video=video, question="What?")
+        assert (
+            reply.is_error and f"Files must be in: {videos}. URLs are not allowed." in reply.content[0].text
+        )
+    assert script.history == site.requests == []
+
+
+def test_runs_from_elsewhere_look_like_no_run(videos, play, site):
+    script = Script([answer("Private")])
+    private = videos.with_name("videos-private")
+
+    def asked(folder, video, allow_urls=False):
+        reply = call(in_process(folder, script, allow_urls), "ask_video", video=video, question="What?")
+        return reply.structured_content["run_id"]
+
+    foreign = [
+        "absent",
+        play(script, video=private / "secret.mp4").run_id,
+        play(script, video=videos / "talk.mp4").run_id,
+        asked(private, "secret.mp4"),
+        asked(videos, f"{site.url}/talk", allow_urls=True),
+        asked(videos, "talk.mp4"),
+    ]
+    (videos / "talk.mp4").unlink()
+    (videos / "talk.mp4").symlink_to(private / "secret.mp4")
+    own = asked(videos, "trips/Harbour.MOV")
+    for run_id in foreign:
+        [refusal] = call(in_process(videos, script), "resume_run", run_id=run_id).content
+        assert refusal.text == f"This server has no run {run_id!r}. list_runs shows those that it has."
+    listed = call(in_process(videos, script), "list_runs").structured_content["runs"]
+    assert [run["run_id"] for run in listed] == [own]
+    assert call(in_process(videos, script), "resume_run", run_id=own).structured_content["run_id"] == own
+
+
+def test_a_server_that_cannot_start_says_why(videos, monkeypatch):
+    def failure(*arguments):
+        ended = CliRunner().invoke(main, ["mcp", *map(str, arguments)])
+        assert ended.exit_code and not ended.stdout
+        return ended.stderr
+
+    assert "--folder" in failure()
+    assert "is not a folder" in failure("--folder", videos / "absent")
+    assert "--max-steps" in failure("--folder", videos, "--max-steps", 0)
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert 'pip install ".[mcp]"' in failure("--folder", videos)

@@ -1,0 +1,1 @@
+"""VideoLoop inside other agents: a LangChain tool and an MCP server."""

@@ -1,0 +1,100 @@
+"""The files that a calling agent may name."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+from videoloop.errors import InputError
+from videoloop.graph.host import Host, PathLike
+from videoloop.media.urls import is_url
+
+MAX_SUBFOLDERS = 20_000
+SUGGESTIONS = 10
+
+_MEDIA = (
+    ".mp4 .m4v .mov .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .flv .wmv .ogv .mxf .3gp "
+    ".mp3 .m4a .aac .wav .flac .ogg .opus"
+)
+
+
+@dataclass(frozen=True)
+class Library:
+    host: Host
+
+    @classmethod
+    def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **hosting: Any) -> Self:
+        """The environment widens nothing here: it may have been set for another server."""
+        # An empty name, as from an unset variable, would stand for the working directory.
+        if (
+            folders is None
+            or not (folders or allow_urls)
+            or (isinstance(folders, list | tuple) and "" in folders)
+        ):
+            raise InputError("Name the folders that callers may read.")
+        library = cls(replace(Host.configured(folders=folders, **hosting), allow_urls=allow_urls))
+        for folder in library.folders:
+            if not folder.is_dir():
+                raise InputError(f"{folder} is not a folder. Check the path.")
+        return library
+
+    @property
+    def folders(self) -> list[Path]:
+        return list(self.host.folders or [])
+
+    @property
+    def scope(self) -> str:
+        """For a model, so that it need not guess."""
+        files = (
+            f"Files must be in: {', '.join(map(str, self.folders))}."
+            if self.folders
+            else "No file may be read."
+        )
+        return f"{files} URLs are {'allowed' if self.host.allow_urls else 'not allowed'}."
+
+    def holds(self, path: PathLike) -> bool:
+        try:
+            self.host.permitted(path)
+        except InputError:
+            return False
+        return True
+
+    def video(self, given: str) -> str:
+        if not is_url(given):
+            return self.file(given)
+        if not self.host.allow_urls:
+            raise InputError(f"Give the path of a file. {self.scope}")
+        return given
+
+    def file(self, given: str) -> str:
+        """A relative path starts at the folders, since a caller knows nothing of our working directory."""
+        if is_url(given):
+            raise InputError("Subtitles must be a file, not a URL.")
+        expanded = os.path.expanduser(given)  # noqa: PTH111  (Path's version raises on ~name)
+        allowed = sorted({folder / expanded for folder in self.folders if self.holds(folder / expanded)})
+        if not allowed:
+            raise InputError(f"{given!r} is outside the allowed folders. {self.scope}")
+        existing = filter(os.path.exists, map(str, allowed))
+        found = list({os.path.realpath(path): path for path in existing}.values())
+        if len(found) > 1:
+            raise InputError(f"{given!r} could be {' or '.join(found)}. Give the whole path.")
+        if not found:
+            some = ", ".join(map(str, islice(self.videos(), SUGGESTIONS)))
+            raise InputError(
+                f"There is no file {given!r}. " + (f"Videos include: {some}" if some else self.scope)
+            )
+        return found[0]
+
+    def videos(self) -> Iterator[Path]:
+        """By suffix, without opening any. Hidden files, and links that lead out, are passed over."""
+        suffixes = tuple(_MEDIA.split())
+        for top in sorted(set(self.folders)):
+            for folder, subfolders, names in islice(os.walk(top), MAX_SUBFOLDERS):
+                subfolders[:] = sorted(
+                    name for name in subfolders if name[0] != "." and Path(folder, name) not in self.folders
+                )
+                media = (name for name in sorted(names) if name[0] != "." and name.lower().endswith(suffixes))
+                paths = (Path(folder, name) for name in media)
+                yield from (path for path in paths if self.holds(path) and os.path.isfile(path))  # noqa: PTH113

@@ -1,0 +1,157 @@
+"""The MCP server."""
+
+import asyncio
+import base64
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import count, islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, ToolAnnotations
+from pydantic import BaseModel, Field
+
+from videoloop.errors import VideoLoopError
+from videoloop.events import Event
+from videoloop.history import standing
+from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
+from videoloop.integrations.wording import describe_event, describe_failure, describe_result
+from videoloop.media.images import load_image
+from videoloop.report.moments import moments
+from videoloop.report.source import Source
+from videoloop.result import Result
+from videoloop.runs import Home, Run
+from videoloop.text import clock, excerpt
+
+MAX_VIDEOS = 200
+MAX_RUNS = 20
+MAX_FRAMES = 6
+FRAME_SIDE = 768
+# Many clients restart their timeout at each notification, and one model call can take minutes.
+HEARTBEAT_SECONDS = 10.0
+
+Answered = Annotated[CallToolResult, Result]
+Words = Annotated[str, Field(description="Only paths that hold all these words, in any case.")]
+
+
+class Videos(BaseModel):
+    videos: list[str]
+    more: bool = Field(description="Whether some were left out. Narrow the list with `containing`.")
+
+
+class RunLine(BaseModel):
+    run_id: str
+    video: str
+    question: str
+    status: str
+    steps: int
+
+
+class Runs(BaseModel):
+    runs: list[RunLine]
+
+
+def build_server(service: Service) -> MCPServer:
+    # Below ERROR, the providers' clients log their requests and their servers' replies.
+    server = MCPServer("videoloop", version=version("videoloop"), log_level="ERROR")
+    listing = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    working = ToolAnnotations(destructive_hint=False, open_world_hint=service.host.allow_urls)
+
+    @server.tool(description=service.description, annotations=working)
+    async def ask_video(
+        video: Video,
+        question: Question,
+        context: Context[Any, Any],
+        options: Options = None,
+        subtitles: Subtitles = None,
+    ) -> Answered:
+        return await _answer(service, service.asking(video, question, options, subtitles), context)
+
+    @server.tool(annotations=working)
+    async def resume_run(run_id: str, context: Context[Any, Any]) -> Answered:
+        """Continue a run that timed out, was cancelled or failed. A finished run gives its answer again."""
+        return await _answer(service, service.resuming(run_id), context)
+
+    @server.tool(annotations=listing)
+    def list_videos(containing: Words = "") -> Videos:
+        """List the video and audio files that can be asked about."""
+        words = containing.casefold().split()
+        paths = map(str, service.library.videos())
+        found = list(
+            islice((p for p in paths if all(word in p.casefold() for word in words)), MAX_VIDEOS + 1)
+        )
+        return Videos(videos=found[:MAX_VIDEOS], more=len(found) > MAX_VIDEOS)
+
+    @server.tool(annotations=listing)
+    def list_runs() -> Runs:
+        """List this server's latest runs, newest first, to find one for resume_run."""
+        return Runs(runs=list(filter(None, map(_run_line, islice(service.runs(), MAX_RUNS)))))
+
+    return server
+
+
+def _run_line(run: Run) -> RunLine | None:
+    try:
+        record, status = run.record(), run.status()
+    except (VideoLoopError, OSError):
+        return None
+    return RunLine(
+        run_id=run.id,
+        video=record.url or str(record.video),
+        question=excerpt(record.question, 200),
+        status=standing(run, status),
+        steps=status.steps,
+    )
+
+
+async def _answer(service: Service, job: Job, context: Context[Any, Any]) -> CallToolResult:
+    try:
+        result = await _with_progress(service, job, context)
+    except (VideoLoopError, OSError) as error:
+        return CallToolResult(content=[TextContent(text=describe_failure(error))], is_error=True)
+    frames = await asyncio.to_thread(_evidence_frames, result, service.host.home)
+    return CallToolResult(
+        content=[TextContent(text=describe_result(result)), *frames],
+        structured_content=result.model_dump(mode="json"),
+    )
+
+
+async def _with_progress(service: Service, job: Job, context: Context[Any, Any]) -> Result:
+    loop = asyncio.get_running_loop()
+    news: asyncio.Queue[str | None] = asyncio.Queue()
+    latest = "Opening the video"
+
+    def listen(event: Event) -> None:
+        nonlocal latest
+        if (text := describe_event(event)) and text != latest:
+            latest = text
+            loop.call_soon_threadsafe(news.put_nowait, text)
+
+    work = asyncio.create_task(service.ado(job, listen))
+    work.add_done_callback(lambda _: news.put_nowait(None))
+    try:
+        # A count with no total, since nobody knows how many steps an answer will take.
+        for sent in count(1):
+            try:
+                message = await asyncio.wait_for(news.get(), HEARTBEAT_SECONDS)
+            except TimeoutError:
+                message = latest
+            if message is None:
+                break
+            await context.report_progress(sent, message=message)
+        return await work
+    finally:
+        work.cancel()
+
+
+def _evidence_frames(result: Result, home: Home) -> list[ContentBlock]:
+    """Each after its label. An answer is worth having without them."""
+    blocks: list[ContentBlock] = []
+    with suppress(VideoLoopError, OSError):
+        for moment in moments(Source.open(home.run(result.run_id), home), result.evidence[:MAX_FRAMES]):
+            frame = moment.frame()
+            if jpeg := load_image(frame, max_side=FRAME_SIDE) if isinstance(frame, Path) else frame:
+                blocks.append(TextContent(text=f"Frame at {clock(moment.time)}:"))
+                blocks.append(ImageContent(data=base64.b64encode(jpeg).decode(), mime_type="image/jpeg"))
+    return blocks

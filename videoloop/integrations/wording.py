@@ -1,0 +1,57 @@
+"""Results, failures and progress in few words, since they land in another agent's context."""
+
+from videoloop.errors import RunFailed
+from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
+from videoloop.redaction import redact
+from videoloop.result import Range, Result
+from videoloop.text import clock, excerpt, one_line, well_formed
+
+MAX_MOMENTS = 20
+LINE_CHARACTERS = 300
+
+
+def describe_result(result: Result) -> str:
+    lines = [f"Answer: {result.choice}. {result.answer}" if result.choice else f"Answer: {result.answer}"]
+    lines.append("Moments:" if result.evidence else "No moment was cited.")
+    for cited in result.evidence[:MAX_MOMENTS]:
+        doubt = "" if cited.seen else " (unconfirmed)"
+        lines.append(f"- {_when(cited)}{doubt}: {_line(cited.note)}")
+    if len(result.evidence) > MAX_MOMENTS:
+        lines.append(f"- and {len(result.evidence) - MAX_MOMENTS} more")
+    if result.status == "forced":
+        lines.append("Note: A limit ended the search, so the answer may be a guess.")
+    if result.unread:
+        lines.append(_line(f"Note: Transcript not read: {', '.join(map(_when, result.unread))}."))
+    lines += [_line(f"Note: {warning}") for warning in result.warnings]
+    return "\n".join([*lines, f"Run: {result.run_id}"])
+
+
+def describe_failure(error: Exception) -> str:
+    message = well_formed(redact(str(error)))
+    if isinstance(error, RunFailed):
+        return f"{message}\nRun {error.run_id} keeps its work. The same call again continues it."
+    return message
+
+
+def describe_event(event: Event) -> str | None:
+    match event:
+        case Started():
+            return f"Run {event.run_id} on {event.model}"
+        case Decided():
+            return _line(f"Step {event.step}, {event.tool}: {event.thought}")
+        case Working():
+            # In coarse steps, so that a download is not a notification for each block.
+            return f"{event.activity}: {int(event.fraction * 20) * 5}%"
+        case StepFinished():
+            return _line(f"Step {event.step} done: {event.summary}")
+        case Notice():
+            return _line(event.text)
+    return None
+
+
+def _line(text: str) -> str:
+    return excerpt(one_line(text), LINE_CHARACTERS)
+
+
+def _when(moment: Range) -> str:
+    return "-".join(dict.fromkeys([clock(moment.start), clock(moment.end)]))
