@@ -4,28 +4,50 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from videoloop.api import aask, ask, resume
+    from videoloop import events
+    from videoloop.api import aask, ask, astream, resume, stream
     from videoloop.errors import RunFailed
     from videoloop.graph.wiring import build_graph
+    from videoloop.integrations.tool import video_tool
     from videoloop.result import Result
     from videoloop.settings import Settings
+    from videoloop.steering import RunPaused
 
-__all__ = ["Result", "RunFailed", "Settings", "aask", "ask", "build_graph", "resume"]
+__all__ = [
+    "Result",
+    "RunFailed",
+    "RunPaused",
+    "Settings",
+    "aask",
+    "ask",
+    "astream",
+    "build_graph",
+    "events",
+    "resume",
+    "stream",
+    "video_tool",
+]
 
 _MODULES = {
     "Result": "result",
     "RunFailed": "errors",
+    "RunPaused": "steering",
     "Settings": "settings",
     "aask": "api",
     "ask": "api",
+    "astream": "api",
     "build_graph": "graph.wiring",
     "resume": "api",
+    "stream": "api",
+    "video_tool": "integrations.tool",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that `videoloop --help` does not wait for LangGraph."""
+        if name == "events":
+            return importlib.import_module(f"{__name__}.events")
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,42 +1,65 @@
-"""What a run tells whoever is watching it."""
+"""What a run tells whoever is watching it. More kinds and fields may be added.
 
-from dataclasses import dataclass
+`kind` tells events apart once a server has turned them into JSON. Without slots, its encoder leaves that out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
 
 from videoloop.usage import Usage
 
+__all__ = ["Decided", "Event", "Listener", "Notice", "Started", "StepFinished", "Working"]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Started:
+    """The run exists, and can be resumed from here on."""
+
     run_id: str
     model: str
     base_url: str | None
     steps_taken: int
+    kind: Literal["started"] = field(default="started", init=False, repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Decided:
+    """The policy has chosen a step's action."""
+
     step: int
     tool: str
     thought: str
+    kind: Literal["decided"] = field(default="decided", init=False, repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Working:
+    """Progress through slow work, such as recognising speech."""
+
     activity: str
     fraction: float
+    kind: Literal["working"] = field(default="working", init=False, repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class StepFinished:
+    """The tool has run and memory is rewritten. `usage` is the run's so far."""
+
     step: int
     summary: str
     memory_tokens: int
     usage: Usage
+    kind: Literal["step_finished"] = field(default="step_finished", init=False, repr=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Notice:
+    """Something went less well than it might, and the run goes on."""
+
     text: str
+    kind: Literal["notice"] = field(default="notice", init=False, repr=False)
 
 
 Event = Started | Decided | Working | StepFinished | Notice
+Listener = Callable[[Event], None]

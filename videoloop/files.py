@@ -1,11 +1,18 @@
-"""Writes that a crash or a full disk cannot leave half done."""
+"""Writes that a crash or a full disk cannot leave half done, and reads of what was stored."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+from pydantic import BaseModel
+
+from videoloop.errors import InputError, explain
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 @contextmanager
@@ -27,3 +34,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def read_stored(path: Path, kind: type[Stored], known_format: int) -> Stored:
+    try:
+        stored = json.loads(path.read_bytes())
+        if not isinstance(stored, dict) or stored.get("format", known_format) == known_format:
+            return kind.model_validate(stored)
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {explain(error)}") from None
+    raise InputError(f"{path} was stored by a newer VideoLoop. Upgrade to open it.")

@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     ValidationError,
     field_validator,
     model_validator,
@@ -33,7 +34,7 @@ class Request(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     video: FileName
-    """Path of the video or audio file."""
+    """Path of the video or audio file, or its URL where the server allows one."""
     question: str
     """What you want to know."""
     options: list[str] = []
@@ -42,6 +43,8 @@ class Request(BaseModel):
     """Path of a subtitle file. Unset: a sidecar, an embedded track, or speech recognition."""
     images: list[FileName] = Field(default=[], max_length=MAX_IMAGES)
     """Paths of JPEG or PNG images that belong to the question."""
+    follow: StrictBool | str = False
+    """true, to start from the memory of this thread's last question; or the id of an earlier run."""
 
     @classmethod
     def checked(cls, fields: Mapping[str, object]) -> Self:
@@ -54,6 +57,12 @@ class Request(BaseModel):
     @classmethod
     def _blank_is_empty(cls, given: Any) -> Any:
         return given or []
+
+    @field_validator("follow", mode="before")
+    @classmethod
+    def _as_a_form_sends_it(cls, given: Any) -> Any:
+        """A text box sends words."""
+        return {"true": True, "false": False}.get(str(given).strip().lower(), given or False)
 
     @field_validator("options")
     @classmethod

@@ -22,6 +22,18 @@ class Evidence(Range):
     """Whether the run really looked at a frame, or read words, from this span."""
 
 
+class Exchange(BaseModel):
+    """A question that a follow-up builds on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    run_id: str
+    question: str
+    options: list[str]
+    answer: str | None
+    """None if that run had not finished."""
+
+
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -40,3 +52,9 @@ class Result(BaseModel):
     """Where the transcript was not read."""
     warnings: list[str]
     """What the run had to do without, such as a damaged part of the file."""
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the answer with its evidence frames."""
+        from videoloop.report.notebook import evidence_html
+
+        return evidence_html(self)

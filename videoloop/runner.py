@@ -3,13 +3,16 @@
 import contextlib
 import contextvars
 import sqlite3
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
+from langgraph.types import Command
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
@@ -24,6 +27,7 @@ from videoloop.request import Request
 from videoloop.result import Result
 from videoloop.runs import Run, RunRecord
 from videoloop.settings import Settings
+from videoloop.steering import Pause, Reply, RunPaused
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Runner:
     host: Host
     checkpointer: BaseCheckpointSaver[Any] | None = None
     control: RunControl = field(default_factory=RunControl)
+    consult: Callable[[Pause], Reply | None] = lambda pause: None
+    """Asked at each pause. Without a reply the run stays paused, and `RunPaused` is raised."""
 
     def start(self, request: Request, settings: Settings, run_id: str | None) -> Result:
         run = self.host.home.new_run() if run_id is None else self.host.home.run(run_id)
@@ -39,15 +45,21 @@ class Runner:
             intake.save(run)
             return self._drive(run, intake.record, fresh=True)
 
-    def resume(self, run_id: str, overrides: Settings, video: PathLike | None) -> Result:
+    def resume(
+        self, run_id: str, overrides: Settings, video: PathLike | None, reply: Reply | None = None
+    ) -> Result:
         run = self.host.home.run(run_id)
         run.check_exists()  # Before the lock, which would create the folder of a run that does not exist.
         with run.locked():
-            if result := run.status().result:
-                return result
+            status = run.status()
+            # LangGraph would keep the reply, and might apply it to an action that nobody has seen.
+            if reply and not status.pause:
+                raise InputError(f"Run {run.id} is not paused, so there is nothing to reply to.")
+            if status.result:
+                return status.result
             record = self._amended(run.record(), overrides, video)
             run.save(record)
-            return self._drive(run, record, fresh=False)
+            return self._drive(run, record, fresh=False, reply=reply)
 
     @property
     def _own_checkpointer(self) -> list[str]:
@@ -70,14 +82,14 @@ class Runner:
         settings, servers = choose_models(
             stored.overridden_by(overrides), host.model, host.memory_model, host.base_url, record.servers
         )
-        moved = host.permitted(video) if video else record.video
+        moved = host.video_file(video, stored.language) if video else record.video
         record = record.model_copy(
             update={"settings": settings, "servers": servers, "video": moved, "app_objects": passed}
         )
         reopen_video(record, host)
         return record
 
-    def _drive(self, run: Run, record: RunRecord, *, fresh: bool) -> Result:
+    def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:
         host = replace(self.host, run=run, base_url=None)
         model = model_name(host.model) if host.model else str(record.settings.model)
         host.listen(Started(run.id, model, record.servers.get(model.partition(":")[0]), run.status().steps))
@@ -85,14 +97,24 @@ class Runner:
         context = contextvars.copy_context()
         context.run(var_child_runnable_config.set, None)
         try:
-            return context.run(self._invoke, host, run, record, fresh)
+            outcome = context.run(self._invoke, host, run, record, fresh, reply)
+            while isinstance(outcome, Pause) and (reply := self.consult(outcome)):
+                outcome = context.run(self._invoke, host, run, record, False, reply)
+        except GraphDrained:
+            raise RunFailed("The run was stopped.", run.id) from None
         except Exception as error:
             message = redact(_describe(error, run))
             with contextlib.suppress(OSError):
                 run.save(run.status().model_copy(update={"error": message}))
             raise RunFailed(message, run.id) from None if isinstance(error, VideoLoopError) else error
+        if isinstance(outcome, Pause):
+            waiting = "running code" if outcome.before == "execute" else "answering"
+            raise RunPaused(f"The run is paused before {waiting}, and waits for a reply.", run.id, outcome)
+        return outcome
 
-    def _invoke(self, host: Host, run: Run, record: RunRecord, fresh: bool) -> Result:
+    def _invoke(
+        self, host: Host, run: Run, record: RunRecord, fresh: bool, reply: Reply | None
+    ) -> Result | Pause:
         own = self.checkpointer
         with open_checkpoints(run.path) if own is None else contextlib.nullcontext(own) as checkpointer:
             # A run's own file needs no name for its one thread, so its folder can be renamed.
@@ -103,10 +125,14 @@ class Runner:
                     "The run's checkpoints are missing. Restore them, or pass the same checkpointer."
                 )
             request: Any = None if begun else {"video": str(record.video), "question": record.question}
+            if begun and reply:
+                request = Command(resume=reply.model_dump())
             # Only "sync" keeps every finished node through a hard kill.
             output = wire(host, checkpointer).invoke(
                 request, config, context=record.settings, durability="sync", control=self.control
             )
+        if interrupts := output.get("__interrupt__"):
+            return Pause.model_validate(interrupts[0].value)
         return Result.model_validate(output)
 
 

@@ -1,6 +1,5 @@
 """The home folder and the runs in it. docs/storage.md describes the format."""
 
-import json
 import os
 import re
 import secrets
@@ -10,26 +9,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 import platformdirs
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from videoloop.errors import InputError, explain
-from videoloop.files import write_atomically
+from videoloop.errors import InputError
+from videoloop.files import read_stored, write_atomically
 from videoloop.memory.coverage import Coverage
-from videoloop.result import Result
+from videoloop.result import Exchange, Result
 from videoloop.sandbox import remove_workspace
 from videoloop.settings import Settings
+from videoloop.steering import Pause
 from videoloop.usage import Usage
 
 FORMAT = 1
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
 LOCK_WAIT_SECONDS = 0.3
-
-Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class RunRecord(BaseModel):
@@ -47,6 +44,10 @@ class RunRecord(BaseModel):
     """Base URLs by provider, so that no server is ever sent another provider's key."""
     app_objects: list[str]
     """Which of `model`, `memory_model`, `checkpointer` and `graph` were the app's own."""
+    url: str | None = None
+    """Where the video was downloaded from, without any password or query."""
+    earlier: list[Exchange] = []
+    """The questions that this one follows, oldest first."""
 
 
 class RunStatus(BaseModel):
@@ -58,6 +59,7 @@ class RunStatus(BaseModel):
     coverage: Coverage = Coverage()
     result: Result | None = None
     error: str | None = None
+    pause: Pause | None = None
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,12 @@ class Run:
 
     def record(self) -> RunRecord:
         self.check_exists()
-        return self._load("run.json", RunRecord)
+        return read_stored(self.path / "run.json", RunRecord, FORMAT)
 
     def status(self) -> RunStatus:
         if not (self.path / "status.json").is_file():
             return RunStatus()
-        status = self._load("status.json", RunStatus)
+        status = read_stored(self.path / "status.json", RunStatus, FORMAT)
         if status.result:  # The folder may have been copied or renamed.
             status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
         return status
@@ -111,18 +113,8 @@ class Run:
     def remove(self) -> None:
         with self.locked():
             (self.path / "run.json").unlink()
-        remove_workspace(
-            self.path
-        )  # A killed `execute` may have left files that a plain delete cannot remove.
-
-    def _load(self, name: str, kind: type[Stored]) -> Stored:
-        try:
-            stored = json.loads((self.path / name).read_bytes())
-            if not isinstance(stored, dict) or stored.get("format", FORMAT) == FORMAT:
-                return kind.model_validate(stored)
-        except ValueError as error:
-            raise InputError(f"{self.path / name} is damaged: {explain(error)}") from None
-        raise InputError(f"Run {self.id} was stored by a newer VideoLoop. Upgrade to open it.")
+        # A killed `execute` may have left files that a plain delete cannot remove.
+        remove_workspace(self.path)
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,11 @@ class Settings(BaseModel):
     require_groundwork: bool = False
     """Refuse an answer before a transcript, three looks and six steps."""
 
+    pause_before_answer: bool = False
+    """Wait for a person to approve the answer, refuse it or give a hint. A forced answer does not wait."""
+    pause_before_execute: bool = False
+    """Wait for a person to approve each piece of code, refuse it or give a hint."""
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:

@@ -1,6 +1,7 @@
 """`ask`, `aask`, `resume` and `build_graph`, as apps use them."""
 
 import asyncio
+import inspect
 import json
 import threading
 from typing import TypedDict
@@ -16,14 +17,19 @@ from support.chat_model import ScriptedModel
 from support.process import wait_until
 from support.script import Script, analyze, answer, look_forever, transcribe
 from videoloop import Result, RunFailed, Settings, aask, ask, build_graph, resume
+from videoloop.api import Asking
 from videoloop.runs import Home
 
 THREAD = {"configurable": {"thread_id": "one"}}
 
 
 def test_the_public_names():
-    assert videoloop.__all__ == ["Result", "RunFailed", "Settings", "aask", "ask", "build_graph", "resume"]
-    assert all(getattr(videoloop, name).__name__ == name for name in videoloop.__all__)
+    assert videoloop.__all__ == [
+        *("Result", "RunFailed", "RunPaused", "Settings"),
+        *("aask", "ask", "astream", "build_graph", "events", "resume", "stream", "video_tool"),
+    ]
+    assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
+    assert [*inspect.signature(ask).parameters] == ["video", "question", *Asking.__annotations__]
     nodes = ["prepare", "observe", "act", "orchestrate-memory", "check-budget", "finalize"]
     assert list(build_graph().get_graph().nodes) == ["__start__", *nodes, "__end__"]
 
@@ -89,6 +95,15 @@ def test_a_second_question_on_one_thread_starts_fresh(minute, captions):
     )
 
 
+def test_a_threads_next_input_needs_its_own_question(minute):
+    script = Script([answer("yes")])
+    graph = build_graph(model=ScriptedModel(script=script), checkpointer=InMemorySaver())
+    graph.invoke({"video": minute, "question": "First?"}, THREAD)
+    with pytest.raises(ValueError, match="question: Field required"):
+        graph.invoke({"video": minute}, THREAD)
+    assert len(script.history) == 1 and graph.get_state(THREAD).values["asked"] == "First?"
+
+
 def test_state_is_json_and_keeps_its_settings_when_resumed_without_context(minute):
     graph = build_graph(model=ScriptedModel(script=Script()), checkpointer=InMemorySaver())
     graph.invoke(
@@ -125,17 +140,17 @@ def test_a_cancelled_aask_stops_and_can_be_resumed(minute):
     script = Script(lambda sent: cancelled.wait(60) and look_forever(sent))
 
     async def cancel_midway():
-        task = asyncio.create_task(
-            aask(minute, "What?", run_id="dropped", model=ScriptedModel(script=script))
-        )
+        task = asyncio.create_task(aask(minute, "What?", model=ScriptedModel(script=script)))
         await asyncio.to_thread(wait_until, lambda: script.history)
         task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+        with pytest.raises(asyncio.CancelledError) as stopped:
+            await task
         cancelled.set()
+        return stopped.value.run_id
 
-    asyncio.run(cancel_midway())
-    assert len(script.history) == 1 and not Home.at().run("dropped").is_running()
-    assert resume("dropped", model=ScriptedModel(script=Script([None, answer()]))).steps == 2
+    run_id = asyncio.run(cancel_midway())
+    assert len(script.history) == 1 and not Home.at().run(run_id).is_running()
+    assert resume(run_id, model=ScriptedModel(script=Script([None, answer()]))).steps == 2
 
 
 def test_aask_runs_questions_side_by_side(minute):
@@ -204,7 +219,7 @@ def test_a_served_graph_reads_only_its_folders(minute, captions, tmp_path):
         graph.invoke(inside)
 
 
-@pytest.mark.parametrize("name", ["base_url", "home", "folders", "allow_unsandboxed"])
+@pytest.mark.parametrize("name", ["base_url", "home", "folders", "allow_unsandboxed", "allow_urls"])
 def test_settings_cannot_carry_what_belongs_to_the_owner(name):
     with pytest.raises(ValidationError):
         Settings(**{name: "x"})

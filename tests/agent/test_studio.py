@@ -69,6 +69,22 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute):
 
     schemas = studio.assistants.get_schemas(studio.assistants.search()[0]["assistant_id"])
     form = schemas["input_schema"]
-    assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images"]
+    assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images", "follow"]
     assert form["required"] == ["video", "question"]
     assert all(field["description"] for field in schemas["context_schema"]["properties"].values())
+
+    # The same server, since it is slow to start: a follow-up on the thread, steered and streamed.
+    script = provider.script = Script([execute("print(2)"), answer("Early"), answer("Later", (4, 6))])
+    pausing = {"model": SPECS["openai"], "pause_before_execute": True, "pause_before_answer": True}
+    follow_up = {"video": str(minute), "question": "And then?", "follow": True}
+    parts = studio.runs.stream(thread, "videoloop", input=follow_up, context=pausing, stream_mode="custom")
+    assert [part.data["kind"] for part in parts if part.event == "custom"] == ["started", "decided"]
+    (waiting,) = studio.threads.get_state(thread)["interrupts"]
+    assert (waiting["value"]["prompt"], waiting["value"]["code"]) == ("Run this code?", "print(2)")
+    for reply in ("refuse", "Look at the end.", "approve"):
+        output = studio.runs.wait(thread, "videoloop", command={"resume": reply})
+
+    assert (output["answer"], output["steps"], output["evidence"][0]["seen"]) == ("Later", 3, True)
+    assert "(Q1) Finding of step 1." in script.history[0].section("memory")
+    assert "did not let this code run" in script.observation(1)
+    assert "Look at the end." in script.history[-1].section("hints")

@@ -1,18 +1,21 @@
 """The commands that run the agent: ask, resume and demo."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from videoloop.cli import flags
-from videoloop.cli.failures import Interrupted
 
 if TYPE_CHECKING:
-    from videoloop.runner import Runner
+    from videoloop.cli.sitting import Sitting
+
+DEMO_REPORT = "videoloop-demo.html"
+
+_REPORT = click.option(
+    "--report", metavar="FILE", help="Also write the run as an HTML page, even if it fails."
+)
+_SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 
 
 @click.command()
@@ -23,72 +26,64 @@ if TYPE_CHECKING:
 @click.option(
     "--image", "images", multiple=True, metavar="FILE", help="A picture that the question refers to."
 )
+@click.option("--follow", metavar="RUN_ID", help="Start from the memory and files of that run.")
 @click.option("--run-id", metavar="ID", help="A name for the run.")
-@flags.with_flags(flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN)
-def ask(
-    run_id: str | None, as_json: bool, base_url: str | None, allow_unsandboxed: bool, **given: Any
-) -> None:
-    """Answer QUESTION about VIDEO.
+@click.option("--mode", type=click.Choice(flags.MODES), help="Default: full.")
+@flags.with_flags(*_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
+def ask(run_id: str | None, **given: Any) -> None:
+    """Answer QUESTION about VIDEO, a file or a URL.
 
     \b
-    videoloop ask talk.mp4 "Which chart follows the demo?"
+    videoloop ask talk.mp4 "Which chart follows the demo?" --run-id chart
+    videoloop ask talk.mp4 "Who presents it?" --follow chart --report proof.html
     videoloop ask match.mkv "Who scores first?" --option Reds --option Blues --json
     """
-    from videoloop.cli.display import print_result
     from videoloop.request import Request
 
     request = Request.checked({name: given.pop(name) for name in Request.model_fields})
-    settings = flags.settings_from(given)
-    with _watched_runner(base_url, allow_unsandboxed) as runner:
-        result = runner.start(request, settings, run_id)
-    print_result(result, as_json)
+    sitting, settings = _take_sitting(given), flags.settings_from(given)
+    sitting.run(lambda runner: runner.start(request, settings, run_id))
 
 
 @click.command()
 @click.argument("run_id")
+@click.option("--approve", is_flag=True, help="Let a paused run's code or answer go ahead.")
+@click.option("--refuse", is_flag=True, help="Refuse it, and let the run try something else.")
+@click.option("--hint", metavar="TEXT", help="Refuse it, and tell the model this.")
 @click.option("--video", metavar="FILE", help="Where the video is now, if it has moved.")
-@flags.with_flags(flags.as_json, *flags.OWNER, *flags.SETTINGS)
+@flags.with_flags(*_SHARED)
 def resume(
-    run_id: str, video: str | None, as_json: bool, base_url: str | None, allow_unsandboxed: bool, **given: Any
+    run_id: str, approve: bool, refuse: bool, hint: str | None, video: str | None, **given: Any
 ) -> None:
-    """Continue a run that was interrupted or failed.
+    """Continue a run that was paused, interrupted or failed.
 
     It keeps its settings, except those given here.
     """
-    from videoloop.cli.display import print_result
+    from videoloop.steering import Reply
 
-    overrides = flags.settings_from(given)
-    with _watched_runner(base_url, allow_unsandboxed) as runner:
-        result = runner.resume(run_id, overrides, video)
-    print_result(result, as_json)
+    if approve and (refuse or hint is not None):
+        raise click.UsageError("--approve cannot go with --refuse or --hint.")
+    reply = Reply.of(approve if approve or refuse else None, hint)
+    sitting, overrides = _take_sitting(given), flags.settings_from(given)
+    sitting.run(lambda runner: runner.resume(run_id, overrides, video, reply))
 
 
 @click.command()
+@click.option("--report", metavar="FILE", default=DEMO_REPORT, help=f"Default: {DEMO_REPORT}.")
 @flags.as_json
-def demo(as_json: bool) -> None:
-    """Make a video and ask the embedded model about it. Needs no key."""
-    from videoloop.cli.display import print_result
+def demo(report: str, as_json: bool) -> None:
+    """Make a video, ask the embedded model about it, and write a report. Needs no key."""
+    from videoloop.cli.sitting import Sitting
     from videoloop.demo import EXPECTED, demo_request
     from videoloop.settings import LOCAL, Settings
 
-    with _watched_runner(None, False) as runner:
-        result = runner.start(demo_request(runner.host), Settings(model=LOCAL), None)
-    print_result(result, as_json)
+    settings = Settings(model=LOCAL)
+    Sitting(as_json, report).run(lambda runner: runner.start(demo_request(runner.host), settings, None))
     click.echo(EXPECTED, err=True)
 
 
-@contextmanager
-def _watched_runner(base_url: str | None, allow_unsandboxed: bool) -> Iterator["Runner"]:
-    from videoloop.cli.watch import Watch
-    from videoloop.graph.host import Host
-    from videoloop.runner import Runner
+def _take_sitting(given: dict[str, Any]) -> "Sitting":
+    """Leaves in `given` the flags that are settings."""
+    from videoloop.cli.sitting import Sitting
 
-    host = Host.configured(base_url=base_url, allow_unsandboxed=allow_unsandboxed)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Watch() as watch:
-        try:
-            yield Runner(replace(host, listen=watch.show))
-        except KeyboardInterrupt:
-            if watch.run_id is None:
-                raise
-            raise Interrupted(watch.run_id) from None
+    return Sitting(**{field.name: given.pop(field.name) for field in fields(Sitting)})

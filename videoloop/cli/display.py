@@ -1,9 +1,11 @@
 """Results on stdout."""
 
+from collections.abc import Sequence
+
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import Range, Result
+from videoloop.result import Evidence, Range, Result
 from videoloop.text import clock, one_line, plural
 from videoloop.usage import Spend
 
@@ -12,15 +14,19 @@ def print_result(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
-    click.secho(printable(f"{result.choice}. {result.answer}" if result.choice else result.answer), bold=True)
-    for cited in result.evidence:
-        unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
-        click.echo(printable(f"  {_on_the_clock(cited)}  {one_line(cited.note)}{unchecked}"))
+    print_answer(result.answer, result.choice, result.evidence, err=False)
     for note in _notes(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")
     click.secho(
         f"Run {result.run_id}: {plural(result.steps, 'step')}, {describe_spend(result.usage)}", dim=True
     )
+
+
+def print_answer(answer: str, choice: str | None, evidence: Sequence[Evidence], *, err: bool) -> None:
+    click.secho(printable(f"{choice}. {answer}" if choice else answer), bold=True, err=err)
+    for cited in evidence:
+        unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
+        click.echo(printable(f"  {_on_the_clock(cited)}  {one_line(cited.note)}{unchecked}"), err=err)
 
 
 def describe_spend(spend: Spend) -> str:

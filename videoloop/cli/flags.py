@@ -1,19 +1,23 @@
 """Flags that several commands share. Each of `SETTINGS` sets the field of `Settings` with its name."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from click import Choice, option
 
 from videoloop.errors import InputError, explain
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from videoloop.settings import Settings
 
+Model = TypeVar("Model", bound="BaseModel")
 Command = Callable[..., None]
 Flag = Callable[[Command], Command]
 
 WHISPER_MODELS = ["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
+MODES = ["full", "no-filesystem", "append-only", "native"]
 
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
@@ -50,10 +54,16 @@ SETTINGS_OF_A_NEW_RUN: list[Flag] = [
     option("--language", metavar="CODE", help="Of the subtitles and speech to use, such as en."),
     option("--subtitle-track", type=int, metavar="N", help="The embedded text track to read, from 1."),
     option("--audio-track", type=int, metavar="N", help="The audio track to transcribe, from 1."),
-    option("--mode", type=Choice(["full", "no-filesystem", "append-only", "native"]), help="Default: full."),
     option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
     option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
     option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),
+]
+
+PAUSES: list[Flag] = [
+    option("--pause-before-answer/--no-pause-before-answer", default=None, help="Ask you before answering."),
+    option(
+        "--pause-before-execute/--no-pause-before-execute", default=None, help="Ask you before code runs."
+    ),
 ]
 
 
@@ -67,12 +77,17 @@ def with_flags(*flags: Flag) -> Flag:
 
 
 def settings_from(flags: dict[str, Any]) -> "Settings":
-    from pydantic import ValidationError
-
     from videoloop.settings import Settings
 
+    return checked(Settings, flags)
+
+
+def checked(kind: type[Model], flags: dict[str, Any]) -> Model:
+    """A bad value is named by its flag."""
+    from pydantic import ValidationError
+
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        return kind(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         name, _, reason = explain(error).partition(": ")
         raise InputError(f"--{name.replace('_', '-')}: {reason}") from None

@@ -43,20 +43,26 @@ def runs(as_json: bool) -> None:
 def show(run_id: str, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
     from videoloop.cli.display import describe_spend, print_result
+    from videoloop.cli.steer import print_commands, print_pause, reply_commands
     from videoloop.history import last_memory, steps_taken
     from videoloop.models.roles import option_letter
     from videoloop.runs import Home
 
     run = Home.at().run(run_id)
-    outline, options, status = _outline(run), run.record().options, run.status()
+    outline, record, status = _outline(run), run.record(), run.status()
+    options = record.options
     steps, memory = steps_taken(run), last_memory(run)
     if as_json:
         outcome = (
             status.result.model_dump(mode="json") if status.result else {"usage": status.usage.model_dump()}
         )
-        print_json({**outline, "options": options, **outcome, "history": steps, "memory": memory})
+        pause = status.pause and status.pause.model_dump()
+        print_json(
+            {**outline, "options": options, **outcome, "pause": pause, "history": steps, "memory": memory}
+        )
         return
     sections = {
+        "Follows": [f"{one.run_id}: {excerpt(one_line(one.question), 80)}" for one in record.earlier],
         "Question": [outline["question"], *(f"{option_letter(n)}. {text}" for n, text in enumerate(options))],
         "Files": [f"Video: {outline['video']}", f"Run:   {run.path}"],
         "Steps": [
@@ -72,6 +78,9 @@ def show(run_id: str, as_json: bool) -> None:
             click.echo(printable("\n".join(lines)) + "\n")
     if status.result:
         print_result(status.result, as_json=False)
+    elif status.pause:
+        print_pause(status.pause, err=False)
+        print_commands(reply_commands(run.id), err=False)
     else:
         click.echo(
             "Still running."
@@ -105,15 +114,16 @@ def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
 
 
 def _outline(run: "Run") -> dict[str, Any]:
+    from videoloop.history import standing
+
     record, status = run.record(), run.status()
-    stopped = "failed" if status.error else "interrupted"
-    unfinished = "running" if status.result is None and run.is_running() else stopped
     return {
         "run_id": run.id,
-        "status": status.result.status if status.result else unfinished,
+        "status": standing(run, status),
         "created": record.created.isoformat(),
         "video": str(record.video),
         "question": record.question,
+        "follows": record.earlier[-1].run_id if record.earlier else None,
         "steps": status.steps,
         "run_dir": str(run.path),
         "error": status.error,

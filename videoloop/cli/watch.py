@@ -1,6 +1,8 @@
 """Live progress on stderr."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from rich.console import Console
@@ -40,6 +42,13 @@ class Watch:
 
     def __exit__(self, *_: object) -> None:
         self._live.stop()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """The live line would draw over a prompt."""
+        self._live.stop()
+        yield
+        self._live.start()
 
     def show(self, event: Event) -> None:
         match event:

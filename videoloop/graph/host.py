@@ -8,7 +8,8 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
-from videoloop.events import Event
+from videoloop.events import Listener, Working
+from videoloop.media.urls import download, is_url, public_url
 from videoloop.models.chat.providers import checked_url
 from videoloop.runs import Home, Run
 from videoloop.text import well_formed
@@ -29,7 +30,7 @@ class Host:
     allow_urls: bool = False
     run: Run | None = None
     """Set by `ask` and `resume`, which open the run and hold its lock themselves."""
-    listen: Callable[[Event], None] = lambda event: None
+    listen: Listener = lambda event: None
     before_request: Callable[[], None] = lambda: None
     """May wait, to keep a batch under its rate limit."""
     after_call: Callable[[Spend], None] = lambda spend: None
@@ -44,6 +45,7 @@ class Host:
         base_url: str | None = None,
         folders: Sequence[PathLike] | None = None,
         allow_unsandboxed: bool = False,
+        allow_urls: bool = False,
     ) -> "Host":
         """Arguments first, then the environment."""
         if isinstance(model, str) or isinstance(memory_model, str):
@@ -62,6 +64,7 @@ class Host:
             base_url=checked_url(base_url) if base_url else None,
             folders=None if folders is None else [Path(folder).expanduser().resolve() for folder in folders],
             allow_unsandboxed=allow_unsandboxed or os.environ.get("VIDEOLOOP_ALLOW_UNSANDBOXED") == "1",
+            allow_urls=allow_urls or os.environ.get("VIDEOLOOP_ALLOW_URLS") == "1",
         )
 
     @property
@@ -70,6 +73,8 @@ class Host:
 
     def permitted(self, given: PathLike) -> Path:
         """Links are followed before the check, which comes before anything reveals whether a file exists."""
+        if is_url(os.fspath(given)):
+            raise InputError(f"{public_url(os.fspath(given))} is a URL, and this must be a file.")
         path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  (Path's version raises on ~name)
         if "\0" in str(path) or well_formed(str(path)) != str(path):
             raise InputError(f"The path {well_formed(str(path))!r} is not valid UTF-8 text. Rename the file.")
@@ -77,3 +82,32 @@ class Host:
         if self.folders is not None and not any(real.is_relative_to(folder) for folder in self.folders):
             raise InputError(f"{given} is outside the folders that this server may read.")
         return path
+
+    def video_file(self, given: PathLike, language: str | None) -> Path:
+        """A permitted path, or the download of a URL."""
+        if not is_url(url := os.fspath(given)):
+            return self.permitted(given)
+        if not self.allow_urls:
+            raise InputError(
+                "This server does not fetch URLs. "
+                "Its owner can allow them with allow_urls=True or VIDEOLOOP_ALLOW_URLS=1."
+            )
+        return download(url, self.home.cache, language=language, progress=self.progress)
+
+    def permitted_run(self, run_id: str) -> Run:
+        """A run that is out of bounds is refused like one that does not exist."""
+        run = self.home.run(run_id)
+        if self.folders is None:
+            return run
+        try:
+            record = run.record()
+            if not (record.url and self.allow_urls):
+                self.permitted(record.video)
+        except InputError:
+            raise InputError(
+                f"There is no run {run_id!r} in the folders that this server may read."
+            ) from None
+        return run
+
+    def progress(self, activity: str, fraction: float) -> None:
+        self.listen(Working(activity, fraction))

@@ -1,12 +1,15 @@
 """What surrounds every node: its run's lock, its settings, its tally, and a plain error."""
 
 import contextlib
+import contextvars
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Protocol
 
 from langgraph.runtime import Runtime
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError
+from videoloop.events import Event
 from videoloop.graph.host import Host
 from videoloop.graph.session import Session
 from videoloop.graph.state import State
@@ -26,20 +29,20 @@ def opening(node: Callable[[State, Settings, Host], State], host: Host) -> Graph
     """For the first node, which has no run yet."""
 
     def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
-        return node(state, _given_settings(runtime), host)
+        return node(state, _given_settings(runtime), _streaming(host, runtime))
 
     return run_node
 
 
 def hosted(node: Node, host: Host) -> GraphNode:
     def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
-        run = host.run or host.home.run(state["run_id"])
+        run = host.run or host.permitted_run(state["run_id"])
         settings = Settings(**state["settings"]).overridden_by(_given_settings(runtime))
         with _held(run, host):
             task = runtime.execution_info.task_id if runtime.execution_info else ""
             tally = Tally(run.path, task, Usage(**state["usage"]))
             try:
-                update = node(state, Session(host, run, state, settings, tally))
+                update = node(state, Session(_streaming(host, runtime), run, state, settings, tally))
             except BaseException:
                 with contextlib.suppress(OSError):
                     tally.save()
@@ -49,6 +52,17 @@ def hosted(node: Node, host: Host) -> GraphNode:
         return {"usage": tally.usage.model_dump(), **update}
 
     return run_node
+
+
+def _streaming(host: Host, runtime: Runtime[Settings]) -> Host:
+    """Events also go to `stream_mode="custom"`, whose writer needs the node's context on any thread."""
+    context = contextvars.copy_context()
+
+    def listen(event: Event) -> None:
+        host.listen(event)
+        context.copy().run(runtime.stream_writer, event)
+
+    return replace(host, listen=listen)
 
 
 def _given_settings(runtime: Runtime[Settings]) -> Settings:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from videoloop.errors import InputError
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.graph.following import Earlier
 from videoloop.graph.host import Host
 from videoloop.media.cache import fingerprint
 from videoloop.media.images import load_image
@@ -16,11 +17,14 @@ from videoloop.media.probe import open_video
 from videoloop.media.speech import Speech
 from videoloop.media.subtitles import find_subtitles
 from videoloop.media.transcript import SubtitleTranscript
+from videoloop.media.urls import is_url, public_url
 from videoloop.media.video import Video
-from videoloop.memory.filesystem import INPUTS, Folder
+from videoloop.memory.filesystem import EARLIER, INPUTS, Folder
+from videoloop.memory.inheritance import Bequest
 from videoloop.models.casting import choose_models
 from videoloop.request import Request
-from videoloop.runs import Run, RunRecord
+from videoloop.runs import Run, RunRecord, RunStatus
+from videoloop.sandbox import remove_workspace
 from videoloop.settings import LOCAL, Settings
 
 SUBTITLES = "subtitles.json"
@@ -33,18 +37,48 @@ class Intake:
     record: RunRecord
     inputs: dict[str, bytes]
     """Copies of what came with the question, so that the run folder needs only the video."""
+    bequest: Bequest | None = None
 
     def save(self, run: Run) -> None:
         if run.exists():
             raise InputError(f"Run {run.id} already exists. Resume it, or choose another id.")
-        for name, content in self.inputs.items():
-            Folder(run.path, INPUTS).write(name, content)
+        _clear(run)  # A run exists only once its record does, so what is here was left by a kill.
+        try:
+            for name, content in self.inputs.items():
+                Folder(run.path, INPUTS).write(name, content)
+            if self.bequest:
+                self.bequest.hand_over(run.path)
+        except (VideoLoopError, OSError):
+            _clear(run)
+            raise
         run.save(self.record)
 
 
-def take_in(request: Request, settings: Settings, host: Host, also_the_apps: Sequence[str]) -> Intake:
+def _clear(run: Run) -> None:
+    for name in (INPUTS, EARLIER):
+        if (run.path / name).exists():
+            remove_workspace(run.path / name)
+
+
+def take_in(
+    request: Request,
+    settings: Settings,
+    host: Host,
+    also_the_apps: Sequence[str],
+    reached: RunStatus | None = None,
+) -> Intake:
+    """`reached` is where the run to follow got to, if it is the same thread's."""
+    if settings.mode == "native" and settings.pause_before_answer:
+        raise InputError("Native mode has one pass, so it cannot pause and go on.")
+    if request.follow is True:
+        raise InputError("There is no earlier question here to follow up on. Give `follow` a run's id.")
+    earlier = Earlier.open(request.follow, settings, host, reached) if request.follow else None
+    if earlier:
+        settings = earlier.with_its_words(settings)
     settings, servers = choose_models(settings, host.model, host.memory_model, host.base_url, {})
-    video = open_video(host.permitted(request.video), host.home.cache)
+    video = open_video(host.video_file(request.video, settings.language), host.home.cache)
+    if earlier:
+        earlier.check_video(video)
     images = {
         f"image-{number}.jpg": load_image(host.permitted(path), max_side=QUESTION_IMAGE_SIDE)
         for number, path in enumerate(request.images, 1)
@@ -53,9 +87,8 @@ def take_in(request: Request, settings: Settings, host: Host, also_the_apps: Seq
         raise InputError(
             f"With max_images at {settings.max_images}, the question's images leave no room for frames."
         )
-    subtitles = _subtitles(request, video, settings, host)
-    if subtitles is None:
-        speech_of(video, settings, host)  # Refuses an unknown track or language now.
+    read_before = _stored_subtitles(earlier) if earlier and earlier.hears_as(settings) else None
+    subtitles = (not request.subtitles and read_before) or _subtitles(request, video, settings, host)
     record = RunRecord(
         created=datetime.now(UTC),
         video=video.path,
@@ -66,13 +99,17 @@ def take_in(request: Request, settings: Settings, host: Host, also_the_apps: Seq
         settings=settings,
         servers=servers,
         app_objects=[*host.own_models, *also_the_apps],
+        url=public_url(request.video) if is_url(request.video) else None,
+        earlier=earlier.exchanges if earlier else [],
     )
-    return Intake(record, {**images, SUBTITLES: STORED_SUBTITLES.dump_json(subtitles, indent=1)})
+    bequest = earlier.bequest(same_words=subtitles == read_before) if earlier else None
+    return Intake(record, {**images, SUBTITLES: subtitles}, bequest)
 
 
 def reopen_video(record: RunRecord, host: Host) -> Video:
     if not record.video.is_file():
-        raise InputError(f"The video is no longer at {record.video}. Resume with --video and its new path.")
+        place = f"its URL, {record.url}" if record.url else "its new path"
+        raise InputError(f"The video is no longer at {record.video}. Resume with --video and {place}.")
     if fingerprint(record.video, host.home.cache) != record.fingerprint:
         raise InputError(
             f"{record.video} is not the video that this run started on: its content has changed. "
@@ -98,11 +135,16 @@ def speech_of(video: Video, settings: Settings, host: Host) -> Speech | None:
     )
 
 
-def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -> SubtitleTranscript | None:
+def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -> bytes:
     given = host.permitted(request.subtitles) if request.subtitles else None
     found = find_subtitles(video, given, language=settings.language, track=settings.subtitle_track)
     if found is None:
-        return None
-    if found.path:
+        speech_of(video, settings, host)  # Refuses an unknown track or language now.
+        return STORED_SUBTITLES.dump_json(None)
+    if found.path and not is_url(request.video):  # A download's sidecar is ours.
         host.permitted(found.path)
-    return SubtitleTranscript(found.source, found.cues)
+    return STORED_SUBTITLES.dump_json(SubtitleTranscript(found.source, found.cues), indent=1)
+
+
+def _stored_subtitles(earlier: Earlier) -> bytes:
+    return earlier.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()

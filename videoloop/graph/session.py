@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from videoloop.events import Notice, Working
+from videoloop.events import Notice
 from videoloop.graph.host import Host
 from videoloop.graph.intake import STORED_SUBTITLES, SUBTITLES, reopen_video, speech_of
 from videoloop.graph.state import State
@@ -53,13 +53,19 @@ class Session:
 
     @cached_property
     def coverage(self) -> Coverage:
+        return status_in(self._state).coverage
+
+    @cached_property
+    def own_coverage(self) -> Coverage:
+        """Without what earlier questions covered."""
         return Coverage.model_validate(self._state["coverage"])
 
     @cached_property
     def question(self) -> Question:
         paths = enumerate(self.record.images, 1)
         images = [self.image(path, f"Question image {number}") for number, path in paths]
-        return Question(self.record.question, self.record.options, images)
+        record, hints = self.record, self._state.get("hints", [])
+        return Question(record.question, record.options, images, record.earlier, hints)
 
     @cached_property
     def roles(self) -> Roles:
@@ -105,15 +111,10 @@ class Session:
         return Image(self.filesystem.locate(path).read_bytes(), path, label, time)
 
     def status(self) -> RunStatus:
-        return RunStatus(
-            artifacts=self._state["artifacts"],
-            steps=self._state["steps"],
-            usage=self.tally.usage,
-            coverage=self.coverage,
-        )
+        return status_in(self._state).model_copy(update={"usage": self.tally.usage})
 
     def progress(self, activity: str, fraction: float) -> None:
-        self.host.listen(Working(activity, fraction))
+        self.host.progress(activity, fraction)
 
     def notify(self, text: str) -> None:
         self.host.listen(Notice(text))
@@ -121,6 +122,13 @@ class Session:
     def _meter(self, role: Role, call: Spend) -> None:
         self.tally.add(role, call)
         self.host.after_call(call)
+
+
+def status_in(state: State) -> RunStatus:
+    coverage = Coverage.model_validate(state["coverage"])
+    if inherited := state.get("inherited_coverage"):
+        coverage |= Coverage.model_validate(inherited)
+    return RunStatus(artifacts=state["artifacts"], steps=state["steps"], coverage=coverage)
 
 
 # Both caches take `created` because a removed run's id can be used again.

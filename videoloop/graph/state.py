@@ -24,12 +24,15 @@ class Output(TypedDict, total=False):
 
 class State(Output, total=False):
     video: str
-    question: str
     # Cleared once `prepare` has read them, so a thread's next question cannot inherit them.
+    question: Annotated[str, EphemeralValue]
     options: Annotated[list[str], EphemeralValue]
     subtitles: Annotated[str | None, EphemeralValue]
     images: Annotated[list[str], EphemeralValue]
+    follow: Annotated[bool | str, EphemeralValue]
 
+    asked: str
+    """The question, for whoever reads the state."""
     settings: Json
     memory: Json
     """Tier 1: `Memory`."""
@@ -40,9 +43,17 @@ class State(Output, total=False):
     window: list[Json]
     """The latest `Step`s."""
     coverage: Json
+    """What this run's own steps have seen and heard."""
     tools_used: dict[str, int]
     workspace: str | None
     """The artifact that lists the workspace's files."""
+
+    # Older checkpoints lack these three.
+    inherited_coverage: Json
+    """What the questions that this one follows saw and heard."""
+    hints: list[str]
+    refused_code: list[str]
+    """A digest of each script that a person refused."""
 
     action: Json | None
     """From `observe` to `act`."""

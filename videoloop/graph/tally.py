@@ -19,7 +19,7 @@ class Tally:
 
     def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:
         self._path = run_path / "attempt.json"
-        self._task = task
+        self.task = task
         self._started = time.monotonic()
         last = _Attempt.model_validate_json(self._path.read_bytes()) if self._path.exists() else None
         self._usage = last.usage if last and last.task == task else checkpointed
@@ -33,4 +33,4 @@ class Tally:
         self.save()
 
     def save(self) -> None:
-        write_atomically(self._path, _Attempt(task=self._task, usage=self.usage).model_dump_json())
+        write_atomically(self._path, _Attempt(task=self.task, usage=self.usage).model_dump_json())

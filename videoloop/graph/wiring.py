@@ -35,11 +35,13 @@ def build_graph(
     base_url: str | None = None,
     folders: Sequence[PathLike] | None = None,
     allow_unsandboxed: bool = False,
+    allow_urls: bool = False,
 ) -> Graph:
     """The agent as a LangGraph graph, to invoke, stream, serve or use as a subgraph.
 
-    Its input has `video`, `question`, `options`, `subtitles` and `images`, its context is `Settings`, and its
-    output has the fields of `Result`. `folders` limits where the input's files may be.
+    Its input has `video`, `question`, `options`, `subtitles`, `images` and `follow`, its context is
+    `Settings`, and its output has the fields of `Result`. `folders` limits where the input's files may be,
+    and `allow_urls` lets callers make this machine fetch a video.
     """
     host = Host.configured(
         home=home,
@@ -48,6 +50,7 @@ def build_graph(
         base_url=base_url,
         folders=folders,
         allow_unsandboxed=allow_unsandboxed,
+        allow_urls=allow_urls,
     )
     return wire(host, checkpointer)
 

@@ -1,8 +1,11 @@
 """The entries that code keeps true. They have names for ids, and are written again after every step."""
 
+from collections.abc import Sequence
+
 from videoloop.media.video import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Entry, Memory
+from videoloop.memory.filesystem import MEMORY, REMOVED, Folder
 from videoloop.memory.manifest import Record
 from videoloop.text import clock, one_line, span
 
@@ -25,6 +28,13 @@ def keep_books(
             entry for entry in memory.activity if entry.id != f"step{record.step - STEPS_LOGGED}"
         ]
     return memory
+
+
+def file_memory(folder: Folder, memory: Memory, removed: Sequence[Entry]) -> None:
+    """Whatever leaves memory can still be found on the filesystem."""
+    folder.write(MEMORY, memory.render())
+    if removed:
+        folder.write(REMOVED, "\n".join(entry.render() for entry in removed))
 
 
 def describe_video(video: Video, words_source: str | None) -> str:

@@ -1,6 +1,7 @@
 """Working memory: six sections of entries with stable ids."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
@@ -12,6 +13,13 @@ from videoloop.text import span
 Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "open_questions"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
 MAX_KEYFRAMES = 6
+
+_PATH = r"(?:inputs|steps|memory|earlier)/[^()]+"
+_RENDERED = re.compile(
+    r"\[(?P<id>\w+)\] (?:(?P<start>\d+(?:\.\d+)?)(?:-(?P<end>\d+(?:\.\d+)?))? s: )?(?P<text>.*?)"
+    rf"(?: \(from (?P<source>{_PATH})\))?(?: \(keyframe (?P<frame>{_PATH})\))?",
+    re.ASCII,
+)
 
 
 class Entry(BaseModel):
@@ -32,6 +40,11 @@ class Entry(BaseModel):
         frame = f" (keyframe {self.frame})" if self.frame else ""
         return f"[{self.id}] {when}{self.text}{source}{frame}"
 
+    @classmethod
+    def parse(cls, line: str) -> "Entry | None":
+        rendered = _RENDERED.fullmatch(line)
+        return cls.model_validate(rendered.groupdict()) if rendered else None
+
 
 class Memory(BaseModel):
     metadata: list[Entry] = []
@@ -42,6 +55,19 @@ class Memory(BaseModel):
     open_questions: list[Entry] = []
     last_number: int = 0
     """Ids are never reused, so a stale one cannot address a newer entry."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Memory":
+        """The reverse of `render`. Every run has its memory as text, whoever holds its checkpoints."""
+        sections: dict[str, list[Entry]] = {}
+        entries: list[Entry] = []
+        for line in text.split("\n"):
+            if line.startswith("## "):
+                entries = sections.setdefault(line.removeprefix("## "), [])
+            elif entry := Entry.parse(line):
+                entries.append(entry)
+        numbers = re.findall(r"^\[[A-Z](\d+)\]", text, re.MULTILINE)
+        return cls.model_validate({**sections, "last_number": max(map(int, numbers), default=0)})
 
     def section(self, name: Section) -> list[Entry]:
         entries: list[Entry] = getattr(self, name)

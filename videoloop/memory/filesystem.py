@@ -17,13 +17,15 @@ from videoloop.files import replacing, write_atomically
 from videoloop.text import seconds
 
 INPUTS = "inputs"
+EARLIER = "earlier"
 ACTION = "action.json"
 MEMORY = "memory.md"
 OBSERVATION = "observation.md"
 SCRIPT = "script.py"
 REMOVED = "removed.md"
+WORKSPACE = "workspace.json"
 
-_FOLDER = re.compile(rf"{INPUTS}|(steps|memory)/\d+(-\d+)?")
+_FOLDER = re.compile(rf"{INPUTS}|({EARLIER}/\d+/)?(steps|memory)/\d+(-\d+)?")
 _TIME = re.compile(r"(\d+(?:\.\d+)?) ?s?(?:\.jpg)?")
 FRAME_SLACK_SECONDS = 0.5
 
@@ -64,21 +66,22 @@ class Filesystem:
 
     def __contains__(self, path: str) -> bool:
         parts = PurePosixPath(path).parts
-        listed = parts[:1] == (INPUTS,) or "/".join(parts[:2]) in self.folders
+        depth = 4 if parts[:1] == (EARLIER,) else 2
+        listed = parts[:1] == (INPUTS,) or "/".join(parts[:depth]) in self.folders
         try:
             return listed and ".." not in parts and "\\" not in path and (self.root / path).is_file()
         except OSError:  # A name too long to exist.
             return False
 
     def new_folder(self, kind: Literal["steps", "memory", "results"], step: int) -> Folder:
-        for attempt in itertools.count(1):
-            name = f"{kind}/{step:03}" + (f"-{attempt}" if attempt > 1 else "")
-            try:
-                (self.root / name).mkdir(parents=True)
-            except FileExistsError:
-                continue
-            break
-        return Folder(self.root, name)
+        """The run is locked, so the name stays free. A node that pauses before it writes leaves nothing."""
+        first = f"{kind}/{step:03}"
+        names = itertools.chain([first], (f"{first}-{attempt}" for attempt in itertools.count(2)))
+        return Folder(self.root, next(name for name in names if not (self.root / name).exists()))
+
+    def latest(self, file_name: str) -> str | None:
+        paths = (f"{folder}/{file_name}" for folder in reversed(self.folders))
+        return next((path for path in paths if path in self), None)
 
     def locate(self, path: str) -> Path:
         if path not in self:

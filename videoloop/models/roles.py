@@ -12,6 +12,7 @@ from videoloop.media.shots import ShotIndex
 from videoloop.memory.document import Memory
 from videoloop.memory.steps import Step
 from videoloop.models.actions import Action
+from videoloop.result import Exchange
 from videoloop.settings import Detail
 
 MAX_TELLING_FRAMES = 3
@@ -31,6 +32,10 @@ class Question:
     text: str
     options: Sequence[str] = ()
     images: Sequence[Image] = ()
+    earlier: Sequence[Exchange] = ()
+    """The questions that this one follows, oldest first. Memory marks their entries (Q1), (Q2) and so on."""
+    hints: Sequence[str] = ()
+    """What the person who asked has said at pauses."""
 
 
 def option_letter(index: int) -> str:

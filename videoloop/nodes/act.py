@@ -1,8 +1,10 @@
-"""act: run the chosen tool and file its result."""
+"""act: run the chosen tool, once a person has approved if the settings say so, and file its result."""
 
 import json
 from collections import Counter
+from dataclasses import replace
 
+from videoloop.graph.approval import Refused, await_approval
 from videoloop.graph.session import Session
 from videoloop.graph.state import State
 from videoloop.memory.filesystem import ACTION, OBSERVATION, Folder
@@ -10,6 +12,7 @@ from videoloop.memory.manifest import Manifest, Record
 from videoloop.memory.steps import Step
 from videoloop.models.actions import ACTIONS, Action, Analyze, Answer, Execute, Transcribe
 from videoloop.sandbox import SandboxUnavailable
+from videoloop.steering import Pause
 from videoloop.text import excerpt, one_line
 from videoloop.tools.analyze import analyze
 from videoloop.tools.answer import answer, check_groundwork
@@ -24,8 +27,11 @@ def act(state: State, session: Session) -> State:
     action = ACTIONS[chosen["tool"]](thought=chosen["thought"], **chosen["arguments"])
     number = state["steps"] + 1
     folder = session.filesystem.new_folder("steps", number)
+    update = State()
     try:
-        observation = _run_tool(action, state, session, folder)
+        observation = _run_tool(action, number, state, session, folder)
+    except Refused as refusal:
+        observation, update = refusal.observation(), refusal.remembered(state)
     except Unworkable as reason:
         observation = Observation(str(reason), f"{action.tool} failed: {excerpt(one_line(str(reason)), 150)}")
 
@@ -36,13 +42,13 @@ def act(state: State, session: Session) -> State:
     record = Record(
         step=number, tool=action.tool, summary=observation.summary, artifact=artifact, times=observation.times
     )
-    update = State(
+    update |= State(
         steps=number,
         action=None,
         artifacts=[*state["artifacts"], folder.name],
         manifest=Manifest(**state["manifest"]).with_record(record).model_dump(mode="json"),
         window=[step.model_dump() for step in session.window(step)],
-        coverage=(session.coverage | observation.coverage).model_dump(mode="json"),
+        coverage=(session.own_coverage | observation.coverage).model_dump(mode="json"),
         tools_used=dict(Counter(state["tools_used"]) + Counter([action.tool])),
         workspace=observation.workspace or state["workspace"],
         telling_frames=[
@@ -55,18 +61,25 @@ def act(state: State, session: Session) -> State:
     return update
 
 
-def _run_tool(action: Action, state: State, session: Session, folder: Folder) -> Observation:
+def _run_tool(action: Action, number: int, state: State, session: Session, folder: Folder) -> Observation:
     bench = session.workbench(folder)
     match action:
         case Analyze():
-            return analyze(action, bench, session.roles.analyst)
+            # Distinct sampling avoids frames already seen, but earlier questions looked for other things.
+            coverage = bench.coverage.model_copy(update={"frames": session.own_coverage.frames})
+            return analyze(action, replace(bench, coverage=coverage), session.roles.analyst)
         case Transcribe():
             return transcribe(action, bench)
         case Execute():
+            pause = Pause(before="execute", step=number, thought=action.thought, code=action.code)
+            await_approval(pause, state, session)
             if isinstance(session.sandbox, SandboxUnavailable):
                 raise Unworkable("Code cannot be run on this machine.")
             return execute(action, bench, session.sandbox)
         case Answer():
             if session.settings.require_groundwork:
                 check_groundwork(Counter(state["tools_used"]), bench)
-            return answer(action, bench)
+            accepted = answer(action, bench)
+            pause = Pause(before="answer", step=number, thought=action.thought, **vars(accepted.verdict))
+            await_approval(pause, state, session)
+            return accepted

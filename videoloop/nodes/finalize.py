@@ -32,6 +32,8 @@ def finalize(state: State, session: Session) -> State:
             status="answered" if one_pass else "forced", answer=verdict.answer, choice=verdict.choice
         )
         update["evidence"] = [cited.model_dump() for cited in verdict.evidence]
+        if session.settings.pause_before_answer:  # No step is left in which to act on a refusal.
+            update["warnings"] = [*state["warnings"], "A forced answer is not held for approval."]
 
     unread = coverage.unread(session.video.duration) if session.transcript else []
     update["unread"] = [{"start": start, "end": end} for start, end in unread]

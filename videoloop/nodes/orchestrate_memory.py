@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from videoloop.graph.session import Session
 from videoloop.graph.state import State
-from videoloop.memory.bookkeeping import keep_books
+from videoloop.memory.bookkeeping import file_memory, keep_books
 from videoloop.memory.document import Memory
 from videoloop.memory.edits import Edited, apply_edits
 from videoloop.memory.eviction import evict, excess
-from videoloop.memory.filesystem import MEMORY, REMOVED
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step
 from videoloop.models.roles import Revision
@@ -34,9 +33,7 @@ def orchestrate_memory(state: State, session: Session) -> State:
     kept = evict(edited.memory, session.sizes.memory_tokens)
 
     folder = session.filesystem.new_folder("memory", step.number)
-    folder.write(MEMORY, kept.render())
-    if removed := [*too_much, *edited.removed, *edited.memory.lacking_in(kept)]:
-        folder.write(REMOVED, "\n".join(entry.render() for entry in removed))
+    file_memory(folder, kept, [*too_much, *edited.removed, *edited.memory.lacking_in(kept)])
     return {"memory": kept.stored(), "artifacts": [*state["artifacts"], folder.name], "telling_frames": []}
 
 

@@ -1,17 +1,21 @@
-"""prepare: give a new question a run of its own, and fresh state."""
+"""prepare: give a new question a run of its own, and state that is fresh or inherited."""
 
+from videoloop.events import Started
 from videoloop.graph.host import Host
 from videoloop.graph.intake import take_in
-from videoloop.graph.session import Session
+from videoloop.graph.session import Session, status_in
 from videoloop.graph.state import State
 from videoloop.graph.tally import Tally
-from videoloop.memory.bookkeeping import keep_books
+from videoloop.memory.bookkeeping import file_memory, keep_books
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.eviction import evict
-from videoloop.memory.filesystem import INPUTS
+from videoloop.memory.filesystem import INPUTS, Filesystem
+from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.memory.manifest import Manifest
+from videoloop.models.chat.providers import model_name
 from videoloop.request import Request
+from videoloop.result import Result
 from videoloop.runs import Run
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.settings import Settings
@@ -20,13 +24,25 @@ from videoloop.usage import Usage
 
 
 def prepare(given: State, settings: Settings, host: Host) -> State:
-    run = host.run or _new_run(Request.checked(given), settings, host)
+    run = host.run or _new_run(given, settings, host)
     record = run.record()
     settings = record.settings
-    state = _fresh_state(run, settings) | State(video=str(record.video))
+    state = _fresh_state(run, settings) | State(video=str(record.video), asked=record.question)
+    inheritance = _inheritance(run) if record.earlier else None
+    if inheritance:
+        state["artifacts"] += inheritance.folders
+        state["inherited_coverage"] = inheritance.coverage.model_dump(mode="json")
+        state["workspace"] = inheritance.workspace
+
     session = Session(host, run, state, settings, Tally(run.path, "prepare", Usage()))
-    memory = keep_books(Memory(), session.video, session.words_source, session.coverage)
-    state["memory"] = evict(memory, session.sizes.memory_tokens).stored()
+    memory = inheritance.memory if inheritance else Memory()
+    memory = keep_books(memory, session.video, session.words_source, session.coverage)
+    kept = evict(memory, session.sizes.memory_tokens)
+    if inheritance:
+        folder = session.filesystem.new_folder("memory", 0)
+        file_memory(folder, kept, [*inheritance.left_open, *memory.lacking_in(kept)])
+        state["artifacts"] += [folder.name]
+    state["memory"] = kept.stored()
     state["warnings"] = _warnings(session)
     state["usage"] = session.tally.usage.model_dump()
     for warning in state["warnings"]:
@@ -34,11 +50,23 @@ def prepare(given: State, settings: Settings, host: Host) -> State:
     return state
 
 
-def _new_run(request: Request, settings: Settings, host: Host) -> Run:
-    intake = take_in(request, settings, host, ["graph"])
+def _new_run(given: State, settings: Settings, host: Host) -> Run:
+    """On a used thread, `given` still holds the state in which the last question ended."""
+    request, reached = Request.checked(given), None
+    if (last := given.get("run_id")) and request.follow in (True, last):
+        request.follow, reached = last, status_in(given)
+        reached.result = Result.model_validate(given) if given["status"] else None
+    intake = take_in(request, settings, host, ["graph"], reached)
     run = host.home.new_run()
     intake.save(run)
+    model = model_name(host.model) if host.model else str(intake.record.settings.model)
+    host.listen(Started(run.id, model, base_url=None, steps_taken=0))  # The URL is the owner's business.
     return run
+
+
+def _inheritance(run: Run) -> Inheritance:
+    stored = Filesystem(run.path, []).read_text(f"{INPUTS}/{INHERITANCE}")
+    return Inheritance.model_validate_json(stored)
 
 
 def _fresh_state(run: Run, settings: Settings) -> State:
@@ -56,6 +84,9 @@ def _fresh_state(run: Run, settings: Settings) -> State:
         artifacts=[INPUTS],
         window=[],
         coverage=Coverage().model_dump(),
+        inherited_coverage={},
+        hints=[],
+        refused_code=[],
         tools_used={},
         workspace=None,
         action=None,

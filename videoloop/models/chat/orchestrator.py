@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, SkipValidation, field_validator
 
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
-from videoloop.models.chat.prompting import Part, instructions, question_text, tagged
+from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
 from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import Image, Revision
@@ -84,6 +84,7 @@ class ChatOrchestrator:
             keyframes=MAX_KEYFRAMES,
             rounds=LOOKUP_ROUNDS,
             has_archive=archive is not None,
+            **question_traits(revision.question),
         )
         # A small context has room for one page of retrieved text, so a lookup replaces the one before.
         keeps_all = Sizes.of(self.settings).page_tokens == UNLIMITED

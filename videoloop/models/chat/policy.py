@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from videoloop.models.actions import ACTIONS, Action
-from videoloop.models.chat.prompting import Part, instructions, labelled, question_text, tagged
+from videoloop.models.chat.prompting import (
+    Part,
+    instructions,
+    labelled,
+    question_text,
+    question_traits,
+    tagged,
+)
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import Situation
@@ -51,9 +58,12 @@ class ChatPolicy:
     def _instructions(self, situation: Situation) -> str:
         if self.settings.mode == "native":
             return instructions("one_pass")
-        can_execute = "execute" in situation.tools
         return instructions(
-            "policy", mode=self.settings.mode, window=self.settings.window, can_execute=can_execute
+            "policy",
+            mode=self.settings.mode,
+            window=self.settings.window,
+            can_execute="execute" in situation.tools,
+            **question_traits(situation.question),
         )
 
     def _parts(self, situation: Situation) -> list[Part]:

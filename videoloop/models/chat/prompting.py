@@ -1,16 +1,21 @@
 """The pieces that every role's prompt is made of."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jinja2
 from pydantic import BaseModel
 
 from videoloop.models.roles import Image, Question, option_letter
-from videoloop.text import one_line
+from videoloop.result import Exchange
+from videoloop.text import excerpt, one_line
 
 Part = str | Image
+
+EARLIER_SHOWN = 4
+EARLIER_CHARACTERS = 600
+HINTS = "hints"
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "prompts"), undefined=jinja2.StrictUndefined, trim_blocks=True
@@ -25,7 +30,9 @@ def instructions(name: str, **values: object) -> str:
 
 def tagged(tag: str, text: str) -> list[Part]:
     """Text that cannot close its own tag, or nothing if it is empty."""
-    return [f"<{tag}>\n{text.replace(f'</{tag}', f'< /{tag}')}\n</{tag}>"] if text else []
+    # Hints are obeyed, so a subtitle must not be able to open that tag either.
+    text = text.replace(f"</{tag}", f"< /{tag}").replace(f"<{HINTS}", f"< {HINTS}")
+    return [f"<{tag}>\n{text}\n</{tag}>"] if text else []
 
 
 def labelled(images: Iterable[Image]) -> list[Part]:
@@ -33,8 +40,32 @@ def labelled(images: Iterable[Image]) -> list[Part]:
 
 
 def question_text(question: Question) -> list[Part]:
-    options = [f"{option_letter(index)}. {option}" for index, option in enumerate(question.options)]
-    return tagged("question", "\n".join([question.text, *options]))
+    earlier = [_exchange(number, one) for number, one in enumerate(question.earlier, 1)][-EARLIER_SHOWN:]
+    return [
+        *tagged("earlier_questions", "\n".join(earlier)),
+        *tagged("question", "\n".join([question.text, *_lettered(question.options)])),
+        *tagged(HINTS, "\n".join(question.hints)),
+    ]
+
+
+def question_traits(question: Question) -> dict[str, bool]:
+    """Which paragraphs of a role's instructions the question needs."""
+    return {"follows": bool(question.earlier), "has_hints": bool(question.hints)}
+
+
+def _lettered(options: Sequence[str]) -> list[str]:
+    return [f"{option_letter(index)}. {option}" for index, option in enumerate(options)]
+
+
+def _exchange(number: int, exchange: Exchange) -> str:
+    facts = {
+        f"Q{number}": exchange.question,
+        "Its options": " ".join(_lettered(exchange.options)),
+        "Answer given": exchange.answer or "none",
+    }
+    return "\n".join(
+        f"{name}: {excerpt(one_line(text), EARLIER_CHARACTERS)}" for name, text in facts.items() if text
+    )
 
 
 @functools.cache

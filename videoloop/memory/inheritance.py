@@ -1,0 +1,121 @@
+"""What a follow-up question takes over from an earlier run, as files of its own.
+
+The earlier run's `steps/007` becomes `earlier/2/steps/007` if that run asked the chain's second question.
+"""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import SECTIONS, Entry, Memory
+from videoloop.memory.filesystem import (
+    ACTION,
+    EARLIER,
+    INPUTS,
+    MEMORY,
+    REMOVED,
+    WORKSPACE,
+    Filesystem,
+    Folder,
+)
+
+INHERITANCE = "inheritance.json"
+
+_LABEL = re.compile(r"\(Q\d+\) ")
+_STEP_ID = re.compile(r"step\d+")
+
+
+class Inheritance(BaseModel):
+    """Where a follow-up starts."""
+
+    folders: list[str]
+    memory: Memory
+    left_open: list[Entry]
+    """The earlier question's open questions, which would mislead a new one."""
+    coverage: Coverage
+    workspace: str | None = None
+
+
+def carried_over(entry: Entry, number: int) -> Entry:
+    """Marked with the question it was written for, whose option letters and scores are not the next's."""
+    text = entry.text if _LABEL.match(entry.text) else f"(Q{number}) {entry.text}"
+    # The new run's own steps will want their ids.
+    name = f"q{number}{entry.id}" if _STEP_ID.fullmatch(entry.id) else entry.id
+    return entry.model_copy(update={"id": name, "text": text})
+
+
+@dataclass(frozen=True)
+class Bequest:
+    """An earlier run's files, which are only read."""
+
+    filesystem: Filesystem
+    number: int
+    """Its question's place in the chain, from 1."""
+    coverage: Coverage
+
+    def hand_over(self, root: Path) -> None:
+        folders = [folder for folder in self.filesystem.folders if folder != INPUTS]
+        for folder in folders:
+            self._copy(folder, Folder(root, self._moved(folder)))
+        memory = self._memory()
+        inheritance = Inheritance(
+            folders=[self._moved(folder) for folder in folders if (root / self._moved(folder)).exists()],
+            memory=memory.model_copy(update={"open_questions": []}),
+            left_open=memory.open_questions,
+            coverage=self.coverage,
+            workspace=self._workspace(Folder(root, INPUTS)),
+        )
+        Folder(root, INPUTS).write(INHERITANCE, inheritance.model_dump_json(indent=1, exclude_none=True))
+
+    def _moved(self, path: str) -> str:
+        return path if path.startswith(f"{EARLIER}/") else f"{EARLIER}/{self.number}/{path}"
+
+    def _copy(self, folder: str, target: Folder) -> None:
+        """Without the files that tell a run's own history, so that `show` lists only the new run's."""
+        source = self.filesystem.root / folder
+        if not source.is_dir():
+            raise self.filesystem.missing(folder)
+        for file in filter(Path.is_file, source.rglob("*")):
+            name = file.relative_to(source).as_posix()
+            if name == REMOVED:
+                entries = filter(None, map(Entry.parse, file.read_text(encoding="utf-8").split("\n")))
+                target.write(name, "\n".join(self._carried(entry).render() for entry in entries))
+            elif name not in (ACTION, MEMORY, WORKSPACE):
+                _share(file, target, name)
+
+    def _memory(self) -> Memory:
+        latest = self.filesystem.latest(MEMORY)
+        memory = Memory.parse(self.filesystem.read_text(latest)) if latest else Memory()
+        for entries in map(memory.section, SECTIONS):
+            entries[:] = map(self._carried, entries)
+        return memory
+
+    def _carried(self, entry: Entry) -> Entry:
+        def kept(path: str | None) -> str | None:
+            is_handed_over = path and path in self.filesystem and not path.startswith(f"{INPUTS}/")
+            return self._moved(path) if path and is_handed_over else None
+
+        paths = {"source": kept(entry.source), "frame": kept(entry.frame)}
+        return carried_over(entry.model_copy(update=paths), self.number)
+
+    def _workspace(self, inputs: Folder) -> str | None:
+        if (listing := self.filesystem.latest(WORKSPACE)) is None:
+            return None
+        files = json.loads(self.filesystem.read_text(listing))
+        moved = {name: self._moved(artifact) for name, artifact in files.items()}
+        return inputs.write(WORKSPACE, json.dumps(moved, indent=1))
+
+
+def _share(file: Path, target: Folder, name: str) -> None:
+    """Artifacts never change, so a hard link is as good as a copy, and takes no room."""
+    link = target.root / target.name / name
+    link.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(file, link)
+    except OSError:
+        target.copy(name, file)
