@@ -54,8 +54,7 @@ def refuse_lookalikes(others: Sequence[str], found: Mapping[str, str]) -> None:
     for column in others:
         named = field_columns((column,))
         if "answer" in named:
-            raise InputError(
-                f"Both {quoted(found['answer'])} and {quoted(column)} could hold the right answer. Rename one."
-            )
+            both = f"{quoted(found['answer'])} and {quoted(column)}"
+            raise InputError(f"Both {both} could hold the right answer. Rename one.")
         if not named and (meant := difflib.get_close_matches(column, absent, 1, _LIKE_A_TYPO)):
             raise InputError(f"The column {quoted(column)} looks like {meant[0]!r}. Rename or remove it.")

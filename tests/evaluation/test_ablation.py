@@ -1,0 +1,87 @@
+"""What each mode, the blind judge and the grader are sent in an evaluation."""
+
+import json
+
+from support.provider import Provider, http_error
+from support.quiz import FINDING, investigator, outcomes_in, write_quiz
+from support.script import Script, answer, call
+
+JUDGE = ["--judge", "openai:judge"]
+
+
+def sent_to_model(script, name):
+    return [sent for sent in script.history if sent.body["model"] == name]
+
+
+def test_each_mode_sends_what_it_should(evaluate, provider, minute, captions, tmp_path):
+    quiz, flags, sent = write_quiz(tmp_path, [minute], subtitles=str(captions)), ["--window", 1], {}
+    for mode in ("full", "no-filesystem", "append-only", "native", "no-video"):
+        sent[mode] = provider.script = investigator()
+        summary = evaluate(quiz, *(flags := [*flags, "--mode", mode]))[1]
+
+    for mode, tools in {"full": 3, "no-filesystem": 1}.items():
+        last, revision = sent[mode].sent_to("policy")[-1], sent[mode].sent_to("orchestrator")[-1]
+        assert FINDING in last.section("memory") and "### Step 1" not in last.text
+        assert (len(revision.tools), bool(revision.section("manifest"))) == (tools, mode == "full")
+    last = sent["append-only"].sent_to("policy")[-1]
+    assert "### Step 1" in last.text and not last.section("memory")
+    assert not sent["append-only"].sent_to("orchestrator")
+    (native,), (blind,) = sent["native"].history, sent["no-video"].history
+    assert len(native.images) == 32 and "leaves at nine" in native.text
+    assert blind.parts == ["<question>\nWhat colour is flag 1?\nA. Red\nB. Blue\n</question>"]
+
+    assert [mode["accuracy"]["value"] for mode in summary["modes"].values()] == [1, 1, 1, 0, 0]
+    paired = {(row["mode"], row["baseline"]): row["accuracy"]["value"] for row in summary["differences"]}
+    assert (paired["full", "native"], paired["full", "append-only"]) == (1, 0)
+
+
+def test_the_blind_judge_reads_each_frozen_context_and_nothing_else(
+    evaluate, provider, minute, tmp_path, out
+):
+    with Provider(judge := investigator()) as elsewhere:
+        quiz = write_quiz(tmp_path, [minute], pass_rate=0.2)
+        summary = evaluate(quiz, "--mode", "all", *JUDGE, "--judge-base-url", elsewhere.url)[1]
+
+    assert len(judge.history) == 9 and not sent_to_model(provider.script, "judge")
+    for sent in judge.history:
+        assert (sent.images, list(sent.tools)) == ([], ["answer"]) and "Done." not in sent.text
+    assert [outcome["retrievable"] for outcome in outcomes_in(out)] == [*[[False, False, True]] * 3, []]
+    full = summary["modes"]["full"]
+    assert [point["value"] for point in full["retrievability"]["all"]] == [0, 0, 1]
+    assert (full["costs"]["judge_tokens"]["total"], full["costs"]["tokens"]["total"]) == (3300, 7700)
+
+
+def test_the_last_context_of_a_forced_run_is_judged(evaluate, minute, tmp_path, out):
+    evaluate(write_quiz(tmp_path, [minute]), "--max-steps", 2, *JUDGE)
+    (outcome,) = outcomes_in(out)
+    assert (outcome["status"], outcome["retrievable"]) == ("forced", [False, False, True])
+
+
+def test_a_judge_can_be_added_later_and_continues_where_it_failed(evaluate, provider, minute, tmp_path):
+    quiz = write_quiz(tmp_path, [minute])
+    evaluate(quiz)
+    provider.script = Script(forced=lambda sent: http_error(402) if FINDING in sent.text else answer("A"))
+    code, summary, _ = evaluate(quiz, *JUDGE)
+    assert (code, summary["accuracy"]) == (1, 1) and "could not be judged" in summary["error"]
+
+    script = provider.script = investigator()
+    code, summary, _ = evaluate(quiz, *JUDGE)
+    assert (code, len(script.history)) == (0, 1)
+    assert [point["value"] for point in summary["modes"]["full"]["retrievability"]["all"]] == [0, 0, 1]
+
+
+def test_open_answers_are_scored_by_rule_or_by_a_grader(evaluate, provider, minute, tmp_path):
+    quiz = tmp_path / "open.jsonl"
+    quiz.write_text(
+        json.dumps({"id": 1, "video": str(minute), "question": "Which colour?", "answer": "blue"})
+    )
+    script = provider.script = Script(
+        [answer("Like the sky")], forced=lambda sent: call("grade", correct=True)
+    )
+    assert evaluate(quiz)[1]["accuracy"] == 0
+    for _ in range(2):
+        assert evaluate(quiz, "--grader", "openai:grader")[1]["accuracy"] == 1
+
+    (graded,) = sent_to_model(script, "grader")
+    shown = [graded.section(tag) for tag in ("question", "reference", "given")]
+    assert shown == ["Which colour?", "blue", "Like the sky"]

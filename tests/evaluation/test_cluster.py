@@ -1,0 +1,77 @@
+"""A batch on a real Dask scheduler and two worker processes, all on 127.0.0.1."""
+
+import contextlib
+import json
+import socket
+import sqlite3
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+
+from support.process import BIN, wait_until
+from support.quiz import investigator, number_of, outcomes_in, write_quiz
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the workers' processes."""
+    import distributed
+
+    card = tmp_path / "scheduler.json"
+    worker = ["worker", "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path / "dask"]
+    processes = [
+        subprocess.Popen([BIN / "dask", *role, "--scheduler-file", card, *LOOPBACK], cwd=tmp_path)
+        for role in (["scheduler", "--port", "0"], worker, worker)
+    ]
+    try:
+        wait_until(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        with distributed.Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_worker_killed_mid_question_loses_and_repeats_nothing(
+    evaluate, cluster, provider, minute, tmp_path, out
+):
+    address, workers = cluster
+    both_at_work, steps = threading.Barrier(2, timeout=120), investigator().roles["policy"]
+
+    def kill_one_at_its_second_step(sent):
+        if sent.step == 2 and workers[0].poll() is None:
+            if both_at_work.wait() == 0:
+                workers[0].kill()
+            workers[0].wait()
+        return steps(sent)
+
+    script = provider.script = investigator(policy=kill_one_at_its_second_step)
+    code, summary, _ = evaluate(write_quiz(tmp_path, [minute] * 4), "--scheduler", address)
+
+    assert (code, summary["accuracy"], summary["total"], summary["failed"]) == (0, 1, 4, 0)
+    assert [(outcome["steps"], outcome["usage"]["calls"]) for outcome in outcomes_in(out)] == [(3, 7)] * 4
+    asked = Counter((number_of(sent), sent.step) for sent in script.sent_to("policy"))
+    assert [step for (_, step), times in asked.items() if times > 1] == [2]
+    assert len(script.history) == 4 * 7 + 1
+
+    databases = list(out.glob("runs/*/checkpoints.sqlite"))
+    assert len(databases) == 4 and (out / "cache").is_dir()
+    for path in databases:
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(evaluate, minute, tmp_path, monkeypatch):
+    monkeypatch.setattr("videoloop.evaluation.pools.CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        code, printed, _ = evaluate(write_quiz(tmp_path, [minute]), "--scheduler", address)
+    assert code == 1 and f"No Dask scheduler answers at {address}" in printed["error"]

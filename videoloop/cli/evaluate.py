@@ -1,0 +1,105 @@
+"""The eval command."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+from click import FloatRange, IntRange, option
+
+from videoloop.cli import flags
+from videoloop.cli.failures import INTERRUPTED, print_json, printable
+
+STOPPED_BY_HAND = "Interrupted."
+_A_PATH = click.Path(path_type=Path)
+_POSITIVE = FloatRange(min=0, min_open=True)
+
+
+@click.command("eval")
+@click.argument("questions", type=_A_PATH)
+@option("--out", required=True, type=_A_PATH, metavar="DIR", help="The folder for runs and results.")
+@option("--split", metavar="NAME", help="A part of a benchmark, such as long.")
+@option("--limit", type=IntRange(min=1), metavar="N", help="Only the first N questions.")
+@option("--difficulty", type=_A_PATH, metavar="FILE", help="A sheet of id, and difficulty or pass_rate.")
+@option(
+    "--mode",
+    "modes",
+    multiple=True,
+    type=click.Choice([*flags.MODES, "no-video", "all"]),
+    help="Repeat to compare. all is the first four. Default: full.",
+)
+@option("--repeats", type=IntRange(1, 100), default=1, metavar="N", help="Ask every question N times.")
+@option("--judge", metavar="SPEC", help="A model that answers blind, from each step's frozen context.")
+@option("--grader", metavar="SPEC", help="A model that scores open answers. Default: a rule.")
+@option("--judge-base-url", metavar="URL", help="The server of those two. Default: their provider's above.")
+@option(
+    "--workers", type=IntRange(1, 1024), metavar="N", help="Questions at once. Default: 4, or 1 if local."
+)
+@option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, which must share --out.")
+@option("--rate-limit", type=_POSITIVE, metavar="N", help="Model requests a minute, over all workers.")
+@option("--spending-cap", type=_POSITIVE, metavar="DOLLARS", help="Stop when the folder has cost this much.")
+@option("--reports/--no-reports", default=True, help="Write a page for each run. Default: yes.")
+@flags.with_flags(flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN)
+def evaluate(
+    questions: Path,
+    split: str | None,
+    limit: int | None,
+    difficulty: Path | None,
+    modes: tuple[str, ...],
+    repeats: int,
+    judge: str | None,
+    grader: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Measure accuracy and cost on QUESTIONS: a benchmark's folder, JSON Lines or CSV.
+
+    Run the same command again to continue. The limits on steps, tokens, cost and time are per question.
+
+    \b
+    videoloop eval questions.csv --out results
+    videoloop eval Video-MME --split long --mode all --preset paper --out ablation
+    """
+    from videoloop.cli.batch_bar import BatchBar
+    from videoloop.evaluation.analysis.tables import markdown
+    from videoloop.evaluation.datasets import load_dataset, with_difficulty
+    from videoloop.evaluation.evaluate import Evaluation, Logistics
+    from videoloop.evaluation.plan import Plan
+
+    logistics = Logistics(**{name: given.pop(name) for name in Logistics.__dataclass_fields__})
+    chosen = [mode for name in modes or ["full"] for mode in (flags.MODES if name == "all" else [name])]
+    asked = {"modes": list(dict.fromkeys(chosen)), "repeats": repeats, "judge": judge, "grader": grader}
+    plan = flags.checked(Plan, {**asked, "settings": flags.settings_from(given)})
+    dataset = load_dataset(questions, split)
+    dataset = with_difficulty(dataset, difficulty) if difficulty else dataset
+    evaluation = Evaluation.of(replace(dataset, samples=dataset.samples[:limit]), plan, logistics)
+
+    with BatchBar(evaluation) as bar, _on_interrupt(lambda: bar.stop(STOPPED_BY_HAND)):
+        summary, trouble = evaluation.run(bar.count)
+    if as_json:
+        print_json({**summary.model_dump(mode="json"), "error": trouble})
+    else:
+        click.echo(markdown(summary))
+    click.echo(printable(f"Results: {evaluation.batch.folder.path / 'index.html'}"), err=True)
+    if trouble:
+        click.echo(printable(f"Error: {trouble}\nRun the same command again to continue."), err=True)
+        raise SystemExit(INTERRUPTED if trouble == STOPPED_BY_HAND else 1)
+
+
+@contextmanager
+def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """The first signal lets calls that are being paid for end. The second kills."""
+
+    def handle(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,63 @@
+"""Runs an evaluation's tasks on a pool, and keeps going past those that fail."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+
+from videoloop.errors import explain
+from videoloop.evaluation.marks import is_finished, outcome_of
+from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.pools import Pool
+from videoloop.evaluation.sample import Sample
+from videoloop.evaluation.task import Batch, Task
+from videoloop.evaluation.worker import work
+from videoloop.redaction import redact
+
+# Runs that fail on this many videos in a row have a common cause, such as a bad key.
+FAILING_VIDEOS = 5
+
+
+def tasks_of(batch: Batch, samples: Sequence[Sample]) -> list[Task]:
+    """A question's modes are neighbours, so a batch that stops early can still compare them."""
+    repeats, modes = range(1, batch.plan.repeats + 1), batch.plan.modes
+    return [Task(batch, sample, mode, repeat) for repeat in repeats for sample in samples for mode in modes]
+
+
+def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]) -> list[Outcome]:
+    """An outcome for every task, in order, however early the ledger stops the batch."""
+    ledger = tasks[0].batch.ledger
+    outcomes: dict[str, Outcome] = {}
+    failing: set[Path] = set()
+
+    def settle(task: Task, error: str | None) -> None:
+        outcomes[task.name] = outcome_of(task, error)
+        tell(outcomes[task.name])
+
+    for task in filter(is_finished, tasks):
+        settle(task, None)
+    # Those that failed before go last, so that they cannot hold up the rest again.
+    unfinished = (task for task in tasks if task.name not in outcomes)
+    waiting = deque(sorted(unfinished, key=lambda task: task.run.status().error is not None))
+    running: dict[Future[str | None], Task] = {}
+    while running or (waiting and not ledger.stopped()):
+        while waiting and len(running) < pool.workers and not ledger.stopped():
+            task = waiting.popleft()
+            running[pool.executor.submit(work, task)] = task
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            task, error = running.pop(future), _error_of(future)
+            settle(task, error)
+            if error is None:
+                failing.clear()
+            elif task.run.exists():
+                failing.add(task.sample.video)
+            if len(failing) >= FAILING_VIDEOS:
+                ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")
+    return [outcomes.get(task.name) or outcome_of(task, None) for task in tasks]
+
+
+def _error_of(future: Future[str | None]) -> str | None:
+    try:
+        return future.result()
+    except Exception as error:  # A task catches its own errors, so this one is the cluster's.
+        return redact(f"The cluster lost this task: {explain(error)}")

@@ -1,0 +1,105 @@
+"""An evaluation from end to end. Whatever can be refused is refused before a model is called."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from videoloop.errors import InputError
+from videoloop.evaluation import pools
+from videoloop.evaluation.analysis.summary import Summary
+from videoloop.evaluation.batch import run_tasks, tasks_of
+from videoloop.evaluation.folder import PLAN, EvaluationFolder
+from videoloop.evaluation.ledger import Ledger
+from videoloop.evaluation.marks import is_finished
+from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.plan import Plan, adopt
+from videoloop.evaluation.publish import publish
+from videoloop.evaluation.sample import Dataset
+from videoloop.evaluation.task import Batch
+from videoloop.graph.host import Host
+from videoloop.models.casting import choose_models
+from videoloop.models.chat.providers import checked_url
+from videoloop.settings import LOCAL, Settings
+from videoloop.text import plural
+
+HOSTED_WORKERS = 4
+
+
+@dataclass(frozen=True)
+class Logistics:
+    """How a batch is carried out. Unlike its plan, this may differ each time."""
+
+    out: Path
+    workers: int | None = None
+    scheduler: str | None = None
+    rate_limit: float | None = None
+    spending_cap: float | None = None
+    base_url: str | None = None
+    judge_base_url: str | None = None
+    allow_unsandboxed: bool = False
+    reports: bool = True
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    dataset: Dataset
+    batch: Batch
+    logistics: Logistics
+
+    @classmethod
+    def of(cls, dataset: Dataset, plan: Plan, logistics: Logistics) -> "Evaluation":
+        if plan.grader == LOCAL:
+            raise InputError("The embedded model cannot grade. Give --grader a chat model, or leave it out.")
+        host = Host.configured(base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed)
+        # A cap needs known prices, just as a limit on one run's cost does.
+        capped = {"max_cost": logistics.spending_cap or plan.settings.max_cost}
+        named, servers = choose_models(plan.settings.model_copy(update=capped), None, None, host.base_url, {})
+        judge_url = logistics.judge_base_url and checked_url(logistics.judge_base_url)
+        judge_servers = servers
+        for spec in filter(None, (plan.judge, plan.grader)):
+            judging = Settings(model=spec, max_cost=logistics.spending_cap)
+            _, judge_servers = choose_models(judging, None, None, judge_url, judge_servers)
+        folder = EvaluationFolder.named(logistics.out, shared=logistics.scheduler is not None)
+        batch = Batch(
+            folder=folder,
+            plan=plan.model_copy(
+                update={"settings": plan.settings.model_copy(update={"model": named.model})}
+            ),
+            benchmark=dataset.benchmark,
+            ledger=Ledger(folder.path, logistics.rate_limit, logistics.spending_cap),
+            base_url=host.base_url,
+            servers=servers,
+            judge_servers=judge_servers,
+            allow_unsandboxed=host.allow_unsandboxed,
+            reports=logistics.reports,
+        )
+        return cls(dataset, batch, logistics)
+
+    def run(self, tell: Callable[[Outcome], None]) -> tuple[Summary, str | None]:
+        """The figures so far, and why the work is not complete, if it is not."""
+        batch = self.batch
+        with batch.folder.claimed():
+            adopt(batch.plan, self.dataset.samples, batch.folder)
+            batch.ledger.open()
+            tasks = tasks_of(batch, self.dataset.samples)
+            with self._pool() as pool:
+                outcomes = run_tasks(tasks, pool, tell)
+            summary = publish(self.dataset, outcomes, batch)
+            stopped = batch.ledger.stopped()
+        return summary, stopped if stopped and not all(map(is_finished, tasks)) else _trouble(outcomes)
+
+    def _pool(self) -> AbstractContextManager[pools.Pool]:
+        workers, scheduler = self.logistics.workers, self.logistics.scheduler
+        if scheduler:
+            return pools.cluster(scheduler, workers, self.batch.folder.path / PLAN)
+        return pools.threads(workers or (1 if self.batch.plan.settings.model == LOCAL else HOSTED_WORKERS))
+
+
+def _trouble(outcomes: list[Outcome]) -> str | None:
+    """A failed question is a result. A batch with no answer, or with answers left unjudged, is not."""
+    if not any(outcome.answered for outcome in outcomes):
+        return f"No question was answered. {outcomes[0].error}"
+    if errors := [outcome.error for outcome in outcomes if outcome.answered and outcome.error]:
+        return f"{plural(len(errors), 'answer')} could not be judged or reported. {errors[0]}"
+    return None

@@ -1,0 +1,102 @@
+"""Models that answer with no video and no tools, and the contexts that a finished run leaves them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
+
+from videoloop.evaluation.marks import Reply
+from videoloop.evaluation.task import Batch
+from videoloop.graph.checkpoints import open_checkpoints
+from videoloop.graph.host import Host
+from videoloop.graph.intake import QUESTION_IMAGE_SIDE
+from videoloop.graph.session import Session
+from videoloop.graph.state import State
+from videoloop.graph.tally import Tally
+from videoloop.graph.wiring import wire
+from videoloop.media.cache import Cache
+from videoloop.media.images import load_image
+from videoloop.memory.coverage import Coverage
+from videoloop.models.actions import Answer
+from videoloop.models.chat.judge import ChatJudge
+from videoloop.models.chat.providers import Servers, connect
+from videoloop.models.chat.replies import NoUsableReply
+from videoloop.models.chat.transport import Blocked, Transport
+from videoloop.models.embedded import embedded_roles
+from videoloop.models.roles import Image, Policy, Question, Situation
+from videoloop.nodes.observe import situation
+from videoloop.progress import silent
+from videoloop.request import Request
+from videoloop.runs import Run
+from videoloop.settings import LOCAL
+from videoloop.tools.answer import judge
+from videoloop.tools.workbench import Unworkable
+from videoloop.usage import Spend, Usage
+
+
+@dataclass(frozen=True)
+class Judge:
+    spec: str
+    servers: Servers
+    batch: Batch
+    meter: Callable[[Spend], None]
+    thinking: str | None = None
+
+    def answer(self, context: Situation) -> Reply:
+        try:
+            action = self._policy().decide(context)
+            assert isinstance(action, Answer)
+            return Reply.model_validate(judge(action, context.question.options, Coverage(), context.duration))
+        except (Blocked, NoUsableReply, Unworkable):
+            return Reply()
+
+    def grade(self, question: str, expected: str, given: str) -> bool:
+        return self._chat().grade(question, expected, given)
+
+    def _policy(self) -> Policy:
+        if self.spec != LOCAL:
+            return self._chat()
+        cache = Cache(self.batch.folder.cache / "blind")
+        return embedded_roles(lambda role, call: self.meter(call), cache, silent).policy
+
+    def _chat(self) -> ChatJudge:
+        settings, wait = self.batch.plan.settings, self.batch.ledger.wait_for_turn
+        model = connect(self.spec, self.servers, settings.timeout, self.thinking)
+        return ChatJudge(Transport(model, settings.force_tool_choice, self.meter, lambda text: None, wait))
+
+
+def frozen_contexts(run: Run, host: Host) -> Iterator[Situation]:
+    """What the policy decided from after 0, 1, 2… steps, without its frames. Its answer is in none."""
+    states: dict[int, State] = {}
+    with run.locked(), open_checkpoints(run.path) as checkpoints:
+        for snapshot in wire(host, checkpoints).get_state_history({"configurable": {"thread_id": "run"}}):
+            if snapshot.next in (("observe",), ("finalize",)) and not snapshot.values["status"]:
+                states.setdefault(snapshot.values["steps"], cast(State, snapshot.values))
+    settings = run.record().settings
+    for _, state in sorted(states.items()):
+        session = Session(host, run, state, settings, Tally(run.path, "judge", Usage()))
+        yield replace(situation(state, session), frames=[], tools=["answer"], notice="", shots=None)
+
+
+def no_context(request: Request, host: Host) -> Situation:
+    """The question alone."""
+    return Situation(
+        question=Question(request.question, request.options, _images(request.images, host)),
+        duration=0,
+        has_picture=False,
+        has_words=False,
+        memory=None,
+        frames=[],
+        window=[],
+        steps_taken=0,
+        max_steps=0,
+        tools=["answer"],
+    )
+
+
+def _images(paths: Sequence[str], host: Host) -> list[Image]:
+    return [
+        Image(
+            load_image(host.permitted(path), max_side=QUESTION_IMAGE_SIDE), path, f"Question image {number}"
+        )
+        for number, path in enumerate(paths, 1)
+    ]

@@ -1,0 +1,70 @@
+"""A batch's rate limit, spending cap and stop signal. They live in its folder, so all machines share them."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from videoloop.files import write_atomically
+from videoloop.usage import Spend
+
+LOCK_POLL_SECONDS = 0.005
+
+
+class _Account(BaseModel):
+    dollars: float = 0
+    next_request: float = 0
+    """The first free moment for a request, in seconds since the epoch."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    folder: Path
+    requests_a_minute: float | None = None
+    spending_cap: float | None = None
+
+    def open(self) -> None:
+        """Spending carries over from earlier batches in the folder. Their stop and their queue do not."""
+        (self.folder / ".stop").unlink(missing_ok=True)
+        with self._account() as account:
+            account.next_request = 0
+        self._check_cap(account)
+
+    def wait_for_turn(self) -> None:
+        if self.requests_a_minute:
+            with self._account() as account:
+                turn = max(time.time(), account.next_request)
+                account.next_request = turn + 60 / self.requests_a_minute
+            time.sleep(max(0, turn - time.time()))
+
+    def charge(self, call: Spend) -> None:
+        if call.cost:
+            with self._account() as account:
+                account.dollars += call.cost
+            self._check_cap(account)
+
+    def stop(self, reason: str) -> None:
+        if self.stopped() is None:
+            write_atomically(self.folder / ".stop", reason)
+
+    def stopped(self) -> str | None:
+        """Why no more work should start."""
+        with suppress(FileNotFoundError):
+            return (self.folder / ".stop").read_text(encoding="utf-8")
+        return None
+
+    def _check_cap(self, account: _Account) -> None:
+        if self.spending_cap and account.dollars >= self.spending_cap:
+            self.stop(f"The spending cap of ${self.spending_cap:g} is reached. Raise it to go on.")
+
+    @contextmanager
+    def _account(self) -> Iterator[_Account]:
+        path = self.folder / "ledger.json"
+        with FileLock(self.folder / ".ledger.lock").acquire(poll_interval=LOCK_POLL_SECONDS):
+            account = _Account.model_validate_json(path.read_bytes()) if path.exists() else _Account()
+            yield account
+            write_atomically(path, account.model_dump_json())

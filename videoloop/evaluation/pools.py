@@ -1,0 +1,58 @@
+"""Where tasks run: threads here, or a Dask cluster that shares the evaluation's folder."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from videoloop.errors import InputError, explain
+
+CONNECT_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Pool:
+    executor: Executor
+    workers: int
+    """How many tasks are in flight at once."""
+
+
+@contextmanager
+def threads(workers: int) -> Iterator[Pool]:
+    """Threads are enough, since a run mostly waits for its model or for FFmpeg."""
+    with ThreadPoolExecutor(workers) as executor:
+        yield Pool(executor, workers)
+
+
+@contextmanager
+def cluster(address: str, workers: int | None, shared: Path) -> Iterator[Pool]:
+    """`shared` is a file that every worker must see."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs the `dask` extra: pip install ".[dask]"') from None
+    connect: Any = distributed.Client
+    try:
+        client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {explain(error)}") from None
+    with client:
+        _check_workers(client, shared)
+        yield Pool(client.get_executor(pure=False), workers or sum(client.nthreads().values()))
+
+
+def _check_workers(client: Any, shared: Path) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise InputError("The scheduler has no workers. Start some with `dask worker ADDRESS`.") from None
+    ours = version("videoloop")
+    for worker, theirs in client.run(version, "videoloop", on_error="return").items():
+        if theirs != ours:
+            raise InputError(f"Worker {worker} needs VideoLoop {ours} installed, as here.")
+    for worker, sees in client.run(shared.exists).items():
+        if not sees:
+            raise InputError(f"Worker {worker} cannot see {shared.parent}. Give --out a shared folder.")

@@ -1,0 +1,66 @@
+"""One question in one mode: the unit that a worker is sent."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from videoloop.evaluation.folder import EvaluationFolder
+from videoloop.evaluation.ledger import Ledger
+from videoloop.evaluation.outcome import Variant
+from videoloop.evaluation.plan import Plan
+from videoloop.evaluation.sample import Benchmark, Sample
+from videoloop.models.chat.providers import Servers
+from videoloop.runs import Run
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What all tasks share. It crosses a cluster's network, so it holds no key."""
+
+    folder: EvaluationFolder
+    plan: Plan
+    benchmark: Benchmark | None
+    ledger: Ledger
+    base_url: str | None
+    servers: Servers
+    judge_servers: Servers
+    allow_unsandboxed: bool
+    reports: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    batch: Batch
+    sample: Sample
+    mode: Variant
+    repeat: int
+
+    @property
+    def name(self) -> str:
+        """The same on every attempt, so a task finds its earlier work. The digest parts similar ids."""
+        readable = re.sub(r"[^A-Za-z0-9]+", "_", self.sample.id)[:60]
+        digest = hashlib.sha256(self.sample.id.encode()).hexdigest()[:8]
+        return f"{readable}-{digest}-{self.mode}-{self.repeat}"
+
+    @property
+    def run(self) -> Run:
+        return self.batch.folder.run(self.name)
+
+    @property
+    def marks_path(self) -> Path:
+        return self.batch.folder.path / "marks" / f"{self.name}.json"
+
+    @property
+    def report_path(self) -> Path:
+        return self.batch.folder.path / "reports" / f"{self.name}.html"
+
+    @property
+    def needs_judge(self) -> bool:
+        """A single pass has no steps at which to freeze its context."""
+        has_steps = self.mode not in ("native", "no-video")
+        return bool(self.batch.plan.judge) and has_steps and self.sample.answer is not None
+
+    @property
+    def needs_grader(self) -> bool:
+        return bool(self.batch.plan.grader) and not self.sample.options and self.sample.answer is not None

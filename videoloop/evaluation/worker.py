@@ -1,0 +1,136 @@
+"""Takes one task as far as it can go. Each stage is stored as it ends, so none is paid for twice."""
+
+import itertools
+from dataclasses import replace
+
+from filelock import FileLock
+
+from videoloop.errors import RunFailed, VideoLoopError, explain
+from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
+from videoloop.evaluation.marks import Marks, Reply, grade_key
+from videoloop.evaluation.staging import request_for
+from videoloop.evaluation.task import Task
+from videoloop.graph.host import Host
+from videoloop.graph.intake import reopen_video
+from videoloop.redaction import redact
+from videoloop.report.page import write_report
+from videoloop.request import Request
+from videoloop.runner import Runner
+from videoloop.usage import Spend
+
+
+class _Stopped(Exception):
+    pass
+
+
+def work(task: Task) -> str | None:
+    """Returns why the task failed, if it did."""
+    try:
+        # A cluster may send a task again while a worker that it has lost touch with still holds it.
+        with FileLock(task.marks_path.with_name(f".{task.name}.lock")):
+            _Worker(task).finish()
+    except _Stopped:
+        pass
+    except Exception as error:
+        plain = isinstance(error, VideoLoopError | OSError)
+        return redact(str(error) if plain else f"{type(error).__name__}: {explain(error)}")
+    return None
+
+
+class _Worker:
+    def __init__(self, task: Task) -> None:
+        self.task, self.batch, self.plan = task, task.batch, task.batch.plan
+        self.marks = Marks.of(task)
+        self.host = Host(
+            home=self.batch.folder,
+            base_url=self.batch.base_url,
+            allow_unsandboxed=self.batch.allow_unsandboxed,
+            before_request=self.batch.ledger.wait_for_turn,
+        )
+
+    def finish(self) -> None:
+        task = self.task
+        try:
+            final = self.marks.final(task.run.status()) or self._answer()
+        finally:
+            if task.run.exists() and not self.batch.ledger.stopped():
+                self._describe_run()
+        if task.needs_judge and not self.marks.blind_done:
+            self._judge_blind()
+        for reply in self.marks.ungraded(task, final):
+            self._grade(reply)
+
+    def _answer(self) -> Reply:
+        self._stop_if_told()
+        if self.task.mode == "no-video":
+            return self._guess()
+        run, ledger = self.task.run, self.batch.ledger
+
+        def charge(call: Spend) -> None:
+            ledger.charge(call)
+            if ledger.stopped():
+                runner.control.request_drain()  # The node ends first, so that its calls are not lost.
+
+        runner = Runner(replace(self.host, after_call=charge))
+        settings = self.plan.settings.model_copy(update={"mode": self.task.mode})
+        try:
+            if run.exists():
+                return Reply.model_validate(runner.resume(run.id, settings, self.task.sample.video))
+            return Reply.model_validate(runner.start(self._request(), settings, run.id))
+        except RunFailed:
+            self._stop_if_told()
+            raise
+
+    def _guess(self) -> Reply:
+        def charge(call: Spend) -> None:
+            spent = self.marks.guessing
+            self.marks.guessing = spent.with_call("policy", call).at(spent.seconds + call.seconds)
+            self.batch.ledger.charge(call)
+
+        settings = self.plan.settings
+        guesser = Judge(str(settings.model), self.batch.servers, self.batch, charge, settings.thinking)
+        guess = guesser.answer(no_context(self._request(), self.host))
+        self.marks.guess = guess if guess.answer else None
+        self.marks.save(self.task)
+        if self.marks.guess is None:
+            raise VideoLoopError("The model gave no valid answer.")
+        return guess
+
+    def _describe_run(self) -> None:
+        if self.marks.duration is None:
+            self.marks.duration = reopen_video(self.task.run.record(), self.host).duration
+            self.marks.save(self.task)
+        if self.batch.reports:
+            write_report(self.task.run, self.batch.folder, self.task.report_path, clips=False)
+
+    def _judge_blind(self) -> None:
+        judge = self._judge(self.plan.judge)
+        for context in itertools.islice(
+            frozen_contexts(self.task.run, self.host), len(self.marks.blind), None
+        ):
+            self._stop_if_told()
+            self.marks.blind.append(judge.answer(context))
+            self.marks.save(self.task)
+        self.marks.blind_done = True
+        self.marks.save(self.task)
+
+    def _grade(self, reply: Reply) -> None:
+        self._stop_if_told()
+        sample = self.task.sample
+        verdict = self._judge(self.plan.grader).grade(sample.question, str(sample.answer), reply.answer)
+        self.marks.grades[grade_key(self.task, reply)] = verdict
+        self.marks.save(self.task)
+
+    def _judge(self, spec: str | None) -> Judge:
+        def charge(call: Spend) -> None:
+            self.marks.judging += call
+            self.batch.ledger.charge(call)
+
+        return Judge(str(spec), self.batch.judge_servers, self.batch, charge)
+
+    def _request(self) -> Request:
+        return request_for(self.task.sample, self.batch.folder.path / "inputs")
+
+    def _stop_if_told(self) -> None:
+        if self.batch.ledger.stopped():
+            raise _Stopped

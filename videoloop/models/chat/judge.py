@@ -1,0 +1,38 @@
+"""An evaluation's judges: one answers from a frozen context, and one grades an open answer."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from videoloop.models.actions import Action, Answer
+from videoloop.models.chat.prompting import instructions, labelled, question_text, tagged
+from videoloop.models.chat.replies import ask_for_call
+from videoloop.models.chat.transport import Prompt, Transport
+from videoloop.models.roles import Situation
+
+
+class Grade(BaseModel):
+    """Say whether the given answer is right."""
+
+    reason: str = Field("", description="One sentence.")
+    correct: bool
+
+
+@dataclass(frozen=True)
+class ChatJudge:
+    transport: Transport
+
+    def decide(self, situation: Situation) -> Action:
+        parts = [
+            *question_text(situation.question),
+            *labelled(situation.question.images),
+            *tagged("transcript", situation.transcript),
+            *tagged("steps", "\n\n".join(step.render() for step in situation.window)),
+            *tagged("memory", situation.memory.render() if situation.memory else ""),
+        ]
+        return ask_for_call(self.transport, Prompt(instructions("blind"), parts, "high"), {"answer": Answer})
+
+    def grade(self, question: str, expected: str, given: str) -> bool:
+        parts = [*tagged("question", question), *tagged("reference", expected), *tagged("given", given)]
+        prompt = Prompt(instructions("grader"), parts, "low")
+        return ask_for_call(self.transport, prompt, {"grade": Grade}).correct
