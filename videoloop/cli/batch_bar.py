@@ -60,7 +60,7 @@ class BatchBar:
             self._print(f"{outcome.id} ({outcome.mode}): {one_line(outcome.error)}", "yellow")
         if outcome.status == "unfinished":
             return
-        self._counts.update(done=1, right=bool(outcome.correct), failed=outcome.status == "failed")
+        self._counts.update(done=1, right=int(bool(outcome.correct)), failed=int(outcome.status == "failed"))
         self._dollars += (outcome.usage.cost or 0) + (outcome.judging.cost or 0)
         done, spent = self._counts["done"], f", ${self._dollars:.2f}" if self._dollars else ""
         so_far = f"{self._counts['right']} right, {self._counts['failed']} failed{spent}"
