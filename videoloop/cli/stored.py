@@ -92,7 +92,7 @@ def show(run_id: str, as_json: bool) -> None:
 @click.command()
 @click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
 @click.option("--finished", is_flag=True, help="Every run that has an answer.")
-@click.option("--cache", is_flag=True, help="Transcripts, shot indexes and converted speech models.")
+@click.option("--cache", is_flag=True, help="Transcripts, shot indexes, downloads and speech models.")
 def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
     """Delete runs or the cache. A run in progress is refused."""
     from videoloop.runs import Home
