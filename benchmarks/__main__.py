@@ -7,7 +7,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-BENCHMARKS = ["traffic", "frames", "shots", "overhead", "scale", "startup", "reuse"]
+BENCHMARKS = ["traffic", "frames", "shots", "overhead", "scale", "startup", "reuse", "batch"]
 
 
 def main() -> None:

@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow
-import pyarrow.parquet
 import pytest
 from PIL import Image
 
+from support.releases import put
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets import load_dataset
 from videoloop.evaluation.outcome import Outcome
@@ -20,15 +19,6 @@ from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.submissions import submission
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles import read_subtitles
-
-
-def put(path, content=""):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix == ".parquet":
-        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(content), path)
-    else:
-        path.write_text(content if isinstance(content, str) else json.dumps(content, indent=4))
-    return path
 
 
 def submitted(dataset, *answers):

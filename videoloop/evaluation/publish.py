@@ -1,6 +1,5 @@
 """The files that people read. All are derived from the runs and marks, and rewritten by every batch."""
 
-import io
 import itertools
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -13,8 +12,6 @@ from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.submissions import submission
 from videoloop.evaluation.task import Batch
 from videoloop.files import write_atomically
-
-PLOT_DPI = 150
 
 
 def can_plot() -> bool:
@@ -44,10 +41,6 @@ def publish(dataset: Dataset, outcomes: Sequence[Outcome], batch: Batch) -> Summ
 
 
 def _plots(summary: Summary) -> dict[str, bytes]:
-    from videoloop.evaluation.analysis.plots import figures
+    from videoloop.evaluation.analysis.plots import figures, png
 
-    plots = {}
-    for name, figure in figures(summary).items():
-        figure.savefig(png := io.BytesIO(), format="png", dpi=PLOT_DPI)
-        plots[name] = png.getvalue()
-    return plots
+    return {name: png(figure) for name, figure in figures(summary).items()}

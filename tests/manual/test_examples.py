@@ -1,0 +1,96 @@
+"""The manual's examples run, its links lead somewhere, and its tables and drawing match the code."""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from support.process import ROOT
+from support.releases import write_releases
+from support.script import analyze, answer, transcribe
+from videoloop import Result, Settings, build_graph
+from videoloop.cli import main
+
+PAGES = {
+    str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+}
+# These need weights, a cluster, a web site or an earlier run, and have tests of their own.
+ONLY_PARSED = re.compile(r"--model local|--scheduler|https://|RUN_ID|videoloop (demo|suite)")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [line for line in lines if line.startswith("videoloop ")]
+
+
+@pytest.fixture
+def readers_folder(script, minute, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "Videos").mkdir()
+    for name in ("talk.mp4", "meeting.mkv", "match.mkv", "harbour.mp4"):
+        shutil.copy(minute, name)
+    (tmp_path / "questions.csv").write_text(*blocks("docs/datasets.md", "csv"))
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "python")))
+def test_python_examples_run(page, readers_folder, script):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page, "exec"), names)
+    assert script.history or names["tool"].name == "ask_video"
+
+
+@pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))
+def test_commands_run(page, readers_folder, script, provider, minute, monkeypatch):
+    monkeypatch.setattr("videoloop.evaluation.publish.can_plot", lambda: False)  # Plots take seconds.
+    if "--preset paper" in "".join(commands(page)):
+        write_releases(readers_folder, minute)
+        groundwork = [transcribe(), *(analyze(timestamps=[time]) for time in range(5)), answer("A")]
+        script.roles["policy"] = lambda sent: groundwork[sent.step - 1]
+
+    for line in commands(page):
+        name, *arguments = shlex.split(line, comments=True)[1:]
+        if ONLY_PARSED.search(line):
+            main.commands[name].make_context(name, arguments)
+            continue
+        gemini = ["--base-url", provider.url] if "--preset paper" in line else []
+        ran = CliRunner().invoke(main, [name, *arguments, *gemini], catch_exceptions=False)
+        assert ran.exit_code == 0, f"{line}\n{ran.stderr}"
+
+    for summary in readers_folder.glob("*/summary.json"):
+        figures = json.loads(summary.read_text())
+        assert not any(mode["failures"] for mode in figures["modes"].values())
+        assert bool(figures["paper"]) == bool(list(summary.parent.glob("submissions/*/*.json")))
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_to_files_and_headings(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_graph_is_drawn_from_the_code():
+    assert blocks("docs/architecture.md", "mermaid") == [
+        build_graph().get_graph().draw_mermaid(with_styles=False)
+    ]
+
+
+def test_every_public_name_is_documented():
+    import videoloop
+
+    for name in [*videoloop.__all__, *Settings.model_fields, *Result.model_fields]:
+        assert re.search(rf"[` ]{name}[`(,]", PAGES["docs/python.md"]), name
+    for name in main.commands:
+        assert f"`videoloop {name}" in PAGES["docs/cli.md"], name
