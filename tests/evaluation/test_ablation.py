@@ -4,7 +4,7 @@ import json
 
 from support.provider import Provider, http_error
 from support.quiz import FINDING, investigator, outcomes_in, write_quiz
-from support.script import Script, answer, call
+from support.script import Reply, Script, answer, call
 
 JUDGE = ["--judge", "openai:judge"]
 
@@ -68,6 +68,13 @@ def test_a_judge_can_be_added_later_and_continues_where_it_failed(evaluate, prov
     code, summary, _ = evaluate(quiz, *JUDGE)
     assert (code, len(script.history)) == (0, 1)
     assert [point["value"] for point in summary["modes"]["full"]["retrievability"]["all"]] == [0, 0, 1]
+
+
+def test_a_judge_that_never_answers_is_an_error_and_its_calls_count(evaluate, provider, minute, tmp_path):
+    provider.script = investigator(forced=lambda sent: Reply("Let me think."))
+    code, summary, _ = evaluate(write_quiz(tmp_path, [minute]), *JUDGE)
+    full = summary["modes"]["full"]
+    assert (code, full["retrievability"], full["costs"]["judge_tokens"]["total"]) == (1, {}, 4400)
 
 
 def test_open_answers_are_scored_by_rule_or_by_a_grader(evaluate, provider, minute, tmp_path):

@@ -15,6 +15,7 @@ from support.provider import http_error
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
 from support.script import Script, analyze, answer, transcribe
 from support.speech import SENTENCE, add_speech
+from support.videos import make_video
 from videoloop.evaluation.ledger import Ledger
 from videoloop.media.whisper import Whisper
 
@@ -116,7 +117,7 @@ def test_a_finished_batch_is_free_to_repeat_rescore_and_extend(evaluate, provide
         (["--max-steps", 9], {}, "--max-steps was 50"),
         (["--model", "openai:other"], {}, "--model was openai:gpt-5.5"),
         (["--mode", "native"], {}, "--mode was full"),
-        ([], {"options": ["Blue", "Red"]}, "question 'q1' was another question"),
+        ([], {"options": ["Blue", "Red"]}, "'q1' had other words, options"),
     ],
 )
 def test_different_settings_in_one_folder_are_refused(
@@ -128,6 +129,50 @@ def test_different_settings_in_one_folder_are_refused(
     assert code == 1 and named in printed["error"]
     assert {path: path.read_bytes() for path in out.rglob("*.json*")} == before
     assert len(provider.script.history) == CALLS_A_RUN
+
+
+def test_a_mistyped_video_or_judge_can_be_corrected(evaluate, provider, minute, tmp_path):
+    provider.script = investigator(forced=lambda sent: http_error(404))
+    assert evaluate(write_quiz(tmp_path, [minute, "typo.mp4"]), "--judge", "openai:typo")[0] == 1
+
+    provider.script, quiz = investigator(), write_quiz(tmp_path, [minute] * 2)
+    assert evaluate(quiz, "--judge", "openai:judge")[1]["accuracy"] == 1
+    assert len(provider.script.sent_to("policy")) == 3
+    assert evaluate(quiz)[0] == 0
+    assert "--judge was openai:judge" in evaluate(quiz, "--judge", "openai:other")[1]["error"]
+
+
+def test_files_may_move_but_their_content_is_fixed_by_an_answer(
+    evaluate, provider, minute, captions, tmp_path
+):
+    video = shutil.copy(minute, tmp_path / "a.mp4")
+    evaluate(write_quiz(tmp_path, [video], subtitles=str(captions)))
+    quiz = write_quiz(tmp_path, [video := video.rename(tmp_path / "b.mp4")], subtitles=str(captions))
+    assert evaluate(quiz, "--judge", "openai:judge")[0] == 0
+
+    make_video(video, 20)
+    assert "'q1' was about another video" in evaluate(quiz)[1]["error"]
+    captions.write_text(captions.read_text().replace("nine", "ten"))
+    assert "'q1' had other words" in evaluate(quiz)[1]["error"]
+
+
+def test_a_failed_run_starts_again_on_a_replaced_video(evaluate, provider, minute, tmp_path, out):
+    quiz = write_quiz(tmp_path, [video := make_video(tmp_path / "cut.mp4", 2)])
+    provider.script = Script(lambda sent: http_error(400))
+    assert evaluate(quiz)[1]["failed"] == 1
+
+    shutil.copy(minute, video)
+    provider.script = investigator()
+    assert evaluate(quiz)[1]["accuracy"] == 1
+    assert (len(list(out.glob("runs/*/run.json"))), outcomes_in(out)[0]["duration"]) == (2, 60)
+
+
+def test_scattered_failures_stay_failures_when_the_batch_is_repeated(evaluate, provider, minute, tmp_path):
+    videos = [shutil.copy(minute, tmp_path / f"{number}.mp4") for number in range(12)]
+    provider.script = Script(lambda sent: http_error(400) if number_of(sent) % 2 else answer("B"))
+    for _ in range(2):
+        code, summary, _ = evaluate(write_quiz(tmp_path, videos), "--workers", 1, "--no-reports")
+        assert (code, summary["failed"], summary["unfinished"]) == (0, 6, 0)
 
 
 def test_a_folder_of_other_files_is_refused(evaluate, minute, tmp_path, out):
@@ -155,17 +200,24 @@ def test_a_cap_is_refused_where_the_price_is_unknown(evaluate, minute, tmp_path)
 
 
 def test_the_rate_limit_gives_every_request_its_own_turn(tmp_path, monkeypatch):
-    waits = []
     monkeypatch.setattr(time, "time", lambda: 1000)
-    monkeypatch.setattr("videoloop.evaluation.ledger.time.sleep", waits.append)
-    for _ in range(4):
-        Ledger(tmp_path, requests_a_minute=30).wait_for_turn()
-    assert waits == [0, 2, 4, 6]
+    assert [Ledger(tmp_path, requests_a_minute=30).book_turn() for _ in range(3)] == [1000, 1002, 1004]
+
+
+def test_a_stop_ends_the_wait_for_a_turn(evaluate, provider, minute, tmp_path, out):
+    def stop_the_batch(sent):
+        wait_until(lambda: json.loads((out / "ledger.json").read_text())["next_request"] > time.time() + 1e4)
+        Ledger(out).stop("Enough.")
+        return analyze(timestamps=[1])
+
+    provider.script = Script(stop_the_batch)
+    code, summary, _ = evaluate(write_quiz(tmp_path, [minute] * 2), "--rate-limit", 0.01)
+    assert (code, summary["unfinished"], summary["failed"], len(provider.script.history)) == (1, 2, 0, 1)
 
 
 def test_every_request_waits_for_its_turn(evaluate, provider, minute, tmp_path, monkeypatch):
     turns = []
-    monkeypatch.setattr(Ledger, "wait_for_turn", lambda ledger: turns.append(ledger.requests_a_minute))
+    monkeypatch.setattr(Ledger, "book_turn", lambda ledger: turns.append(ledger.requests_a_minute) or 0)
     modes = ["--mode", "full", "--mode", "no-video"]
     evaluate(write_quiz(tmp_path, [minute]), "--rate-limit", 30, "--judge", "openai:judge", *modes)
     assert turns == [30] * len(provider.script.history)

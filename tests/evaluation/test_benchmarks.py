@@ -29,7 +29,7 @@ def submitted(dataset, *answers):
         for id, text, choice in answers
     ]
     name, content = submission(dataset, outcomes)
-    assert name == f"{dataset.benchmark}-submission.json"
+    assert name == f"{dataset.benchmark}-{dataset.split}-submission.json".replace("-None", "")
     return json.loads(content)
 
 
@@ -75,6 +75,10 @@ def test_video_mme(video_mme):
     assert load_dataset(table, "Long") == Dataset(dataset.samples[1:], "video-mme", "long")
     with pytest.raises(InputError, match="Choose from: short, long"):
         load_dataset(video_mme, "longest")
+
+
+def test_a_submission_that_lacks_questions_is_named_so(video_mme):
+    assert submission(load_dataset(video_mme, "long", limit=1), [])[0] == "video-mme-long-partial.json"
 
 
 def test_a_release_that_is_not_unpacked_says_where_its_videos_belong(video_mme):

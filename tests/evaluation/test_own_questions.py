@@ -310,3 +310,30 @@ def test_any_row_is_read_or_refused_plainly(lines):
         assert not sample.options or sample.answer in (None, *"ABCDE"[: len(sample.options)])
 
     check()
+
+
+def test_options_under_an_unknown_heading_are_not_taken_for_open_questions(load):
+    assert load("id,video,question,Answer choices,answer\n1,a.mp4,Which?,x|y,B").samples[0].options == (
+        "x",
+        "y",
+    )
+    with pytest.raises(InputError, match="no column is known to hold options"):
+        load("id,video,question,Pick from,answer\n1,a.mp4,Which?,x|y,B")
+    assert load("id,video,question,answer\n1,a.mp4,Which platform?,B").samples[0].answer == "B"
+
+
+def test_a_row_may_start_like_a_comment(load):
+    dataset = load("question,id,video\n# checked, twice\n# of boats?,1,a.mp4")
+    assert [sample.question for sample in dataset.samples] == ["# of boats?"]
+
+
+def test_placeholders_are_not_answers_and_a_dropped_option_is_announced(load):
+    dataset = load("id,video,question,A,B,C,answer\n1,a.mp4,Which?,+,x,-,A\n2,a.mp4,Why?,,,,N/A")
+    assert dataset.samples[1].answer is None and "'-' is read as an empty cell" in dataset.warnings[0]
+    with pytest.raises(InputError, match="spreadsheet error #REF!"):
+        load("id,video,question,answer\n1,a.mp4,Why?,#REF!")
+
+
+def test_a_span_that_a_spreadsheet_took_for_hours_is_announced(load, minute):
+    (warning,) = load(f"id,video,question,answer,start,end\n1,{minute},Why?,So,01:05:00,01:20:00").warnings
+    assert "past the video's end" in warning

@@ -31,6 +31,8 @@ def test_options_are_scored_by_letter_alone():
         ("red", "No, it is red, not blue."),
         ("no", "No, she stays."),
         ("yes", "**Yes**"),
+        ("yes", "Yes it is red"),
+        ("TRUE", "Yes, it is red."),
         ("7:13", "At 7:13."),
         ("café", "the cafe\u0301"),
         ("红色", "车是红色的"),

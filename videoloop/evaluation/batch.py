@@ -37,8 +37,9 @@ def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]
     for task in filter(is_finished, tasks):
         settle(task, None)
     # Those that failed before go last, so that they cannot hold up the rest again.
-    unfinished = (task for task in tasks if task.name not in outcomes)
-    waiting = deque(sorted(unfinished, key=lambda task: task.run.status().error is not None))
+    unfinished = [task for task in tasks if task.name not in outcomes]
+    failed_before = {task.name: error for task in unfinished if (error := task.run.status().error)}
+    waiting = deque(sorted(unfinished, key=lambda task: task.name in failed_before))
     running: dict[Future[str | None], Task] = {}
     while running or (waiting and not ledger.stopped()):
         while waiting and len(running) < pool.workers and not ledger.stopped():
@@ -49,11 +50,11 @@ def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]
             settle(task, error)
             if error is None:
                 failing.clear()
-            elif task.run.exists():
+            elif task.run.exists() and task.name not in failed_before:
                 failing.add(task.sample.video)
             if len(failing) >= FAILING_VIDEOS:
                 ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")
-    return [outcomes.get(task.name) or outcome_of(task, None) for task in tasks]
+    return [outcomes.get(task.name) or outcome_of(task, failed_before.get(task.name)) for task in tasks]
 
 
 def _error_of(future: Future[str | None]) -> str | None:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from videoloop.errors import InputError
 from videoloop.evaluation import pools
+from videoloop.evaluation.adoption import adopt
 from videoloop.evaluation.analysis.summary import Summary
 from videoloop.evaluation.batch import run_tasks, tasks_of
 from videoloop.evaluation.folder import PLAN, EvaluationFolder
 from videoloop.evaluation.ledger import Ledger
 from videoloop.evaluation.marks import is_finished
 from videoloop.evaluation.outcome import Outcome
-from videoloop.evaluation.plan import Plan, adopt
+from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.publish import publish
 from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch
@@ -80,9 +81,9 @@ class Evaluation:
         """The figures so far, and why the work is not complete, if it is not."""
         batch = self.batch
         with batch.folder.claimed():
-            adopt(batch.plan, self.dataset.samples, batch.folder)
-            batch.ledger.open()
             tasks = tasks_of(batch, self.dataset.samples)
+            adopt(tasks)
+            batch.ledger.open()
             with self._pool() as pool:
                 outcomes = run_tasks(tasks, pool, tell)
             summary = publish(self.dataset, outcomes, batch)

@@ -19,7 +19,6 @@ from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer
 from videoloop.models.chat.judge import ChatJudge
 from videoloop.models.chat.providers import Servers, connect
-from videoloop.models.chat.replies import NoUsableReply
 from videoloop.models.chat.transport import Blocked, Transport
 from videoloop.models.embedded import embedded_roles
 from videoloop.models.roles import Image, Policy, Question, Situation
@@ -46,7 +45,7 @@ class Judge:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
             return Reply.model_validate(judge(action, context.question.options, Coverage(), context.duration))
-        except (Blocked, NoUsableReply, Unworkable):
+        except (Blocked, Unworkable):
             return Reply()
 
     def grade(self, question: str, expected: str, given: str) -> bool:

@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
+from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
 from videoloop.files import write_atomically
 from videoloop.usage import Spend
 
 LOCK_POLL_SECONDS = 0.005
+STOP_POLL_SECONDS = 0.5
+
+
+class Stopped(GraphDrained):
+    """Ends a run as a drain does: resumable, and with no error on its record."""
 
 
 class _Account(BaseModel):
@@ -34,12 +40,22 @@ class Ledger:
             account.next_request = 0
         self._check_cap(account)
 
-    def wait_for_turn(self) -> None:
-        if self.requests_a_minute:
-            with self._account() as account:
-                turn = max(time.time(), account.next_request)
-                account.next_request = turn + 60 / self.requests_a_minute
-            time.sleep(max(0, turn - time.time()))
+    def wait_for_turn(self, has_paid: bool = False) -> None:
+        """Raises `Stopped` once the batch is, unless calls already paid for would be lost."""
+        turn = self.book_turn()
+        while has_paid or not self.stopped():
+            if (left := turn - time.time()) <= 0:
+                return
+            time.sleep(min(left, STOP_POLL_SECONDS))
+        raise Stopped
+
+    def book_turn(self) -> float:
+        if not self.requests_a_minute:
+            return 0
+        with self._account() as account:
+            turn = max(time.time(), account.next_request)
+            account.next_request = turn + 60 / self.requests_a_minute
+        return turn
 
     def charge(self, call: Spend) -> None:
         if call.cost:
@@ -59,7 +75,7 @@ class Ledger:
 
     def _check_cap(self, account: _Account) -> None:
         if self.spending_cap and account.dollars >= self.spending_cap:
-            self.stop(f"The spending cap of ${self.spending_cap:g} is reached. Raise it to go on.")
+            self.stop(f"The spending cap of ${self.spending_cap:g} is reached, so raise --spending-cap.")
 
     @contextmanager
     def _account(self) -> Iterator[_Account]:

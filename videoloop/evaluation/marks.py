@@ -1,6 +1,7 @@
 """What an evaluation keeps beside each run, and the outcome that the two add up to."""
 
 import json
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
@@ -40,8 +41,8 @@ class Marks(BaseModel):
     judging: Spend = Spend()
 
     @classmethod
-    def of(cls, task: Task) -> "Marks":
-        return read_stored(task.marks_path, cls, FORMAT) if task.marks_path.exists() else cls()
+    def at(cls, path: Path) -> "Marks":
+        return read_stored(path, cls, FORMAT) if path.exists() else cls()
 
     def save(self, task: Task) -> None:
         write_atomically(task.marks_path, self.model_dump_json(indent=1))
@@ -64,7 +65,7 @@ def grade_key(task: Task, reply: Reply) -> str:
 
 
 def is_finished(task: Task) -> bool:
-    marks = Marks.of(task)
+    marks = Marks.at(task.marks_path)
     final = marks.final(task.run.status())
     if final is None or marks.ungraded(task, final) or (task.needs_judge and not marks.blind_done):
         return False
@@ -75,7 +76,7 @@ def is_finished(task: Task) -> bool:
 
 def outcome_of(task: Task, error: str | None) -> Outcome:
     """Read from the folder alone, so however often a task was tried, it counts once."""
-    marks, status = Marks.of(task), task.run.status()
+    marks, status = Marks.at(task.marks_path), task.run.status()
     final = marks.final(status)
     unanswered = "failed" if error else "unfinished"
     return Outcome(

@@ -24,7 +24,8 @@ def publish(dataset: Dataset, outcomes: Sequence[Outcome], batch: Batch) -> Summ
     write_atomically(folder / "summary.json", summary.model_dump_json(indent=1))
     write_atomically(folder / "summary.md", markdown(summary))
     write_atomically(folder / "outcomes.jsonl", "".join(f"{one.model_dump_json()}\n" for one in outcomes))
-    write_atomically(folder / "outcomes.csv", outcomes_csv(dataset, outcomes))
+    # Excel takes a file without this mark for a legacy encoding.
+    write_atomically(folder / "outcomes.csv", "\ufeff" + outcomes_csv(dataset, outcomes))
 
     for mode, repeat in itertools.product(batch.plan.modes, range(1, batch.plan.repeats + 1)):
         chosen = [outcome for outcome in outcomes if (outcome.mode, outcome.repeat) == (mode, repeat)]

@@ -39,3 +39,5 @@ class Dataset:
     split: str | None = None
     warnings: list[str] = field(default_factory=list)
     """What will not stop the batch, such as a video that is missing."""
+    partial: bool = False
+    """Whether a limit left some of the split's questions out."""

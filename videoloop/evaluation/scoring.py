@@ -37,6 +37,8 @@ _SPELLED = {word: Decimal(value) for value, word in enumerate(_NUMBER_WORDS.spli
 _MAGNITUDES = re.compile(r"(thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|[mb]illion|dozen|half")
 _ARTICLES = ("a", "an", "the")
 _DENIALS = ("not", "no", "never", "neither", "nor", "cannot", "without", "than", "不", "没")
+_YES_OR_NO = dict.fromkeys(["yes", "true"], "yes|true") | dict.fromkeys(["no", "false"], "no|false")
+_SUBJECTS = "i|it|he|she|we|they|there|the|that|this"
 _SECONDS = ("s", "sec", "second", "seconds")
 
 
@@ -49,9 +51,11 @@ def _states(right: str, answer: str, question: str) -> bool:
         return right.strip() == answer.strip()
     if wanted == said:
         return True
-    if wanted in (["yes"], ["no"]):
+    if len(wanted) == 1 and (opening := _YES_OR_NO.get(str(wanted[0]))):
         # "No one can tell" and "yes or no" answer neither.
-        return bool(re.match(rf"\W*{wanted[0]}\s*([.,;:!(–—*\n]|- )", answer, re.IGNORECASE))
+        return bool(
+            re.match(rf"\W*({opening})\s*($|[.,;:!(–—*\n]|- |\b({_SUBJECTS})\b)", answer, re.IGNORECASE)
+        )
     if (
         len(wanted) == 1
         and isinstance(wanted[0], Decimal)

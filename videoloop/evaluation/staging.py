@@ -47,7 +47,7 @@ def _subtitles(sample: Sample, folder: Path) -> Path | None:
     offset = sample.subtitle_offset
     shifted = [
         Cue(round(max(cue.start - offset, 0), 3), round(cue.end - offset, 3), cue.text)
-        for cue in cues_within(cues, offset, offset + _duration(sample.video))
+        for cue in cues_within(cues, offset, offset + length_of(sample.video))
     ]
     if not shifted:
         return None
@@ -56,7 +56,7 @@ def _subtitles(sample: Sample, folder: Path) -> Path | None:
     return _staged(json.dumps([vars(cue) for cue in shifted]).encode(), folder, ".json")
 
 
-def _duration(video: Path) -> float:
+def length_of(video: Path) -> float:
     try:
         with open_container(video) as container:
             return stated_duration(container) or math.inf

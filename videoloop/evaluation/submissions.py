@@ -25,7 +25,9 @@ def submission(dataset: Dataset, outcomes: Sequence[Outcome]) -> tuple[str, str]
             content = responses
         case "videommmu":
             content = _by_track(dataset.samples, responses)
-    return f"{dataset.benchmark}-submission.json", json.dumps(content, indent=2) + "\n"
+    partial = dataset.partial or any(outcome.status == "unfinished" for outcome in outcomes)
+    name = "-".join(filter(None, [dataset.benchmark, dataset.split, "partial" if partial else "submission"]))
+    return f"{name}.json", json.dumps(content, indent=2) + "\n"
 
 
 def _response(sample: Sample, outcome: Outcome | None) -> str:

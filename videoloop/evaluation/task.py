@@ -10,6 +10,7 @@ from videoloop.evaluation.ledger import Ledger
 from videoloop.evaluation.outcome import Variant
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Benchmark, Sample
+from videoloop.media.cache import fingerprint
 from videoloop.models.chat.providers import Servers
 from videoloop.runs import Run
 
@@ -54,6 +55,11 @@ class Task:
     @property
     def report_path(self) -> Path:
         return self.batch.folder.path / "reports" / f"{self.name}.html"
+
+    def video_was_replaced(self) -> bool:
+        """Whether the question's video is no longer the one that its run began on."""
+        video, cache = self.sample.video, self.batch.folder.cache
+        return video.is_file() and fingerprint(video, cache) != self.run.record().fingerprint
 
     @property
     def needs_judge(self) -> bool:

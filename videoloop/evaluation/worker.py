@@ -7,20 +7,18 @@ from filelock import FileLock
 
 from videoloop.errors import RunFailed, VideoLoopError, explain
 from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
+from videoloop.evaluation.ledger import Stopped
 from videoloop.evaluation.marks import Marks, Reply, grade_key
 from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.task import Task
 from videoloop.graph.host import Host
-from videoloop.graph.intake import reopen_video
+from videoloop.graph.sources import reopen_video
 from videoloop.redaction import redact
 from videoloop.report.page import write_report
+from videoloop.report.source import Source
 from videoloop.request import Request
 from videoloop.runner import Runner
 from videoloop.usage import Spend
-
-
-class _Stopped(Exception):
-    pass
 
 
 def work(task: Task) -> str | None:
@@ -29,7 +27,7 @@ def work(task: Task) -> str | None:
         # A cluster may send a task again while a worker that it has lost touch with still holds it.
         with FileLock(task.marks_path.with_name(f".{task.name}.lock")):
             _Worker(task).finish()
-    except _Stopped:
+    except Stopped:
         pass
     except Exception as error:
         plain = isinstance(error, VideoLoopError | OSError)
@@ -40,7 +38,7 @@ def work(task: Task) -> str | None:
 class _Worker:
     def __init__(self, task: Task) -> None:
         self.task, self.batch, self.plan = task, task.batch, task.batch.plan
-        self.marks = Marks.of(task)
+        self.marks = Marks.at(task.marks_path)
         self.host = Host(
             home=self.batch.folder,
             base_url=self.batch.base_url,
@@ -50,6 +48,8 @@ class _Worker:
 
     def finish(self) -> None:
         task = self.task
+        if task.run.exists():
+            self._follow_video()
         try:
             final = self.marks.final(task.run.status()) or self._answer()
         finally:
@@ -59,6 +59,15 @@ class _Worker:
             self._judge_blind()
         for reply in self.marks.ungraded(task, final):
             self._grade(reply)
+
+    def _follow_video(self) -> None:
+        """The video may have moved since the run began, or have been downloaded again after it failed."""
+        run, video = self.task.run, self.task.sample.video
+        if self.task.video_was_replaced():
+            run.path.rename(run.path.with_name(f"{run.id}.{run.record().created:%Y%m%d-%H%M%S}"))
+            self.marks = Marks()
+        elif video.is_file() and video != run.record().video:
+            run.save(run.record().model_copy(update={"video": video}))
 
     def _answer(self) -> Reply:
         self._stop_if_told()
@@ -75,7 +84,7 @@ class _Worker:
         settings = self.plan.settings.model_copy(update={"mode": self.task.mode})
         try:
             if run.exists():
-                return Reply.model_validate(runner.resume(run.id, settings, self.task.sample.video))
+                return Reply.model_validate(runner.resume(run.id, settings, None))
             return Reply.model_validate(runner.start(self._request(), settings, run.id))
         except RunFailed:
             self._stop_if_told()
@@ -85,23 +94,26 @@ class _Worker:
         def charge(call: Spend) -> None:
             spent = self.marks.guessing
             self.marks.guessing = spent.with_call("policy", call).at(spent.seconds + call.seconds)
-            self.batch.ledger.charge(call)
+            self._record(call)
 
+        # The other modes fail such a question, and a guess at it would tilt the comparison.
+        if not self.task.sample.video.is_file():
+            raise VideoLoopError(f"{self.task.sample.video} does not exist.")
         settings = self.plan.settings
         guesser = Judge(str(settings.model), self.batch.servers, self.batch, charge, settings.thinking)
         guess = guesser.answer(no_context(self._request(), self.host))
-        self.marks.guess = guess if guess.answer else None
-        self.marks.save(self.task)
-        if self.marks.guess is None:
+        if not guess.answer:
             raise VideoLoopError("The model gave no valid answer.")
+        self.marks.guess = guess
+        self.marks.save(self.task)
         return guess
 
     def _describe_run(self) -> None:
         if self.marks.duration is None:
-            self.marks.duration = reopen_video(self.task.run.record(), self.host).duration
+            self.marks.duration = reopen_video(self.task.run.record(), self.batch.folder).duration
             self.marks.save(self.task)
         if self.batch.reports:
-            write_report(self.task.run, self.batch.folder, self.task.report_path, clips=False)
+            write_report(Source.open(self.task.run, self.batch.folder), self.task.report_path, clips=False)
 
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)
@@ -124,13 +136,17 @@ class _Worker:
     def _judge(self, spec: str | None) -> Judge:
         def charge(call: Spend) -> None:
             self.marks.judging += call
-            self.batch.ledger.charge(call)
+            self._record(call)
 
         return Judge(str(spec), self.batch.judge_servers, self.batch, charge)
+
+    def _record(self, call: Spend) -> None:
+        self.batch.ledger.charge(call)
+        self.marks.save(self.task)
 
     def _request(self) -> Request:
         return request_for(self.task.sample, self.batch.folder.path / "inputs")
 
     def _stop_if_told(self) -> None:
         if self.batch.ledger.stopped():
-            raise _Stopped
+            raise Stopped

@@ -81,7 +81,7 @@ def _against_tokens(summary: Summary) -> Figure:
     for name, mode in summary.modes.items():
         if mode.accuracy and mode.costs.tokens.mean:
             errors = canvas.errors([mode.accuracy])
-            pen = canvas.pen(name, linestyle="none", capsize=3, elinewidth=1)
+            pen = canvas.pen(name, linestyle="none", capsize=3, elinewidth=1, fillstyle="none", markersize=7)
             axes.errorbar(mode.costs.tokens.mean, mode.accuracy.value, yerr=errors, **pen)
     axes.set(xlabel="Mean tokens an answer", ylabel="Accuracy, with its 95% interval")
     axes.set_xlim(-0.02 * axes.dataLim.xmax, 1.06 * axes.dataLim.xmax)
@@ -146,10 +146,12 @@ def _retrievability(summary: Summary, groups: list[Group]) -> Figure:
 
 def _curves(axes: Axes, curves: Mapping[str, list[Estimate]]) -> None:
     steps = range(max(map(len, curves.values())))
-    for name, curve in curves.items():
+    for place, (name, curve) in enumerate(curves.items()):
         held = [curve[: step + 1][-1] for step in steps]
         pen = canvas.pen(name, markevery=1 + len(steps) // 12, markersize=4, clip_on=False)
-        axes.plot(steps, [each.value for each in held], **pen)
+        # Side by side, so that modes that tie do not hide each other.
+        shift = 0.012 * len(steps) * (place - (len(curves) - 1) / 2)
+        axes.plot(np.add(steps, shift), [each.value for each in held], **pen)
         lows, highs = [each.low for each in held], [each.high for each in held]
         axes.fill_between(steps, lows, highs, color=pen["color"], alpha=0.1, linewidth=0)
     axes.set_ylim(0, 1)

@@ -127,12 +127,13 @@ def _paper(summary: Summary) -> Section:
         values = [figure.value, paper.ours(figure, summary.modes[figure.mode]) or 0]
         shown = [f"{value:,.0f}" if figure.measure == "tokens" else f"{percent(value)}%" for value in values]
         rows.append([MEASURES[figure.measure], figure.mode, figure.model, *shown])
+    frames = " Our native mode sees only --native-frames frames, far fewer than in an uploaded video."
     return Section(
         "Beside the paper",
         ["measure", "mode", "the paper's model", "the paper's", "ours"],
         rows,
         f"The paper's figures are for its own models, questions and quartiles. Ours are for {summary.model} "
-        f"on {plural(summary.total, 'question')}.",
+        f"on {plural(summary.total, 'question')}.{frames if 'native' in summary.modes else ''}",
         labels=3,
     )
 
@@ -182,7 +183,7 @@ def _retrievability(summary: Summary) -> Section:
     steps = [step for step in JUDGED_STEPS if step < last]
     return Section(
         "Retrievability",
-        ["mode", "questions", *(f"step {step}" for step in steps), "at the end"],
+        ["mode", "difficulty", *(f"step {step}" for step in steps), "at the end"],
         [
             [name, group, *(percent(curve[: step + 1][-1].value) for step in steps), _ranged(curve[-1])]
             for name, group, curve in curves

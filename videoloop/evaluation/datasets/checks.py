@@ -7,6 +7,7 @@ from pathlib import Path
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.table import quoted
 from videoloop.evaluation.sample import Sample
+from videoloop.evaluation.staging import length_of
 from videoloop.media.images import load_image
 from videoloop.media.subtitles import read_subtitles
 from videoloop.request import Request
@@ -70,9 +71,19 @@ def warnings_about(samples: Sequence[Sample]) -> list[str]:
     if missing:
         failing = plural(sum(sample.video in missing for sample in samples), "question")
         warnings.append(f"{failing} will fail for want of {plural(len(missing), 'video')}: {listed}.")
+    if late := [sample.id for sample in samples if _starts_after_the_end(sample)]:
+        warnings.append(
+            f"The span lies past the video's end for {plural(len(late), 'question')}, such as "
+            f"{quoted(late[0])}. A spreadsheet turns 1:05 into 1:05:00, so write 0:01:05 or 65."
+        )
     if unscored := [sample.id for sample in samples if sample.answer is None]:
         warnings.append(
             f"No right answer is given for {len(unscored):,} of {plural(len(samples), 'question')}, "
             f"such as {quoted(unscored[0])}."
         )
     return warnings
+
+
+def _starts_after_the_end(sample: Sample) -> bool:
+    """Only a span from an hour on can be a mistaken one, which spares opening most videos."""
+    return any(start >= 3600 and start > length_of(sample.video) for start, _ in sample.spans)

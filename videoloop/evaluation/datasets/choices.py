@@ -10,7 +10,7 @@ from videoloop.evaluation.datasets.table import quoted
 from videoloop.models.roles import option_letter
 from videoloop.text import one_line
 
-_OPTION_COLUMN = re.compile(r"(?:option|opt|choice|answer)_?([a-z]|\d{1,2})|([a-z])")
+_OPTION_COLUMN = re.compile(r"(?:(?:answer_)?(?:option|choice)|opt|answer)_?([a-z]|\d{1,2})|([a-z])")
 _LETTER = re.compile(r"(?:option |choice )?\(?([a-z]{1,2})(?:(?:[.):]+| [-–]) ?(.*))?", re.IGNORECASE)
 _PADDING = ("", "n/a", "#n/a", "nan", "null", "-")
 
@@ -20,7 +20,8 @@ def option_columns(columns: Sequence[str]) -> list[str]:
     labelled = [
         (match[1] or match[2], name)
         for name in columns
-        if name not in ("options", "choices", "answers", "opts") and (match := _OPTION_COLUMN.fullmatch(name))
+        if not name.endswith(("options", "choices", "answers", "opts"))
+        and (match := _OPTION_COLUMN.fullmatch(name))
     ]
     ranked = sorted(
         (int(label) if label.isdigit() else ord(label) - ord("a"), name) for label, name in labelled

@@ -14,7 +14,7 @@ _NAMES = {
     "id": "id questionid qid uid no number #",
     "video": "video videopath videofile videofilename videoname file filename path",
     "question": "question questiontext questions",
-    "options": "options choices candidates",
+    "options": "options choices candidates answerchoices answeroptions possibleanswers alternatives",
     "answer": "answer correctanswer rightanswer expectedanswer correctoption groundtruth correct answers",
     "subtitles": "subtitles subtitle subtitlepath subtitlefile captions",
     "images": "images image",

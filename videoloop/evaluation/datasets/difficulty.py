@@ -47,6 +47,8 @@ def with_difficulty(dataset: Dataset, path: Path) -> Dataset:
                 raise InputError("An earlier row gives this id another difficulty.")
     faults.refuse_any()
     known = {sample.id: value for sample in dataset.samples if (value := stated.get(sample.id)) is not None}
+    if not any(value is not None for value in stated.values()):
+        raise InputError(f"{path} has no value under difficulty or pass_rate.")
     if not known:
         raise InputError(
             f"{path} gives no difficulty or pass_rate for any of the questions. Its ids look like "

@@ -24,7 +24,7 @@ _LONGVIDEOBENCH_SPLITS = {
 }
 
 
-def load_dataset(path: Path, split: str | None = None) -> Dataset:
+def load_dataset(path: Path, split: str | None = None, limit: int | None = None) -> Dataset:
     # Links are not followed: the hub's cache links each file to a blob in another folder.
     path = Path(os.path.abspath(path))  # noqa: PTH100
     split = (split or "").strip().casefold() or None
@@ -46,9 +46,9 @@ def load_dataset(path: Path, split: str | None = None) -> Dataset:
     faults.refuse_any()
     if isinstance(kind, LongVideoBench) and split == "long" and not any(sample.answer for sample in samples):
         split = "test-long"  # Published figures for `long` are those of the validation questions.
-    return Dataset(
-        samples, kind.benchmark, split, [*table.warnings, *kind.warnings, *warnings_about(samples)]
-    )
+    asked = samples[:limit]
+    warnings = [*table.warnings, *kind.warnings, *warnings_about(asked)]
+    return Dataset(asked, kind.benchmark, split, warnings, partial=len(asked) < len(samples))
 
 
 def _recognised(path: Path, tables: Sequence[Table]) -> tuple[Kind, Table]:

@@ -19,6 +19,7 @@ MAX_CATEGORIES = 30
 MAX_CATEGORY_CHARACTERS = 60
 
 _REMARKS = re.compile(r"notes?|comments?|remarks?|explanation|rationale|unnamed_\d+|index")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
 
 
 class OwnQuestions:
@@ -40,11 +41,22 @@ class OwnQuestions:
         others = [column for column in columns if column not in (*used, *self._option_columns)]
         refuse_lookalikes(others, found)
         others = [column for column in others if not _REMARKS.fullmatch(column)]
+        if others and not self._option_columns and "options" not in found and _answers_are_letters(table):
+            raise InputError(
+                f"Every answer in {table.rows[0].file} is a letter, but no column is known to hold options. "
+                f"Name that column 'options', or use columns A, B and so on, or remove {quoted(others[0])}."
+            )
         self._tag_columns = [column for column in others if _holds_categories(table, column)]
         self._spellings: dict[tuple[str | None, str], str] = {(None, "split"): "split"}
         self._positions_possible = all(map(self._could_give_position, table.rows))
         unused = [quoted(column) for column in others if column not in self._tag_columns]
         self.warnings = [f"These columns are not used: {', '.join(unused)}."] if unused else []
+        spread = (row.cells.get(column) for row in table.rows for column in self._option_columns)
+        if padding := next((cell for cell in spread if str(cell).strip().casefold() in ("-", "null")), None):
+            self.warnings.append(
+                f"As a last option, {quoted(padding)} is read as an empty cell. If it is meant, put the "
+                "row's options in one cell, with | between them."
+            )
 
     def id(self, row: Row) -> str:
         return row_id(row)
@@ -57,22 +69,28 @@ class OwnQuestions:
         options = Request.checked(
             {"video": video, "question": question, "options": self._options(row)}
         ).options
-        answer = cells.text_of(fields.get("answer"), "answer") or None
-        if answer and options:
-            answer = choices.letter_of(answer, options, positions_possible=self._positions_possible)
         subtitles = None if cells.is_blank(fields.get("subtitles")) else fields["subtitles"]
         return Sample(
             id=self.id(row),
             video=_path(video, row),
             question=question,
             options=tuple(options),
-            answer=answer,
+            answer=self._answer(cells.text_of(fields.get("answer"), "answer"), options),
             subtitles=_path(cells.text_of(subtitles, "subtitle file"), row) if subtitles else None,
             images=tuple(_path(name, row) for name in _image_names(fields.get("images"), row)),
             tags=self._tags(row, fields),
             spans=_spans(row),
             difficulty=difficulty_of(row),
         )
+
+    def _answer(self, given: str, options: list[str]) -> str | None:
+        if _SPREADSHEET_ERROR.fullmatch(given):
+            raise InputError(
+                f"The answer is the spreadsheet error {given}. Mend it, or leave the cell empty."
+            )
+        if given and options:
+            return choices.letter_of(given, options, positions_possible=self._positions_possible)
+        return None if given in ("", "-", "–", "—", "N/A", "n/a") else given
 
     def _options(self, row: Row) -> list[str]:
         spread = [row.cells.get(column) for column in self._option_columns]
@@ -106,6 +124,11 @@ class OwnQuestions:
         """`Sports`, `sports` and `Sports.` are one category, under the spelling that came first."""
         plain = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
         return self._spellings.setdefault((of_tag, plain), text)
+
+
+def _answers_are_letters(table: Table) -> bool:
+    answers = [str(answer).strip() for row in table.rows if (answer := fields_of(row).get("answer"))]
+    return bool(answers) and all(re.fullmatch(r"\(?[A-Ja-j][.)]?", answer) for answer in answers)
 
 
 def _holds_categories(table: Table, column: str) -> bool:

@@ -13,6 +13,7 @@ MAX_TITLE_LINES = 50
 
 _DELIMITERS = ",;\t|"
 _LINES_IN_A_HEADER = 20
+_FEWEST_FIELDS = 3
 
 
 def sheet_rows(path: Path, text: str, key_columns: frozenset[str]) -> Iterator[Row]:
@@ -74,7 +75,9 @@ def _records(path: Path, text: str, skipped: int, delimiter: str) -> Iterator[tu
     try:
         for record in reader:
             cells = [cell.strip() for cell in record]
-            is_comment = header and cells and cells[0].startswith(("# ", "```"))
+            # A question or an id may start with # too, but its row fills more cells.
+            is_short = header is not None and sum(map(bool, cells)) < min(len(header), _FEWEST_FIELDS)
+            is_comment = is_short and any(cells) and cells[0].startswith(("# ", "```"))
             if any(cells) and cells != header and not is_comment:
                 header = header or cells
                 yield number, cells

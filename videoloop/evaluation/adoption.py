@@ -1,0 +1,95 @@
+"""A folder keeps to one plan, so that its results add up. What no stored work rests on may change."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from videoloop.errors import InputError
+from videoloop.evaluation.folder import PLAN
+from videoloop.evaluation.marks import Marks
+from videoloop.evaluation.plan import Plan
+from videoloop.evaluation.sample import Sample
+from videoloop.evaluation.task import Task
+from videoloop.files import read_stored, write_atomically
+
+FORMAT = 1
+LISTED_CHANGES = 5
+# The mode varies within a plan, and the timeout cannot change an answer.
+_FREE_SETTINGS = {"mode", "timeout"}
+
+
+class _Stored(BaseModel):
+    format: int = FORMAT
+    plan: Plan
+    questions: dict[str, str]
+    """A digest of what each id asked."""
+
+
+def adopt(tasks: Sequence[Task]) -> None:
+    """The folder's plan can grow, by questions, modes, repeats or a judge."""
+    folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
+    samples = {task.sample.id: task.sample for task in tasks}
+    questions = {name: _digest(sample) for name, sample in samples.items()}
+    if (folder / PLAN).exists():
+        stored = read_stored(folder / PLAN, _Stored, FORMAT)
+        judges = _judges_used(stored.plan, folder)
+        if changes := list(_changed_settings(stored.plan, judges, plan)):
+            raise InputError(
+                f"{folder} holds an evaluation with different settings: {_listed(changes)}. "
+                "Repeat those to continue it, or give another --out."
+            )
+        if changes := list(_changed_questions(tasks, stored.questions, questions)):
+            raise InputError(
+                f"{folder} holds work on other questions: {_listed(changes)}. "
+                "Give a changed question a new id, or give another --out."
+            )
+        plan, questions = plan.model_copy(update=judges), stored.questions | questions
+    write_atomically(folder / PLAN, _Stored(plan=plan, questions=questions).model_dump_json(indent=1))
+
+
+def _listed(changes: list[str]) -> str:
+    return "; ".join(list(dict.fromkeys(changes))[:LISTED_CHANGES])
+
+
+def _judges_used(earlier: Plan, folder: Path) -> dict[str, str]:
+    """Those that have given a verdict. One whose name was mistyped has not."""
+    marks = [Marks.at(path) for path in folder.glob("marks/*.json")]
+    judge = earlier.judge if any(one.blind for one in marks) else None
+    grader = earlier.grader if any(one.grades for one in marks) else None
+    return {name: spec for name, spec in {"judge": judge, "grader": grader}.items() if spec}
+
+
+def _changed_settings(earlier: Plan, judges: dict[str, str], now: Plan) -> Iterator[str]:
+    given = now.settings.model_dump()
+    for name, value in earlier.settings.model_dump(exclude=_FREE_SETTINGS).items():
+        if given[name] != value:
+            yield f"--{name.replace('_', '-')} was {'unset' if value is None else value}"
+    if not set(earlier.modes) <= set(now.modes):
+        yield f"--mode was {', '.join(earlier.modes)} (others can be named too)"
+    if now.repeats < earlier.repeats:
+        yield f"--repeats was {earlier.repeats}"
+    for name, spec in judges.items():
+        if getattr(now, name) not in (None, spec):
+            yield f"--{name} was {spec}"
+
+
+def _changed_questions(tasks: Sequence[Task], earlier: dict[str, str], now: dict[str, str]) -> Iterator[str]:
+    for task in tasks:
+        name = task.sample.id
+        if earlier.get(name, now[name]) != now[name] and (task.run.exists() or task.marks_path.exists()):
+            yield f"{name!r} had other words, options, subtitles or images"
+        elif task.run.status().result and task.video_was_replaced():
+            yield f"{name!r} was about another video"
+
+
+def _digest(sample: Sample) -> str:
+    """Leaves out paths, which may move, and the right answer, which may be corrected."""
+    files = (
+        file.read_bytes() if isinstance(file, Path) else file for file in (sample.subtitles, *sample.images)
+    )
+    contents = [hashlib.sha256(file).hexdigest() for file in files if file]
+    asked = json.dumps([sample.question, sample.options, contents, float(sample.subtitle_offset)])
+    return hashlib.sha256(asked.encode()).hexdigest()[:16]
