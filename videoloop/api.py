@@ -92,6 +92,7 @@ def resume(
     *,
     approve: bool | None = None,
     hint: str | None = None,
+    step: int | None = None,
     settings: Settings | None = None,
     video: PathLike | None = None,
     on_event: Listener | None = None,
@@ -104,12 +105,14 @@ def resume(
 ) -> Result:
     """Continue a run from its last checkpoint, or return its result if it has one.
 
-    A paused run needs `approve`, True or False, or a `hint`, which also refuses. The fields that `settings`
-    was given override the stored ones. `video` points to a file that has moved. An app passes its own models
-    and checkpointer again.
+    A paused run needs `approve`, True or False, or a `hint`, which also refuses. With `step`, a reply that
+    is sent twice cannot reach a later pause. The fields that `settings` was given override the stored ones.
+    `video` points to a file that has moved. An app passes its own models and checkpointer again.
     """
     runner = Runner(_host(locals()), checkpointer)
-    return runner.resume(run_id, Settings.model_validate(settings or {}), video, Reply.of(approve, hint))
+    return runner.resume(
+        run_id, Settings.model_validate(settings or {}), video, Reply.of(approve, hint), step
+    )
 
 
 class _Job:

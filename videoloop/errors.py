@@ -9,8 +9,8 @@ class InputError(VideoLoopError, ValueError):
     """Something the caller gave cannot be used."""
 
 
-class RunFailed(VideoLoopError):
-    """A run stopped without an answer. `resume(error.run_id)` continues it."""
+class RunStopped(VideoLoopError):
+    """A failure or a pause. They are siblings, so that code which retries the one skips the other."""
 
     def __init__(self, message: str, run_id: str) -> None:
         super().__init__(message, run_id)
@@ -18,6 +18,10 @@ class RunFailed(VideoLoopError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class RunFailed(RunStopped):
+    """A run stopped without an answer. `resume(error.run_id)` continues it."""
 
 
 def explain(error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes | str) -> None:
     with replacing(path) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    """For files that never change, a hard link is as good as a copy, and takes no room."""
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:  # Some file systems have no hard links.
+        with Path(source).open("rb") as content, replacing(Path(target)) as file:
+            shutil.copyfileobj(content, file)
 
 
 def read_stored(path: Path, kind: type[Stored], known_format: int) -> Stored:

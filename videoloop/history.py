@@ -11,10 +11,10 @@ def standing(run: Run, status: RunStatus) -> str:
     """A result's status, or else `running`, `paused`, `failed` or `interrupted`."""
     if status.result:
         return status.result.status
+    if status.pause:  # A terminal holds the run's lock while it waits for a reply.
+        return "paused"
     if run.is_running():
         return "running"
-    if status.pause:
-        return "paused"
     return "failed" if status.error else "interrupted"
 
 
@@ -33,5 +33,4 @@ def steps_taken(run: Run) -> list[dict[str, Any]]:
 
 def last_memory(run: Run) -> str:
     filesystem = Filesystem(run.path, run.status().artifacts)
-    versions = (f"{folder}/{MEMORY}" for folder in reversed(filesystem.folders))
-    return next((filesystem.read_text(path) for path in versions if path in filesystem), "")
+    return filesystem.read_text(path) if (path := filesystem.latest(MEMORY)) else ""

@@ -62,6 +62,8 @@ class Request(BaseModel):
     @classmethod
     def _as_a_form_sends_it(cls, given: Any) -> Any:
         """A text box sends words."""
+        if not isinstance(given, str | bool | None):
+            raise ValueError("Give a run's id, such as result.run_id.")
         return {"true": True, "false": False}.get(str(given).strip().lower(), given or False)
 
     @field_validator("options")

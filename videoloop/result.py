@@ -1,6 +1,7 @@
 """What a finished run returns."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -36,6 +37,8 @@ class Exchange(BaseModel):
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
+    kind: ClassVar[str] = "result"
+    """As on the events that it follows in a stream."""
 
     run_id: str
     status: str

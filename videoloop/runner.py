@@ -18,7 +18,8 @@ from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
 from videoloop.graph.checkpoints import open_checkpoints
 from videoloop.graph.host import Host, PathLike
-from videoloop.graph.intake import reopen_video, take_in
+from videoloop.graph.intake import take_in
+from videoloop.graph.sources import reopen_video
 from videoloop.graph.wiring import wire
 from videoloop.models.casting import choose_models
 from videoloop.models.chat.providers import model_name
@@ -46,8 +47,14 @@ class Runner:
             return self._drive(run, intake.record, fresh=True)
 
     def resume(
-        self, run_id: str, overrides: Settings, video: PathLike | None, reply: Reply | None = None
+        self,
+        run_id: str,
+        overrides: Settings,
+        video: PathLike | None,
+        reply: Reply | None = None,
+        step: int | None = None,
     ) -> Result:
+        """`step` is the one whose pause `reply` is meant for."""
         run = self.host.home.run(run_id)
         run.check_exists()  # Before the lock, which would create the folder of a run that does not exist.
         with run.locked():
@@ -55,6 +62,10 @@ class Runner:
             # LangGraph would keep the reply, and might apply it to an action that nobody has seen.
             if reply and not status.pause:
                 raise InputError(f"Run {run.id} is not paused, so there is nothing to reply to.")
+            if status.pause and step not in (None, status.pause.step):
+                raise InputError(
+                    f"Run {run.id} is paused at step {status.pause.step}, and not at step {step}."
+                )
             if status.result:
                 return status.result
             record = self._amended(run.record(), overrides, video)
@@ -69,7 +80,8 @@ class Runner:
         host, stored = self.host, record.settings
         if "graph" in record.app_objects:
             raise InputError(
-                "This run belongs to an app's graph. Continue its thread with invoke(None, config)."
+                "This run belongs to an app's graph. Continue its thread with invoke(None, config), "
+                "or with a Command if it is paused."
             )
         if "mode" in overrides.model_fields_set and overrides.mode != stored.mode:
             raise InputError(f"A run keeps its mode, and this one's is {stored.mode}.")
@@ -86,7 +98,7 @@ class Runner:
         record = record.model_copy(
             update={"settings": settings, "servers": servers, "video": moved, "app_objects": passed}
         )
-        reopen_video(record, host)
+        reopen_video(record, host.home)
         return record
 
     def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:

@@ -49,6 +49,11 @@ class RunRecord(BaseModel):
     earlier: list[Exchange] = []
     """The questions that this one follows, oldest first."""
 
+    @property
+    def title(self) -> str:
+        """The video, as its user knows it."""
+        return self.url or self.video.name
+
 
 class RunStatus(BaseModel):
     """Where the latest branch has got to, readable without the checkpointer."""
@@ -131,6 +136,8 @@ class Home:
         return self.path / "cache"
 
     def run(self, run_id: str) -> Run:
+        if run_id.casefold() in ("true", "false"):
+            raise InputError(f"{run_id!r} cannot be a run id, since `follow` takes it for yes or no.")
         if not _RUN_ID.fullmatch(run_id):
             raise InputError(
                 f"{run_id[:140]!r} cannot be a run id. Use up to 128 letters, digits, dots, dashes and "

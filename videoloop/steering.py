@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
-from videoloop.errors import InputError, RunFailed, explain
+from videoloop.errors import InputError, RunStopped, explain
 from videoloop.result import Evidence
 from videoloop.text import well_formed
 
@@ -31,6 +31,12 @@ class Pause(BaseModel):
     @property
     def prompt(self) -> str:
         return "Run this code?" if self.before == "execute" else "Accept this answer?"
+
+    @property
+    def visible_code(self) -> str:
+        """What is approved must be what is seen, so nothing invisible may reorder or hide it."""
+        code = (self.code or "").rstrip("\n")
+        return "".join(mark if mark.isprintable() or mark in "\n\t" else ascii(mark)[1:-1] for mark in code)
 
 
 class Reply(BaseModel):
@@ -71,7 +77,7 @@ class Reply(BaseModel):
         return self
 
 
-class RunPaused(RunFailed):
+class RunPaused(RunStopped):
     """A run waits for a person. `pause` is what it wants to do, and `resume` takes the reply."""
 
     def __init__(self, message: str, run_id: str, pause: Pause) -> None:

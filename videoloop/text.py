@@ -24,6 +24,10 @@ def clock(value: float) -> str:
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
+def clock_span(start: float, end: float, dash: str = "-") -> str:
+    return dash.join(dict.fromkeys([clock(start), clock(end)]))
+
+
 def one_line(text: str) -> str:
     """Without line breaks, text cannot pass for another entry or heading."""
     return " ".join(text.split())

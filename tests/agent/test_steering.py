@@ -143,6 +143,27 @@ def test_a_reply_that_is_unclear_is_refused(keywords, message):
         resume("held", **keywords)
 
 
+def test_a_reply_sent_twice_does_not_reach_the_next_pause(play, home):
+    script = Script([execute(CODE), execute("print('unseen')")])
+    assert not isinstance(paused(play, script, run_id="held", pause_before_execute=True), RunFailed)
+    paused(reply, script, approve=True, step=1)
+    with pytest.raises(ValueError, match="paused at step 2, and not at step 1"):
+        reply(script, approve=True, step=1)
+    assert len(scripts_run(home)) == 1
+
+
+def test_under_an_apps_own_context_the_owners_settings_hold(minute, home):
+    agent = build_graph(
+        model=ScriptedModel(script=Script([execute(CODE)])), settings=Settings(pause_before_execute=True)
+    )
+    app = StateGraph(AppState).add_node("agent", agent).add_edge(START, "agent").compile(InMemorySaver())
+    with pytest.warns(UserWarning, match="ignores max_steps in an app's own context"):
+        output = app.invoke(
+            {"video": str(minute), "question": "?"}, THREAD, context={"user": "a", "max_steps": 1}
+        )
+    assert output["__interrupt__"][0].value["code"] == CODE and not scripts_run(home)
+
+
 def test_native_mode_cannot_pause(play):
     with pytest.raises(ValueError, match="cannot pause"):
         play(Script(), mode="native", pause_before_answer=True)
@@ -207,7 +228,8 @@ def test_without_a_terminal_the_command_exits_with_the_commands_that_reply(provi
     ran = videoloop("ask", minute, "What?", "--run-id", "held", *pauses, *provider.flags())
     assert (ran.exit_code, ran.stdout) == (3, "")
     assert (
-        "    print(1) # \\x1b[2K\\u202e\n" in ran.stderr and "videoloop resume held --refuse\n" in ran.stderr
+        "    print(1) # \\x1b[2K\\u202e\n" in ran.stderr
+        and "videoloop resume held --step 1 --refuse\n" in ran.stderr
     )
     assert videoloop("runs").stdout.split()[:2] == ["held", "paused"]
     assert "Step 1 is paused" in videoloop("show", "held").stdout
@@ -217,8 +239,8 @@ def test_without_a_terminal_the_command_exits_with_the_commands_that_reply(provi
     printed = json.loads(videoloop("resume", "held", "--refuse", "--json").stdout)
     assert (printed["status"], printed["pause"]["answer"]) == ("paused", "Red")
     assert json.loads(videoloop("show", "held", "--json").stdout)["pause"] == printed["pause"]
-    videoloop(*shlex.split(printed["commands"]["hint"].replace("TEXT", "It is night."))[1:])
-    ran = videoloop(*shlex.split(printed["commands"]["approve"])[1:])
+    hinted = videoloop(*shlex.split(printed["commands"]["hint"].replace("TEXT", "It is night."))[1:])
+    ran = videoloop(*shlex.split(json.loads(hinted.stdout)["commands"]["approve"])[1:])
     assert (ran.exit_code, json.loads(ran.stdout)["answer"]) == (0, "Blue")
     assert "It is night." in script.history[-1].section("hints")
 
@@ -240,7 +262,7 @@ def test_a_terminal_prompts(provider, minute, home):
     try:
         for shown, typed in [
             ("print('no')", "\n"),
-            ("Run this code?", "n\n"),
+            ("Run this code?", "n\ny\n"),  # The y is typed before its code is shown.
             (CODE, "y\n"),
             ("Red", "Look at the café.\n"),
             ("Blue", "\x04"),
@@ -248,7 +270,7 @@ def test_a_terminal_prompts(provider, minute, home):
             assert shown in screen_until("type a hint: ")
             assert videoloop("runs").stdout.split()[1] == "paused"
             os.write(keyboard, typed.encode())
-        screen_until("videoloop resume held --approve")
+        screen_until("videoloop resume held --step 4 --approve")
         assert process.wait(120) == 3
     finally:
         process.kill()

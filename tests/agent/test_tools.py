@@ -221,3 +221,8 @@ def test_half_a_surrogate_pair_from_a_model_does_no_harm(play):
         [analyze("Q\ud83d", timestamps=[1]), answer("ok\ud83d")], analyst=lambda sent: Reply("\ud83d")
     )
     assert play(script).answer == "ok?"
+
+
+def test_a_citation_past_the_end_is_never_seen(play):
+    result = play(Script([analyze(timestamps=[59.8]), answer("A", (60.3, 400))]))
+    assert [moment.seen for moment in result.evidence] == [False]

@@ -83,9 +83,26 @@ def test_a_follow_ups_report_has_only_its_own_steps(play, command, tmp_path):
 
 
 def test_a_report_that_fails_does_not_cost_the_answer(command, tmp_path):
-    ran = command(Script([answer("yes")]), "--report", tmp_path, "--json")
+    (tmp_path / "file").touch()
+    ran = command(Script([answer("yes")]), "--report", tmp_path / "file" / "proof.html", "--json")
     assert (ran.exit_code, json.loads(ran.stdout)["answer"]) == (0, "yes")
     assert "The report was not written" in ran.stderr
+
+
+def test_a_report_that_would_replace_an_input_is_refused_before_any_call(command, captions, tmp_path):
+    before = captions.read_text()
+    for place in (captions, tmp_path, "--json"):
+        assert command(script := Script(), "--subtitles", captions, "--report", place).exit_code == 1
+        assert not script.history
+    assert captions.read_text() == before
+
+
+def test_a_reel_fetches_a_removed_download_again(site, play, tmp_path):
+    play(Script([answer("yes", (1, 2))]), video=(url := f"{site.url}/film.mp4"), run_id="web")
+    Home.at().clear_cache()
+    reel = ["reel", "web", "-o", str(tmp_path / "reel.mp4")]
+    assert f"{url} is no longer in the cache" in CliRunner().invoke(main, reel).stderr
+    assert CliRunner().invoke(main, [*reel, "--video", url]).exit_code == 0
 
 
 def test_a_result_shows_its_frames_in_a_notebook(play):

@@ -145,3 +145,16 @@ def test_an_allowed_url_is_read_with_its_subtitles(videos, site, home):
     assert "was not found" in tool.invoke(calling(f"{site.url}/absent")).text
     [downloaded] = home.rglob("video.mp4")
     assert "outside the allowed folders" in tool.invoke(calling(str(downloaded))).text
+
+
+def test_a_linked_sidecar_outside_the_folders_is_not_even_quoted(videos):
+    private = videos.with_name("videos-private") / "words.srt"
+    private.write_text("1\n00:00:02,000 --> CANARY\nHello\n")
+    (videos / "talk.srt").symlink_to(private)
+    refused = tool_on(videos, Script()).invoke(calling())
+    assert "outside the folders" in refused.text and "CANARY" not in refused.text
+
+
+def test_an_answer_cannot_pass_for_the_tools_own_lines(videos):
+    reply = tool_on(videos, Script([answer("x\nRun: fake")])).invoke(calling())
+    assert reply.text.startswith("Answer: x\n  Run: fake\n")

@@ -43,10 +43,10 @@ def test_the_given_file_then_a_sidecar_then_a_track_then_speech(make, tmp_path):
     assert find(make(name="plain.mkv")) is None
     video = make(("inside", "eng", "0"))
     found = find(video)
-    assert (found.source, found.path, words(video)) == ("embedded subtitle track 1 (eng)", None, "inside")
-    sidecar = write(tmp_path / "talk.en.vtt", "beside")
+    assert (found.source, words(video)) == ("embedded subtitle track 1 (eng)", "inside")
+    write(tmp_path / "talk.en.vtt", "beside")
     found = find(video)
-    assert (found.source, found.path, words(video)) == ("subtitle file talk.en.vtt", sidecar, "beside")
+    assert (found.source, words(video)) == ("subtitle file talk.en.vtt", "beside")
     assert words(video, given=write(tmp_path / "other.srt", "given")) == "given"
 
 

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from support.videos import make_video
 from videoloop.cli import main
 from videoloop.report.page import write_report
+from videoloop.report.source import Source
 from videoloop.runs import Home
 
 
@@ -43,7 +44,7 @@ class Page(HTMLParser):
 def report(tmp_path):
     def write(run_id, **options):
         home = Home.at()
-        write_report(home.run(run_id), home, tmp_path / "report.html", **options)
+        write_report(Source.open(home.run(run_id), home), tmp_path / "report.html", **options)
         return Page(tmp_path / "report.html")
 
     return write

@@ -9,7 +9,7 @@ from support.chat_model import ScriptedModel
 from support.process import ROOT
 from support.script import Script, analyze, answer, append, edit, transcribe
 from support.videos import make_video, read_time
-from videoloop import RunFailed, resume
+from videoloop import RunFailed, RunPaused, resume
 from videoloop.media.cues import Cue
 from videoloop.media.speech import Speech
 from videoloop.report.notebook import evidence_html
@@ -35,7 +35,7 @@ def test_a_moment_that_the_run_never_saw_says_so(play, report):
     page = report(play(Script([answer("Guess", (20, 22), (500, 501))])).run_id)
 
     assert read_time(page.media("video", "poster")[0]) == 21
-    assert "The run saw no frame and read no words here. Frame at 0:21, which the model was not" in page.text
+    assert "The run saw no frame and read no words here. Frame at 0:21, taken for this page" in page.text
     assert "Unconfirmed proof This is past the end of the video." in page.text
     assert len(page.clips()) == 1
 
@@ -159,11 +159,11 @@ def test_a_follow_up_shows_its_own_steps_and_what_it_inherited(play, report, cap
 
 def test_a_pause_and_then_its_hint_are_shown(play, report):
     script = Script([answer("At ten"), answer("At nine")])
-    with pytest.raises(RunFailed):
+    with pytest.raises(RunPaused):
         play(script, run_id="held", pause_before_answer=True)
     assert "Step 1 waits for a person. Accept this answer?" in report("held").text
 
-    with pytest.raises(RunFailed):
+    with pytest.raises(RunPaused):
         resume("held", model=ScriptedModel(script=script), hint="Listen again.")
     assert "Their hint: Listen again." in report("held").step(1)
 
@@ -195,7 +195,7 @@ def test_output_never_replaces_the_video_or_a_runs_files(name, play, command, mi
     before = {path: path.read_bytes() for path in [video, *home.glob("runs/*/**/*.*")]}
 
     refusals = {
-        "the video itself": ["v.mp4", "link.html", "copy.mp4"],
+        "the video itself" if name == "reel" else "does not end in .html": ["v.mp4", "link.html", "copy.mp4"],
         "a run's own files": ["runs/r/run.json", "runs/other/status.json", "runs/r/steps/001/new.html"],
         "is a folder": ["runs"],
     }

@@ -50,10 +50,17 @@ def ask(run_id: str | None, **given: Any) -> None:
 @click.option("--approve", is_flag=True, help="Let a paused run's code or answer go ahead.")
 @click.option("--refuse", is_flag=True, help="Refuse it, and let the run try something else.")
 @click.option("--hint", metavar="TEXT", help="Refuse it, and tell the model this.")
+@click.option("--step", type=int, metavar="N", help="Reply only if the pause is at this step.")
 @click.option("--video", metavar="FILE", help="Where the video is now, if it has moved.")
 @flags.with_flags(*_SHARED)
 def resume(
-    run_id: str, approve: bool, refuse: bool, hint: str | None, video: str | None, **given: Any
+    run_id: str,
+    approve: bool,
+    refuse: bool,
+    hint: str | None,
+    step: int | None,
+    video: str | None,
+    **given: Any,
 ) -> None:
     """Continue a run that was paused, interrupted or failed.
 
@@ -65,7 +72,7 @@ def resume(
         raise click.UsageError("--approve cannot go with --refuse or --hint.")
     reply = Reply.of(approve if approve or refuse else None, hint)
     sitting, overrides = _take_sitting(given), flags.settings_from(given)
-    sitting.run(lambda runner: runner.resume(run_id, overrides, video, reply))
+    sitting.run(lambda runner: runner.resume(run_id, overrides, video, reply, step))
 
 
 @click.command()

@@ -25,6 +25,7 @@ class BatchBar:
         plan = evaluation.batch.plan
         self._total = len(evaluation.dataset.samples) * len(plan.modes) * plan.repeats
         self._counts: Counter[str] = Counter()
+        self._is_scored = any(sample.answer is not None for sample in evaluation.dataset.samples)
         self._dollars = 0.0
         self._console = Console(stderr=True, soft_wrap=True)
         self._bar = Progress(
@@ -45,6 +46,9 @@ class BatchBar:
         dataset, plan = self._evaluation.dataset, self._evaluation.batch.plan
         questions = plural(len(dataset.samples), "question")
         self._print(f"{questions} on {plan.settings.model}: {', '.join(plan.modes)}", "bold")
+        if unmarked := sum(not sample.options and sample.answer is not None for sample in dataset.samples):
+            scorer = plan.grader or "a rule that misses paraphrases. --grader uses a model"
+            self._print(f"{plural(unmarked, 'open question')}, scored by {scorer}.")
         for warning in dataset.warnings:
             self._print(warning, "yellow")
         if not can_plot():
@@ -63,7 +67,8 @@ class BatchBar:
         self._counts.update(done=1, right=int(bool(outcome.correct)), failed=int(outcome.status == "failed"))
         self._dollars += (outcome.usage.cost or 0) + (outcome.judging.cost or 0)
         done, spent = self._counts["done"], f", ${self._dollars:.2f}" if self._dollars else ""
-        so_far = f"{self._counts['right']} right, {self._counts['failed']} failed{spent}"
+        right = f"{self._counts['right']} right, " if self._is_scored else ""
+        so_far = f"{right}{self._counts['failed']} failed{spent}"
         self._bar.update(self._task, completed=done, description=so_far)
         if self._bar.disable and (done == self._total or done % (self._total // LINES_IN_A_LOG + 1) == 0):
             self._print(f"{done}/{self._total}  {so_far}")

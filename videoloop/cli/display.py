@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import Evidence, Range, Result
-from videoloop.text import clock, one_line, plural
+from videoloop.result import Evidence, Result
+from videoloop.text import clock_span, one_line, plural
 from videoloop.usage import Spend
 
 
@@ -26,7 +26,9 @@ def print_answer(answer: str, choice: str | None, evidence: Sequence[Evidence], 
     click.secho(printable(f"{choice}. {answer}" if choice else answer), bold=True, err=err)
     for cited in evidence:
         unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
-        click.echo(printable(f"  {_on_the_clock(cited)}  {one_line(cited.note)}{unchecked}"), err=err)
+        click.echo(
+            printable(f"  {clock_span(cited.start, cited.end)}  {one_line(cited.note)}{unchecked}"), err=err
+        )
 
 
 def describe_spend(spend: Spend) -> str:
@@ -40,10 +42,6 @@ def _notes(result: Result) -> list[str]:
     if result.status == "forced":
         notes.append("A limit ended the search, so this is the best answer so far.")
     if result.unread:
-        notes.append(f"The transcript was not read for {', '.join(map(_on_the_clock, result.unread))}.")
+        gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
+        notes.append(f"The transcript was not read for {gaps}.")
     return notes
-
-
-def _on_the_clock(moment: Range) -> str:
-    start, end = clock(moment.start), clock(moment.end)
-    return start if start == end else f"{start}-{end}"

@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +72,9 @@ def evaluate(
     chosen = [mode for name in modes or ["full"] for mode in (flags.MODES if name == "all" else [name])]
     asked = {"modes": list(dict.fromkeys(chosen)), "repeats": repeats, "judge": judge, "grader": grader}
     plan = flags.checked(Plan, {**asked, "settings": flags.settings_from(given)})
-    dataset = load_dataset(questions, split)
+    dataset = load_dataset(questions, split, limit)
     dataset = with_difficulty(dataset, difficulty) if difficulty else dataset
-    evaluation = Evaluation.of(replace(dataset, samples=dataset.samples[:limit]), plan, logistics)
+    evaluation = Evaluation.of(dataset, plan, logistics)
 
     with BatchBar(evaluation) as bar, _on_interrupt(lambda: bar.stop(STOPPED_BY_HAND)):
         summary, trouble = evaluation.run(bar.count)
@@ -85,7 +84,7 @@ def evaluate(
         click.echo(markdown(summary))
     click.echo(printable(f"Results: {evaluation.batch.folder.path / 'index.html'}"), err=True)
     if trouble:
-        click.echo(printable(f"Error: {trouble}\nRun the same command again to continue."), err=True)
+        click.echo(printable(f"Error: {trouble}\nRun the command again to continue."), err=True)
         raise SystemExit(INTERRUPTED if trouble == STOPPED_BY_HAND else 1)
 
 

@@ -11,7 +11,7 @@ from videoloop.cli.failures import print_json, printable
 if TYPE_CHECKING:
     from videoloop.report.source import Source
 
-_VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, if it has moved.")
+_VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, or its URL.")
 
 
 @click.command()
@@ -20,10 +20,10 @@ _VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, i
 @flags.with_flags(_VIDEO, flags.as_json)
 def report(run_id: str, output: str | None, video: str | None, as_json: bool) -> None:
     """Write a run's answer, evidence and steps as one HTML file, finished or not."""
-    from videoloop.report.page import write_page
+    from videoloop.report.page import write_report
 
     source, path = _source(run_id, video), _path(output or f"{run_id}.html")
-    _announce(run_id, path, write_page(source, path), as_json)
+    _announce(run_id, path, write_report(source, path), as_json)
 
 
 @click.command()
@@ -39,11 +39,14 @@ def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> N
 
 
 def _source(run_id: str, video: str | None) -> "Source":
+    from videoloop.graph.host import Host
     from videoloop.report.source import Source
-    from videoloop.runs import Home
 
-    home = Home.at()
-    return Source.open(home.run(run_id), home, _path(video) if video else None)
+    host = Host.configured(allow_urls=True)
+    run = host.home.run(run_id)
+    return Source.open(
+        run, host.home, host.video_file(video, run.record().settings.language) if video else None
+    )
 
 
 def _path(given: str) -> Path:

@@ -14,6 +14,7 @@ from videoloop.cli.watch import Watch
 from videoloop.errors import RunFailed, explain
 from videoloop.graph.host import Host
 from videoloop.redaction import redact
+from videoloop.report.destination import PAGE, destination
 from videoloop.result import Result
 from videoloop.runner import Runner
 from videoloop.runs import Home
@@ -31,6 +32,8 @@ class Sitting:
 
     def run(self, work: Work) -> None:
         """The report comes last, so that nothing in it can cost the answer."""
+        if self.report is not None:
+            destination(Path(self.report), PAGE)
         try:
             result = self._watched(work)
         except Interrupted:
@@ -80,12 +83,15 @@ class Sitting:
             return
         try:
             from videoloop.report.page import write_report
+            from videoloop.report.source import Source
 
             home, path = Home.at(), Path(self.report).expanduser().absolute()
-            write_report(home.run(run_id), home, path)
+            notes = write_report(Source.open(home.run(run_id), home), path)
         except (Exception, KeyboardInterrupt) as error:
             again = f"Try again with: videoloop report {run_id} -o FILE"
             message = f"The report was not written: {redact(explain(error))}\n{again}"
             click.secho(printable(message), fg="yellow", err=True)
         else:
-            click.echo(printable(f"Report: {path}"), err=True)
+            click.echo(
+                printable("\n".join([*(f"Note: {note}" for note in notes), f"Report: {path}"])), err=True
+            )

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import textwrap
 from collections.abc import Sequence
 
 import click
@@ -22,6 +23,7 @@ def can_prompt() -> bool:
 
 def prompt(pause: Pause) -> Reply | None:
     """An empty line asks again, and the end of input leaves the run paused."""
+    _discard_typing_ahead()
     print_pause(pause, err=True)
     while True:
         click.secho(f"{pause.prompt} y, n, or type a hint: ", bold=True, nl=False, err=True)
@@ -35,19 +37,24 @@ def prompt(pause: Pause) -> Reply | None:
             click.echo(printable(str(error)), err=True)
 
 
+def _discard_typing_ahead() -> None:
+    """A `y` typed before the action was shown must not approve it."""
+    if sys.platform != "win32":  # Windows never runs code.
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
 def print_pause(pause: Pause, *, err: bool) -> None:
     click.secho(printable(f"Step {pause.step} is paused. {one_line(pause.thought)}"), fg="yellow", err=err)
     if pause.code is None:
         print_answer(pause.answer or "", pause.choice, pause.evidence or [], err=err)
         return
-    for line in pause.code.rstrip("\n").split("\n"):
-        # What is approved must be what is seen, so nothing invisible may reorder or hide it.
-        visible = "".join(mark if mark.isprintable() or mark == "\t" else ascii(mark)[1:-1] for mark in line)
-        click.echo(f"    {visible}", err=err)
+    click.echo(textwrap.indent(pause.visible_code, "    "), err=err)
 
 
-def reply_commands(run_id: str, kept_flags: Sequence[str] = ()) -> dict[str, str]:
-    command = shlex.join(["videoloop", "resume", run_id, *kept_flags])
+def reply_commands(run_id: str, pause: Pause, kept_flags: Sequence[str] = ()) -> dict[str, str]:
+    command = shlex.join(["videoloop", "resume", run_id, "--step", str(pause.step), *kept_flags])
     return {name: f"{command} {flag}" for name, flag in _REPLIES.items()}
 
 
@@ -56,7 +63,7 @@ def print_commands(commands: dict[str, str], *, err: bool) -> None:
 
 
 def announce(paused: RunPaused, kept_flags: Sequence[str], *, as_json: bool, shown: bool) -> None:
-    commands = reply_commands(paused.run_id, kept_flags)
+    commands = reply_commands(paused.run_id, paused.pause, kept_flags)
     if not shown:
         print_pause(paused.pause, err=True)
     print_commands(commands, err=True)

@@ -64,7 +64,7 @@ def show(run_id: str, as_json: bool) -> None:
     sections = {
         "Follows": [f"{one.run_id}: {excerpt(one_line(one.question), 80)}" for one in record.earlier],
         "Question": [outline["question"], *(f"{option_letter(n)}. {text}" for n, text in enumerate(options))],
-        "Files": [f"Video: {outline['video']}", f"Run:   {run.path}"],
+        "Files": [f"Video: {record.url or record.video}", f"Run:   {run.path}"],
         "Steps": [
             f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps
         ],
@@ -76,17 +76,18 @@ def show(run_id: str, as_json: bool) -> None:
         if any(lines):
             click.secho(title, bold=True, underline=True)
             click.echo(printable("\n".join(lines)) + "\n")
+    if status.pause:
+        print_pause(status.pause, err=False)
     if status.result:
         print_result(status.result, as_json=False)
+    elif outline["status"] == "running":
+        click.echo("Still running.")
+    elif record.app_objects:
+        click.echo("The app that started the run can continue it.")
     elif status.pause:
-        print_pause(status.pause, err=False)
-        print_commands(reply_commands(run.id), err=False)
+        print_commands(reply_commands(run.id, status.pause), err=False)
     else:
-        click.echo(
-            "Still running."
-            if outline["status"] == "running"
-            else f"Continue with: videoloop resume {run.id}"
-        )
+        click.echo(f"Continue with: videoloop resume {run.id}")
 
 
 @click.command()
@@ -122,6 +123,7 @@ def _outline(run: "Run") -> dict[str, Any]:
         "status": standing(run, status),
         "created": record.created.isoformat(),
         "video": str(record.video),
+        "url": record.url,
         "question": record.question,
         "follows": record.earlier[-1].run_id if record.earlier else None,
         "steps": status.steps,

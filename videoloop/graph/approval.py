@@ -64,7 +64,9 @@ def await_approval(pause: Pause, state: State, session: Session) -> None:
 def _reply_to(pause: Pause, held: Path) -> Reply:
     """A reply that is there before its pause was shown is meant for something else, and is passed over.
 
-    LangGraph keeps a parent graph's last reply, and offers it again when that graph is resumed.
+    LangGraph keeps a parent graph's last reply, and offers it again when that graph is resumed. The first
+    `interrupt` normally raises, and is skipped on the way back. If it returns instead, it has used up such a
+    reply, and must do so on every later pass, since LangGraph pairs replies with calls by their order.
     """
     shown = {"prompt": pause.prompt, **pause.model_dump(exclude_none=True), "how_to_reply": HOW_TO_REPLY}
     is_new, had_stale_reply = not held.exists(), held.with_suffix(".stale")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
@@ -12,6 +12,7 @@ from videoloop.events import Listener, Working
 from videoloop.media.urls import download, is_url, public_url
 from videoloop.models.chat.providers import checked_url
 from videoloop.runs import Home, Run
+from videoloop.settings import Settings
 from videoloop.text import well_formed
 from videoloop.usage import Spend
 
@@ -28,11 +29,13 @@ class Host:
     """Where callers' files may be. None allows any."""
     allow_unsandboxed: bool = False
     allow_urls: bool = False
+    settings: Settings = field(default_factory=Settings)
+    """Defaults for a new run."""
     run: Run | None = None
     """Set by `ask` and `resume`, which open the run and hold its lock themselves."""
     listen: Listener = lambda event: None
-    before_request: Callable[[], None] = lambda: None
-    """May wait, to keep a batch under its rate limit."""
+    before_request: Callable[[bool], None] = lambda has_paid: None
+    """May wait, to keep a batch under its rate limit. It is told whether the node has paid for a call yet."""
     after_call: Callable[[Spend], None] = lambda spend: None
 
     @classmethod

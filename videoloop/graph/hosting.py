@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Protocol
@@ -29,7 +30,9 @@ def opening(node: Callable[[State, Settings, Host], State], host: Host) -> Graph
     """For the first node, which has no run yet."""
 
     def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
-        return node(state, _given_settings(runtime), _streaming(host, runtime))
+        given = _given_settings(runtime).model_dump(exclude_unset=True)
+        settings = Settings(**host.settings.model_dump(exclude_unset=True) | given)
+        return node(state, settings, _streaming(host, runtime))
 
     return run_node
 
@@ -70,7 +73,18 @@ def _given_settings(runtime: Runtime[Settings]) -> Settings:
     context: object = runtime.context
     if isinstance(context, dict) and context.keys() <= Settings.model_fields.keys():
         return Settings(**context)
-    return context if isinstance(context, Settings) else Settings()
+    if isinstance(context, Settings):
+        return context
+    # An app's `model` or `timeout` may mean anything, but these would be missed.
+    names = context if isinstance(context, dict) else dir(context)
+    if ignored := [
+        name for name in names if name in Settings.model_fields and name.startswith(("pause_", "max_"))
+    ]:
+        advice = "Give them to build_graph(settings=...)."
+        warnings.warn(
+            f"VideoLoop ignores {', '.join(ignored)} in an app's own context. {advice}", stacklevel=1
+        )
+    return Settings()
 
 
 @contextlib.contextmanager

@@ -1,20 +1,15 @@
 """From a request to a run folder. Everything is checked first, so a refused request leaves nothing."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.graph.following import Earlier
 from videoloop.graph.host import Host
-from videoloop.media.cache import fingerprint
+from videoloop.graph.sources import STORED_SUBTITLES, SUBTITLES, speech_of
 from videoloop.media.images import load_image
 from videoloop.media.probe import open_video
-from videoloop.media.speech import Speech
 from videoloop.media.subtitles import find_subtitles
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.urls import is_url, public_url
@@ -25,10 +20,8 @@ from videoloop.models.casting import choose_models
 from videoloop.request import Request
 from videoloop.runs import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
-from videoloop.settings import LOCAL, Settings
+from videoloop.settings import Settings
 
-SUBTITLES = "subtitles.json"
-STORED_SUBTITLES = TypeAdapter(SubtitleTranscript | None)
 QUESTION_IMAGE_SIDE = 1536
 
 
@@ -106,43 +99,15 @@ def take_in(
     return Intake(record, {**images, SUBTITLES: subtitles}, bequest)
 
 
-def reopen_video(record: RunRecord, host: Host) -> Video:
-    if not record.video.is_file():
-        place = f"its URL, {record.url}" if record.url else "its new path"
-        raise InputError(f"The video is no longer at {record.video}. Resume with --video and {place}.")
-    if fingerprint(record.video, host.home.cache) != record.fingerprint:
-        raise InputError(
-            f"{record.video} is not the video that this run started on: its content has changed. "
-            "Resume with --video and the original's path, or ask again."
-        )
-    return _probed(record.video, host.home.cache, record.fingerprint)
-
-
-@functools.lru_cache(maxsize=32)
-def _probed(path: Path, cache_root: Path, content: str) -> Video:
-    """Opening a long file takes tens of milliseconds, and most nodes need its facts."""
-    return open_video(path, cache_root)
-
-
-def speech_of(video: Video, settings: Settings, host: Host) -> Speech | None:
-    if not video.audio:
-        return None
-    # The embedded model has its own, smaller budgets.
-    model = "base" if (settings.model, settings.whisper_model) == (LOCAL, "auto") else settings.whisper_model
-    models_cache = host.home.cache / "models"
-    return Speech(
-        video, model=model, language=settings.language, track=settings.audio_track, models_cache=models_cache
-    )
-
-
 def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -> bytes:
     given = host.permitted(request.subtitles) if request.subtitles else None
-    found = find_subtitles(video, given, language=settings.language, track=settings.subtitle_track)
+    permit = None if is_url(request.video) else host.permitted  # A download's sidecar is ours.
+    found = find_subtitles(
+        video, given, language=settings.language, track=settings.subtitle_track, permit=permit
+    )
     if found is None:
-        speech_of(video, settings, host)  # Refuses an unknown track or language now.
+        speech_of(video, settings, host.home)  # Refuses an unknown track or language now.
         return STORED_SUBTITLES.dump_json(None)
-    if found.path and not is_url(request.video):  # A download's sidecar is ours.
-        host.permitted(found.path)
     return STORED_SUBTITLES.dump_json(SubtitleTranscript(found.source, found.cues), indent=1)
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from videoloop.events import Notice
 from videoloop.graph.host import Host
-from videoloop.graph.intake import STORED_SUBTITLES, SUBTITLES, reopen_video, speech_of
+from videoloop.graph.sources import KEPT_OPEN, reopen_video, speech_of, stored_subtitles
 from videoloop.graph.state import State
 from videoloop.graph.tally import Tally
 from videoloop.media.transcript import Transcript
 from videoloop.media.video import Video
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.filesystem import INPUTS, Filesystem, Folder
+from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
 from videoloop.models.casting import Casting, servers_for
@@ -40,12 +40,12 @@ class Session:
 
     @cached_property
     def video(self) -> Video:
-        return reopen_video(self.record, self.host)
+        return reopen_video(self.record, self.host.home)
 
     @cached_property
     def transcript(self) -> Transcript | None:
-        subtitles = _read_subtitles(self.filesystem.locate(f"{INPUTS}/{SUBTITLES}"), self.record.created)
-        return subtitles or speech_of(self.video, self.settings, self.host)
+        subtitles = stored_subtitles(self.record, self.filesystem)
+        return subtitles or speech_of(self.video, self.settings, self.host.home)
 
     @property
     def words_source(self) -> str | None:
@@ -71,7 +71,7 @@ class Session:
     def roles(self) -> Roles:
         servers = self.record.servers | servers_for(self.settings, self.host.base_url)
         casting = Casting(
-            self.settings, servers, self._meter, self.progress, self.notify, self.host.before_request
+            self.settings, servers, self._meter, self.progress, self.notify, self._before_request
         )
         return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
 
@@ -119,6 +119,9 @@ class Session:
     def notify(self, text: str) -> None:
         self.host.listen(Notice(text))
 
+    def _before_request(self) -> None:
+        self.host.before_request(self.tally.has_paid)
+
     def _meter(self, role: Role, call: Spend) -> None:
         self.tally.add(role, call)
         self.host.after_call(call)
@@ -131,12 +134,7 @@ def status_in(state: State) -> RunStatus:
     return RunStatus(artifacts=state["artifacts"], steps=state["steps"], coverage=coverage)
 
 
-# Both caches take `created` because a removed run's id can be used again.
-@functools.lru_cache(maxsize=32)
+@functools.lru_cache(maxsize=KEPT_OPEN)
 def _passage_index(run_path: Path, created: datetime) -> PassageIndex:
+    """Takes `created` because a removed run's id can be used again."""
     return PassageIndex()
-
-
-@functools.lru_cache(maxsize=32)
-def _read_subtitles(path: Path, created: datetime) -> Transcript | None:
-    return STORED_SUBTITLES.validate_json(path.read_bytes())

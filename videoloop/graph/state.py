@@ -48,7 +48,7 @@ class State(Output, total=False):
     workspace: str | None
     """The artifact that lists the workspace's files."""
 
-    # Older checkpoints lack these three.
+    # A checkpoint in format 1 may lack these three.
     inherited_coverage: Json
     """What the questions that this one follows saw and heard."""
     hints: list[str]

@@ -20,6 +20,7 @@ class Tally:
     def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:
         self._path = run_path / "attempt.json"
         self.task = task
+        self.has_paid = False
         self._started = time.monotonic()
         last = _Attempt.model_validate_json(self._path.read_bytes()) if self._path.exists() else None
         self._usage = last.usage if last and last.task == task else checkpointed
@@ -29,7 +30,7 @@ class Tally:
         return self._usage.at(self._usage.seconds + time.monotonic() - self._started)
 
     def add(self, role: Role, call: Spend) -> None:
-        self._usage = self._usage.with_call(role, call)
+        self._usage, self.has_paid = self._usage.with_call(role, call), True
         self.save()
 
     def save(self) -> None:

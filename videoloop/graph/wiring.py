@@ -1,6 +1,10 @@
-"""prepare → observe → act → orchestrate-memory → check-budget → (observe | finalize)"""
+"""prepare → observe → act → orchestrate-memory → check-budget → (observe | finalize)
+
+Native mode goes from prepare straight to finalize, whose forced answer is its one pass.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
@@ -29,6 +33,7 @@ RECURSION_LIMIT = 10_000
 def build_graph(
     *,
     checkpointer: Checkpointer = None,
+    settings: Settings | None = None,
     home: PathLike | None = None,
     model: BaseChatModel | None = None,
     memory_model: BaseChatModel | None = None,
@@ -40,7 +45,8 @@ def build_graph(
     """The agent as a LangGraph graph, to invoke, stream, serve or use as a subgraph.
 
     Its input has `video`, `question`, `options`, `subtitles`, `images` and `follow`, its context is
-    `Settings`, and its output has the fields of `Result`. `folders` limits where the input's files may be,
+    `Settings`, and its output has the fields of `Result`. `settings` stands for whatever a context does not
+    give, as under a parent graph with a context of its own. `folders` limits where the input's files may be,
     and `allow_urls` lets callers make this machine fetch a video.
     """
     host = Host.configured(
@@ -52,7 +58,7 @@ def build_graph(
         allow_unsandboxed=allow_unsandboxed,
         allow_urls=allow_urls,
     )
-    return wire(host, checkpointer)
+    return wire(replace(host, settings=Settings.model_validate(settings or {})), checkpointer)
 
 
 def wire(host: Host, checkpointer: Checkpointer) -> Graph:

@@ -3,25 +3,29 @@
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
 from videoloop.redaction import redact
-from videoloop.result import Range, Result
-from videoloop.text import clock, excerpt, one_line, well_formed
+from videoloop.result import Result
+from videoloop.text import clock_span, excerpt, one_line, well_formed
 
 MAX_MOMENTS = 20
 LINE_CHARACTERS = 300
+ANSWER_CHARACTERS = 20_000
 
 
 def describe_result(result: Result) -> str:
-    lines = [f"Answer: {result.choice}. {result.answer}" if result.choice else f"Answer: {result.answer}"]
+    # Indented, so that no line of the answer can pass for one of ours.
+    answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
+    lines = [f"Answer: {result.choice}. {answer}" if result.choice else f"Answer: {answer}"]
     lines.append("Moments:" if result.evidence else "No moment was cited.")
     for cited in result.evidence[:MAX_MOMENTS]:
         doubt = "" if cited.seen else " (unconfirmed)"
-        lines.append(f"- {_when(cited)}{doubt}: {_line(cited.note)}")
+        lines.append(f"- {clock_span(cited.start, cited.end)}{doubt}: {_line(cited.note)}")
     if len(result.evidence) > MAX_MOMENTS:
         lines.append(f"- and {len(result.evidence) - MAX_MOMENTS} more")
     if result.status == "forced":
         lines.append("Note: A limit ended the search, so the answer may be a guess.")
     if result.unread:
-        lines.append(_line(f"Note: Transcript not read: {', '.join(map(_when, result.unread))}."))
+        gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
+        lines.append(_line(f"Note: Transcript not read: {gaps}."))
     lines += [_line(f"Note: {warning}") for warning in result.warnings]
     return "\n".join([*lines, f"Run: {result.run_id}"])
 
@@ -51,7 +55,3 @@ def describe_event(event: Event) -> str | None:
 
 def _line(text: str) -> str:
     return excerpt(one_line(text), LINE_CHARACTERS)
-
-
-def _when(moment: Range) -> str:
-    return "-".join(dict.fromkeys([clock(moment.start), clock(moment.end)]))

@@ -1,7 +1,7 @@
 """Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,8 +27,6 @@ _UNSTATED_LENGTH = 5.0
 class Subtitles:
     source: str
     cues: tuple[Cue, ...]
-    path: Path | None
-    """The file that was read; None for a track inside the video."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,24 @@ def read_subtitles(path: Path) -> Subtitles:
 
 
 def find_subtitles(
-    video: Video, given: Path | None, *, language: str | None, track: int | None
+    video: Video,
+    given: Path | None,
+    *,
+    language: str | None,
+    track: int | None,
+    permit: Callable[[Path], object] | None = None,
 ) -> Subtitles | None:
-    """None means that no subtitles suit, and that the words have to come from speech."""
+    """None means that no subtitles suit, and that the words have to come from speech.
+
+    `permit` may refuse a file beside the video before it is read, since an error would quote it.
+    """
     if given is not None:
         return _fitting(video, read_subtitles(given))
     if track is not None:
         return _numbered_track(video, track)
     for candidate in _ranked(video, language):
+        if permit and isinstance(candidate.place, Path):
+            permit(candidate.place)
         if (subtitles := _read_candidate(video, candidate.place)) and subtitles.cues:
             return _fitting(video, subtitles)
     return None
@@ -77,7 +85,7 @@ def _read_file(path: Path) -> Subtitles:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
     closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
     guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
-    return Subtitles(f"subtitle file {path.name}{guess}", tuple(closed), path)
+    return Subtitles(f"subtitle file {path.name}{guess}", tuple(closed))
 
 
 def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
@@ -95,7 +103,7 @@ def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
 def _embedded(video: Video, track: Track) -> Subtitles:
     details = ", ".join(filter(None, [track.language, "forced" if _is_forced(track) else None]))
     source = f"embedded subtitle track {video.subtitles.index(track) + 1}"
-    return Subtitles(f"{source} ({details})" if details else source, read_track(video, track), None)
+    return Subtitles(f"{source} ({details})" if details else source, read_track(video, track))
 
 
 def _numbered_track(video: Video, number: int) -> Subtitles:

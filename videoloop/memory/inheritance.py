@@ -4,13 +4,13 @@ The earlier run's `steps/007` becomes `earlier/2/steps/007` if that run asked th
 """
 
 import json
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from videoloop.files import link_or_copy
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.memory.filesystem import (
@@ -86,7 +86,7 @@ class Bequest:
                 entries = filter(None, map(Entry.parse, file.read_text(encoding="utf-8").split("\n")))
                 target.write(name, "\n".join(self._carried(entry).render() for entry in entries))
             elif name not in (ACTION, MEMORY, WORKSPACE):
-                _share(file, target, name)
+                link_or_copy(file, target.root / target.name / name)
 
     def _memory(self) -> Memory:
         latest = self.filesystem.latest(MEMORY)
@@ -109,13 +109,3 @@ class Bequest:
         files = json.loads(self.filesystem.read_text(listing))
         moved = {name: self._moved(artifact) for name, artifact in files.items()}
         return inputs.write(WORKSPACE, json.dumps(moved, indent=1))
-
-
-def _share(file: Path, target: Folder, name: str) -> None:
-    """Artifacts never change, so a hard link is as good as a copy, and takes no room."""
-    link = target.root / target.name / name
-    link.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(file, link)
-    except OSError:
-        target.copy(name, file)

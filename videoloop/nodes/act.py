@@ -71,10 +71,10 @@ def _run_tool(action: Action, number: int, state: State, session: Session, folde
         case Transcribe():
             return transcribe(action, bench)
         case Execute():
-            pause = Pause(before="execute", step=number, thought=action.thought, code=action.code)
-            await_approval(pause, state, session)
             if isinstance(session.sandbox, SandboxUnavailable):
                 raise Unworkable("Code cannot be run on this machine.")
+            pause = Pause(before="execute", step=number, thought=action.thought, code=action.code)
+            await_approval(pause, state, session)
             return execute(action, bench, session.sandbox)
         case Answer():
             if session.settings.require_groundwork:

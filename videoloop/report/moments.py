@@ -27,6 +27,7 @@ class Moment:
     """The instant that stands for the whole span."""
     filed: Path | None
     """The frame at that instant, if the run looked at it."""
+    pinned: bool = False
 
     @property
     def in_video(self) -> bool:
@@ -50,14 +51,14 @@ class Moment:
         return found[0].jpeg if found else None
 
     def clip(self, longest: int) -> Clip:
-        """Whole seconds. A short span is padded, and a long one cut around its frame or from its start."""
+        """Whole seconds. A short span is padded. A long one is cut at its start, or around a pinned frame."""
         assert self.source.video is not None
         start, end, duration = self.cited.start, self.cited.end, self.source.video.duration
         length = min(max(math.ceil(end - start), SHORTEST_CLIP_SECONDS), longest, duration)
         if end - start <= length:
             first = (start + end - length) / 2
         else:
-            first = min(max(self.time - length / 2, start), end - length) if self.filed else start
+            first = min(max(self.time - length / 2, start), end - length) if self.pinned else start
         first = max(0, min(first, duration - length))
         return self.source.clip(first, first + length)
 
@@ -80,5 +81,5 @@ def _moment(
     inside = [frame for frame in frames if cited.start - slack <= frame[0] <= cited.end + slack]
     if inside:
         time, path = min(inside, key=lambda frame: (frame[1] not in pinned, abs(frame[0] - middle)))
-        return Moment(source, number, cited, time, path)
+        return Moment(source, number, cited, time, path, path in pinned)
     return Moment(source, number, cited, min(middle, cited.start + SHORTEST_CLIP_SECONDS / 2), None)

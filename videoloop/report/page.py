@@ -15,12 +15,12 @@ from videoloop.history import standing
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
+from videoloop.report.destination import PAGE, destination
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
 from videoloop.report.source import Source
 from videoloop.report.templating import render
 from videoloop.report.timeline import Timeline
-from videoloop.runs import Home, Run
 from videoloop.sizes import Sizes
 from videoloop.text import plural
 
@@ -58,6 +58,10 @@ class Page:
         self.versions = versions(source)
         self.memory = lines_of(source.memory)
         self.memory_cap = Sizes.of(source.record.settings).memory_tokens
+
+    @property
+    def has_untimed_frames(self) -> bool:
+        return any(frame.time is None for step in self.source.steps for frame in step.frames)
 
     def cites(self, time: float | None) -> bool:
         return time is not None and any(start <= time <= end for start, end in self.cited)
@@ -103,14 +107,10 @@ class Page:
             yield f"{plural(lost, 'clip')} could not be read from the video, or did not fit."
 
 
-def write_report(run: Run, home: Home, path: Path, *, clips: bool = True) -> None:
-    write_page(Source.open(run, home), path, clips=clips)
-
-
-def write_page(source: Source, path: Path, *, clips: bool = True) -> list[str]:
+def write_report(source: Source, path: Path, *, clips: bool = True) -> list[str]:
     """Returns what the page says it lacks."""
-    destination, page = source.destination(path, ".html"), Page(source, clips)
-    write_atomically(destination, page.html())
+    path, page = destination(path, PAGE, source.run), Page(source, clips)
+    write_atomically(path, page.html())
     no_clips = (
         [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []
     )

@@ -16,11 +16,12 @@ from moviepy import VideoClip, concatenate_videoclips
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.files import replacing
 from videoloop.media.audio import RATE
+from videoloop.media.cache import fingerprint
+from videoloop.report.destination import REEL, destination
 from videoloop.report.moments import Moment, moments
 from videoloop.report.scenes import Scenes
 from videoloop.report.source import Source
-from videoloop.report.templating import clock_span
-from videoloop.text import clock, excerpt, one_line, plural
+from videoloop.text import clock, clock_span, excerpt, one_line, plural
 
 MAX_MOMENTS = 10
 MOMENT_SECONDS = 15
@@ -35,7 +36,9 @@ Captioned = tuple[VideoClip, str]
 def write_reel(source: Source, path: Path) -> list[str]:
     """Returns notes on what the reel lacks."""
     cited = _cited(source)
-    destination = source.destination(path, ".mp4")
+    path = destination(path, REEL, source.run)
+    if path.exists() and fingerprint(path, source.home.cache) == source.record.fingerprint:
+        raise InputError(f"{path} is the video itself. Write somewhere else.")
     inside = [moment for moment in cited if moment.in_video]
     if not inside:
         raise InputError(f"Every moment that run {source.run.id} cites is past the end of the video.")
@@ -55,7 +58,7 @@ def write_reel(source: Source, path: Path) -> list[str]:
             logger=None,
         )
         _add_text_track(composed, captioned, parts, scenes.rate)
-        with captioned.open("rb") as content, replacing(destination) as file:
+        with captioned.open("rb") as content, replacing(path) as file:
             shutil.copyfileobj(content, file)
 
     long = sum(moment.cited.end - moment.cited.start > MOMENT_SECONDS for moment in shown)
@@ -78,20 +81,20 @@ def _cited(source: Source) -> list[Moment]:
     if not source.status.result.evidence:
         raise InputError(f"The answer of run {run_id} cites no moment, so there is nothing to cut.")
     if source.video is None:
-        raise InputError(f"{source.no_video} Give the original's path with --video.")
+        raise InputError(f"{source.no_video} Give the original with --video.")
     return moments(source, source.status.result.evidence)
 
 
 def _opening(source: Source, scenes: Scenes) -> Captioned:
     record, result = source.record, source.status.result
     assert result is not None
-    card = scenes.card(record.video.name, record.question, result.answer, CARD_SECONDS)
+    card = scenes.card(record.title, record.question, result.answer, CARD_SECONDS)
     return card, f"{_caption(record.question)}\n{_caption(result.answer)}"
 
 
 def _moment(moment: Moment, count: int, scenes: Scenes) -> Captioned:
     cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
-    heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end).replace('–', '-')}"
+    heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end)}"
     heading += "" if cited.seen else " (unconfirmed)"
     words = " ".join(cue.text for cue in moment.source.words(clip.start, clip.end))
     scene = scenes.moment(clip, heading, cited.note or words, words)

@@ -5,9 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.graph.host import Host
-from videoloop.graph.intake import STORED_SUBTITLES, SUBTITLES, speech_of
-from videoloop.media.cache import fingerprint
+from videoloop.graph.sources import speech_of, stored_subtitles
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language
@@ -16,7 +14,7 @@ from videoloop.media.speech import audio_track
 from videoloop.media.transcript import Transcript, read_cues
 from videoloop.media.video import Video
 from videoloop.memory.document import Memory
-from videoloop.memory.filesystem import INPUTS, Filesystem
+from videoloop.memory.filesystem import Filesystem
 from videoloop.report.steps import Inherited, Step, read_inherited, read_steps
 from videoloop.runs import Home, Run, RunRecord, RunStatus
 
@@ -42,7 +40,8 @@ class Source:
         except (VideoLoopError, OSError):
             if moved_to:
                 raise
-            return cls(run, home, record, status, None, f"{path.name} is no longer where the run found it.")
+            kept = "in the cache" if record.url else "where the run found it"
+            return cls(run, home, record, status, None, f"{record.title} is no longer {kept}.")
         if video.fingerprint == record.fingerprint:
             return cls(run, home, record, status, video)
         if moved_to:
@@ -80,32 +79,11 @@ class Source:
         track = audio_track(self.video, chosen_language(settings.language), number)
         return Clip(self.video, track, start, end)
 
-    def destination(self, path: Path, suffix: str) -> Path:
-        """The real path to write to, unless writing there would destroy what the output is made from."""
-        real = path.expanduser().resolve()
-        if real.exists() and not real.is_file():
-            raise InputError(f"{path} is a folder, pipe or device. Give the name of a file.")
-        in_a_run = [folder for folder in real.parents if self._is_a_run(folder)]
-        # A run keeps no page or reel of its own, so one can lie at the top of its folder.
-        if in_a_run and (in_a_run, real.suffix) != ([real.parent], suffix):
-            raise InputError(f"{path} is among a run's own files. Write somewhere else.")
-        if real.exists() and (
-            real == self.record.video.resolve()
-            or fingerprint(real, self.home.cache) == self.record.fingerprint
-        ):
-            raise InputError(f"{path} is the video itself. Write somewhere else.")
-        return real
-
-    def _is_a_run(self, folder: Path) -> bool:
-        is_another = folder.parent.name == "runs" and Run(folder.name, folder).exists()
-        return is_another or folder == self.run.path.resolve()
-
     @cached_property
     def _transcript(self) -> Transcript | None:
-        stored = self.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()
-        if subtitles := STORED_SUBTITLES.validate_json(stored):
+        if subtitles := stored_subtitles(self.record, self.filesystem):
             return subtitles
-        return speech_of(self.video, self.record.settings, Host(self.home)) if self.video else None
+        return speech_of(self.video, self.record.settings, self.home) if self.video else None
 
     @cached_property
     def _cues_read(self) -> list[Cue]:

@@ -1,22 +1,19 @@
 """The one Jinja environment for HTML. A whole page extends `base.html`, which brings the style and policy."""
 
+import functools
 import re
 
 import jinja2
 from markupsafe import Markup
 
 from videoloop.models.roles import option_letter
-from videoloop.text import clock, excerpt, one_line, plural, span
+from videoloop.text import clock, clock_span, excerpt, one_line, plural, span
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def render(template: str, **values: object) -> str:
     return TEMPLATES.get_template(template).render(values)
-
-
-def clock_span(start: float, end: float) -> str:
-    return clock(start) if clock(start) == clock(end) else f"{clock(start)}–{clock(end)}"
 
 
 def elapsed(seconds: float) -> str:
@@ -56,7 +53,7 @@ TEMPLATES = jinja2.Environment(
 )
 TEMPLATES.filters.update(
     clock=clock,
-    clock_span=clock_span,
+    clock_span=functools.partial(clock_span, dash="–"),
     dollars=dollars,
     elapsed=elapsed,
     excerpt=excerpt,

@@ -40,7 +40,7 @@ class Timeline:
     def ticks(self) -> range:
         step = next((s for s in _ROUND_SECONDS if self.duration / s <= MOST_TICKS), math.ceil(self.duration))
         # The end has a label of its own.
-        return range(0, math.ceil(self.duration - step / 2), step)
+        return range(0, math.ceil(self.duration - 0.8 * step), step)
 
     def instants(self, times: Iterable[float]) -> str:
         return self.spans((time, time) for time in times)

@@ -68,6 +68,7 @@ def _plain(text: str) -> str:
 
 def _checked(citation: Citation, coverage: Coverage, duration: float) -> Evidence:
     start, end = sorted((citation.start, citation.end))
-    if start <= duration:
-        end = min(end, duration)
+    if start > duration:
+        return Evidence(start=start, end=end, note=citation.note, seen=False)
+    end = min(end, duration)
     return Evidence(start=start, end=end, note=citation.note, seen=coverage.supports(start, end))

@@ -2,19 +2,18 @@
 
 import filecmp
 import json
-import os
 import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from videoloop.memory.filesystem import SCRIPT
+from videoloop.files import link_or_copy
+from videoloop.memory.filesystem import SCRIPT, WORKSPACE
 from videoloop.models.actions import Execute
 from videoloop.sandbox import Job, Limits, Sandbox, remove_workspace, workspace_files
 from videoloop.text import excerpt, one_line
 from videoloop.tools.workbench import Observation, Workbench, Workspace, with_notes
 
-WORKSPACE_LISTING = "workspace.json"
 FILES_NAMED = 40
 
 
@@ -38,7 +37,7 @@ def execute(action: Execute, bench: Workbench, sandbox: Sandbox) -> Observation:
             [f"The code ended: {ending}.", outcome.output.rstrip() or "It printed nothing."], notes
         ),
         summary=f"execute ({ending}): {excerpt(one_line(action.thought or action.code), 100)}",
-        workspace=bench.folder.write(WORKSPACE_LISTING, json.dumps(workspace, indent=1)),
+        workspace=bench.folder.write(WORKSPACE, json.dumps(workspace, indent=1)),
     )
 
 
@@ -59,7 +58,7 @@ def _prepare_job(code: str, bench: Workbench, scratch: Path) -> Job:
         shutil.copyfile(bench.filesystem.locate(artifact), workspace / name)
     if bench.settings.mode != "no-filesystem":
         for folder in bench.filesystem.folders:
-            shutil.copytree(bench.filesystem.root / folder, artifacts / folder, copy_function=_link_or_copy)
+            shutil.copytree(bench.filesystem.root / folder, artifacts / folder, copy_function=link_or_copy)
     limits = Limits()
     return Job(
         code=code,
@@ -68,13 +67,6 @@ def _prepare_job(code: str, bench: Workbench, scratch: Path) -> Job:
         env={"VIDEO": str(bench.video.path), "ARTIFACTS": str(artifacts)},
         limits=replace(limits, output_bytes=min(limits.output_bytes, 2 * bench.sizes.page_tokens)),
     )
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # Some file systems have no hard links.
-        shutil.copyfile(source, target)
 
 
 def _keep(workspace: Path, file: Path, bench: Workbench) -> str:
