@@ -1,7 +1,8 @@
-"""The weights as a role uses them: fetched once, loaded once, metered, and never shown a frame twice."""
+"""The weights as a role uses them: fetched once, loaded once, metered, and never asked to repeat work."""
 
 import functools
 import hashlib
+import json
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -56,8 +57,15 @@ class LocalReader:
         self._progress = progress
 
     def likelihoods(self, exchanges: Sequence[Exchange], jpegs: Sequence[bytes]) -> list[float]:
-        with self._metered() as engine:
-            return engine.likelihoods(exchanges, [self._embedding(engine, jpeg) for jpeg in jpegs])
+        def score() -> bytes:
+            with self._metered() as engine:
+                images = [self._embedding(engine, jpeg) for jpeg in jpegs]
+                return json.dumps(engine.likelihoods(exchanges, images)).encode()
+
+        # A resumed step, and an ablation's other modes, ask the same things again.
+        asked = json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]).encode()
+        scores: list[float] = json.loads(self._cache.remember(_name(asked, "json"), score))
+        return scores
 
     def reply(self, prompt: str, jpegs: Sequence[bytes]) -> str:
         with self._metered() as engine:
@@ -97,8 +105,8 @@ class LocalReader:
         self._report(spend)
 
 
-def _name(jpeg: bytes, suffix: str, model: str = "smolvlm2-v1") -> str:
-    return f"{model}/{hashlib.sha256(jpeg).hexdigest()[:32]}.{suffix}"
+def _name(content: bytes, suffix: str, model: str = "smolvlm2-v1") -> str:
+    return f"{model}/{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
 
 
 @functools.cache
