@@ -1,0 +1,28 @@
+"""What earlier releases stored still opens. These files are never regenerated."""
+
+import shutil
+
+from support.process import ROOT, finish, start
+from support.quiz import FINDING, investigator, number_of, outcomes_in
+
+
+def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data/evaluation-format-1", tmp_path / "moved")
+    guess = investigator().roles["forced"]
+    script = provider.script = investigator(policy=guess)
+    models = ["--model", "openai:gpt-5.5", "--judge", "openai:judge", "--base-url", provider.url]
+    command = ["eval", folder / "quiz.jsonl", "--out", folder / "results", "--json", *models]
+    code, summary, _ = finish(start(*command, "--mode", "no-video", "--mode", "full"))
+
+    assert (code, summary["error"]) == (0, None)
+    assert [(number_of(sent), sent.role) for sent in script.history] == [(2, "policy"), *[(2, "forced")] * 2]
+    assert FINDING in script.history[0].section("memory")
+    assert {mode: rows["accuracy"]["value"] for mode, rows in summary["modes"].items()} == {
+        "no-video": 0,
+        "full": 1,
+    }
+    runs = [outcome for outcome in outcomes_in(folder / "results") if outcome["mode"] == "full"]
+    assert [(run["steps"], run["frames"], run["retrievable"]) for run in runs] == [
+        (2, [4], [False, True])
+    ] * 2
+    assert summary["modes"]["full"]["costs"]["tokens"]["total"] == 8800
