@@ -22,10 +22,10 @@ def measure(workdir: Path) -> list[Row]:
         second = Runner(host).start(request, Settings(model=LOCAL), None)
         after = _cached(host)
     rewritten = sum(after.get(path) != written for path, written in before.items())
-    new = after.keys() - before.keys()
+    new = [path for path in after.keys() - before.keys() if path.suffix == ".f16"]
     measured = (
         f"{rewritten} of {len(before)} cached values computed again; {first.usage.images} frames encoded, "
-        f"then {second.usage.images}, with {len(new)} values new"
+        f"then {second.usage.images}, of which {len(new)} were new"
     )
     return [
         Row(
