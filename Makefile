@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 
 # The real models get the cores to themselves.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 -m "not weights"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not weights"
 	$(BIN)/pytest -m weights
 
 lint: $(INSTALLED)
@@ -35,5 +35,5 @@ pins:
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "VideoLoop needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m pip install -q $(PIP_FLAGS) -c constraints.txt -e ".[dev]"
 	touch $@
