@@ -7,17 +7,20 @@ from videoloop.progress import silent
 
 
 def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monkeypatch):
-    def likelihoods(exchanges, images):
-        scored.append((exchanges, images))
-        return [-0.1 * len(scored)]
+    def likelihoods(exchanges, batch):
+        scored.append(batch)
+        return [[len(exchanges[0].reply), *b"".join(images)] for images in batch]
 
     engine = SimpleNamespace(likelihoods=likelihoods, encode=bytes.upper)
     monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
     scored, spent = [], []
     yes, no = [reader.Exchange("A cat?", "Yes")], [reader.Exchange("A cat?", "No")]
-    asked = [(yes, [b"a", b"b"]), (yes, [b"b", b"a"]), (yes, []), (no, [])]
+
+    def score(exchanges, *batch):
+        return reader.LocalReader(spent.append, Cache(tmp_path), silent).likelihoods(exchanges, batch)
 
     for _ in range(2):
-        local = reader.LocalReader(spent.append, Cache(tmp_path), silent)
-        assert [local.likelihoods(*each) for each in asked] == [[-0.1 * n] for n in (1, 2, 3, 4)]
-    assert len(spent) == 4 and scored[0] == (yes, [b"A", b"B"])
+        assert score(yes, [b"a", b"b"]) == [[3, *b"AB"]]
+        assert score(yes, [b"b", b"a"], [b"a", b"b"], [b"b", b"a"]) == [[3, *b"BA"], [3, *b"AB"], [3, *b"BA"]]
+        assert score(no, [b"a", b"b"]) == [[2, *b"AB"]]
+    assert scored == [[(b"A", b"B")], [(b"B", b"A")], [(b"A", b"B")]] and len(spent) == 3

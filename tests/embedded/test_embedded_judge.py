@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from itertools import permutations
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,12 +14,12 @@ from videoloop.progress import silent
 class FondOfA:
     """Leans a little towards blue, and far more towards the letter A."""
 
-    def likelihoods(self, exchanges, jpegs):
+    def likelihoods(self, exchanges, batch):
         def likelihood(prompt, reply, _):
             lettered = dict(re.findall(r"^([A-Z])\. (.*)$", prompt, re.M))
             return -10 + 5 * (reply == "A") + (lettered.get(reply, reply) == "Blue")
 
-        return [likelihood(*exchange) for exchange in exchanges]
+        return [[likelihood(*exchange) for exchange in exchanges] for _ in batch]
 
     def lettering(self, jpeg):
         return ""
@@ -40,10 +41,26 @@ def test_there_can_be_more_options_than_letters():
     assert max(scores, key=scores.get) == "Blue"
 
 
+@pytest.mark.parametrize("targets", [["a cat"], ["a cat", "a long dog"], ["a cat"] * 20])
+def test_frames_scored_together_score_as_they_do_alone(targets):
+    def likelihoods(exchanges, batch):
+        return [
+            [len(prompt + reply) * len(b"".join(jpegs)) for prompt, reply, _ in exchanges] for jpegs in batch
+        ]
+
+    judge, frames = (
+        SmallJudge(SimpleNamespace(likelihoods=likelihoods), silent),
+        [b"x" * n for n in range(30)],
+    )
+    together = judge.match(frames, targets)
+    assert together == [judge.match([frame], targets)[0] for frame in frames]
+    assert len({scores[0] for scores in together}) == 30
+
+
 def test_sequences_share_their_beginning_and_see_only_their_own_past():
     tree = TokenTree()
     assert [tree.add(tokens) for tokens in ([7, 8, 9], [7, 8, 5], [7, 9])] == [[0, 1, 2], [0, 1, 3], [0, 4]]
-    assert (tree.tokens, tree.depths) == ([7, 8, 9, 5, 9], [0, 1, 2, 2, 1])
+    assert tree.tokens == [7, 8, 9, 5, 9]
     assert [row.nonzero()[0].tolist() for row in tree.ancestry()] == [
         [0],
         [0, 1],

@@ -23,7 +23,11 @@ def test_likelihoods_match_the_reference_implementation(tmp_path):
     picture.save(jpeg, "JPEG")
     replies = ["Yes", "No", "Blurred"]
     exchanges = [Exchange("Is this a cat?", reply) for reply in replies]
-    ours = LocalReader(lambda spend: None, Cache(tmp_path), silent).likelihoods(exchanges, [jpeg.getvalue()])
+    reader = LocalReader(lambda spend: None, Cache(tmp_path), silent)
+    Image.new("RGB", (512, 512), "red").save(other := io.BytesIO(), "JPEG")
+    # One frame of the batch has been read before, and the other has not.
+    reader.likelihoods([Exchange("Is this a dog?", "No")], [[jpeg.getvalue()]])
+    _, ours = reader.likelihoods(exchanges, [[other.getvalue()], [jpeg.getvalue()]])
 
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
     model = AutoModelForImageTextToText.from_pretrained(REPOSITORY, dtype=torch.float32)

@@ -1,6 +1,7 @@
 """Prompts in, likelihoods or words out."""
 
 import io
+from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,11 @@ from videoloop.models.embedded.tree import TokenTree
 from videoloop.usage import Spend
 
 _MARKS = ("<|im_start|>", "<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>")
+# Each takes 6 MB. This holds a question's frames in every mode of an ablation.
+_REMEMBERED_IMAGES = 96
+
+Shown = tuple[bytes, ...]
+"""The embeddings of the images that open one prompt."""
 
 
 class Engine:
@@ -28,6 +34,7 @@ class Engine:
         marks = {mark.content: token for token, mark in self._tokenizer.get_added_tokens_decoder().items()}
         self._start, edge, whole, self._slot, self._end = (marks[mark] for mark in _MARKS)
         self._image = [edge, whole, *[self._slot] * IMAGE_TOKENS, edge]
+        self._openings: OrderedDict[Shown, Past] = OrderedDict()
 
     @torch.inference_mode()
     def encode(self, jpeg: bytes) -> bytes:
@@ -38,46 +45,60 @@ class Engine:
         return self._network.see(torch.from_numpy(pixels)).half().cpu().numpy().tobytes()
 
     @torch.inference_mode()
-    def likelihoods(self, exchanges: Sequence[Exchange], images: Sequence[bytes]) -> list[float]:
-        """All in one pass, in which what the exchanges have in common is read once."""
+    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Shown]) -> list[list[float]]:
+        """For each set of equally many images. What the exchanges have in common is read once."""
         tree = TokenTree()
         replies = []
         for exchange in exchanges:
-            prompt = self._prompt(exchange.prompt, len(images)) + self._tokens(exchange.opening)
+            prompt = self._prompt(exchange.prompt, batch[0]) + self._tokens(exchange.opening)
             reply = self._tokens(f" {exchange.reply}")
             replies.append((tree.add(prompt + reply[:-1])[-len(reply) :], reply))
-        embedded = self._embed(tree.tokens, images)[None]
-        visible = torch.from_numpy(tree.ancestry())
-        states = self._network.read(embedded, torch.tensor(tree.depths), visible, Past())[0]
+        states = self._read(tree.tokens, len(batch), self._after(batch), torch.from_numpy(tree.ancestry()))
         needed = sorted({node for nodes, _ in replies for node in nodes})
-        predicted = self._network.predict(states[needed]).cpu()
         row = {node: place for place, node in enumerate(needed)}
-        self.spend += Spend(input_tokens=len(tree.tokens))
-        return [predicted[[row[node] for node in nodes], reply].sum().item() for nodes, reply in replies]
+        return [
+            [predicted[[row[node] for node in nodes], reply].sum().item() for nodes, reply in replies]
+            for predicted in self._network.predict(states[:, needed]).cpu()
+        ]
 
     @torch.inference_mode()
-    def write(self, prompt: str, batch: Sequence[Sequence[bytes]], max_tokens: int) -> list[str]:
+    def write(self, prompt: str, batch: Sequence[Shown], max_tokens: int) -> list[str]:
         """The likeliest words, token by token, for each set of equally many images."""
-        tokens, past = self._prompt(prompt, len(batch[0])), Past()
-        embedded = torch.stack([self._embed(tokens, images) for images in batch])
-        causal = torch.ones(len(tokens), len(tokens), dtype=torch.bool).tril()
-        states = self._network.read(embedded, torch.arange(len(tokens)), causal, past)
+        past = self._after(batch)
+        states = self._read(self._prompt(prompt, batch[0]), len(batch), past)
         written = torch.empty(len(batch), 0, dtype=torch.long)
         while True:
             latest = self._network.predict(states[:, -1:]).argmax(-1).cpu()
             written = torch.cat([written, latest], 1)
             if written.shape[1] == max_tokens or written.eq(self._end).any(1).all():
                 break
-            position = torch.tensor([len(tokens) + written.shape[1] - 1])
-            states = self._network.read(self._network.embed(latest), position, None, past)
-        self.spend += Spend(input_tokens=len(batch) * len(tokens), output_tokens=written.numel())
+            states = self._network.read(self._network.embed(latest), past)
+        self.spend += Spend(output_tokens=written.numel())
         return [self._text(row) for row in written.tolist()]
 
-    def _prompt(self, text: str, images: int) -> list[int]:
-        asked = self._image * images + self._tokens(text if images else f" {text}")
-        return [self._start, *self._tokens("User:"), *asked, self._end, *self._tokens("\nAssistant:")]
+    def _after(self, batch: Sequence[Shown]) -> Past:
+        """Images open a prompt and are most of it, so the decoder reads them once for all that follows."""
+        if new := [images for images in batch if images not in self._openings]:
+            tokens, past = [self._start, *self._tokens("User:"), *self._image * len(new[0])], Past()
+            self._network.read(torch.stack([self._embed(tokens, images) for images in new]), past)
+            self.spend += Spend(input_tokens=len(new) * len(tokens))
+            self._openings |= {images: past.row(place) for place, images in enumerate(new)}
+        for images in batch:
+            self._openings.move_to_end(images)
+        opened = Past.stacked([self._openings[images] for images in batch])
+        while sum(map(len, self._openings)) > _REMEMBERED_IMAGES:
+            self._openings.popitem(last=False)
+        return opened
 
-    def _embed(self, tokens: list[int], images: Sequence[bytes]) -> Tensor:
+    def _read(self, tokens: list[int], copies: int, past: Past, ancestry: Tensor | None = None) -> Tensor:
+        self.spend += Spend(input_tokens=copies * len(tokens))
+        return self._network.read(self._network.embed(torch.tensor([tokens] * copies)), past, ancestry)
+
+    def _prompt(self, text: str, images: Shown) -> list[int]:
+        """What follows the images."""
+        return [*self._tokens(text if images else f" {text}"), self._end, *self._tokens("\nAssistant:")]
+
+    def _embed(self, tokens: list[int], images: Shown) -> Tensor:
         ids = torch.tensor(tokens)
         embedded = self._network.embed(ids)
         seen = np.frombuffer(bytearray().join(images), np.float16).reshape(-1, WIDTH)

@@ -23,6 +23,8 @@ MAX_PICTURES = 4
 # What a unit of log likelihood is worth beside a unit of the odds of "Yes". Questions are longer.
 _QUESTION_WEIGHT = 0.2
 _PHRASE_WEIGHT = 0.4
+# A pass over few tokens spends its time fetching the weights.
+_MATCHES_A_PASS = 13
 
 
 class Judge(Protocol):
@@ -59,12 +61,13 @@ class SmallJudge:
         weights = np.array(
             [_QUESTION_WEIGHT if target.endswith("?") else _PHRASE_WEIGHT for target in targets]
         )
-        *_, unprompted = self._probe(None if framed else "…", targets, framed)
+        *_, unprompted = self._probe([None if framed else "…"], targets, framed)
         scores = []
-        for done, material in enumerate(materials):
+        at_once = max(1, _MATCHES_A_PASS // len(targets)) if framed else 1
+        for done in range(0, len(materials), at_once):
             self._progress(activity, done / len(materials))
-            yes, no, prompted = self._probe(material, targets, framed)
-            scores.append((yes - no + weights * (prompted - unprompted)).tolist())
+            yes, no, prompted = self._probe(materials[done : done + at_once], targets, framed)
+            scores += (yes - no + weights * (prompted - unprompted)).tolist()
         self._progress(activity, 1)
         return scores
 
@@ -79,7 +82,7 @@ class SmallJudge:
             scores = self._by_letter(f"{context}Question: {question}", ordered, jpegs)
         else:
             exchanges = [Exchange(context + _briefly(question), option) for option in ordered]
-            scores = self._reader.likelihoods(exchanges, jpegs)
+            (scores,) = self._reader.likelihoods(exchanges, [jpegs])
         total = float(np.logaddexp.reduce(scores))
         return [scores[ordered.index(option)] - total for option in shown]
 
@@ -100,10 +103,14 @@ class SmallJudge:
             context = f'Text in the image: "{excerpt(lettering, LETTERING_CHARACTERS)}"\n'
         return context, [*pictures[:MAX_PICTURES], *jpegs]
 
-    def _probe(self, material: Material | None, targets: Sequence[str], framed: bool) -> np.ndarray:
-        context, jpegs = _present(material)
-        exchanges = [exchange for target in targets for exchange in _probes(context, target, framed)]
-        return np.reshape(self._reader.likelihoods(exchanges, jpegs), (-1, 3)).T
+    def _probe(
+        self, materials: Sequence[Material | None], targets: Sequence[str], framed: bool
+    ) -> np.ndarray:
+        """The three probes' likelihoods, by material and target: for some frames, or for one passage."""
+        contexts, batch = zip(*map(_present, materials), strict=True)
+        exchanges = [exchange for target in targets for exchange in _probes(contexts[0], target, framed)]
+        likelihoods = self._reader.likelihoods(exchanges, batch)
+        return np.reshape(likelihoods, (len(materials), -1, 3)).transpose(2, 0, 1)
 
     def _by_letter(self, asked: str, options: list[str], jpegs: Sequence[bytes]) -> list[float]:
         """Every option stands once in every place, so a liking for a letter cancels out."""
@@ -115,7 +122,7 @@ class SmallJudge:
             exchanges += [
                 Exchange(prompt, option_letter((at - shift) % count), " Answer:") for at in range(count)
             ]
-        likelihoods = self._reader.likelihoods(exchanges, jpegs)
+        (likelihoods,) = self._reader.likelihoods(exchanges, [jpegs])
         return [math.fsum(likelihoods[at::count]) / count for at in range(count)]
 
 

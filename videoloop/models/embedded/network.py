@@ -3,6 +3,7 @@
 Written on torch alone because importing and loading through transformers adds seconds to every question.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,11 +30,26 @@ class Past:
 
     layers: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
+    @property
+    def length(self) -> int:
+        return self.layers[0][0].shape[2] if self.layers else 0
+
     def extend(self, layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         if earlier := self.layers.get(layer):
             keys, values = torch.cat([earlier[0], keys], 2), torch.cat([earlier[1], values], 2)
         self.layers[layer] = keys, values
         return keys, values
+
+    def row(self, place: int) -> "Past":
+        """One sequence of a batch, copied so that it does not keep the others alive."""
+        return Past({layer: (k[[place]], v[[place]]) for layer, (k, v) in self.layers.items()})
+
+    @staticmethod
+    def stacked(rows: Sequence["Past"]) -> "Past":
+        def joined(layer: int, part: int) -> Tensor:
+            return torch.cat([row.layers[layer][part] for row in rows])
+
+        return Past({layer: (joined(layer, 0), joined(layer, 1)) for layer in rows[0].layers})
 
 
 class Network:
@@ -59,7 +75,7 @@ class Network:
             attended = functional.scaled_dot_product_attention(*heads)
             state += self._linear(f"{layer}.self_attn.out_proj", attended.transpose(1, 2).flatten(2))
             wide = self._linear(f"{layer}.mlp.fc1", self._layer_norm(f"{layer}.layer_norm2", state))
-            state += self._linear(f"{layer}.mlp.fc2", functional.gelu(wide, approximate="tanh"))
+            state += self._linear(f"{layer}.mlp.fc2", torch.ops.aten.gelu_(wide, approximate="tanh"))
         state = self._layer_norm("vision_model.post_layernorm", state)
         blocks = state.view(side // _MERGED, _MERGED, side // _MERGED, -1).transpose(1, 2)
         return self._linear("connector.modality_projection.proj", blocks.reshape(IMAGE_TOKENS, -1))
@@ -67,12 +83,18 @@ class Network:
     def embed(self, tokens: Tensor) -> Tensor:
         return self._weights["text_model.embed_tokens.weight"][tokens.to(self.device)]
 
-    def read(self, state: Tensor, positions: Tensor, visible: Tensor | None, past: Past) -> Tensor:
-        """The final state of each token. `visible[i, j]` lets token i attend to token j; None lets all."""
-        angles = positions[:, None] * _ROPE_BASE ** (-torch.arange(0, _HEAD, 2) / _HEAD)
+    def read(self, state: Tensor, past: Past, ancestry: Tensor | None = None) -> Tensor:
+        """The final state of each token, which is added to `past`.
+
+        Token i follows all of `past` and each token j where `ancestry[i, j]`: by default, those up to itself.
+        """
+        if ancestry is None:
+            ancestry = torch.ones(state.shape[1], state.shape[1], dtype=torch.bool).tril()
+        visible = functional.pad(ancestry, (past.length, 0), value=True)
+        angles = (visible.sum(1, keepdim=True) - 1) * _ROPE_BASE ** (-torch.arange(0, _HEAD, 2) / _HEAD)
         cos = torch.cat([angles.cos(), angles.cos()], -1).to(state)
         sin = torch.cat([-angles.sin(), angles.sin()], -1).to(state)
-        mask = None if visible is None else torch.where(visible, 0, -torch.inf).to(state)
+        mask = torch.where(visible, 0, -torch.inf).to(state)
         for number in range(_TEXT_LAYERS):
             layer = f"text_model.layers.{number}"
             queries, keys, values = self._heads(layer, self._rms_norm(f"{layer}.input_layernorm", state))

@@ -5,7 +5,7 @@ import hashlib
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -17,7 +17,7 @@ from videoloop.progress import Progress
 from videoloop.usage import Spend
 
 if TYPE_CHECKING:
-    from videoloop.models.embedded.engine import Engine
+    from videoloop.models.embedded.engine import Engine, Shown
     from videoloop.models.embedded.ocr import Ocr
 
 REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -29,6 +29,8 @@ REPLY_TOKENS = 32
 # One pass already uses every core, and two at once would double the memory.
 _ONE_AT_A_TIME = threading.Lock()
 
+Jpegs = Sequence[bytes]
+
 
 class Exchange(NamedTuple):
     """The model is asked `prompt` and has begun with `opening`. How likely is `reply` to follow?"""
@@ -39,13 +41,13 @@ class Exchange(NamedTuple):
 
 
 class Reader(Protocol):
-    def likelihoods(self, exchanges: Sequence[Exchange], jpegs: Sequence[bytes]) -> list[float]:
-        """The log probability of each reply, with these images before every prompt."""
+    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Jpegs]) -> list[list[float]]:
+        """For each set of equally many images, the log probability of each reply after them."""
         ...
 
-    def reply(self, prompt: str, jpegs: Sequence[bytes]) -> str: ...
+    def reply(self, prompt: str, jpegs: Jpegs) -> str: ...
 
-    def captions(self, jpegs: Sequence[bytes]) -> list[str]: ...
+    def captions(self, jpegs: Jpegs) -> list[str]: ...
 
     def lettering(self, jpeg: bytes) -> str: ...
 
@@ -56,30 +58,21 @@ class LocalReader:
         self._cache = cache
         self._progress = progress
 
-    def likelihoods(self, exchanges: Sequence[Exchange], jpegs: Sequence[bytes]) -> list[float]:
-        def score() -> bytes:
-            with self._metered() as engine:
-                images = [self._embedding(engine, jpeg) for jpeg in jpegs]
-                return json.dumps(engine.likelihoods(exchanges, images)).encode()
+    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Jpegs]) -> list[list[float]]:
+        asked = (json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]) for jpegs in batch)
+        names = [_name(question.encode(), "json") for question in asked]
+        scores = self._once(
+            names, batch, lambda engine, new: map(json.dumps, engine.likelihoods(exchanges, new))
+        )
+        return list(map(json.loads, scores))
 
-        # A resumed step, and an ablation's other modes, ask the same things again.
-        asked = json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]).encode()
-        scores: list[float] = json.loads(self._cache.remember(_name(asked, "json"), score))
-        return scores
-
-    def reply(self, prompt: str, jpegs: Sequence[bytes]) -> str:
+    def reply(self, prompt: str, jpegs: Jpegs) -> str:
         with self._metered() as engine:
-            return engine.write(prompt, [[self._embedding(engine, jpeg) for jpeg in jpegs]], REPLY_TOKENS)[0]
+            return engine.write(prompt, [self._embeddings(engine, jpegs)], REPLY_TOKENS)[0]
 
-    def captions(self, jpegs: Sequence[bytes]) -> list[str]:
-        known = {jpeg: self._cache.get(_name(jpeg, "txt")) for jpeg in jpegs}
-        if new := [jpeg for jpeg, caption in known.items() if caption is None]:
-            with self._metered() as engine:
-                images = [[self._embedding(engine, jpeg)] for jpeg in new]
-                written = engine.write(CAPTION_PROMPT, images, CAPTION_TOKENS)
-            for jpeg, caption in zip(new, written, strict=True):
-                known[jpeg] = self._cache.remember(_name(jpeg, "txt"), caption.encode)
-        return [(known[jpeg] or b"").decode() for jpeg in jpegs]
+    def captions(self, jpegs: Jpegs) -> list[str]:
+        names, batch = [_name(jpeg, "txt") for jpeg in jpegs], [[jpeg] for jpeg in jpegs]
+        return self._once(names, batch, lambda engine, new: engine.write(CAPTION_PROMPT, new, CAPTION_TOKENS))
 
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
@@ -88,8 +81,25 @@ class LocalReader:
 
         return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
 
-    def _embedding(self, engine: "Engine", jpeg: bytes) -> bytes:
-        return self._cache.remember(_name(jpeg, "f16"), lambda: engine.encode(jpeg))
+    def _once(
+        self,
+        names: list[str],
+        batch: Sequence[Jpegs],
+        compute: Callable[["Engine", list["Shown"]], Iterable[str]],
+    ) -> list[str]:
+        """The value under each name. Those that the cache lacks are computed in one pass."""
+        known = {name: self._cache.get(name) for name in names}
+        if new := {name: jpegs for name, jpegs in zip(names, batch, strict=True) if known[name] is None}:
+            with self._metered() as engine:
+                values = compute(engine, [self._embeddings(engine, jpegs) for jpegs in new.values()])
+            for name, value in zip(new, values, strict=True):
+                known[name] = self._cache.remember(name, value.encode)
+        return [(known[name] or b"").decode() for name in names]
+
+    def _embeddings(self, engine: "Engine", jpegs: Jpegs) -> "Shown":
+        return tuple(
+            self._cache.remember(_name(jpeg, "f16"), functools.partial(engine.encode, jpeg)) for jpeg in jpegs
+        )
 
     @contextmanager
     def _metered(self) -> Iterator["Engine"]:

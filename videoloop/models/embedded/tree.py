@@ -1,4 +1,4 @@
-"""Token sequences merged where they begin alike, so that a frame is read once for many questions."""
+"""Token sequences merged where they begin alike, so that what prompts share is read once."""
 
 from collections.abc import Sequence
 
@@ -11,17 +11,15 @@ _ROOT = -1
 class TokenTree:
     def __init__(self) -> None:
         self.tokens: list[int] = []
-        self.depths: list[int] = []
         self._nodes: dict[tuple[int, int], int] = {}
 
     def add(self, sequence: Sequence[int]) -> list[int]:
         """The node of each token."""
         path = [_ROOT]
-        for depth, token in enumerate(sequence):
+        for token in sequence:
             if (path[-1], token) not in self._nodes:
                 self._nodes[path[-1], token] = len(self.tokens)
                 self.tokens.append(token)
-                self.depths.append(depth)
             path.append(self._nodes[path[-1], token])
         return path[1:]
 
