@@ -75,6 +75,11 @@ def test_open_questions(film, question, answer):
     assert film.ask(question)[0] == answer
 
 
+def test_neighbouring_frames_are_cited_as_one_moment(film):
+    _, [(start, end)] = film.ask("What colour is the tractor?", ["Yellow", "Red"])
+    assert start <= 701 < end and 1 < end - start <= 8
+
+
 def test_what_is_not_there_is_not_cited(film):
     assert film.ask("Does a submarine appear?", ["Yes", "No"]) == ("No", [])
 

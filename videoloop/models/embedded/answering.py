@@ -1,6 +1,7 @@
 """The answer: by arithmetic where the question is about time, else by a vote of the best findings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from videoloop.models.roles import Situation, option_letter
 from videoloop.text import clock
 
 MAX_CITED_SECONDS = 60
+ONE_MOMENT_SECONDS = 4
 PRIOR_WEIGHT = 0.5
 """How much of the model's leaning without the video is taken off. With evidence, only part of it remains."""
 NOT_FOUND = "Nothing was seen or heard that answers this."
@@ -53,7 +55,7 @@ class Answering:
         basis = [
             asked[at][0] for at in np.argsort(-support, kind="stable") if support[at] >= support.max() / 2
         ]
-        return Conclusion(options[winner], basis, f'The best matches favour "{options[winner]}".')
+        return Conclusion(options[winner], _joined(basis), f'The best matches favour "{options[winner]}".')
 
     def _reply(self) -> Conclusion:
         if not (asked := witnesses(self._plan, self._findings)):
@@ -90,3 +92,18 @@ class Answering:
                     Citation(start=start, end=round(end, 2), note=finding.text.partition(REPLY_MARK)[0])
                 )
         return citations
+
+
+def _joined(witnesses: Sequence[Finding]) -> list[Finding]:
+    """Frames a few seconds apart that support one answer are one moment, in the words of the best."""
+    moments: list[Finding] = []
+    for finding in witnesses:
+        for at, moment in enumerate(moments):
+            gap = max(moment.start - finding.end, finding.start - moment.end)
+            if gap <= ONE_MOMENT_SECONDS and not (moment.spoken or finding.spoken):
+                start, end = min(moment.start, finding.start), max(moment.end, finding.end)
+                moments[at] = replace(moment, start=start, end=end)
+                break
+        else:
+            moments.append(finding)
+    return moments
