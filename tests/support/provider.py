@@ -30,7 +30,7 @@ def http_error(status, message="It went wrong.", **headers):
 class Provider:
     def __init__(self, script=None):
         self.script = script
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -44,6 +44,10 @@ class Provider:
 
     def flags(self, client="openai"):
         return ["--model", SPECS[client], "--base-url", self.url]
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # The default drops connections from a batch's workers.
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -11,6 +11,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
+from videoloop.hub import download
 
 _KEPT_FILES = ("tokenizer.json", "preprocessor_config.json")
 _SOURCE_FILES = ("config.json", "generation_config.json", *_KEPT_FILES, "model.safetensors")
@@ -28,10 +29,11 @@ def model_folder(name: str, models_cache: Path) -> Path:
         models_cache.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f".{folder.name}.lock")):
             if not folder.is_dir():
-                source = {file: _download(f"openai/whisper-{name}", file) for file in _SOURCE_FILES}
+                otherwise = "choose another speech model, or give a subtitle file"
+                paths = download(f"openai/whisper-{name}", _SOURCE_FILES, otherwise)
                 shutil.rmtree(partial, ignore_errors=True)
                 partial.mkdir()
-                _convert(source, partial)
+                _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), partial)
                 partial.rename(folder)
     except OSError as error:
         raise VideoLoopError(
@@ -39,21 +41,6 @@ def model_folder(name: str, models_cache: Path) -> Path:
             "Check that the folder is writable and its disk has room."
         ) from error
     return folder
-
-
-def _download(repository: str, file: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(repository, file), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, file))
-    except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
-        raise VideoLoopError(
-            f"Cannot download {repository} from Hugging Face ({type(error).__name__}). Check the "
-            f"connection and run `hf download {repository} {' '.join(_SOURCE_FILES)}`, "
-            "or choose another speech model, or give a subtitle file."
-        ) from error
 
 
 def _convert(source: dict[str, Path], folder: Path) -> None:

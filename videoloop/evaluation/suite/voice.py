@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
-from videoloop.models.embedded.hub import download
+from videoloop.hub import download
 
 REPOSITORY = "rhasspy/piper-voices"
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -33,5 +33,5 @@ def _voice() -> Any:
         )
     from piper import PiperVoice
 
-    model, config = (download(REPOSITORY, file, "the voice (64 MB)") for file in (MODEL, f"{MODEL}.json"))
+    model, config = download(REPOSITORY, [MODEL, f"{MODEL}.json"], "use --subtitles")
     return PiperVoice.load(model, config)

@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
+from videoloop.hub import download
 from videoloop.media.cache import Cache
-from videoloop.models.embedded.hub import download
 from videoloop.progress import Progress
 from videoloop.usage import Spend
 
@@ -128,7 +128,7 @@ def _engine() -> "Engine":
         )
     from videoloop.models.embedded.engine import Engine
 
-    return Engine(*(download(REPOSITORY, file, "the embedded model (2 GB)") for file in FILES))
+    return Engine(*download(REPOSITORY, FILES, "set a key to use a hosted model"))
 
 
 @functools.cache
