@@ -21,6 +21,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 MAX_CITED_SECONDS = 60
@@ -34,7 +36,7 @@ class Case:
     options: list[str]
     answer: str
     """The right option's text, or the whole words that an open answer must hold."""
-    span: list[float] | None
+    spans: list[list[float]]
     subtitles: Path | None
     images: list[Path]
 
@@ -60,7 +62,7 @@ def read_cases(path: Path, seed: int) -> list[Case]:
             question=row["question"],
             options=shuffler.sample(options, len(options)),
             answer=options[ord(row["answer"]) - ord("A")] if options else str(row["answer"]),
-            span=row.get("span"),
+            spans=np.reshape(row.get("span", []), (-1, 2)).tolist(),
             subtitles=path.parent / row["subtitles"] if row.get("subtitles") else None,
             images=[path.parent / image for image in row.get("images", [])],
         )
@@ -131,9 +133,9 @@ def is_right(case: Case, outcome: Outcome) -> bool:
 
 def is_cited(case: Case, outcome: Outcome) -> bool:
     """Whether the citations touch the evidence, and are short enough to be of use."""
-    if case.span is None or sum(end - start for start, end in outcome.cited) > MAX_CITED_SECONDS:
+    if sum(end - start for start, end in outcome.cited) > MAX_CITED_SECONDS:
         return False
-    return any(start <= case.span[1] and end >= case.span[0] for start, end in outcome.cited)
+    return any(start <= last and end >= first for start, end in outcome.cited for first, last in case.spans)
 
 
 def summarise(runs: Sequence[tuple[Case, Outcome]], blind: Sequence[bool]) -> dict[str, str]:
@@ -144,7 +146,7 @@ def summarise(runs: Sequence[tuple[Case, Outcome]], blind: Sequence[bool]) -> di
         "right": _tally(is_right(*run) for run in runs),
         "right, with options": _tally(is_right(*run) for run in runs if run[0].options),
         "right with no video, with options": _tally(blind),
-        "citation hits": _tally(is_cited(*run) for run in runs if run[0].span),
+        "citation hits": _tally(is_cited(*run) for run in runs if run[0].spans),
         "seconds, cold": _spread([outcome.seconds for outcome in cold]),
         "seconds, warm": _spread([outcome.seconds for outcome in warm]),
         "inside the models, cold": f"{inside:.0%}",

@@ -7,11 +7,12 @@ from typing import Literal
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.whisper_models import chosen_model, gpu_is_usable
-from videoloop.models.casting import default_model, has_embedded_model
+from videoloop.models.casting import default_model
 from videoloop.models.chat.providers import KEY_VARIABLES, key_for
+from videoloop.models.embedded import has_embedded_model
 from videoloop.runs import Home
 from videoloop.sandbox import find_sandbox
-from videoloop.settings import LOCAL
+from videoloop.settings import LOCAL, LOCAL_WHISPER
 
 GIGABYTE = 10**9
 # Weights for the embedded model and Whisper, and room for runs.
@@ -62,9 +63,8 @@ def _speech() -> Check:
         fix = "Give --subtitles, or run: pip install --force-reinstall faster-whisper ctranslate2"
         return Check("speech", "warning", f"faster-whisper does not load: {error}", fix)
     device = "GPU" if gpu_is_usable() else "CPU"
-    return Check(
-        "speech", "ok", f"Whisper {chosen_model('auto')} on the {device}, fetched when first needed."
-    )
+    model = LOCAL_WHISPER if default_model() == LOCAL else chosen_model("auto")
+    return Check("speech", "ok", f"Whisper {model} on the {device}, fetched when first needed.")
 
 
 def _disk(home: Home) -> Check:

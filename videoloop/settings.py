@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 LOCAL = "local"
+LOCAL_WHISPER = "base"
+"""What `auto` means beside the embedded model, which has a tighter budget of time and memory."""
 PROVIDERS = ("google_genai", "openai")
 
 Mode = Literal["full", "no-filesystem", "append-only", "native"]

@@ -119,6 +119,13 @@ def test_native_is_one_call_with_uniform_frames_and_the_transcript(play, caption
     assert len(times) == 32 and times == sorted(times) and times[0] < 2 and times[-1] > 58
     assert "ferry" in only.section("transcript")
     assert (result.status, result.steps, result.evidence[0].seen) == ("answered", 0, True)
+    assert not any("frames" in warning for warning in result.warnings)
+
+
+def test_native_says_when_a_limit_takes_frames_away(play):
+    result = play(script := Script(), mode="native", max_images=8)
+    assert len(script.history[0].images) == 8
+    assert "The model's context or image limit leaves room for 8 of 32 frames." in result.warnings
 
 
 def test_a_pin_that_fails_does_not_cost_its_finding(play):

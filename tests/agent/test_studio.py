@@ -36,7 +36,7 @@ def studio(provider, tmp_path):
         "--port",
         str(port),
     ]
-    environment = os.environ | OFFLINE | {"VIDEOLOOP_BASE_URL": provider.url}
+    environment = os.environ | OFFLINE | {"OPENAI_BASE_URL": provider.url}
     log = tmp_path / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(

@@ -14,9 +14,11 @@ from videoloop.progress import silent
 pytestmark = pytest.mark.weights
 
 
-def test_likelihoods_match_the_reference_implementation(tmp_path):
+def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     import torch
     from transformers import AutoModelForImageTextToText, AutoTokenizer
+
+    from videoloop.models.embedded.network import _hardware
 
     picture, jpeg = Image.new("RGB", (512, 512)), io.BytesIO()
     scenery(picture, 1)
@@ -28,6 +30,8 @@ def test_likelihoods_match_the_reference_implementation(tmp_path):
     # One frame of the batch has been read before, and the other has not.
     reader.likelihoods([Exchange("Is this a dog?", "No")], [[jpeg.getvalue()]])
     _, ours = reader.likelihoods(exchanges, [[other.getvalue()], [jpeg.getvalue()]])
+    monkeypatch.setattr("videoloop.models.embedded.engine._REMEMBERED_IMAGES", 1)
+    assert "red" in reader.captions([other.getvalue(), jpeg.getvalue()])[0].lower()
 
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
     model = AutoModelForImageTextToText.from_pretrained(REPOSITORY, dtype=torch.float32)
@@ -39,5 +43,4 @@ def test_likelihoods_match_the_reference_implementation(tmp_path):
         with torch.inference_mode():
             logits = model(input_ids=torch.tensor([prompt + tokens]), pixel_values=pixels).logits[0]
         theirs = logits[len(prompt) - 1 : -1].log_softmax(-1)[range(len(tokens)), tokens].sum().item()
-        # Ours may run in bfloat16.
-        assert likelihood == pytest.approx(theirs, abs=0.5)
+        assert likelihood == pytest.approx(theirs, abs=0.02 if _hardware()[1] == torch.float32 else 0.5)

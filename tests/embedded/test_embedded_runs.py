@@ -132,6 +132,15 @@ def test_memory_keeps_the_evidence_and_drops_the_rest(film):
     assert not film.memory.open_questions
 
 
+def test_a_follow_up_unpins_inherited_frames_to_make_room_for_its_own(film):
+    film.ask("What colour is the tractor?", ["Yellow", "Red"])
+    old = [Entry(id=f"E{n}", text="(Q1) A room.", frame=f"{n}.0") for n in range(1, 7)]
+    film.memory = Memory(evidence=old)
+    film.revise(Revision(film.question, film.memory, 32_000, film.steps[0], []))
+    assert [entry.frame for entry in film.memory.evidence if entry.text == "(Q1) A room."] == [None] * 6
+    assert "701" in film.memory.keyframes()
+
+
 def test_compaction_spares_the_best(film):
     film.ask("What colour is the tractor?", ["Yellow", "Red"])
     before = len(film.memory.evidence)

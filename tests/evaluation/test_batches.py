@@ -61,6 +61,14 @@ def test_bad_rows_are_named_before_any_call(evaluate, provider, minute, tmp_path
     assert not provider.script.history and not out.exists()
 
 
+def test_a_sheet_cannot_name_files_outside_the_allowed_folders(
+    evaluate, provider, minute, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("VIDEOLOOP_FOLDERS", str(tmp_path))
+    code, printed, _ = evaluate(write_quiz(tmp_path, [minute]))
+    assert code == 1 and "outside the folders" in printed["error"] and not provider.script.history
+
+
 def test_a_killed_batch_continues_mid_question(provider, minute, tmp_path, out):
     def kill_at_the_second_step(sent):
         if (number_of(sent), sent.step) == (2, 2) and batch.poll() is None:

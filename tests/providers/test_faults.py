@@ -14,6 +14,7 @@ from support.videos import read_time
 from videoloop import RunFailed, Settings, resume
 from videoloop.memory.tokens import estimate_tokens
 from videoloop.models.chat.faults import diagnose
+from videoloop.runs import Home
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -131,6 +132,12 @@ def test_a_lasting_fault_stops_at_once_with_its_cause(serve, status, message, ad
         serve(script)
     assert message in str(failure.value) and advice in str(failure.value)
     assert len(script.history) == 1
+
+
+def test_a_failed_run_reports_the_calls_of_the_node_that_failed(serve):
+    with pytest.raises(RunFailed) as failure:
+        serve(script := Script(lambda sent: Reply("Let me think.")))
+    assert Home.at().run(failure.value.run_id).status().usage.calls == len(script.history) == 4
 
 
 def test_an_echoed_key_reaches_neither_errors_nor_disk(serve, home, monkeypatch):

@@ -22,7 +22,7 @@ MODES = ["full", "no-filesystem", "append-only", "native"]
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
 OWNER: list[Flag] = [
-    option("--base-url", metavar="URL", help="The server of an OpenAI-compatible model."),
+    option("--base-url", metavar="URL", help="The model's server, which is sent its key."),
     option("--allow-unsandboxed", is_flag=True, help="Where no sandbox works, run the model's code without."),
 ]
 

@@ -53,6 +53,10 @@ class Evaluation:
         if plan.grader == LOCAL:
             raise InputError("The embedded model cannot grade. Give --grader a chat model, or leave it out.")
         host = Host.configured(base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed)
+        for sample in dataset.samples:
+            for file in (sample.video, sample.subtitles, *sample.images):
+                if isinstance(file, Path):
+                    host.permitted(file)
         # A cap needs known prices, just as a limit on one run's cost does.
         capped = {"max_cost": logistics.spending_cap or plan.settings.max_cost}
         named, servers = choose_models(plan.settings.model_copy(update=capped), None, None, host.base_url, {})

@@ -59,7 +59,6 @@ class Host:
             raise InputError("folders= takes a list of folders.")
         if folders is None and (listed := os.environ.get("VIDEOLOOP_FOLDERS")):
             folders = [folder for folder in listed.split(os.pathsep) if folder]
-        base_url = base_url or os.environ.get("VIDEOLOOP_BASE_URL")
         return cls(
             home=Home.at(home),
             model=model,

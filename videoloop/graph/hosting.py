@@ -49,6 +49,7 @@ def hosted(node: Node, host: Host) -> GraphNode:
             except BaseException:
                 with contextlib.suppress(OSError):
                     tally.save()
+                    run.save(run.status().model_copy(update={"usage": tally.usage}))
                 raise
         if (stored := settings.model_dump()) != state["settings"]:
             update["settings"] = stored

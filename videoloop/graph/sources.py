@@ -14,7 +14,7 @@ from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video import Video
 from videoloop.memory.filesystem import INPUTS, Filesystem
 from videoloop.runs import Home, RunRecord
-from videoloop.settings import LOCAL, Settings
+from videoloop.settings import LOCAL, LOCAL_WHISPER, Settings
 
 SUBTITLES = "subtitles.json"
 STORED_SUBTITLES = TypeAdapter(SubtitleTranscript | None)
@@ -41,8 +41,8 @@ def stored_subtitles(record: RunRecord, filesystem: Filesystem) -> SubtitleTrans
 def speech_of(video: Video, settings: Settings, home: Home) -> Speech | None:
     if not video.audio:
         return None
-    # The embedded model has its own, smaller budgets.
-    model = "base" if (settings.model, settings.whisper_model) == (LOCAL, "auto") else settings.whisper_model
+    is_local = (settings.model, settings.whisper_model) == (LOCAL, "auto")
+    model = LOCAL_WHISPER if is_local else settings.whisper_model
     models_cache = home.cache / "models"
     return Speech(
         video, model=model, language=settings.language, track=settings.audio_track, models_cache=models_cache

@@ -41,9 +41,13 @@ class Inheritance(BaseModel):
     workspace: str | None = None
 
 
+def is_inherited(entry: Entry) -> bool:
+    return bool(_LABEL.match(entry.text))
+
+
 def carried_over(entry: Entry, number: int) -> Entry:
     """Marked with the question it was written for, whose option letters and scores are not the next's."""
-    text = entry.text if _LABEL.match(entry.text) else f"(Q{number}) {entry.text}"
+    text = entry.text if is_inherited(entry) else f"(Q{number}) {entry.text}"
     # The new run's own steps will want their ids.
     name = f"q{number}{entry.id}" if _STEP_ID.fullmatch(entry.id) else entry.id
     return entry.model_copy(update={"id": name, "text": text})

@@ -1,7 +1,6 @@
 """Which model plays which role."""
 
 import functools
-import importlib.util
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from videoloop.models.chat.providers import (
     model_name,
 )
 from videoloop.models.chat.transport import Transport
-from videoloop.models.embedded import embedded_roles
+from videoloop.models.embedded import embedded_roles, has_embedded_model
 from videoloop.models.roles import Roles
 from videoloop.progress import Progress
 from videoloop.settings import LOCAL, Settings
@@ -39,10 +38,6 @@ def default_model() -> str:
     return next(
         (f"{provider}:{name}" for provider, name in DEFAULT_MODELS.items() if key_for(provider)), LOCAL
     )
-
-
-def has_embedded_model() -> bool:
-    return importlib.util.find_spec("torch") is not None
 
 
 def choose_models(

@@ -24,9 +24,12 @@ def finalize(state: State, session: Session) -> State:
         one_pass = session.settings.mode == "native"
         if one_pass:
             folder = session.filesystem.new_folder("steps", 0)
-            frames, transcript, coverage = overview(session.workbench(folder))
+            frames, transcript, coverage, warnings = overview(session.workbench(folder))
             last_word = replace(last_word, frames=frames, transcript=transcript)
             update["artifacts"] = [*state["artifacts"], folder.name]
+            update["warnings"] = [*state["warnings"], *warnings]
+            for warning in warnings:
+                session.notify(warning)
         verdict = _force_answer(last_word, coverage, session)
         update |= State(
             status="answered" if one_pass else "forced", answer=verdict.answer, choice=verdict.choice

@@ -1,5 +1,7 @@
 """What native mode shows in its single pass: uniform frames and the transcript."""
 
+from typing import NamedTuple
+
 from videoloop.media.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import OBSERVATION
@@ -13,13 +15,24 @@ from videoloop.tools.workbench import Workbench
 TRANSCRIPT_PAGES = 10
 
 
-def overview(bench: Workbench) -> tuple[list[Image], str, Coverage]:
-    count = min(bench.settings.native_frames, bench.sizes.other_images - len(bench.question.images))
+class Overview(NamedTuple):
+    frames: list[Image]
+    transcript: str
+    coverage: Coverage
+    warnings: list[str]
+
+
+def overview(bench: Workbench) -> Overview:
+    wanted = bench.settings.native_frames
+    count = max(1, min(wanted, bench.sizes.other_images - len(bench.question.images)))
     max_side = LONGEST_SIDE[bench.settings.detail or "high"]
-    fetched = frames_spread(bench.video, 0, bench.video.duration, max(1, count), max_side=max_side)
+    fetched = frames_spread(bench.video, 0, bench.video.duration, count, max_side=max_side)
     coverage = Coverage(frames=[frame.time for frame in fetched.frames])
+    warnings = list(fetched.problems) if bench.video.picture else []
+    if count < wanted and bench.video.picture:
+        warnings.append(f"The model's context or image limit leaves room for {count} of {wanted} frames.")
     if bench.transcript is None:
-        return file_frames(fetched, bench), "", coverage
+        return Overview(file_frames(fetched, bench), "", coverage, warnings)
     words = transcribe(Transcribe(), bench, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
     bench.folder.write(OBSERVATION, words.text)
-    return file_frames(fetched, bench), words.text, coverage | words.coverage
+    return Overview(file_frames(fetched, bench), words.text, coverage | words.coverage, warnings)

@@ -9,12 +9,12 @@ from videoloop.models.embedded.analyst import EmbeddedAnalyst
 from videoloop.models.embedded.judge import SmallJudge
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.embedded.reader import LocalReader
+from videoloop.models.embedded.reader import LocalReader, has_embedded_model
 from videoloop.models.roles import Roles
 from videoloop.progress import Progress
 from videoloop.usage import Meter, Role
 
-__all__ = ["embedded_roles"]
+__all__ = ["embedded_roles", "has_embedded_model"]
 
 
 def embedded_roles(meter: Meter, cache: Cache, progress: Progress) -> Roles:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from videoloop.media.transcript import read_cues
 from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
+from videoloop.memory.inheritance import is_inherited
 from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.passages import rank_cues
@@ -36,7 +37,7 @@ class EmbeddedOrchestrator:
             return _file_as_it_is(revision)
         kept = _worth_keeping(plan, distinct([*held, *new]))
         notes = _note_edits(memory, _best_matches(plan, kept), _unmatched(plan, kept))
-        return [*_evidence_edits(plan, held, kept), *notes]
+        return [*_unpin_inherited(memory), *_evidence_edits(plan, held, kept), *notes]
 
     def _findings(self, revision: Revision, plan: Plan) -> list[Finding]:
         observation = revision.step.observation
@@ -53,6 +54,13 @@ def _worth_keeping(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
             alike = [finding for finding in findings if finding.spoken == spoken]
             kept += ranked(alike, target)[: max(1, WITNESSES // len(plan.targets))]
     return distinct(kept)
+
+
+def _unpin_inherited(memory: Memory) -> Iterator[Edit]:
+    """An earlier question's keyframes would crowd out this one's."""
+    for entry in memory.evidence:
+        if entry.frame and is_inherited(entry):
+            yield Edit(op="UPDATE", section="evidence", id=entry.id, frame=UNPIN)
 
 
 def _evidence_edits(plan: Plan, held: dict[Finding, Entry], kept: Sequence[Finding]) -> Iterator[Edit]:

@@ -25,6 +25,7 @@ FILES = ("model.safetensors", "tokenizer.json")
 CAPTION_PROMPT = "Describe this image in one short sentence."
 CAPTION_TOKENS = 24
 REPLY_TOKENS = 32
+LARGEST_BATCH = 40
 
 # One pass already uses every core, and two at once would double the memory.
 _ONE_AT_A_TIME = threading.Lock()
@@ -87,9 +88,13 @@ class LocalReader:
         batch: Sequence[Jpegs],
         compute: Callable[["Engine", list["Shown"]], Iterable[str]],
     ) -> list[str]:
-        """The value under each name. Those that the cache lacks are computed in one pass."""
+        """The value under each name. Those that the cache lacks are computed together."""
         known = {name: self._cache.get(name) for name in names}
-        if new := {name: jpegs for name, jpegs in zip(names, batch, strict=True) if known[name] is None}:
+        lacking = [
+            *{name: jpegs for name, jpegs in zip(names, batch, strict=True) if known[name] is None}.items()
+        ]
+        for start in range(0, len(lacking), LARGEST_BATCH):
+            new = dict(lacking[start : start + LARGEST_BATCH])
             with self._metered() as engine:
                 values = compute(engine, [self._embeddings(engine, jpegs) for jpegs in new.values()])
             for name, value in zip(new, values, strict=True):
@@ -119,9 +124,13 @@ def _name(content: bytes, suffix: str, model: str = "smolvlm2-v1") -> str:
     return f"{model}/{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
 
 
+def has_embedded_model() -> bool:
+    return all(map(find_spec, ("torch", "rapidocr")))
+
+
 @functools.cache
 def _engine() -> "Engine":
-    if not all(map(find_spec, ("torch", "rapidocr"))):
+    if not has_embedded_model():
         raise VideoLoopError(
             "The embedded model needs PyTorch and RapidOCR. Install VideoLoop with its `local` extra, "
             "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
