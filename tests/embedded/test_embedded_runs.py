@@ -134,7 +134,7 @@ def test_memory_keeps_the_evidence_and_drops_the_rest(film):
 
 def test_a_follow_up_unpins_inherited_frames_to_make_room_for_its_own(film):
     film.ask("What colour is the tractor?", ["Yellow", "Red"])
-    old = [Entry(id=f"E{n}", text="(Q1) A room.", frame=f"{n}.0") for n in range(1, 7)]
+    old = [Entry(id=f"E{n}", text="(Q1) A room.", frame=f"{n}.0") for n in range(101, 107)]
     film.memory = Memory(evidence=old)
     film.revise(Revision(film.question, film.memory, 32_000, film.steps[0], []))
     assert [entry.frame for entry in film.memory.evidence if entry.text == "(Q1) A room."] == [None] * 6

@@ -90,13 +90,12 @@ class LocalReader:
     ) -> list[str]:
         """The value under each name. Those that the cache lacks are computed together."""
         known = {name: self._cache.get(name) for name in names}
-        lacking = [
-            *{name: jpegs for name, jpegs in zip(names, batch, strict=True) if known[name] is None}.items()
-        ]
+        jpegs_of = dict(zip(names, batch, strict=True))
+        lacking = [name for name, value in known.items() if value is None]
         for start in range(0, len(lacking), LARGEST_BATCH):
-            new = dict(lacking[start : start + LARGEST_BATCH])
+            new = lacking[start : start + LARGEST_BATCH]
             with self._metered() as engine:
-                values = compute(engine, [self._embeddings(engine, jpegs) for jpegs in new.values()])
+                values = compute(engine, [self._embeddings(engine, jpegs_of[name]) for name in new])
             for name, value in zip(new, values, strict=True):
                 known[name] = self._cache.remember(name, value.encode)
         return [(known[name] or b"").decode() for name in names]
