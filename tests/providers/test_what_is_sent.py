@@ -72,6 +72,16 @@ def test_the_analyst_gets_labelled_frames_and_only_nearby_speech(serve, captions
     assert "not for the analyst" not in analyst.text
 
 
+@pytest.mark.parametrize(
+    ("count", "said"), [(16, "[50-54] The ferry leaves at nine."), (32, "[2-5] Welcome to the harbour.")]
+)
+def test_speech_reaches_15_s_from_a_frame_and_half_that_among_32(serve, captions, count, said):
+    script = Script([analyze(timestamps=[40 - second for second in range(count)]), answer()])
+    serve(script, subtitles=captions)
+
+    assert script.sent_to("analyst")[0].section("speech") == said
+
+
 @pytest.mark.parametrize("by", ["matches", "search and read"])
 def test_a_fact_dropped_at_step_3_is_recovered_at_step_30(serve, by):
     fact = "The locker code is 7319."

@@ -23,7 +23,9 @@ DEFAULT_COUNT = 16
 # Few frames usually mean a close look, and many a survey.
 HIGH_DETAIL_UP_TO = 8
 LONGEST_SIDE: dict[Detail, int] = {"low": 768, "high": 1280}
-NEARBY_SPEECH_SECONDS = 15
+# The frames of one look share these seconds of speech, so a survey does not resend much of the transcript.
+SPEECH_SECONDS_A_LOOK = 480
+MOST_SPEECH_SECONDS_A_FRAME = 30
 WRITERS = 8
 
 
@@ -122,9 +124,10 @@ def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
         return pinned
     if not (times and bench.transcript):
         return []
-    known = bench.transcript.known(min(times) - NEARBY_SPEECH_SECONDS, max(times) + NEARBY_SPEECH_SECONDS)
+    reach = min(MOST_SPEECH_SECONDS_A_FRAME, SPEECH_SECONDS_A_LOOK / len(times)) / 2
+    known = bench.transcript.known(min(times) - reach, max(times) + reach)
     closest_first = sorted(known, key=lambda cue: _distance(cue, times))
-    near = [cue for cue in closest_first if _distance(cue, times) <= NEARBY_SPEECH_SECONDS]
+    near = [cue for cue in closest_first if _distance(cue, times) <= reach]
     return Page(bench.sizes.page_tokens).filled(near)
 
 
