@@ -20,6 +20,9 @@ from videoloop.request import Request
 from videoloop.runner import Runner
 from videoloop.usage import Spend
 
+# Half of a low-detail frame, which JPEG decodes with no resizing. Larger ones slow a batch by a quarter.
+REPORT_FRAME_SIDE = 384
+
 
 def work(task: Task) -> str | None:
     """Returns why the task failed, if it did."""
@@ -113,7 +116,8 @@ class _Worker:
             self.marks.duration = reopen_video(self.task.run.record(), self.batch.folder).duration
             self.marks.save(self.task)
         if self.batch.reports:
-            write_report(Source.open(self.task.run, self.batch.folder), self.task.report_path, clips=False)
+            source = Source.open(self.task.run, self.batch.folder)
+            write_report(source, self.task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE)
 
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)

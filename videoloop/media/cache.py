@@ -42,6 +42,13 @@ def fingerprint(path: Path, cache_root: Path) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:32].encode()
 
+    return Cache(cache_root / "fingerprints").remember(_identity(path), hash_content).decode()
+
+
+def has_fingerprint(path: Path, cache_root: Path) -> bool:
+    return path.is_file() and Cache(cache_root / "fingerprints").get(_identity(path)) is not None
+
+
+def _identity(path: Path) -> str:
     stat = path.stat()
-    identity = f"{stat.st_dev}-{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
-    return Cache(cache_root / "fingerprints").remember(identity, hash_content).decode()
+    return f"{stat.st_dev}-{stat.st_ino}-{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"

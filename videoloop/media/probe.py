@@ -16,7 +16,7 @@ from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from videoloop.errors import InputError
-from videoloop.media.cache import Cache, fingerprint
+from videoloop.media.cache import Cache, fingerprint, has_fingerprint
 from videoloop.media.container import open_container
 from videoloop.media.packets import AnyPacket, readable_packets
 from videoloop.media.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
@@ -31,8 +31,9 @@ _PACKETS_TO_FIRST_FRAME = 2000
 
 def open_video(path: Path, cache_root: Path) -> Video:
     path = path.absolute()
-    with open_container(path) as container:
-        _check_header(path, container)
+    if not has_fingerprint(path, cache_root):  # Hashing is slow, so what can be refused is refused first.
+        with open_container(path) as container:
+            _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
     facts = json.loads(cache.remember("probe-v4.json", lambda: json.dumps(_probe(path)).encode()))
@@ -86,6 +87,7 @@ def _check_duration(path: Path, seconds: float) -> None:
 
 def _probe(path: Path) -> dict[str, Any]:
     with open_container(path) as container:
+        _check_header(path, container)
         timeline = read_timeline(path, container, _picture_stream(container))
     _check_duration(path, timeline.duration)
     if timeline.duration <= 0:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.clips import Clip
+from videoloop.media.images import fit
 
 CLIP_SIDE = 640
 LEAST_PICTURE_BYTES = 1500
@@ -38,7 +39,7 @@ class Picture(Asset):
 
     def fill(self, max_side: int, max_bytes: int) -> None:
         self.uri = None
-        if (image := self._load()) is None:
+        if (image := self._load(max_side)) is None:
             return
         side = min(max_side, max(image.size))
         shape = min(image.size) / max(image.size)
@@ -55,13 +56,15 @@ class Picture(Asset):
                 attempt = int(attempt * min(0.85, (max_bytes / len(uri)) ** 0.5))
         self.squeezed |= self.uri is None
 
-    def _load(self) -> Image.Image | None:
+    def _load(self, max_side: int) -> Image.Image | None:
         """One lost frame is no reason to withhold the rest."""
         try:
             if (original := self.original()) is None:
                 return None
             content = original.read_bytes() if isinstance(original, Path) else original
-            return Image.open(io.BytesIO(content), formats=["JPEG"]).convert("RGB")
+            image = Image.open(io.BytesIO(content), formats=["JPEG"])
+            image.draft("RGB", fit(*image.size, max_side))
+            return image.convert("RGB")
         except (OSError, VideoLoopError):
             return None
 

@@ -40,6 +40,7 @@ _NOTES_BYTES = 2000
 class Page:
     source: Source
     with_clips: bool
+    frame_side: int
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -75,7 +76,7 @@ class Page:
         used += bytes_of(list(self.clips.values()))
         shown = self.source.steps[len(self.source.steps) - self.room.steps :]
         frames = [self.frames[frame.path] for step in shown for frame in step.frames]
-        fill_pictures(frames, FRAME_SIDE, left - used)
+        fill_pictures(frames, self.frame_side, left - used)
         self.notes += [*self._text_notes(), *_picture_notes(prominent, "evidence frame")]
         self.notes += [*_picture_notes(frames, "step frame"), *self._clip_notes()]
         return self._render()
@@ -107,9 +108,9 @@ class Page:
             yield f"{plural(lost, 'clip')} could not be read from the video, or did not fit."
 
 
-def write_report(source: Source, path: Path, *, clips: bool = True) -> list[str]:
+def write_report(source: Source, path: Path, *, clips: bool = True, frame_side: int = FRAME_SIDE) -> list[str]:
     """Returns what the page says it lacks."""
-    path, page = destination(path, PAGE, source.run), Page(source, clips)
+    path, page = destination(path, PAGE, source.run), Page(source, clips, frame_side)
     write_atomically(path, page.html())
     no_clips = (
         [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []

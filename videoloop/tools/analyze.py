@@ -126,8 +126,8 @@ def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
         return []
     reach = min(MOST_SPEECH_SECONDS_A_FRAME, SPEECH_SECONDS_A_LOOK / len(times)) / 2
     known = bench.transcript.known(min(times) - reach, max(times) + reach)
-    closest_first = sorted(known, key=lambda cue: _distance(cue, times))
-    near = [cue for cue in closest_first if _distance(cue, times) <= reach]
+    closest_first = sorted((_distance(cue, times), cue) for cue in known)
+    near = [cue for distance, cue in closest_first if distance <= reach]
     return Page(bench.sizes.page_tokens).filled(near)
 
 
