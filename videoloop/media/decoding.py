@@ -4,11 +4,10 @@ One thread reads the file, since each open container holds an index that grows w
 Each run of packets from a keyframe goes to a decoder of its own.
 """
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from itertools import dropwhile, groupby
 from operator import itemgetter
 from queue import Empty, SimpleQueue
@@ -18,6 +17,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from videoloop.media.packets import MAX_REORDER, AnyPacket, PacketReader, Spot
+from videoloop.threads import CORES, shared_pool
 
 T = TypeVar("T")
 Batch = list[tuple[AnyPacket, Spot | None]]
@@ -25,7 +25,6 @@ Batch = list[tuple[AnyPacket, Spot | None]]
 
 _BATCH_BYTES = 8 << 20
 _BATCH_PACKETS = 1000
-_WORKERS = min(os.cpu_count() or 1, 8)
 _COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 _STREAM_PARAMETERS = (
     "extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth",
@@ -49,7 +48,7 @@ def decode(
     """Converted frames in order. Those that are damaged, or not reached in time, are left out."""
     decoders = Decoders(reader)
     running: deque[Future[list[tuple[Spot, T]]]] = deque()
-    pool = ThreadPoolExecutor(_WORKERS, "videoloop-decode")
+    pool = shared_pool("decode", CORES)
     try:
         for _, group in groupby(sorted(set(spots)), key=lambda spot: spot.keyframe):
             run, previous = _Run(decoders, convert, deadline), None
@@ -58,7 +57,7 @@ def decode(
                     break
                 previous = pool.submit(run.feed, batch, is_last, after=previous)
                 running.append(previous)
-                if len(running) > 3 * _WORKERS:
+                if len(running) > 3 * CORES:
                     yield from running.popleft().result()
             if deadline.passed:
                 break
@@ -66,7 +65,7 @@ def decode(
             yield from future.result()
     finally:
         decoders.closed = True
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in running if not future.cancel()])
 
 
 def _batches(reader: PacketReader, spots: list[Spot], lookahead: int) -> Iterator[tuple[Batch, bool]]:
@@ -145,7 +144,7 @@ class _Run(Generic[T]):
         if after is not None:
             after.result()
         # A run of several batches keeps the other workers waiting, so its decoder takes their cores.
-        decoder = self._decoder = self._decoder or self._decoders.take(1 if is_last else _WORKERS)
+        decoder = self._decoder = self._decoder or self._decoders.take(1 if is_last else CORES)
         self._wanted |= {number: spot for number, (_, spot) in enumerate(batch, self._packets) if spot}
         done: list[tuple[int, Spot, T]] = []
         for packet, spot in batch:

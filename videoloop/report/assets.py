@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from PIL import Image
 from videoloop.errors import VideoLoopError
 from videoloop.media.clips import Clip
 from videoloop.media.images import fit
+from videoloop.threads import CORES, shared_pool
 
 CLIP_SIDE = 640
 LEAST_PICTURE_BYTES = 1500
@@ -90,8 +90,7 @@ def fill_pictures(pictures: Sequence[Picture], max_side: int, max_bytes: int) ->
         else:
             picture.uri, picture.squeezed = None, True
 
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(fill, range(len(pictures)), pictures))
+    list(shared_pool("pictures", CORES).map(fill, range(len(pictures)), pictures))
     return bytes_of(pictures)
 
 

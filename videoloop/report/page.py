@@ -108,7 +108,9 @@ class Page:
             yield f"{plural(lost, 'clip')} could not be read from the video, or did not fit."
 
 
-def write_report(source: Source, path: Path, *, clips: bool = True, frame_side: int = FRAME_SIDE) -> list[str]:
+def write_report(
+    source: Source, path: Path, *, clips: bool = True, frame_side: int = FRAME_SIDE
+) -> list[str]:
     """Returns what the page says it lacks."""
     path, page = destination(path, PAGE, source.run), Page(source, clips, frame_side)
     write_atomically(path, page.html())

@@ -1,7 +1,6 @@
 """ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 
 from videoloop.errors import InputError
@@ -15,6 +14,7 @@ from videoloop.models.actions import Analyze
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
 from videoloop.settings import Detail
 from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.threads import shared_pool
 from videoloop.tools.page import Page
 from videoloop.tools.transcribe import pinned_cues
 from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
@@ -62,8 +62,7 @@ def file_frames(fetched: Frames, bench: Workbench) -> list[Image]:
         )
 
     # Side by side, the writes share their waits for the disk.
-    with ThreadPoolExecutor(WRITERS) as pool:
-        return list(pool.map(file, fetched.frames))
+    return list(shared_pool("write", WRITERS).map(file, fetched.frames))
 
 
 def _video_frames(action: Analyze, bench: Workbench, count: int, max_side: int) -> Frames:
