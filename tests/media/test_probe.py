@@ -10,6 +10,7 @@ from PIL import Image
 
 from support.videos import make_video, read_time
 from videoloop.errors import InputError
+from videoloop.media.cache import fingerprint
 from videoloop.media.frames import frames_at
 from videoloop.media.probe import open_video
 from videoloop.media.sampling import frames_distinct, frames_spread
@@ -205,6 +206,14 @@ def test_refuses_a_huge_picture_before_hashing_it(tmp_path, home):
 
     assert "12000×9000, past the limit" in refusal(path, home)
     assert not home.exists()
+
+
+def test_refuses_a_huge_picture_that_was_hashed_before(tmp_path, home):
+    path = tmp_path / "a.y4m"
+    path.write_bytes(b"YUV4MPEG2 W12000 H9000 F25:1 C420\n")
+    fingerprint(path, home)
+
+    assert "12000×9000, past the limit" in refusal(path, home)
 
 
 @pytest.mark.parametrize("second_start", [100, 10, 20_000])
