@@ -20,7 +20,7 @@ from videoloop.request import Request
 from videoloop.runner import Runner
 from videoloop.usage import Spend
 
-# Half of a low-detail frame, which JPEG decodes with no resizing. Larger ones slow a batch by a quarter.
+# Half of a low-detail frame, which JPEG decodes with no resizing. Pictures are most of a report's CPU.
 REPORT_FRAME_SIDE = 384
 
 
