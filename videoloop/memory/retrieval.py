@@ -38,7 +38,7 @@ class PassageIndex:
             for folder in filesystem.folders:
                 if folder not in self._folders:
                     self._add(filesystem, folder)
-        found = (self._passages[number] for number in self._index.search(query))
+        found = (self._passages[number] for number in self._index.ranking(query))
         return (passage for passage in found if passage.folder in filesystem.folders)
 
     def _add(self, filesystem: Filesystem, folder: str) -> None:

@@ -5,9 +5,10 @@ import sqlite3
 import threading
 import unicodedata
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 MAX_QUERY_TERMS = 64
+FIRST_FEW = 32
 
 # Thai, Lao, kana, Han and Hangul, which are indexed as single characters and overlapping pairs.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
@@ -38,7 +39,14 @@ class TextIndex:
             self._database.execute("INSERT INTO texts(rowid, terms) VALUES (?, ?)", (self._count, terms))
             self._count += 1
 
-    def search(self, query: str) -> list[int]:
+    def ranking(self, query: str) -> Iterator[int]:
+        """As `search`, for a caller that mostly stops early. Sorting every match grows dear in a long run."""
+        best = self.search(query, FIRST_FEW)
+        yield from best
+        if len(best) == FIRST_FEW:
+            yield from (number for number in self.search(query) if number not in best)
+
+    def search(self, query: str, most: int = -1) -> list[int]:
         """The numbers of the texts that hold any of the query's words, best first."""
         spaced = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]) or run[0])} ", _normal(query))
         # Marks such as Hindi vowel signs belong to their word, which `\w` would split.
@@ -50,7 +58,8 @@ class TextIndex:
         match = " OR ".join(f'"{term}"' for term in terms[:MAX_QUERY_TERMS])
         with self._lock:
             rows = self._database.execute(
-                "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY rank", (match,)
+                "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts), rowid LIMIT ?",
+                (match, most),
             )
             return [number for (number,) in rows]
 
