@@ -46,6 +46,7 @@ def _printable(value: object) -> object:
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
+    auto_reload=False,
     finalize=_printable,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

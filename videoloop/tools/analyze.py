@@ -1,5 +1,6 @@
 """ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
 
+import bisect
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -125,13 +126,15 @@ def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
         return []
     reach = min(MOST_SPEECH_SECONDS_A_FRAME, SPEECH_SECONDS_A_LOOK / len(times)) / 2
     known = bench.transcript.known(min(times) - reach, max(times) + reach)
-    closest_first = sorted((_distance(cue, times), cue) for cue in known)
-    near = [cue for distance, cue in closest_first if distance <= reach]
-    return Page(bench.sizes.page_tokens).filled(near)
+    in_order = sorted(times)
+    near = [(distance, cue) for cue in known if (distance := _distance(cue, in_order)) <= reach]
+    return Page(bench.sizes.page_tokens).filled(cue for _, cue in sorted(near))
 
 
-def _distance(cue: Cue, times: list[float]) -> float:
-    return min(max(cue.start - time, time - cue.end, 0) for time in times)
+def _distance(cue: Cue, sorted_times: list[float]) -> float:
+    after = bisect.bisect_left(sorted_times, cue.start)
+    neighbours = sorted_times[max(after - 1, 0) : after + 1]
+    return min(max(cue.start - time, time - cue.end, 0) for time in neighbours)
 
 
 def _describe(images: Sequence[Image], action: Analyze, detail: Detail) -> str:

@@ -56,9 +56,10 @@ def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> 
 
     nothing = "No words could be made out." if notes else "Nothing is said in this range."
     header = f"Transcript of {span(start, reached)}, from {transcript.source}."
+    lines = page.lines()
     return Observation(
-        text=with_notes([header, *(page.lines() or [nothing])], notes),
-        summary=f"transcribe {span(start, reached)}: {plural(len(page.lines()), 'line')}",
+        text=with_notes([header, *(lines or [nothing])], notes),
+        summary=f"transcribe {span(start, reached)}: {plural(len(lines), 'line')}",
         times=(start, reached),
         coverage=Coverage(
             heard=page.heard(), read=uncovered((start, reached), [gap for gap in damaged if gap[0] < reached])
