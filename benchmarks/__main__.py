@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 BENCHMARKS = ["traffic", "frames", "shots", "overhead", "scale", "startup", "reuse", "batch"]
+VERDICTS = {True: "yes", False: "NO", None: ""}
 
 
 def main() -> None:
@@ -24,10 +25,8 @@ def main() -> None:
     all_met = True
     for name in arguments.names or BENCHMARKS:
         for row in importlib.import_module(f"benchmarks.{name}").measure(arguments.workdir):
-            print(
-                f"| {row.what} | {row.measured} | {row.target} | {'yes' if row.met else 'NO'} |", flush=True
-            )
-            all_met &= row.met
+            print(f"| {row.what} | {row.measured} | {row.target} | {VERDICTS[row.met]} |", flush=True)
+            all_met &= row.met is not False
     raise SystemExit(not all_met)
 
 

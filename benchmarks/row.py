@@ -8,4 +8,5 @@ class Row:
     what: str
     measured: str
     target: str
-    met: bool
+    met: bool | None
+    """None for a figure that is only reported."""

@@ -37,7 +37,7 @@ def measure(workdir: Path) -> list[Row]:
             "Text that repeats the start of its role's last call",
             f"{stable / _characters(script):.0%}",
             "reported",
-            True,
+            None,
         ),
     ]
 
