@@ -30,4 +30,5 @@ def main() -> None:
     raise SystemExit(not all_met)
 
 
-main()
+if __name__ == "__main__":
+    main()

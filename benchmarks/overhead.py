@@ -1,11 +1,17 @@
-"""Our own work a step, with memory full: all but the model calls and the decoding."""
+"""Our own work a step, with memory full: all but the model calls and the decoding.
 
-import itertools
+A short run and a long one, each in a process of its own, take turns at their last steps. So whatever
+else slows the machine slows both.
+"""
+
+import multiprocessing
 import statistics
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from threading import Semaphore
 from unittest import mock
 
 from benchmarks.footage import DURATION, hour_of_video
@@ -22,19 +28,25 @@ from videoloop.request import Request
 from videoloop.runner import Runner
 from videoloop.settings import Settings
 
-STEPS, FRAMES = 500, 32
+EARLY, STEPS, FRAMES = 50, 500, 32
+COMPARED = 20
+PATIENCE_SECONDS = 900
 MODEL_CALL_SECONDS = 2
 # Just under the cap, where a step needs no compaction call.
 FULL_TOKENS = 31_000
 
 
 def measure(workdir: Path) -> list[Row]:
-    own, sizes = _own_seconds(hour_of_video(workdir))
-    early, late = statistics.median(own[40:60]), statistics.median(own[-20:])
+    video, spawn = hour_of_video(workdir), multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(2, spawn) as pool:
+        turns = manager.Semaphore(0), manager.Semaphore(0)
+        long = pool.submit(_last_steps, video, STEPS, *turns, goes_first=True)
+        short = pool.submit(_last_steps, video, EARLY + COMPARED // 2, *turns[::-1], goes_first=False)
+        (early, sizes), (late, _) = short.result(), long.result()
     return [
         Row(
-            f"Own work a step of {FRAMES} frames, memory at {min(sizes[40:]):,} tokens or more",
-            f"{early * 1000:.0f} ms at step 50, {early / MODEL_CALL_SECONDS:.1%} of a 2 s call",
+            f"Own work a step of {FRAMES} frames, memory at {min(sizes):,} tokens or more",
+            f"{early * 1000:.0f} ms at step {EARLY}, {early / MODEL_CALL_SECONDS:.1%} of a 2 s call",
             "under 5%",
             early < 0.05 * MODEL_CALL_SECONDS,
         ),
@@ -47,14 +59,25 @@ def measure(workdir: Path) -> list[Row]:
     ]
 
 
-def _own_seconds(path: Path) -> tuple[list[float], list[int]]:
-    marks, sizes = [], []
+def _last_steps(
+    path: Path, steps: int, my_turn: Semaphore, their_turn: Semaphore, *, goes_first: bool
+) -> tuple[float, list[int]]:
+    """The median seconds of a run's last steps, and the sizes of memory in them."""
+    begun, ended, sizes = [], [], []
 
     def listen(event: Event) -> None:
-        if isinstance(event, StepFinished):
-            marks.append(time.perf_counter() - sum(spend.seconds for spend in event.usage.roles.values()))
-            sizes.append(event.memory_tokens)
-            script.history.clear()
+        if not isinstance(event, StepFinished):
+            return
+        in_models = sum(spend.seconds for spend in event.usage.roles.values())
+        ended.append(time.perf_counter() - in_models)
+        sizes.append(event.memory_tokens)
+        script.history.clear()
+        left = steps - event.step
+        if left < COMPARED or (left == COMPARED and not goes_first):
+            their_turn.release()
+        if 0 < left <= COMPARED and not my_turn.acquire(timeout=PATIENCE_SECONDS):
+            raise AssertionError("The other run has stopped.")
+        begun.append(time.perf_counter() - in_models)
 
     script = Script(_look, analyst=lambda sent: Reply(words(200, sent.text)), orchestrator=_keep_full)
     with tempfile.TemporaryDirectory() as home, Provider(script) as server:
@@ -68,8 +91,9 @@ def _own_seconds(path: Path) -> tuple[list[float], list[int]]:
         subtitles = write_subtitles(Path(home) / "words.json", DURATION)
         request = Request(video=path, question=words(20, "question"), subtitles=subtitles)
         with mock.patch("videoloop.tools.analyze.frames_at", without_decoding):
-            Runner(host).start(request, Settings(model=SPECS["openai"], max_steps=STEPS), None)
-    return [later - earlier for earlier, later in itertools.pairwise(marks)], sizes
+            Runner(host).start(request, Settings(model=SPECS["openai"], max_steps=steps), None)
+    own = [end - start for start, end in zip(begun, ended[1:], strict=False)]
+    return statistics.median(own[-COMPARED:]), sizes[-COMPARED:]
 
 
 def _look(sent: Sent) -> Reply:
