@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from unittest import mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from support.speech import SENTENCE, add_speech
 from support.videos import make_video
 from videoloop.evaluation.ledger import Ledger
 from videoloop.media.whisper import Whisper
+from videoloop.report.page import write_report
 
 CALLS_A_RUN = 7
 
@@ -181,6 +183,30 @@ def test_scattered_failures_stay_failures_when_the_batch_is_repeated(evaluate, p
     for _ in range(2):
         code, summary, _ = evaluate(write_quiz(tmp_path, videos), "--workers", 1, "--no-reports")
         assert (code, summary["failed"], summary["unfinished"]) == (0, 6, 0)
+
+
+def test_a_report_is_written_while_its_worker_asks_the_next_question(
+    evaluate, provider, minute, tmp_path, out, monkeypatch
+):
+    def once_all_is_asked(*arguments, **options):
+        wait_until(lambda: len(provider.script.history) == 2 * CALLS_A_RUN)
+        return write_report(*arguments, **options)
+
+    monkeypatch.setattr("videoloop.evaluation.worker.write_report", once_all_is_asked)
+    assert evaluate(write_quiz(tmp_path, [minute] * 2), "--workers", 1)[0] == 0
+    assert len(list(out.glob("reports/*.html"))) == 2
+
+
+def test_a_report_that_fails_costs_no_answer_and_is_written_next_time(
+    evaluate, provider, minute, tmp_path, out
+):
+    quiz = write_quiz(tmp_path, [minute])
+    with mock.patch("videoloop.evaluation.worker.write_report", side_effect=OSError("No room")):
+        assert evaluate(quiz)[0] == 1
+    assert (outcomes_in(out)[0]["status"], outcomes_in(out)[0]["error"]) == ("answered", "No room")
+
+    assert evaluate(quiz)[0] == 0
+    assert (len(list(out.glob("reports/*.html"))), len(provider.script.history)) == (1, CALLS_A_RUN)
 
 
 def test_a_folder_of_other_files_is_refused(evaluate, minute, tmp_path, out):

@@ -1,17 +1,18 @@
 """Runs an evaluation's tasks on a pool, and keeps going past those that fail."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 
 from videoloop.errors import explain
+from videoloop.evaluation.ledger import Ledger
 from videoloop.evaluation.marks import is_finished, outcome_of
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.pools import Pool
 from videoloop.evaluation.sample import Sample
 from videoloop.evaluation.task import Batch, Task
-from videoloop.evaluation.worker import work
+from videoloop.evaluation.worker import report, work
 from videoloop.redaction import redact
 
 # Runs that fail on this many videos in a row have a common cause, such as a bad key.
@@ -40,21 +41,44 @@ def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]
     unfinished = [task for task in tasks if task.name not in outcomes]
     failed_before = {task.name: error for task in unfinished if (error := task.run.status().error)}
     waiting = deque(sorted(unfinished, key=lambda task: task.name in failed_before))
-    running: dict[Future[str | None], Task] = {}
-    while running or (waiting and not ledger.stopped()):
-        while waiting and len(running) < pool.workers and not ledger.stopped():
-            task = waiting.popleft()
-            running[pool.executor.submit(work, task)] = task
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            task, error = running.pop(future), _error_of(future)
-            settle(task, error)
-            if error is None:
-                failing.clear()
-            elif task.run.exists() and task.name not in failed_before:
-                failing.add(task.sample.video)
-            if len(failing) >= FAILING_VIDEOS:
-                ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")
+
+    def watch_failures(task: Task, error: str | None) -> None:
+        if error is None:
+            failing.clear()
+        elif task.run.exists() and task.name not in failed_before:
+            failing.add(task.sample.video)
+        if len(failing) >= FAILING_VIDEOS:
+            ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")
+
+    for task, error in _dispatch(waiting, pool, ledger, watch_failures):
+        settle(task, error)
     return [outcomes.get(task.name) or outcome_of(task, failed_before.get(task.name)) for task in tasks]
+
+
+def _dispatch(
+    waiting: deque[Task], pool: Pool, ledger: Ledger, after_work: Callable[[Task, str | None], None]
+) -> Iterator[tuple[Task, str | None]]:
+    """Each task with its error, once its work and then its report have ended."""
+    working: dict[Future[str | None], Task] = {}
+    reporting: dict[Future[str | None], tuple[Task, str | None]] = {}
+    while working or reporting or (waiting and not ledger.stopped()):
+        # A batch that is told to stop still writes the queued reports, so few may pile up.
+        while waiting and len(working) < pool.workers and len(reporting) <= pool.workers:
+            if ledger.stopped():
+                break
+            task = waiting.popleft()
+            working[pool.executor.submit(work, task)] = task
+        done = wait([*working, *reporting], return_when=FIRST_COMPLETED).done
+        for future in done & reporting.keys():
+            task, error = reporting.pop(future)
+            yield task, error or _error_of(future)
+        for future in done & working.keys():
+            task, error = working.pop(future), _error_of(future)
+            if task.batch.reports and not ledger.stopped():
+                reporting[pool.reporter.submit(report, task)] = task, error
+            else:
+                yield task, error
+            after_work(task, error)
 
 
 def _error_of(future: Future[str | None]) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError, explain
+from videoloop.threads import CORES
 
 CONNECT_SECONDS = 20
 
@@ -17,14 +18,16 @@ CONNECT_SECONDS = 20
 class Pool:
     executor: Executor
     workers: int
-    """How many tasks are in flight at once."""
+    """How many tasks may be calling models at once."""
+    reporter: Executor
+    """Writes the runs' pages, so that a worker is free for its next question meanwhile."""
 
 
 @contextmanager
 def threads(workers: int) -> Iterator[Pool]:
     """Threads are enough, since a run mostly waits for its model or for FFmpeg."""
-    with ThreadPoolExecutor(workers) as executor:
-        yield Pool(executor, workers)
+    with ThreadPoolExecutor(workers) as executor, ThreadPoolExecutor(CORES) as reporter:
+        yield Pool(executor, workers, reporter)
 
 
 @contextmanager
@@ -41,7 +44,8 @@ def cluster(address: str, workers: int | None, shared: Path) -> Iterator[Pool]:
         raise InputError(f"No Dask scheduler answers at {address}: {explain(error)}") from None
     with client:
         _check_workers(client, shared)
-        yield Pool(client.get_executor(pure=False), workers or sum(client.nthreads().values()))
+        executor = client.get_executor(pure=False)
+        yield Pool(executor, workers or sum(client.nthreads().values()), executor)
 
 
 def _check_workers(client: Any, shared: Path) -> None:

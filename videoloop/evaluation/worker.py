@@ -1,6 +1,7 @@
 """Takes one task as far as it can go. Each stage is stored as it ends, so none is paid for twice."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import replace
 
 from filelock import FileLock
@@ -25,11 +26,26 @@ REPORT_FRAME_SIDE = 384
 
 
 def work(task: Task) -> str | None:
-    """Returns why the task failed, if it did."""
+    """Everything that calls a model. Returns why it failed, if it did."""
+    return _attempt(task, lambda: _Worker(task).finish())
+
+
+def report(task: Task) -> str | None:
+    """Writes the run's page, however far it got. Returns why that failed, if it did."""
+
+    def write() -> None:
+        if task.run.exists():
+            source = Source.open(task.run, task.batch.folder)
+            write_report(source, task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE)
+
+    return _attempt(task, write)
+
+
+def _attempt(task: Task, stage: Callable[[], None]) -> str | None:
     try:
         # A cluster may send a task again while a worker that it has lost touch with still holds it.
         with FileLock(task.marks_path.with_name(f".{task.name}.lock")):
-            _Worker(task).finish()
+            stage()
     except Stopped:
         pass
     except Exception as error:
@@ -57,7 +73,7 @@ class _Worker:
             final = self.marks.final(task.run.status()) or self._answer()
         finally:
             if task.run.exists() and not self.batch.ledger.stopped():
-                self._describe_run()
+                self._note_duration()
         if task.needs_judge and not self.marks.blind_done:
             self._judge_blind()
         for reply in self.marks.ungraded(task, final):
@@ -111,13 +127,10 @@ class _Worker:
         self.marks.save(self.task)
         return guess
 
-    def _describe_run(self) -> None:
+    def _note_duration(self) -> None:
         if self.marks.duration is None:
             self.marks.duration = reopen_video(self.task.run.record(), self.batch.folder).duration
             self.marks.save(self.task)
-        if self.batch.reports:
-            source = Source.open(self.task.run, self.batch.folder)
-            write_report(source, self.task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE)
 
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)
