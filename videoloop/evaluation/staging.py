@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from dataclasses import asdict
 from pathlib import Path
 
 from videoloop.errors import InputError
@@ -53,7 +54,7 @@ def _subtitles(sample: Sample, folder: Path) -> Path | None:
         return None
     if tuple(shifted) == cues:
         return sample.subtitles
-    return _staged(json.dumps([vars(cue) for cue in shifted]).encode(), folder, ".json")
+    return _staged(json.dumps([asdict(cue) for cue in shifted]).encode(), folder, ".json")
 
 
 def length_of(video: Path) -> float:

@@ -1,5 +1,6 @@
 """Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -75,17 +76,23 @@ def _read_file(path: Path) -> Subtitles:
                 f"{path} is over the {MAX_SUBTITLE_BYTES // 10**6} MB limit for subtitles. "
                 "Check that it is the subtitle file, or save it as SRT."
             )
-        content = path.read_bytes()
-        detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
-        encoding = detected["encoding"] or "utf-8"
-        cues = spoken_cues(parse_captions(content.decode(encoding, errors="replace")))
+        cues, encoding = _parse(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
-    closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
     guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
-    return Subtitles(f"subtitle file {path.name}{guess}", tuple(closed))
+    return Subtitles(f"subtitle file {path.name}{guess}", cues)
+
+
+@functools.lru_cache(maxsize=4)
+def _parse(content: bytes) -> tuple[tuple[Cue, ...], str]:
+    """The cues and the encoding. A batch reads a video's file again for every question and mode."""
+    detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
+    encoding = detected["encoding"] or "utf-8"
+    cues = spoken_cues(parse_captions(content.decode(encoding, errors="replace")))
+    closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
+    return tuple(closed), encoding
 
 
 def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:

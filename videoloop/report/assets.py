@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from markupsafe import Markup
 from PIL import Image
 
 from videoloop.errors import VideoLoopError
@@ -99,4 +100,5 @@ def bytes_of(assets: Sequence[Asset]) -> int:
 
 
 def _data_uri(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    """Base64 needs no escaping, and these are nearly all of a page's characters."""
+    return Markup(f"data:{kind};base64,{base64.b64encode(content).decode()}")
