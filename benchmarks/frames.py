@@ -29,7 +29,7 @@ from videoloop.media.sampling import frames_spread
 
 COUNT = 32
 SIZE = 768, 432
-REPEATS = 3
+REPEATS = 9
 
 Peer = Callable[[Path, list[int]], list[bytes]]
 """Takes a file and ascending frame numbers, and returns JPEGs."""
