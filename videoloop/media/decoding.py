@@ -43,16 +43,26 @@ class Deadline:
 
 
 def decode(
-    reader: PacketReader, spots: Iterable[Spot], convert: Callable[[av.VideoFrame], T], deadline: Deadline
+    reader: PacketReader,
+    spots: Iterable[Spot],
+    convert: Callable[[av.VideoFrame], T],
+    deadline: Deadline,
+    *,
+    in_order: bool = True,
 ) -> Iterator[tuple[Spot, T]]:
-    """Converted frames in order. Those that are damaged, or not reached in time, are left out."""
+    """Converted frames. Those that are damaged, or not reached in time, are left out."""
+    by_keyframe = groupby(sorted(set(spots)), key=lambda spot: spot.keyframe)
+    groups: Iterable[list[Spot]] = (list(group) for _, group in by_keyframe)
+    if not in_order:
+        # Longest first, because a long run that starts last leaves the other cores idle.
+        groups = sorted(groups, key=lambda group: group[-1].stamp - group[-1].keyframe, reverse=True)
     decoders = Decoders(reader)
     running: deque[Future[list[tuple[Spot, T]]]] = deque()
     pool = shared_pool("decode", CORES)
     try:
-        for _, group in groupby(sorted(set(spots)), key=lambda spot: spot.keyframe):
+        for group in groups:
             run, previous = _Run(decoders, convert, deadline), None
-            for batch, is_last in _batches(reader, list(group), decoders.lookahead):
+            for batch, is_last in _batches(reader, group, decoders.lookahead):
                 if deadline.passed:
                     break
                 previous = pool.submit(run.feed, batch, is_last, after=previous)

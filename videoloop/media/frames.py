@@ -54,7 +54,7 @@ def frames_at(
     with PacketReader(video, picture) as reader:
         found = _find(reader, [time for time in times if time not in reasons], slack)
         render = Renderer(picture, max_side, crop).jpeg
-        jpegs = dict(decode(reader, (spot for _, spot in found.values()), render, deadline))
+        jpegs = dict(decode(reader, (spot for _, spot in found.values()), render, deadline, in_order=False))
         frames = {time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs}
         failed = [time for time in times if time not in frames and time not in reasons]
         reasons |= _why_failed(reader, failed, deadline)
