@@ -1,3 +1,5 @@
+import wave
+
 import numpy as np
 import pytest
 
@@ -115,3 +117,62 @@ def test_a_codec_that_cannot_be_decoded_is_not_taken_for_silence(tmp_path):
     ffmpeg(*beeps(), *PICTURE, "-c:a", "flac", path)
     path.write_bytes(path.read_bytes().replace(b"A_FLAC", b"A_WHAT"))
     assert gaps(read(path, (0, 10))[0]) == [(0, 10, True)]
+
+
+def tone(hertz, level):
+    return level * np.sin(2 * np.pi * hertz * np.arange(3 * RATE) / RATE)
+
+
+def level_of(hertz, sound):
+    return 2 * np.abs(np.fft.rfft(sound.samples))[3 * hertz] / len(sound.samples)
+
+
+def save_channels(path, channels):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((len(channels), 2, RATE, 0, "NONE", ""))
+        file.writeframes((np.transpose(channels) * 32767).astype("<i2").tobytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    "shares",
+    [
+        [0, 1],
+        [1, 1],
+        [1, -0.5],
+        [1, -0.5, -0.5],
+        [0, 0, 1, -1],
+        [0, 0, 0, 1, 0, 0],
+        [0] * 8 + [1],
+        [0] * 59 + [1],
+        [1, -1] * 64,
+    ],
+    ids=len,
+)
+def test_a_sound_keeps_its_level_on_whichever_channels_it_is(tmp_path, shares):
+    path = save_channels(tmp_path / "a.wav", np.outer(shares, tone(440, 0.4)))
+    assert level_of(440, *read(path, (0, 3))) == pytest.approx(0.4, abs=0.01)
+
+
+def test_opposed_channels_are_heard_beside_a_louder_one(tmp_path):
+    path = save_channels(tmp_path / "a.wav", [tone(100, 0.8), tone(440, 0.1), tone(440, -0.1)])
+    (sound,) = read(path, (0, 3))
+    assert (level_of(100, sound), level_of(440, sound)) == pytest.approx((0.78, 0.19), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "codec"),
+    [
+        ("a.wav", "stereo", "pcm_u8"),
+        ("a.wav", "22.2", "pcm_s24le"),
+        ("a.wav", "TFL+TBR", "pcm_s64le"),
+        ("a.caf", "octagonal", "pcm_f64le"),
+        ("a.wv", "hexadecagonal", "wavpack"),
+        ("a.m4a", "7.1", "aac"),
+    ],
+)
+def test_any_layout_and_sample_format_is_mixed(tmp_path, name, layout, codec):
+    mono = save_channels(tmp_path / "mono.wav", [tone(440, 0.4)])
+    ffmpeg("-i", mono, "-af", f"pan={layout}|c1=c0", "-c:a", codec, tmp_path / name)
+    (sound,) = read(tmp_path / name, (0, 3))
+    assert (level_of(440, sound), sound.samples.mean()) == pytest.approx((0.4, 0), abs=0.02)

@@ -12,6 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
+from videoloop.media.channels import Mixer
 from videoloop.media.container import open_container
 from videoloop.media.packets import AnyPacket, demux, format_of
 from videoloop.media.video import Track, Video
@@ -25,6 +26,8 @@ _RUN_UP = 0.5
 """Decoders need some sound before the range to get its first samples right."""
 _SEEK_LEADS = (2.0, 30.0, math.inf)
 _JITTER = 0.05
+_BLOCK = 1.0
+"""Seconds of sound whose channels are weighed and mixed together."""
 _SHORTEST_DAMAGE, _SHORTEST_ABSENCE = 0.25, 2.0
 
 
@@ -136,41 +139,43 @@ class _Canvas:
         self.samples: Samples = np.zeros(round((end - start) * RATE), np.float32)
         self.filled: list[_Range] = []
         self._start = start
-        self._resampler = av.AudioResampler()
-        self._format: tuple[str, str, int] | None = None
+        self._mixer, self._resampler = Mixer(), av.AudioResampler()
+        self._format: tuple[str, int, int] | None = None
         self._position = 0
+        self._block: list[av.AudioFrame] = []
+        self._block_start = 0.0
 
     def add(self, frame: av.AudioFrame, time: float) -> float:
         """Returns the time at which the frame ends."""
-        shape = (frame.format.name, frame.layout.name, frame.sample_rate)
+        shape = (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
         if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
             self.flush()
-            self._resampler = av.AudioResampler("fltp", "stereo", RATE, frame_size=RATE)
+            self._mixer, self._resampler = Mixer(), av.AudioResampler("fltp", "mono", RATE, frame_size=RATE)
             self._format, self._position = shape, round((time - self._start) * RATE)
+            self._block_start = time
             self.filled.append((time, time))
         first, last = self.filled[-1]
         self.filled[-1] = (first, last + frame.samples / frame.sample_rate)
-        frame.pts = None
-        self._paint(self._resampler.resample(frame))
+        self._block.append(frame)
+        if self.filled[-1][1] - self._block_start >= _BLOCK:
+            self._paint_block()
         return self.filled[-1][1]
 
     def flush(self) -> None:
-        if self._format:
-            self._paint(self._resampler.resample(None))
+        if self._block:
+            self._paint_block()
+        self._paint(self._resampler.resample(None))
+
+    def _paint_block(self) -> None:
+        self._paint(self._resampler.resample(self._mixer.mix(self._block)))
+        self._block, self._block_start = [], self.filled[-1][1]
 
     def _paint(self, frames: list[av.AudioFrame]) -> None:
         for frame in frames:
-            block = _mono(frame)[max(-self._position, 0) :]
+            block = frame.to_ndarray()[0, max(-self._position, 0) :]
             room = self.samples[max(self._position, 0) :][: len(block)]
             room[:] = block[: len(room)]
             self._position += frame.samples
-
-
-def _mono(frame: av.AudioFrame) -> Samples:
-    left, right = np.nan_to_num(frame.to_ndarray()).clip(-2, 2) / 2
-    # A microphone wired the wrong way puts opposite signals on the two sides, whose sum is silence.
-    opposed = np.abs(left - right).sum() > 4 * np.abs(left + right).sum()
-    return np.asarray(left - right if opposed else left + right, np.float32)
 
 
 def _gaps(start: float, end: float, filled: list[_Range], failures: list[_Range]) -> list[Gap]:

@@ -90,7 +90,7 @@ class Speech:
         return range(int(max(start, 0) // CHUNK_SECONDS), math.ceil(last / CHUNK_SECONDS))
 
     def _folder(self) -> str:
-        return f"speech-v1/stream-{self._track.stream if self._track else None}"
+        return f"speech-v2/stream-{self._track.stream if self._track else None}"
 
     def _chunk_name(self, index: int) -> str:
         return f"{self._folder()}/{self._model}-{self._language or 'any'}/{index}.json"
