@@ -1,23 +1,72 @@
 """Weights from Hugging Face, fetched once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from videoloop.errors import VideoLoopError
+from videoloop.progress import Progress, silent
 
 
-def download(repository: str, files: Sequence[str], otherwise: str) -> list[Path]:
-    """Once a file is on disk, the network is not asked. `otherwise` says how to do without them."""
+def download(
+    repository: str, files: Sequence[str], otherwise: str, progress: Progress = silent, *, again: bool = False
+) -> list[Path]:
+    """A file on disk is fetched only with `again`. `otherwise` says how to do without the files."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    def fetch(file: str) -> Path:
-        cached = try_to_load_from_cache(repository, file)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, file))
+    cached = {} if again else {file: try_to_load_from_cache(repository, file) for file in files}
+    paths = {file: path for file, path in cached.items() if isinstance(path, str)}
+    if lacking := [file for file in files if file not in paths]:
+        meter = _Meter(f"Downloading {repository}", progress)
+        try:
+            meter.reach(0)
+            sizes = [hf_hub_download(repository, file, dry_run=True).file_size or 0 for file in lacking]
+            meter.total = sum(sizes)
+            for index, file in enumerate(lacking):
+                bar = _bar(meter.reach, before=sum(sizes[:index]))
+                paths[file] = hf_hub_download(repository, file, force_download=again, tqdm_class=bar)
+            meter.reach(meter.total)
+        except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
+            if error is meter.stopped_by:
+                raise
+            raise VideoLoopError(
+                f"Cannot download {repository} from Hugging Face ({type(error).__name__}). "
+                "Check the connection and the disk "
+                f"and run `hf download {repository} {' '.join(files)}`, or {otherwise}."
+            ) from error
+    return [Path(paths[file]) for file in files]
 
-    try:
-        return [fetch(file) for file in files]
-    except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
-        raise VideoLoopError(
-            f"Cannot download {repository} from Hugging Face ({type(error).__name__}). Check the connection "
-            f"and the disk and run `hf download {repository} {' '.join(files)}`, or {otherwise}."
-        ) from error
+
+class _Meter:
+    """Reports each whole percent once. The hub may count the same bytes twice, or start a file again."""
+
+    def __init__(self, activity: str, progress: Progress) -> None:
+        self.total = 0
+        self.stopped_by: Exception | None = None
+        """What the listener raised, which is no fault of the download."""
+        self._activity, self._progress = activity, progress
+        self._percent = -1
+
+    def reach(self, done: float) -> None:
+        if (percent := min(int(100 * done / max(self.total, 1)), 100)) > self._percent:
+            self._percent = percent
+            try:
+                self._progress(self._activity, percent / 100)
+            except Exception as error:
+                self.stopped_by = error
+                raise
+
+
+def _bar(reach: Callable[[float], None], before: int) -> type[Any]:
+    """The hub reports only to a progress bar. This one draws nothing."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            reach(before + self.n)
+
+    return Bar

@@ -7,6 +7,7 @@ import av
 import numpy as np
 import pytest
 
+from support.script import Script, answer
 from support.speech import RECORDING, SENTENCE, SENTENCE_SECONDS, add_speech, ffmpeg
 from videoloop.errors import InputError
 from videoloop.media.audio import RATE
@@ -186,3 +187,49 @@ def test_a_word_never_stretches_across_a_silence_that_was_cut_out():
     passage = Passage(((1 * RATE, 3 * RATE), (60 * RATE, 62 * RATE)))
     assert passage.locate(RATE, 2 * RATE + 100) == (2 * RATE, 3 * RATE)
     assert passage.locate(RATE, 3 * RATE) == (60 * RATE, 61 * RATE)
+
+
+def tracks(folder, *sounds, options=()):
+    """A file with an audio track for each sound. The first is the default."""
+    inputs = [part for n, sound in enumerate(sounds) for part in ("-i", save(sound, folder / f"{n}.flac"))]
+    maps = [part for n in range(len(sounds)) for part in ("-map", n)]
+    ffmpeg(*inputs, *maps, "-c", "copy", "-disposition:a:0", "default", *options, folder / "screen.mkv")
+    return folder / "screen.mkv"
+
+
+def hum(seconds):
+    return (0.3 * np.sin(np.arange(seconds * RATE) / 9)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("sounds", "chosen"),
+    [
+        (lambda: [recording(9), recording(9, 1)], 2),
+        (lambda: [hum(9), recording(9), recording(9, 1)], 3),
+        (lambda: [recording(400), recording(400, 385)], 2),
+        (lambda: [recording(40, 1), recording(40, *range(1, 36, 4))], 2),
+        (lambda: [recording(20, 1, 9), recording(20, 1, 5, 9, 13)], 1),
+        (lambda: [recording(9), hum(9)], 1),
+    ],
+    ids=["silent desktop", "hum", "one late sentence", "stray words", "commentary", "no voice"],
+)
+def test_the_track_with_the_voice_is_chosen(tmp_path, no_models, sounds, chosen):
+    assert speech_of(tracks(tmp_path, *sounds()), no_models).source.endswith(f"from audio track {chosen}")
+
+
+def test_a_track_that_was_asked_for_is_kept_even_without_a_voice(tmp_path, no_models):
+    tags = ["-metadata:s:a:0", "language=ger", "-metadata:s:a:1", "language=eng"]
+    path = tracks(tmp_path, recording(6, 1), recording(6), recording(6), options=tags)
+    assert speech_of(path, no_models, language="en").source.endswith("track 2 (eng)")
+    assert speech_of(path, no_models, track=3).warnings == (
+        "Audio tracks 1 (ger), 2 (eng) are not transcribed, only track 3. Choose another with --audio-track.",
+    )
+
+
+def test_the_result_names_the_track_left_unheard(tmp_path, play):
+    titles = ["-metadata:s:a:0", "title=Desktop", "-metadata:s:a:1", "title=Mic"]
+    path = tracks(tmp_path, recording(6), recording(6, 1), options=titles)
+    assert (
+        "Audio track 1 (Desktop) is not transcribed, only track 2 (Mic). Choose another with --audio-track."
+        in play(Script([answer()]), video=path).warnings
+    )

@@ -1,10 +1,13 @@
 import re
+from itertools import groupby
 
 import pytest
 
 from videoloop.errors import VideoLoopError
+from videoloop.media import whisper_weights
 from videoloop.media.cues import Cue
 from videoloop.media.sentences import sentences, without_loops
+from videoloop.media.whisper_models import load_whisper
 from videoloop.media.whisper_weights import model_folder
 
 
@@ -64,3 +67,39 @@ def test_the_conversion_equals_the_official_converters(tmp_path):
     TransformersConverter("openai/whisper-tiny").convert(str(official), quantization="float16")
     for file in ("model.bin", "vocabulary.json"):
         assert (ours / file).read_bytes() == (official / file).read_bytes(), file
+
+
+@pytest.mark.weights
+def test_converting_and_loading_show_their_own_progress_and_happen_once(tmp_path):
+    shown = []
+    for _ in range(2):
+        load_whisper("tiny", tmp_path, lambda *step: shown.append(step))
+    stages = [activity for activity, _ in groupby(step[0] for step in shown if "Download" not in step[0])]
+    assert stages == ["Loading Whisper tiny", "Converting Whisper tiny", "Loading Whisper tiny"]
+    fractions = [fraction for activity, fraction in shown if activity == "Converting Whisper tiny"]
+    assert (fractions[0], fractions[-1]) == (0, 1) and fractions == sorted(fractions) and len(fractions) > 5
+    assert shown.count(("Loading Whisper tiny", 0)) == 1
+
+
+@pytest.mark.weights
+def test_a_damaged_model_is_converted_again(tmp_path):
+    folder = model_folder("tiny", tmp_path)
+    whole = (folder / "model.bin").read_bytes()
+    (folder / "model.bin").write_bytes(whole[:-1000] + bytes(1000))
+    assert (model_folder("tiny", tmp_path) / "model.bin").read_bytes() == whole
+    (folder / "tokenizer.json").unlink()
+    assert (model_folder("tiny", tmp_path) / "tokenizer.json").is_file()
+    model_folder("tiny", tmp_path, lambda *step: pytest.fail("An intact model was converted again."))
+
+
+@pytest.mark.weights
+def test_a_download_that_was_cut_short_is_fetched_again(tmp_path, monkeypatch):
+    real, half = whisper_weights.download, tmp_path / "model.safetensors"
+
+    def download(*arguments, again=False):
+        *others, weights = real(*arguments)
+        half.write_bytes(weights.read_bytes()[:1_000_000])
+        return [*others, weights if again else half]
+
+    monkeypatch.setattr(whisper_weights, "download", download)
+    assert (model_folder("tiny", tmp_path) / "model.bin").stat().st_size > 70_000_000

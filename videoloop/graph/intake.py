@@ -106,9 +106,11 @@ def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -
         video, given, language=settings.language, track=settings.subtitle_track, permit=permit
     )
     if found is None:
-        speech_of(video, settings, host.home)  # Refuses an unknown track or language now.
+        speech_of(video, settings, host.home, host.progress)  # Refuses an unknown track or language now.
         return STORED_SUBTITLES.dump_json(None)
-    return STORED_SUBTITLES.dump_json(SubtitleTranscript(found.source, found.cues), indent=1)
+    # Without defaults, the same subtitles give the same bytes as in runs of earlier releases.
+    transcript = SubtitleTranscript(found.source, found.cues)
+    return STORED_SUBTITLES.dump_json(transcript, indent=1, exclude_defaults=True)
 
 
 def _stored_subtitles(earlier: Earlier) -> bytes:

@@ -13,6 +13,7 @@ from videoloop.media.speech import Speech
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video import Video
 from videoloop.memory.filesystem import INPUTS, Filesystem
+from videoloop.progress import Progress, silent
 from videoloop.runs import Home, RunRecord
 from videoloop.settings import LOCAL, LOCAL_WHISPER, Settings
 
@@ -38,14 +39,18 @@ def stored_subtitles(record: RunRecord, filesystem: Filesystem) -> SubtitleTrans
     return _parsed(filesystem.locate(f"{INPUTS}/{SUBTITLES}"), record.created)
 
 
-def speech_of(video: Video, settings: Settings, home: Home) -> Speech | None:
+def speech_of(video: Video, settings: Settings, home: Home, progress: Progress = silent) -> Speech | None:
     if not video.audio:
         return None
     is_local = (settings.model, settings.whisper_model) == (LOCAL, "auto")
     model = LOCAL_WHISPER if is_local else settings.whisper_model
-    models_cache = home.cache / "models"
     return Speech(
-        video, model=model, language=settings.language, track=settings.audio_track, models_cache=models_cache
+        video,
+        model=model,
+        language=settings.language,
+        track=settings.audio_track,
+        models_cache=home.cache / "models",
+        progress=progress,
     )
 
 

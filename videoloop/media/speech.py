@@ -1,23 +1,26 @@
 """A video's speech, recognised chunk by chunk and cached."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from videoloop.errors import InputError
 from videoloop.media.audio import RATE, AudioReader, Gap, Sound
+from videoloop.media.audio_tracks import audio_track, describe_track
 from videoloop.media.cues import Cue, cues_within
-from videoloop.media.languages import chosen_language, language_code
+from videoloop.media.languages import chosen_language
 from videoloop.media.sentences import sentences
-from videoloop.media.video import Track, Video
+from videoloop.media.video import Video
 from videoloop.media.voice import Voice
+from videoloop.media.whisper import Whisper
 from videoloop.media.whisper_models import chosen_model, load_whisper
 from videoloop.progress import Progress, silent
 
 CHUNK_SECONDS = 120
+_ACTIVITY = "Recognising speech"
 _SEAM_SECONDS = 8
 """Two chunks meet at the best pause in this many seconds before the round time between them."""
 
@@ -49,20 +52,33 @@ class _Damaged(Exception):
 
 
 class Speech:
-    """`track` counts the audio tracks from 1. Without it, the language or the file's default decides."""
+    """`track` counts the audio tracks from 1. Without it, `audio_track` chooses, and tells `progress`."""
 
     def __init__(
-        self, video: Video, *, model: str, language: str | None, track: int | None, models_cache: Path
+        self,
+        video: Video,
+        *,
+        model: str,
+        language: str | None,
+        track: int | None,
+        models_cache: Path,
+        progress: Progress = silent,
     ) -> None:
         self._video = video
         self._model = chosen_model(model)
         self._language = chosen_language(language)
-        self._track = audio_track(video, self._language, track)
+        self._track = audio_track(video, self._language, track, progress)
         self._models_cache = models_cache
         self.source = f"speech recognised by Whisper {self._model}"
+        self.warnings: tuple[str, ...] = ()
         if self._track and len(video.audio) > 1:
-            tag = f" ({self._track.language})" if self._track.language else ""
-            self.source += f" from audio track {video.audio.index(self._track) + 1}{tag}"
+            heard = describe_track(video, self._track)
+            self.source += f" from audio track {heard}"
+            others = [describe_track(video, other) for other in video.audio if other != self._track]
+            unheard = f"tracks {', '.join(others)} are" if others[1:] else f"track {others[0]} is"
+            self.warnings = (
+                f"Audio {unheard} not transcribed, only track {heard}. Choose another with --audio-track.",
+            )
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         """Consecutive parts of the range, each recognised only when it is asked for."""
@@ -74,10 +90,11 @@ class Speech:
             for index in self._indices(start, end):
                 if reached >= end or (until := min(self._seam(audio, index + 1), end)) <= reached:
                     continue
-                progress("Recognising speech", (reached - start) / (end - start))
-                yield _heard(self._chunk(audio, index), reached, until)
+                progress(_ACTIVITY, fraction := (reached - start) / (end - start))
+                whisper = functools.partial(self._whisper, progress, fraction)
+                yield _heard(self._chunk(audio, index, whisper), reached, until)
                 reached = until
-        progress("Recognising speech", 1.0)
+        progress(_ACTIVITY, 1.0)
 
     def known(self, start: float, end: float) -> list[Cue]:
         """What has been recognised already, by this run or another."""
@@ -107,10 +124,10 @@ class Speech:
 
         return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
 
-    def _chunk(self, audio: AudioReader, index: int) -> _Chunk:
+    def _chunk(self, audio: AudioReader, index: int, whisper: Callable[[], Whisper]) -> _Chunk:
         def recognise() -> bytes:
             sound = audio.read(self._seam(audio, index), self._seam(audio, index + 1))
-            chunk = _Chunk(self._cues(sound), sound.gaps)
+            chunk = _Chunk(self._cues(sound, whisper), sound.gaps)
             if any(gap.damaged for gap in sound.gaps):
                 raise _Damaged(chunk)
             return _CHUNK.dump_json(chunk)
@@ -120,27 +137,20 @@ class Speech:
         except _Damaged as damaged:
             return damaged.chunk
 
-    def _cues(self, sound: Sound) -> list[Cue]:
+    def _whisper(self, progress: Progress, fraction: float) -> Whisper:
+        whisper = load_whisper(self._model, self._models_cache, progress)
+        progress(_ACTIVITY, fraction)  # Loading has shown progress of its own.
+        return whisper
+
+    def _cues(self, sound: Sound, whisper: Callable[[], Whisper]) -> list[Cue]:
         voice = Voice(sound.samples)
         if not voice.passages():
             return []
-        words = load_whisper(self._model, self._models_cache).words(voice, self._language)
+        words = whisper().words(voice, self._language)
         return [
             Cue(round(sound.start + cue.start, 2), round(sound.start + cue.end, 2), cue.text)
             for cue in sentences(words)
         ]
-
-
-def audio_track(video: Video, language: str | None, number: int | None) -> Track | None:
-    if number is None:
-        return max(
-            video.audio,
-            key=lambda track: (bool(language) and language_code(track.language) == language, track.default),
-            default=None,
-        )
-    if not 1 <= number <= len(video.audio):
-        raise InputError(f"{video.path.name} has no audio track {number}. It has {len(video.audio)}.")
-    return video.audio[number - 1]
 
 
 def _heard(chunk: _Chunk, start: float, end: float) -> Heard:

@@ -19,6 +19,11 @@ class Transcript(Protocol):
     @property
     def source(self) -> str: ...
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences about words that the transcript may lack."""
+        ...
+
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]: ...
 
     def known(self, start: float, end: float) -> list[Cue]:
@@ -30,6 +35,7 @@ class Transcript(Protocol):
 class SubtitleTranscript:
     source: str
     cues: tuple[Cue, ...]
+    warnings: tuple[str, ...] = ()
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         yield Heard(start, end, self.known(start, end), None)

@@ -10,10 +10,13 @@ from pathlib import Path
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.whisper import Whisper
 from videoloop.media.whisper_weights import model_folder
+from videoloop.progress import Progress, silent
 
 MODELS = ("auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3")
 
 _LOADING = threading.Lock()
+_LOADED: dict[tuple[str, Path], Whisper] = {}
+"""Only the last one used, since each takes up to gigabytes."""
 
 
 @functools.cache
@@ -36,12 +39,19 @@ def chosen_model(name: str) -> str:
     return name
 
 
-def load_whisper(name: str, models_cache: Path) -> Whisper:
+def load_whisper(name: str, models_cache: Path, progress: Progress = silent) -> Whisper:
+    if whisper := _LOADED.get((name, models_cache)):
+        return whisper
+    activity = f"Loading Whisper {name}"
+    progress(activity, 0.0)  # This also covers a wait for another thread's or process's download.
     with _LOADING:
-        return _load(model_folder(name, models_cache))
+        if not (whisper := _LOADED.get((name, models_cache))):
+            _LOADED.clear()
+            whisper = _LOADED[name, models_cache] = _load(model_folder(name, models_cache, progress))
+    progress(activity, 1.0)
+    return whisper
 
 
-@functools.lru_cache(maxsize=1)
 def _load(folder: Path) -> Whisper:
     from faster_whisper import WhisperModel
 
@@ -51,4 +61,4 @@ def _load(folder: Path) -> Whisper:
     try:
         return Whisper(WhisperModel(str(folder), device="cpu", compute_type="int8"))
     except RuntimeError as error:
-        raise VideoLoopError(f"Cannot load Whisper ({error}). Delete {folder} to have it rebuilt.") from error
+        raise VideoLoopError(f"Cannot load Whisper ({error}). Choose a smaller speech model.") from error

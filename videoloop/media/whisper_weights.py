@@ -1,5 +1,8 @@
 """Turns OpenAI's published Whisper weights into a CTranslate2 model, with NumPy alone."""
 
+import functools
+import hashlib
+import itertools
 import json
 import shutil
 from collections.abc import Callable
@@ -12,29 +15,28 @@ from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
 from videoloop.hub import download
+from videoloop.media.cache import Cache
+from videoloop.progress import Progress, silent
 
 _KEPT_FILES = ("tokenizer.json", "preprocessor_config.json")
 _SOURCE_FILES = ("config.json", "generation_config.json", *_KEPT_FILES, "model.safetensors")
+_MODEL_FILES = ("model.bin", "config.json", "vocabulary.json", *_KEPT_FILES)
+_CHECKSUM = "checksum-v1"
+_READING_SHARE = 0.7
+"""Of a conversion's progress. Writing the model is the rest."""
 
 _Tensor = Callable[[str], NDArray[np.float16]]
 
 
-def model_folder(name: str, models_cache: Path) -> Path:
-    """The converted model, made on first use. It appears whole or not at all."""
+def model_folder(name: str, models_cache: Path, progress: Progress = silent) -> Path:
+    """The converted model, made on first use and again if it is damaged. It appears whole or not at all."""
     folder = models_cache / f"whisper-{name}-v1"
-    if folder.is_dir():
-        return folder
-    partial = folder.with_name(f".{folder.name}.partial")
     try:
-        models_cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
-            if not folder.is_dir():
-                otherwise = "choose another speech model, or give a subtitle file"
-                paths = download(f"openai/whisper-{name}", _SOURCE_FILES, otherwise)
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), partial)
-                partial.rename(folder)
+        if not _is_intact(folder):
+            models_cache.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder.with_name(f".{folder.name}.lock")):
+                if not _is_intact(folder):
+                    _build(name, folder, progress)
     except OSError as error:
         raise VideoLoopError(
             f"Cannot store Whisper {name} in {models_cache}: {error.strerror}. "
@@ -43,7 +45,49 @@ def model_folder(name: str, models_cache: Path) -> Path:
     return folder
 
 
-def _convert(source: dict[str, Path], folder: Path) -> None:
+def _is_intact(folder: Path) -> bool:
+    present = all((folder / file).is_file() for file in _MODEL_FILES)
+    return present and Cache(folder).get(_CHECKSUM) == _checksum(folder)
+
+
+def _checksum(folder: Path) -> bytes:
+    digests = []
+    for name in _MODEL_FILES:
+        with (folder / name).open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").digest())
+    return b"".join(digests)
+
+
+def _build(name: str, folder: Path, progress: Progress) -> None:
+    repository, otherwise = f"openai/whisper-{name}", "choose another speech model, or give a subtitle file"
+    paths = download(repository, _SOURCE_FILES, otherwise, progress)
+    if not all(map(_is_readable, paths)):
+        paths = download(repository, _SOURCE_FILES, otherwise, progress, again=True)
+    report = functools.partial(progress, f"Converting Whisper {name}")
+    report(0.0)
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), partial, report)
+    Cache(partial).remember(_CHECKSUM, lambda: _checksum(partial))
+    shutil.rmtree(folder, ignore_errors=True)
+    partial.rename(folder)
+    report(1.0)
+
+
+def _is_readable(source: Path) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if source.suffix == ".json":
+            return bool(json.loads(source.read_bytes()))
+        with safe_open(source, framework="numpy"):
+            return True
+    except (ValueError, SafetensorError):
+        return False
+
+
+def _convert(source: dict[str, Path], folder: Path, report: Callable[[float], None]) -> None:
     from ctranslate2.specs import WhisperSpec
     from safetensors import safe_open
     from tokenizers import Tokenizer
@@ -56,8 +100,15 @@ def _convert(source: dict[str, Path], folder: Path) -> None:
         config["decoder_attention_heads"],
     )
     with safe_open(source["model.safetensors"], framework="numpy") as weights:
-        # Whisper was released in half precision, so nothing is lost by storing it that way.
-        _fill(spec, lambda name: weights.get_tensor(f"model.{name}").astype(np.float16))
+        counter, total = itertools.count(1), len(weights.keys())
+
+        def tensor(name: str) -> NDArray[np.float16]:
+            if (count := next(counter)) % 20 == 0:
+                report(_READING_SHARE * count / total)
+            # Whisper was released in half precision, so nothing is lost by storing it that way.
+            return np.asarray(weights.get_tensor(f"model.{name}"), np.float16)
+
+        _fill(spec, tensor)
 
     generation = json.loads(source["generation_config.json"].read_bytes())
     spec.config.suppress_ids = generation["suppress_tokens"]

@@ -97,6 +97,8 @@ def _fresh_state(run: Run, settings: Settings) -> State:
 
 def _warnings(session: Session) -> list[str]:
     warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in session.video.missing]
+    if session.transcript:
+        warnings += session.transcript.warnings
     if isinstance(session.sandbox, SandboxUnavailable):
         warnings.append(f"The execute tool is withheld. {session.sandbox}")
     return warnings

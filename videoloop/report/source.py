@@ -6,11 +6,11 @@ from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.graph.sources import speech_of, stored_subtitles
+from videoloop.media.audio_tracks import audio_track
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language
 from videoloop.media.probe import open_video
-from videoloop.media.speech import audio_track
 from videoloop.media.transcript import Transcript, read_cues
 from videoloop.media.video import Video
 from videoloop.memory.document import Memory
