@@ -12,6 +12,7 @@ def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monke
         return [[len(exchanges[0].reply), *b"".join(images)] for images in batch]
 
     engine = SimpleNamespace(likelihoods=likelihoods, encode=bytes.upper)
+    monkeypatch.setattr(reader, "_weights", lambda progress: [])
     monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
     scored, spent = [], []
     yes, no = [reader.Exchange("A cat?", "Yes")], [reader.Exchange("A cat?", "No")]

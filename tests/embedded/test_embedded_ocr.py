@@ -26,6 +26,7 @@ TABLE = slide((60, 103, "Revenue"), (600, 100, "4,718"), (60, 140, "Costs"), (60
     ("jpeg", "text"), [(TABLE, "Revenue 4,718 / Costs 392"), (slide(), "")], ids=["table", "blank"]
 )
 def test_a_frame_is_read_once_by_rows_quietly_and_as_model_time(jpeg, text, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(reader, "_weights", lambda progress: [])
     monkeypatch.setattr(reader, "_engine", functools.cache(SimpleNamespace))  # OCR needs no other weights.
     spent = []
     for _ in range(2):

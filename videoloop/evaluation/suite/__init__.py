@@ -13,6 +13,7 @@ from videoloop.errors import InputError
 from videoloop.evaluation.suite.filming import film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose
 from videoloop.evaluation.suite.story import Puzzle, Story
+from videoloop.evaluation.suite.voice import fetch_voice
 from videoloop.files import write_atomically
 from videoloop.models.roles import option_letter
 from videoloop.progress import Progress, silent
@@ -52,6 +53,8 @@ def generate(
 
     for video, (story, _) in composed.items():
         if not video.exists():
+            if not subtitles:
+                fetch_voice(progress)
             film(story, video, not subtitles, functools.partial(progress, f"Making {video.name}"))
         if subtitles:
             write_atomically(video.with_suffix(".srt"), _srt(story))

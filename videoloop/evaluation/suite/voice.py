@@ -2,6 +2,7 @@
 
 import functools
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
 from videoloop.hub import download
+from videoloop.progress import Progress, silent
 
 REPOSITORY = "rhasspy/piper-voices"
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -25,13 +27,17 @@ def speak(sentence: str) -> NDArray[np.float32]:
     return np.concatenate([chunk.audio_float_array for chunk in chunks], dtype=np.float32)
 
 
-@functools.cache
-def _voice() -> Any:
+def fetch_voice(progress: Progress = silent) -> list[Path]:
     if find_spec("piper") is None:
         raise VideoLoopError(
             'Speech needs the `suite` extra: pip install ".[suite]". With --subtitles, nothing is needed.'
         )
+    return download(REPOSITORY, [MODEL, f"{MODEL}.json"], "use --subtitles", progress)
+
+
+@functools.cache
+def _voice() -> Any:
+    model, config = fetch_voice()
     from piper import PiperVoice
 
-    model, config = download(REPOSITORY, [MODEL, f"{MODEL}.json"], "use --subtitles")
     return PiperVoice.load(model, config)

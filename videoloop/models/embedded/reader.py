@@ -8,12 +8,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
 from videoloop.hub import download
 from videoloop.media.cache import Cache
-from videoloop.progress import Progress
+from videoloop.progress import Progress, silent
 from videoloop.usage import Spend
 
 if TYPE_CHECKING:
@@ -109,6 +110,7 @@ class LocalReader:
     def _metered(self) -> Iterator["Engine"]:
         with _ONE_AT_A_TIME:
             if not _engine.cache_info().currsize:
+                _weights(self._progress)
                 self._progress("Loading the embedded model", 0)
                 _engine()
                 self._progress("Loading the embedded model", 1)
@@ -127,16 +129,21 @@ def has_embedded_model() -> bool:
     return all(map(find_spec, ("torch", "rapidocr")))
 
 
-@functools.cache
-def _engine() -> "Engine":
+def _weights(progress: Progress = silent) -> list[Path]:
     if not has_embedded_model():
         raise VideoLoopError(
             "The embedded model needs PyTorch and RapidOCR. Install VideoLoop with its `local` extra, "
             "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
         )
+    return download(REPOSITORY, FILES, "set a key to use a hosted model", progress)
+
+
+@functools.cache
+def _engine() -> "Engine":
+    weights = _weights()
     from videoloop.models.embedded.engine import Engine
 
-    return Engine(*download(REPOSITORY, FILES, "set a key to use a hosted model"))
+    return Engine(*weights)
 
 
 @functools.cache
