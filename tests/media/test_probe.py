@@ -76,6 +76,7 @@ def test_a_moved_file_shares_its_cache_and_a_changed_one_does_not(tmp_path, home
         "講演 عرض.mp4",
         "a?b#c",
         "x.jpg",
+        os.fsdecode(b"caf\xe9.mp4"),
     ],
 )
 def test_any_file_name(tmp_path, home, monkeypatch, name):
@@ -121,6 +122,22 @@ def test_sound_only(tmp_path, home, name, cover):
     assert video.duration == pytest.approx(5, abs=0.15)
     for result in frames_at(video, [1]), frames_spread(video, 0, 5, 2), frames_distinct(video, 0, 5, 2):
         assert (result.frames, result.problems) == ([], ["This file has sound only, so there are no frames."])
+
+
+def test_tags_that_are_not_utf_8(tmp_path, home):
+    path = tmp_path / "a.mkv"
+    with av.open(make_video(tmp_path / "in.mp4", 1, audio=1)) as old, av.open(path, "w") as new:
+        new.metadata["title"] = "Caf#"
+        stream = new.add_stream_from_template(old.streams.audio[0])
+        stream.metadata.update(title="Caf# é", language="Caf#")
+        for packet in old.demux(audio=0):
+            if packet.size:
+                packet.stream = stream
+                new.mux(packet)
+    path.write_bytes(path.read_bytes().replace(b"Caf#", "Café".encode("latin-1")))
+
+    (track,) = open_video(path, home).audio
+    assert (track.title, track.language) == ("Caf\ufffd é", "Caf\ufffd")
 
 
 def test_lists_text_subtitles_only(tmp_path, home):

@@ -88,8 +88,8 @@ def make_video(
     with av.open(f"file:{path}", "w", format=format, container_options=format_options) as container:
         options = _ENCODER_OPTIONS.get(codec, {}) | (codec_options or {})
         stream = container.add_stream(codec, rate=fps, options=options)
-        stream.width, stream.height, stream.pix_fmt = round(width / pixel_aspect), height, pix_fmt
         encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = round(width / pixel_aspect), height, pix_fmt
         encoder.time_base, encoder.gop_size, encoder.thread_count = time_base, gop, 1
         encoder.sample_aspect_ratio = Fraction(pixel_aspect)
         if codec in ("libx264", "mpeg4", "mpeg2video"):

@@ -106,9 +106,9 @@ def _picture_packets(
 ) -> Iterator[AnyPacket]:
     options = {"preset": "veryfast", "crf": "25", "maxrate": str(bits), "bufsize": str(bits)}
     stream = output.add_stream("libx264", rate=frame_rate(picture), options=options)
-    size = stream.width, stream.height = even(fit(picture.width, picture.height, max_side))
-    stream.pix_fmt = "yuv420p"
     encoder = stream.codec_context
+    size = encoder.width, encoder.height = even(fit(picture.width, picture.height, max_side))
+    encoder.pix_fmt = "yuv420p"
     encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
     for tick, jpeg in enumerate(jpegs):
         if tick == 0 or jpeg != jpegs[tick - 1]:
@@ -122,7 +122,7 @@ def _picture_packets(
 
 def _sound_packets(output: OutputContainer, samples: Samples) -> list[AnyPacket]:
     stream = output.add_stream("aac", rate=RATE, layout="mono")
-    stream.bit_rate = SOUND_BITS_A_SECOND
+    stream.codec_context.bit_rate = SOUND_BITS_A_SECOND
     frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
     frame.sample_rate, frame.pts = RATE, 0
     return [*stream.encode(frame), *stream.encode()]

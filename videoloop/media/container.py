@@ -5,9 +5,11 @@ import mimetypes
 import stat
 import sys
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 
 from videoloop.errors import InputError
 
@@ -20,6 +22,8 @@ _FORMATS = (
     "mp3,aac,wav,w64,flac,aiff,caf,ac3,eac3,dts,amr,ape,wv,au"
 )
 _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
+# PyAV 18 raises on a tag that is not UTF-8 unless it is given this, and later versions refuse the argument.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__[:3] == "18." else {}
 
 
 def open_container(path: Path, *, follow_edits: bool = True) -> InputContainer:
@@ -34,13 +38,19 @@ def open_container(path: Path, *, follow_edits: bool = True) -> InputContainer:
         return av.open(
             f"file:{path.absolute()}",
             container_options=options if follow_edits else options | {"advanced_editlist": "0"},
-            metadata_errors="replace",
             timeout=READ_TIMEOUT,
+            **_LENIENT_TAGS,
         )
     except av.ExitError as error:
         raise InputError(f"{path} did not open in {READ_TIMEOUT:.0f} s. Copy it to a local disk.") from error
     except av.FFmpegError as error:
         raise InputError(f"{path} {_why_unreadable(path, head)}") from error
+
+
+def tag(stream: Stream, name: str) -> str | None:
+    """Bytes that are not UTF-8 arrive as lone surrogates, which no JSON file or prompt can hold."""
+    value = stream.metadata.get(name)
+    return value and value.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def return_freed_memory() -> None:

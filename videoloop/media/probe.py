@@ -17,8 +17,8 @@ from av.video.stream import VideoStream
 
 from videoloop.errors import InputError
 from videoloop.media.cache import Cache, fingerprint, has_fingerprint
-from videoloop.media.container import open_container
-from videoloop.media.packets import AnyPacket, readable_packets
+from videoloop.media.container import open_container, tag
+from videoloop.media.packets import AnyPacket, format_of, readable_packets
 from videoloop.media.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
 from videoloop.media.video import Picture, Track, Video
 
@@ -73,8 +73,8 @@ def _check_header(path: Path, container: InputContainer) -> None:
             raise InputError(f"{path} holds neither a moving picture nor sound. Give a video file.")
     elif stream.codec_context is None:
         raise InputError(f"{path} uses a video codec that cannot be decoded. Convert it to H.264.")
-    elif stream.width * stream.height > MAX_PIXELS:
-        size = f"{stream.width}×{stream.height}"
+    elif stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
+        size = f"{stream.codec_context.width}×{stream.codec_context.height}"
         raise InputError(
             f"{path} is {size}, past the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
         )
@@ -94,7 +94,7 @@ def _probe(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} holds nothing that can be played. Copy or download it again.")
     with open_container(path) as container:  # Again, since not every file can seek back to its start.
         picture = _describe_picture(path, container, timeline)
-        text = [s for s in container.streams.subtitles if s.codec_context and s.codec.text_sub]
+        text = [s for s in container.streams.subtitles if s.codec_context and s.codec_context.codec.text_sub]
         facts: dict[str, Any] = {
             "duration": round(timeline.duration, 6),
             "origin": find_origin(container),
@@ -103,14 +103,15 @@ def _probe(path: Path) -> dict[str, Any]:
             "subtitles": [_describe_track(stream) for stream in text],
             "missing": timeline.missing,
         }
-    if picture:
+        has_edit_list = format_of(container) == "mov"
+    if picture and has_edit_list:
         facts["picture"]["edited"] = is_edited(path, picture.stream)
     return facts
 
 
 def _describe_picture(path: Path, container: InputContainer, timeline: Timeline) -> Picture | None:
     stream = _picture_stream(container)
-    if stream is None or not stream.width or math.isinf(timeline.picture_start):
+    if stream is None or not stream.codec_context.width or math.isinf(timeline.picture_start):
         if container.streams.audio:
             return None
         raise InputError(f"{path} holds no frame that can be decoded. Copy or download it again.")
@@ -120,7 +121,7 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
         raise InputError(f"{path} is a still image. Give a video file.")
     rotation, mirrored = _orientation(stream, chain(first_two, packets))
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
-    width, height = round(stream.width * pixel_aspect), stream.height
+    width, height = round(stream.codec_context.width * pixel_aspect), stream.codec_context.height
     if rotation % 180:
         width, height = height, width
     return Picture(
@@ -154,9 +155,9 @@ def _orientation(stream: VideoStream, packets: Iterable[AnyPacket]) -> tuple[int
 def _describe_track(stream: Stream) -> dict[str, Any]:
     track = Track(
         stream=stream.index,
-        codec=stream.codec.canonical_name if stream.codec_context else "unknown",
-        language=None if stream.language == "und" else stream.language,
-        title=stream.metadata.get("title"),
+        codec=stream.codec_context.codec.canonical_name if stream.codec_context else "unknown",
+        language=None if stream.language == "und" else tag(stream, "language"),
+        title=tag(stream, "title"),
         default=bool(stream.disposition & Disposition.default),
         forced=bool(stream.disposition & Disposition.forced),
     )

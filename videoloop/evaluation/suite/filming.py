@@ -8,10 +8,12 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from videoloop.errors import InputError
 from videoloop.evaluation.suite.drawing import HEIGHT, WIDTH, frame_at
 from videoloop.evaluation.suite.story import Story
 from videoloop.evaluation.suite.voice import RATE, speak
 from videoloop.files import replacing
+from videoloop.media.container import open_container
 
 FPS = 2
 KEYFRAME_SECONDS = 2
@@ -42,9 +44,9 @@ def film(story: Story, path: Path, voiced: bool, report: Callable[[float], None]
 
 def is_film_of(story: Story, path: Path, voiced: bool) -> bool:
     try:
-        with av.open(path, metadata_errors="replace") as container:
+        with open_container(path) as container:
             return container.metadata.get("comment") == _mark(story, voiced)
-    except av.FFmpegError:
+    except InputError:
         return False
 
 
