@@ -154,7 +154,7 @@ class Home:
         if self.cache.exists():
             shutil.rmtree(self.cache)
 
-    def runs(self) -> list[Run]:
-        return [
-            Run(record.parent.name, record.parent) for record in sorted(self.path.glob("runs/*/run.json"))
-        ]
+    def runs(self, pattern: str = "*") -> list[Run]:
+        """Those whose id matches the glob, in the order of their ids."""
+        records = sorted(self.path.glob(f"runs/{pattern}/run.json"))
+        return [Run(record.parent.name, record.parent) for record in records]

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -31,9 +32,9 @@ def installed(*arguments):
     )
 
 
-def in_process(folder, script, allow_urls=False):
+def in_process(folder, script, allow_urls=False, settings=None):
     library = Library.configured([folder], allow_urls, model=ScriptedModel(script=script))
-    return Client(server.build_server(Service(library, Settings())))
+    return Client(server.build_server(Service(library, settings or Settings())))
 
 
 def call(client, tool, **arguments):
@@ -56,7 +57,7 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     async def session():
         async with installed("--folder", videos, "--allow-urls", *provider.flags()) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert set(tools) == {"ask_video", "resume_run", "list_videos", "list_runs"}
+            assert set(tools) == {"ask_video", "resume_run", "show_frames", "list_videos", "list_runs"}
             assert list(tools["ask_video"].input_schema["properties"]) == [*TALK, "options", "subtitles"]
             assert "evidence" in tools["ask_video"].output_schema["properties"]
             asked = {"video": f"{site.url}/talk?signature=sesame", "question": "When?", "options": ["8", "9"]}
@@ -102,18 +103,120 @@ def test_a_timeout_stops_the_run_and_a_later_server_continues_it(videos, provide
     assert [sent.step for sent in script.sent_to("policy")] == [1, 2]
 
 
+def held_at_step_two():
+    """A script whose second decision waits for the event."""
+    released = threading.Event()
+    steps = [analyze(timestamps=[12]), analyze(timestamps=[20]), answer("Yes", (11, 13))]
+    return Script(lambda sent: (sent.step != 2 or released.wait(120)) and steps[sent.step - 1]), released
+
+
+def assert_paid_once(script):
+    assert [sent.step for sent in script.sent_to("policy")] == [1, 2, 3]
+    assert len(script.history) == 7 and len(Home.at().runs()) == 1
+
+
+def send(process, **message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+
+
+def asked_over_stdio(videos, provider):
+    """A server that has been sent a question by a client which never cancels."""
+    process = start("mcp", "--folder", videos, *provider.flags(), stdin=subprocess.PIPE)
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    send(process, id=1, method="initialize", params=hello)
+    process.stdout.readline()
+    send(process, method="notifications/initialized")
+    send(process, id=2, method="tools/call", params={"name": "ask_video", "arguments": TALK})
+    return process
+
+
+def releasing_once_joined(released):
+    async def note(count, total, message):
+        if message.startswith("Joined run") and message.endswith(": 1 step done"):
+            released.set()
+
+    return note
+
+
+@pytest.mark.parametrize("cancels", [True, False])
+def test_a_client_that_gives_up_joins_its_run_and_then_gets_the_stored_answer(videos, cancels):
+    script, released = held_at_step_two()
+
+    async def session():
+        async with in_process(videos, script) as client:
+            first = asyncio.create_task(client.call_tool("ask_video", TALK))
+            await asyncio.to_thread(wait_until, lambda: len(script.sent_to("policy")) == 2)
+            if cancels:
+                first.cancel()
+            note = releasing_once_joined(released)
+            joined = await client.call_tool("ask_video", TALK, progress_callback=note)
+            await asyncio.gather(first, return_exceptions=True)
+            respelt = {**TALK, "video": str(videos / "talk.mp4"), "options": []}
+            return joined, await client.call_tool("ask_video", respelt)
+
+    joined, later = asyncio.run(session())
+    assert released.is_set() and joined.structured_content["answer"] == "Yes"
+    assert (later.structured_content, later.content) == (joined.structured_content, joined.content)
+    assert_paid_once(script)
+
+
+@pytest.mark.parametrize("ending", ["left running", "input closed", "killed"])
+def test_a_new_server_takes_over_the_same_call(videos, provider, ending):
+    script, released = held_at_step_two()
+    provider.script = script
+
+    async def again():
+        async with installed("--folder", videos, *provider.flags()) as client:
+            return await client.call_tool(
+                "ask_video", TALK, progress_callback=releasing_once_joined(released)
+            )
+
+    with asked_over_stdio(videos, provider) as old:
+        wait_until(lambda: len(script.sent_to("policy")) == 2)
+        if ending == "input closed":
+            old.stdin.close()
+        if ending == "killed":
+            old.kill()
+            script.history.pop()  # The reply to this one call has nowhere to go.
+            released.set()
+        reply = asyncio.run(again())
+        old.kill()
+    assert reply.structured_content["answer"] == "Yes"
+    assert_paid_once(script)
+
+
+def test_another_question_file_or_limit_is_a_new_run(videos):
+    script = Script([answer("A")])
+
+    def run_id(settings=None, **changes):
+        client = in_process(videos, script, settings=settings)
+        return call(client, "ask_video", **TALK | changes).structured_content["run_id"]
+
+    first = run_id()
+    assert run_id(Settings(timeout=5)) == first
+    others = [run_id(question="Who?"), run_id(options=["x", "y"]), run_id(Settings(max_steps=9))]
+    os.utime(videos / "talk.mp4", (0, 0))
+    assert len({first, *others, run_id()}) == len(script.history) == 5
+
+
+def test_frames_reach_a_client_that_keeps_only_structured_content(videos):
+    script = Script([analyze(timestamps=[12]), answer("Yes", (11, 13), (50, 54))])
+    structured = call(in_process(videos, script), "ask_video", **TALK).structured_content
+    assert structured.keys() == {*Result.model_fields, "frames"}
+    filed = [(frame["time"], read_time(Path(frame["path"]).read_bytes())) for frame in structured["frames"]]
+    assert filed == [(12, 12), (52, 52)]
+
+    shown = call(in_process(videos, script), "show_frames", run_id=structured["run_id"])
+    assert shown.structured_content is None
+    assert [read_time(base64.b64decode(block.data)) for block in shown.content[1::2]] == [12, 52]
+    refused = call(in_process(videos / "trips", script), "show_frames", run_id=structured["run_id"])
+    assert refused.is_error and "has no run" in refused.content[0].text
+
+
 def test_stdout_is_only_protocol_and_the_server_ends_with_its_input(videos, provider):
     provider.script = Script([analyze(timestamps=[3]), answer("Yes", (3, 3))])
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "ask_video", "arguments": TALK}},
-    ]
-    with start("mcp", "--folder", videos, *provider.flags(), stdin=subprocess.PIPE) as process:
-        for message in messages:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
-            reply = json.loads(process.stdout.readline()) if "id" in message else None
+    with asked_over_stdio(videos, provider) as process:
+        reply = json.loads(process.stdout.readline())
         assert process.communicate(timeout=60) == ("", "")
     assert reply["result"]["structuredContent"]["answer"] == "Yes" and process.returncode == 0
 

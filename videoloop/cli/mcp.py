@@ -30,4 +30,6 @@ def mcp(
     from videoloop.integrations.service import Service
 
     library = Library.configured(folders, allow_urls, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
-    build_server(Service(library, flags.settings_from(given))).run("stdio")
+    service = Service(library, flags.settings_from(given))
+    build_server(service).run("stdio")
+    service.finish()

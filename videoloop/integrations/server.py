@@ -1,38 +1,38 @@
 """The MCP server."""
 
 import asyncio
-import base64
 from contextlib import suppress
 from importlib.metadata import version
 from itertools import count, islice
-from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import BaseModel, Field
 
-from videoloop.errors import VideoLoopError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event
 from videoloop.history import standing
+from videoloop.integrations.frames import EvidenceFrame, evidence_frames, image_blocks
 from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
 from videoloop.integrations.wording import describe_event, describe_failure, describe_result
-from videoloop.media.images import load_image
-from videoloop.report.moments import moments
-from videoloop.report.source import Source
 from videoloop.result import Result
-from videoloop.runs import Home, Run
-from videoloop.text import clock, excerpt
+from videoloop.runs import Run
+from videoloop.text import excerpt
 
 MAX_VIDEOS = 200
 MAX_RUNS = 20
-MAX_FRAMES = 6
-FRAME_SIDE = 768
 # Many clients restart their timeout at each notification, and one model call can take minutes.
 HEARTBEAT_SECONDS = 10.0
 
-Answered = Annotated[CallToolResult, Result]
 Words = Annotated[str, Field(description="Only paths that hold all these words, in any case.")]
+
+
+class Answer(Result):
+    frames: list[EvidenceFrame] = Field(description="Of the first cited moments. show_frames displays them.")
+
+
+Answered = Annotated[CallToolResult, Answer]
 
 
 class Videos(BaseModel):
@@ -58,7 +58,9 @@ def build_server(service: Service) -> MCPServer:
     listing = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     working = ToolAnnotations(destructive_hint=False, open_world_hint=service.host.allow_urls)
 
-    @server.tool(description=service.description, annotations=working)
+    description = f"{service.description} If the reply has no images, show_frames displays its frames."
+
+    @server.tool(description=description, annotations=working)
     async def ask_video(
         video: Video,
         question: Question,
@@ -72,6 +74,18 @@ def build_server(service: Service) -> MCPServer:
     async def resume_run(run_id: str, context: Context[Any, Any]) -> Answered:
         """Continue a run that timed out, was cancelled or failed. A finished run gives its answer again."""
         return await _answer(service, service.resuming(run_id), context)
+
+    # Several clients discard the images of any reply that has structured content, so this one has none.
+    @server.tool(annotations=listing, structured_output=False)
+    def show_frames(run_id: str) -> CallToolResult:
+        """Display a frame of each moment that a finished run cites. It calls no model."""
+        try:
+            if (result := service.run(run_id).status().result) is None:
+                raise InputError(f"Run {run_id} has no answer yet. Continue it with resume_run.")
+        except (VideoLoopError, OSError) as error:
+            return _failure(error)
+        images = image_blocks(evidence_frames(result, service.host.home))
+        return CallToolResult(content=images or [TextContent(text="The answer has no frames.")])
 
     @server.tool(annotations=listing)
     def list_videos(containing: Words = "") -> Videos:
@@ -109,12 +123,16 @@ async def _answer(service: Service, job: Job, context: Context[Any, Any]) -> Cal
     try:
         result = await _with_progress(service, job, context)
     except (VideoLoopError, OSError) as error:
-        return CallToolResult(content=[TextContent(text=describe_failure(error))], is_error=True)
-    frames = await asyncio.to_thread(_evidence_frames, result, service.host.home)
+        return _failure(error)
+    frames = await asyncio.to_thread(evidence_frames, result, service.host.home)
     return CallToolResult(
-        content=[TextContent(text=describe_result(result)), *frames],
-        structured_content=result.model_dump(mode="json"),
+        content=[TextContent(text=describe_result(result)), *image_blocks(frames)],
+        structured_content=Answer(**dict(result), frames=frames).model_dump(mode="json"),
     )
+
+
+def _failure(error: Exception) -> CallToolResult:
+    return CallToolResult(content=[TextContent(text=describe_failure(error))], is_error=True)
 
 
 async def _with_progress(service: Service, job: Job, context: Context[Any, Any]) -> Result:
@@ -126,7 +144,9 @@ async def _with_progress(service: Service, job: Job, context: Context[Any, Any])
         nonlocal latest
         if (text := describe_event(event)) and text != latest:
             latest = text
-            loop.call_soon_threadsafe(news.put_nowait, text)
+            # The client may have left, and the node must still end, so that its calls are kept.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(news.put_nowait, text)
 
     work = asyncio.create_task(service.ado(job, listen))
     work.add_done_callback(lambda _: news.put_nowait(None))
@@ -143,15 +163,3 @@ async def _with_progress(service: Service, job: Job, context: Context[Any, Any])
         return await work
     finally:
         work.cancel()
-
-
-def _evidence_frames(result: Result, home: Home) -> list[ContentBlock]:
-    """Each after its label. An answer is worth having without them."""
-    blocks: list[ContentBlock] = []
-    with suppress(VideoLoopError, OSError):
-        for moment in moments(Source.open(home.run(result.run_id), home), result.evidence[:MAX_FRAMES]):
-            frame = moment.frame()
-            if jpeg := load_image(frame, max_side=FRAME_SIDE) if isinstance(frame, Path) else frame:
-                blocks.append(TextContent(text=f"Frame at {clock(moment.time)}:"))
-                blocks.append(ImageContent(data=base64.b64encode(jpeg).decode(), mime_type="image/jpeg"))
-    return blocks

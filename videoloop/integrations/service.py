@@ -1,27 +1,34 @@
 """Runs on behalf of a calling agent, which chooses the question and nothing about how it is answered."""
 
 import asyncio
+import contextvars
 import hashlib
+import json
 import os
-import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
-from weakref import WeakValueDictionary
 
+from filelock import FileLock, Timeout
 from pydantic import Field
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.events import Event
+from videoloop.events import Event, Notice
 from videoloop.integrations.library import Library
 from videoloop.media.urls import is_url
+from videoloop.models.casting import choose_models
 from videoloop.request import Request
 from videoloop.result import Result
 from videoloop.runner import Runner
 from videoloop.runs import Run
 from videoloop.settings import Settings
+from videoloop.text import plural
+
+POLL_SECONDS = 0.2
 
 Video = Annotated[
     str, Field(description="The video or audio file: its path, or its name in an allowed folder.")
@@ -34,17 +41,23 @@ Job = Callable[[Runner], Result]
 
 
 class Service:
-    def __init__(self, library: Library, settings: Settings) -> None:
+    """A caller that timed out never learnt its run's id, so a run is found again by what it was asked.
+
+    Its id is `TIME-RANDOM-QUESTION-OWNER`. The last two parts are digests, which outlast the process.
+    """
+
+    def __init__(self, library: Library, settings: Settings, *, reuse_answers: bool = True) -> None:
+        """Without `reuse_answers`, a question whose answer has been returned is investigated again."""
         if settings.pause_before_answer or settings.pause_before_execute:
             raise InputError("No person is there to reply to a pause when an agent asks. Turn pausing off.")
         self.library = library
         self.host = library.host
         self.settings = settings
-        # Ends the id of each run, to tell it from the owner's own runs and from other servers'.
-        self._mark = "-" + hashlib.sha256(os.fsencode(repr(sorted(self.library.folders)))).hexdigest()[:8]
-        self._undelivered: dict[str, Run] = {}
-        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._guard = threading.Lock()
+        self._reuse_answers = reuse_answers
+        # Tells our runs from the owner's own runs and from other servers'.
+        self._owner = hashlib.sha256(os.fsencode(repr(sorted(self.library.folders)))).hexdigest()[:8]
+        self._undelivered: set[str] = set()
+        self._calls: set[Future[Result]] = set()
 
     @property
     def description(self) -> str:
@@ -52,47 +65,46 @@ class Service:
         return (
             "Answer a question about a video, even one hours long, with the moments that prove the answer. "
             "It looks at frames and reads what is said, which can take minutes. After a failure or a "
-            f"timeout, the same call continues where it stopped. {self.library.scope}{url}"
+            "timeout, repeat the call with the same arguments: it continues where it stopped. "
+            f"{self.library.scope}{url}"
         )
 
     def asking(self, video: str, question: str, options: list[str] | None, subtitles: str | None) -> Job:
-        """A caller that timed out never learnt its run's id, so asking the same again continues that run."""
-
         def job(runner: Runner) -> Result:
             files = {
                 "video": self.library.video(video),
                 "subtitles": subtitles and self.library.file(subtitles),
             }
             request = Request.checked({"question": question, "options": options, **files})
-            asked = repr([request, *map(_changed, files.values())])
-            run = self._undelivered.setdefault(
-                asked, self.host.home.run(self.host.home.new_run().id + self._mark)
-            )
-            try:
-                with self._turn(run, runner):
-                    result = (
-                        self._resume(run, runner, request.video)
-                        if run.exists()
-                        else runner.start(request, self.settings, run.id)
-                    )
-            except InputError:
-                self._undelivered.pop(asked, None)
-                raise
+            digest = self._digest(request)
+            spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
+            with self._turn(digest, runner):
+                new = self.host.home.run(f"{self.host.home.new_run().id}-{digest}-{self._owner}")
+                run = next((run for run in self._runs_of(digest) if run not in spent), new)
+                self._undelivered.add(run.id)
+                if run.exists():
+                    result = self._resume(run, runner, request.video)
+                else:
+                    result = runner.start(request, self.settings, run.id)
             if not runner.control.drain_requested:
-                self._undelivered.pop(asked, None)
+                self._undelivered.discard(run.id)
             return result
 
         return job
 
     def resuming(self, run_id: str) -> Job:
         def job(runner: Runner) -> Result:
-            run = self.host.home.run(run_id)
-            if not self._is_ours(run):  # One message, so that it does not tell whether the run exists.
-                raise InputError(f"This server has no run {run_id!r}. list_runs shows those that it has.")
-            with self._turn(run, runner):
+            run = self.run(run_id)
+            with self._turn(run.id.split("-")[-2], runner):
                 return self._resume(run, runner, None)
 
         return job
+
+    def run(self, run_id: str) -> Run:
+        run = self.host.home.run(run_id)
+        if not self._is_ours(run):  # One message, so that it does not tell whether the run exists.
+            raise InputError(f"This server has no run {run_id!r}. list_runs shows those that it has.")
+        return run
 
     def runs(self) -> Iterator[Run]:
         """Newest first."""
@@ -104,38 +116,81 @@ class Service:
     async def ado(self, job: Job, listen: Callable[[Event], None] = lambda event: None) -> Result:
         """`listen` is called from another thread. If cancelled, the run stops after its current node."""
         runner = Runner(replace(self.host, listen=listen))
+        # Calls last minutes, and a few would fill the event loop's own executor.
+        thread = ThreadPoolExecutor(1, "videoloop-call")
+        call = thread.submit(contextvars.copy_context().run, job, runner)
+        thread.shutdown(wait=False)
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
         try:
-            return await asyncio.to_thread(job, runner)
+            return await asyncio.wrap_future(call)
         except asyncio.CancelledError:
             runner.control.request_drain()
             raise
 
+    def finish(self) -> None:
+        """Waits for cancelled calls to end their node. Once Python is exiting, they cannot save it."""
+        wait(self._calls.copy())
+
+    def _digest(self, request: Request) -> str:
+        """A file that was saved again makes a new question, and so do other models or limits."""
+        host = self.host
+        settings, _ = choose_models(self.settings, host.model, host.memory_model, host.base_url, {})
+        asked = [
+            request.question.strip(),
+            request.options,
+            [_version(file) for file in (request.video, request.subtitles) if file],
+            settings.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True),
+        ]
+        return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
+
+    def _runs_of(self, digest: str) -> list[Run]:
+        """Newest first."""
+        return self.host.home.runs(f"*-{digest}-{self._owner}")[::-1]
+
+    def _was_delivered(self, run: Run) -> bool:
+        return run.id not in self._undelivered and run.status().result is not None
+
     def _resume(self, run: Run, runner: Runner, video: str | None) -> Result:
         """Under the owner's present models and limits, which may have been mended since."""
+        while run.is_running():  # As under `videoloop resume`, which takes no turn.
+            _wait_for(run, runner)
         present = self.settings.model_dump(include=self.settings.model_fields_set - {"mode"})
         return runner.resume(run.id, Settings(**present), video)
 
     def _is_ours(self, run: Run) -> bool:
-        if run.id.endswith(self._mark):
+        if run.id.endswith(f"-{self._owner}"):
             with suppress(VideoLoopError, OSError):
                 record = run.record()
                 return self.host.allow_urls if record.url else self.library.holds(record.video)
         return False
 
     @contextmanager
-    def _turn(self, run: Run, runner: Runner) -> Iterator[None]:
-        """A cancelled call holds its run until the node ends, and the caller's next try comes sooner."""
-        with self._guard:
-            lock = self._turns.setdefault(run.id, threading.Lock())
-        while not lock.acquire(timeout=0.2):
-            if runner.control.drain_requested:
-                raise VideoLoopError("The call was cancelled.")
+    def _turn(self, digest: str, runner: Runner) -> Iterator[None]:
+        """An earlier call may still be at work on the question, here or in another server."""
+        lock = FileLock(self.host.home.cache / "questions" / f"{digest}.lock")
+        while not lock.is_locked:
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                _wait_for(next(iter(self._runs_of(digest)), None), runner)
         try:
             yield
         finally:
             lock.release()
 
 
-def _changed(given: str | None) -> int | None:
-    """A file that was saved again makes a new question."""
-    return Path(given).stat().st_mtime_ns if given and not is_url(given) else None
+def _wait_for(run: Run | None, runner: Runner) -> None:
+    """Waits a moment, and tells the caller how far the other call has got."""
+    if runner.control.drain_requested:
+        raise VideoLoopError("The call was cancelled.")
+    if run:
+        runner.host.listen(Notice(f"Joined run {run.id}: {plural(run.status().steps, 'step')} done"))
+    time.sleep(POLL_SECONDS)
+
+
+def _version(given: str) -> tuple[str | int, ...]:
+    if is_url(given):
+        return (given,)
+    file = Path(given).resolve()
+    return str(file), file.stat().st_size, file.stat().st_mtime_ns

@@ -44,7 +44,7 @@ def video_tool(
     library = Library.configured(
         folders, allow_urls, home=home, model=model, memory_model=memory_model, base_url=base_url
     )
-    service = Service(library, Settings.model_validate(settings or {}))
+    service = Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
 
     def job(given: dict[str, Any]) -> Job:
         return service.asking(**dict(_Arguments(**given)))
