@@ -1,11 +1,16 @@
 """What earlier releases stored still opens. These files are never regenerated."""
 
+import json
 import shutil
 
+import pytest
+from click.testing import CliRunner
+
 from support.process import ROOT
-from support.script import Script, answer, execute
+from support.script import Script, analyze, answer, execute
 from support.videos import read_time
-from videoloop import resume
+from videoloop import RunPaused, resume
+from videoloop.cli import main
 
 
 def test_a_format_1_run_resumes_whole(provider, home):
@@ -20,3 +25,104 @@ def test_a_format_1_run_resumes_whole(provider, home):
     assert [read_time(image) for image in first.images] == [4]
     assert "kept" in script.observation(4)
     assert (result.answer, result.steps, result.evidence[0].seen, result.usage.calls) == ("Nine", 5, True, 10)
+
+
+@pytest.fixture
+def video(home):
+    """Puts the runs `first`, `follow-up` and `paused` in the home folder."""
+    return shutil.copytree(ROOT / "tests/data/more-runs-format-1", home) / "video.mp4"
+
+
+def command(*arguments):
+    ran = CliRunner().invoke(main, [*map(str, arguments), "--json"])
+    assert ran.exit_code == 0, ran.stderr
+    return json.loads(ran.stdout)
+
+
+def test_stored_runs_are_listed_as_they_were_left(video):
+    assert [
+        (run["run_id"], run["status"], run["steps"], run["follows"]) for run in command("runs")["runs"]
+    ] == [
+        ("embedded", "interrupted", 2, None),
+        ("paused", "paused", 2, None),
+        ("follow-up", "interrupted", 1, "first"),
+        ("first", "answered", 3, None),
+    ]
+    assert resume("first").answer == "Blue"
+
+
+@pytest.mark.parametrize(
+    ("run_id", "tools", "entry"),
+    [
+        ("first", ["analyze", "transcribe", "answer"], "20-24 s: The ferry leaves at nine."),
+        ("paused", ["analyze", "transcribe"], "4-6 s: The ferry is blue."),
+        ("follow-up", ["analyze"], "4-6 s: (Q1) The ferry is blue."),
+        ("embedded", ["analyze", "transcribe"], "13 s: Seen: yellow tractor (match +2.0)"),
+    ],
+)
+def test_a_stored_run_is_shown_and_reported(video, tmp_path, run_id, tools, entry):
+    shown = command("show", run_id)
+    assert [step["tool"] for step in shown["history"]] == tools and entry in shown["memory"]
+    for moved in ([], ["--video", video]):
+        command("report", run_id, "-o", tmp_path / "page.html", *moved)
+        page = (tmp_path / "page.html").read_text()
+        assert entry in page and "0:30" in page and "data:image/webp" in page
+
+
+def test_a_stored_pause_holds_until_it_is_approved(video, provider):
+    script = provider.script = Script([None] * 3 + [answer("B", (20, 24))])
+    with pytest.raises(RunPaused) as held:
+        resume("paused", video=video, base_url=provider.url)
+    assert (held.value.pause.step, held.value.pause.code, script.history) == (3, "print(6 * 7)", [])
+
+    with pytest.raises(RunPaused) as next_pause:
+        resume("paused", approve=True, step=3)
+    assert "42" in script.observation(3) and next_pause.value.pause.before == "answer"
+    result = resume("paused", approve=True, step=4)
+    assert (result.answer, result.steps, result.evidence[0].seen, result.usage.calls) == ("Nine", 4, True, 8)
+
+
+def test_a_stored_follow_up_resumes_with_what_it_inherited(video, provider):
+    script = provider.script = Script(
+        [None, analyze("Any gull?", timestamps=[3]), answer("A buoy", (20, 24))]
+    )
+    result = resume("follow-up", video=video, base_url=provider.url)
+
+    first = script.history[0]
+    assert "Which colour is the ferry?" in first.text and "(Q1) The ferry is blue." in first.section("memory")
+    assert [read_time(image) for image in first.images] == [5, 12]
+    assert "(Q1) A gull sits on the mast." in script.sent_to("orchestrator")[0].text
+    assert (result.answer, result.steps, result.evidence[0].seen, result.unread) == ("A buoy", 3, True, [])
+
+
+BLUE = (
+    "[E1] 4-6 s: (Q1) The ferry is blue. "
+    "(from earlier/1/steps/001/observation.md) (keyframe earlier/1/steps/001/5s.jpg)"
+)
+NINE = "[E4] 20-24 s: (Q1) The ferry leaves at nine. (from earlier/1/steps/002/observation.md)"
+BUOY = (
+    "[E5] 11.5-13 s: (Q2) A red buoy floats by. "
+    "(from earlier/2/steps/001/observation.md) (keyframe earlier/2/steps/001/12s.jpg)"
+)
+
+
+@pytest.mark.parametrize(
+    ("run_id", "evidence", "keyframes"),
+    [("first", [BLUE, NINE], [5]), ("paused", [BLUE, NINE], [5]), ("follow-up", [BLUE, BUOY], [5, 12])],
+)
+def test_a_stored_run_is_followed_up(video, play, run_id, evidence, keyframes):
+    script = Script([analyze("Any gull?", timestamps=[3]), answer("Yes", (20, 24))])
+    result = play(script, "Is there a bird?", video, follow=run_id)
+
+    first = script.history[0]
+    assert [line for line in first.section("memory").splitlines() if line.startswith("[E")] == evidence
+    assert [read_time(image) for image in first.images] == keyframes
+    assert "5 s: (Q1) A gull sits on the mast." in script.sent_to("orchestrator")[0].text
+    assert (result.evidence[0].seen, result.unread) == (True, [])
+
+
+def test_a_stored_transcript_page_gives_the_words_when_nothing_else_does(video, home, tmp_path):
+    (home / "runs/first/inputs/subtitles.json").write_text("null")  # As for speech whose cache is gone.
+    command("report", "first", "-o", tmp_path / "page.html")
+    evidence = (tmp_path / "page.html").read_text().partition('id="step-1"')[0]
+    assert "Welcome to the harbour." in evidence and "leaves at nine" not in evidence
