@@ -218,8 +218,8 @@ def test_a_served_graph_reaches_no_run_whose_video_is_outside_its_folders(first,
         st.tuples(
             st.sampled_from(SECTIONS),
             st.text(min_size=1).map(one_line).filter(bool)
-            | st.sampled_from(["## evidence", "3 s: (from x)"]),
-            st.none() | st.floats(0, 1e6),
+            | st.sampled_from(["## evidence", "At 3 s: (from x)"]),
+            st.none() | st.integers(0, 10**8).map(lambda hundredths: hundredths / 100),
             st.none() | st.just("steps/001/observation.md"),
             st.none() | st.just("earlier/1/steps/002-2/4.5s.jpg"),
         )
@@ -231,6 +231,22 @@ def test_memory_reads_back_from_its_text(rows):
         memory.put(
             section, Entry(id=memory.new_id(section), text=text, start=start, source=source, frame=frame)
         )
-    again = Memory.parse(memory.render())
-    assert (again.render(), again.keyframes()) == (memory.render(), memory.keyframes())
-    assert again.last_number == memory.last_number
+    assert Memory.parse(memory.render()) == memory
+
+
+MISREAD = pytest.mark.xfail(
+    strict=True, reason="A follow-up parses memory.md, and takes these words for a time."
+)
+
+
+@pytest.mark.parametrize(
+    "text", ["The advert", pytest.param("30 s: the length of the advert", marks=MISREAD)]
+)
+def test_a_follow_up_inherits_an_entry_as_it_was_written(minute, text):
+    script = Script([analyze(timestamps=[5]), answer()], orchestrator=lambda sent: edit(append(text)))
+    graph = build_graph(model=ScriptedModel(script=script), checkpointer=InMemorySaver())
+    graph.invoke({"video": minute, "question": "What?"}, THREAD)
+    script.roles["policy"] = lambda sent: answer()
+    graph.invoke({"video": minute, "question": "And then?", "follow": True}, THREAD)
+    (entry,) = Memory(**graph.get_state(THREAD).values["memory"]).evidence
+    assert (entry.start, entry.end, entry.frame, entry.text.removeprefix("(Q1) ")) == (None, None, None, text)

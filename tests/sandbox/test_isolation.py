@@ -209,6 +209,10 @@ def test_planted_links_are_refused(isolating, job, workspace, canary):
 def test_only_the_workspace_lasts(isolating, job, workspace):
     name = f"videoloop-test-{uuid.uuid4()}"
     folders = ("'/tmp'", "os.environ['TMPDIR']", "os.environ['HOME']", "'..'")
-    isolating.run(job(attempts(*(f"open({folder} + '/{name}', 'w')" for folder in folders))))
+    writes = attempts(*(f"open({folder} + '/{name}', 'w')" for folder in folders))
+    wrote = isolating.run(job(f"{writes}\nopen('kept.txt', 'w').write('kept')\nprint('finished')"))
+    assert wrote.exit_code == 0 and wrote.output.endswith("finished\n")
+    assert isolating.run(job("print(open('kept.txt').read())")).output == "kept\n"
+    assert (workspace / "kept.txt").read_text() == "kept"
     temp = Path(isolating.run(job("import tempfile; print(tempfile.gettempdir(), end='')")).output)
     assert not any(path.exists() for path in (Path("/tmp", name), workspace.parent / name, temp))
