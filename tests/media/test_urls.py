@@ -128,7 +128,13 @@ def test_a_page_gives_its_video_and_one_language_at_a_time(get, site, cache):
     assert words(get("/talk"), cache) == "Hello"
     assert words(get("/talk", "ja"), cache, "ja") is None
     assert site.paths.count("/clip.mp4") == 1 and "/fr.vtt" not in site.paths
-    assert set(stored(cache / "downloads")) == {".complete", "video.mp4", "video.de.vtt", "video.en.vtt"}
+    assert set(stored(cache / "downloads")) == {
+        ".complete",
+        ".video",
+        "video.mp4",
+        "video.de.vtt",
+        "video.en.vtt",
+    }
 
 
 def test_a_track_needs_neither_language_nor_suffix(get, site, cache):
@@ -141,6 +147,17 @@ def test_a_track_needs_neither_language_nor_suffix(get, site, cache):
 def test_unusable_subtitles_give_way_to_the_next(get, site, cache, english):
     site.pages |= {"/talk": page("en", "de"), "/en.vtt": english, "/de.vtt": vtt("Hallo")}
     assert words(get("/talk"), cache) == "Hallo"
+
+
+@pytest.mark.parametrize("damaged", ["video.mp4", "video.en.vtt", ".video", ".complete"])
+def test_a_damaged_download_is_fetched_again(get, site, cache, damaged):
+    site.pages |= {"/talk": page("en"), "/en.vtt": vtt("Hello")}
+    video = get("/talk")
+    whole, path = video.read_bytes(), video.with_name(damaged)
+    path.write_bytes(path.read_bytes()[:-3])
+
+    assert get("/talk").read_bytes() == whole
+    assert words(get("/talk"), cache) == "Hello"
 
 
 def test_subtitles_that_were_down_are_tried_again(get, site, cache):

@@ -6,7 +6,8 @@
 - The caller decides first whether URLs are allowed: `download` reaches whatever this machine can.
 - The path is under `cache_root / "downloads"`, and `open_video` and `find_subtitles` take it like any other.
   It and its sidecar are ours, so they are outside the folders that a server's callers may name.
-- A second call with the same URL and language makes no request. Threads and processes may call at once.
+- A second call with the same URL and language makes no request, unless a file was damaged since.
+- Threads and processes may call at once.
 - A URL can hold a password or a signature. Store and show only `public_url(given)`.
 - Every failure is an `InputError` that is safe to show, and leaves no half file.
 - `progress` may raise a `VideoLoopError` to stop the download.
@@ -23,6 +24,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from videoloop.errors import InputError
+from videoloop.media.cache import Cache
 from videoloop.media.languages import chosen_language
 from videoloop.progress import Progress
 from videoloop.text import excerpt, well_formed
@@ -30,8 +32,8 @@ from videoloop.text import excerpt, well_formed
 # A URL that passed through `Path` has lost a slash, and must still not be echoed as a file's name.
 _SCHEME = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+://|https?:/)", re.IGNORECASE)
 _VIDEO = "video"
-_SIDECARS = (".vtt", ".srt", ".ass")
-_COMPLETE = ".complete"
+# Two listings of a download's files, each with the video first. Subtitles that failed are tried again.
+_VIDEO_ALONE, _WITH_SUBTITLES = ".video", ".complete"
 
 
 def is_url(text: str) -> bool:
@@ -52,17 +54,18 @@ def public_url(url: str) -> str:
 def download(url: str, cache_root: Path, *, language: str | None, progress: Progress) -> Path:
     url = _checked(url)
     chosen_language(language)
-    entry = cache_root.absolute() / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:32]
+    cache = Cache(cache_root.absolute())
+    entry = cache.folder / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:32]
     # A folder a language, so that what was asked before never changes which subtitles are found.
     folder = entry / re.sub(r"[^a-z0-9]", "-", (language or "default").lower())
     try:
-        if video := _finished(folder):
+        if video := _finished(cache, folder):
             return video
         if importlib.util.find_spec("yt_dlp") is None:
             raise InputError('Reading a URL needs yt-dlp. Run: pip install ".[url]"')
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(entry / ".lock"):
-            return _finished(folder) or _fetch(url, folder, language, progress)
+            return _finished(cache, folder) or _fetch(url, cache, folder, language, progress)
     except OSError as error:
         raise InputError(f"Cannot save {public_url(url)} in {cache_root}: {error.strerror}.") from None
 
@@ -78,15 +81,19 @@ def _checked(url: str) -> str:
     raise InputError("That is not a valid URL. Copy it again from the browser.")
 
 
-def _video_in(folder: Path) -> Path | None:
-    return next((path for path in folder.glob(f"{_VIDEO}.*") if path.suffix not in _SIDECARS), None)
+def _finished(cache: Cache, folder: Path) -> Path | None:
+    return _intact_video(cache, folder, _WITH_SUBTITLES)
 
 
-def _finished(folder: Path) -> Path | None:
-    return _video_in(folder) if (folder / _COMPLETE).exists() else None
+def _intact_video(cache: Cache, folder: Path, listing: str = _VIDEO_ALONE) -> Path | None:
+    return next(iter(cache.get_files(_name(cache, folder, listing))), None)
 
 
-def _fetch(url: str, folder: Path, language: str | None, progress: Progress) -> Path:
+def _name(cache: Cache, folder: Path, listing: str) -> str:
+    return (folder / listing).relative_to(cache.folder).as_posix()
+
+
+def _fetch(url: str, cache: Cache, folder: Path, language: str | None, progress: Progress) -> Path:
     from videoloop.media.url_client import connected
     from videoloop.media.url_streams import describe, fetch_video
     from videoloop.media.url_subtitles import fetch_subtitles
@@ -98,21 +105,30 @@ def _fetch(url: str, folder: Path, language: str | None, progress: Progress) -> 
         with connected(url, public_url(url)) as client:
             progress("Downloading", 0.0)
             info = describe(client, url)
-            video = _video_in(folder) or _linked_from_another_language(folder)
-            if video is None:
-                whole = fetch_video(client, info, scratch, progress)
+            if (video := _intact_video(cache, folder)) is None:
+                whole = _linked_from_another_language(cache, scratch) or fetch_video(
+                    client, info, scratch, progress
+                )
                 video = whole.replace(folder / f"{_VIDEO}{whole.suffix}")
+                cache.put_files(_name(cache, folder, _VIDEO_ALONE), [video])
+            for stale in _beside(video):
+                stale.unlink()
             if fetch_subtitles(client, info, language, video, scratch):
-                (folder / _COMPLETE).touch()
+                cache.put_files(_name(cache, folder, _WITH_SUBTITLES), [video, *_beside(video)])
         progress("Downloading", 1.0)
         return video
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _linked_from_another_language(folder: Path) -> Path | None:
-    for video in filter(None, map(_video_in, folder.parent.iterdir())):
-        with suppress(OSError):  # Not every file system has hard links.
-            (folder / video.name).hardlink_to(video)
-            return folder / video.name
+def _beside(video: Path) -> list[Path]:
+    return [path for path in video.parent.glob(f"{_VIDEO}.*") if path != video]
+
+
+def _linked_from_another_language(cache: Cache, scratch: Path) -> Path | None:
+    for folder in filter(Path.is_dir, scratch.parent.iterdir()):
+        if video := _intact_video(cache, folder):
+            with suppress(OSError):  # Not every file system has hard links.
+                (scratch / video.name).hardlink_to(video)
+                return scratch / video.name
     return None
