@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -18,15 +19,59 @@ def run(*command, **options):
     ).stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_answers_a_question(source, provider, minute, captions, tmp_path):
-    project, site = tmp_path / "project", tmp_path / "site"
-    shutil.copytree(ROOT / "videoloop", project / "videoloop")
+def newest_python():
+    """Of this interpreter, those on PATH and those that pyenv has."""
+    found = [sys.executable, *filter(None, (shutil.which(f"python3.{minor}") for minor in range(12, 20)))]
+    found += Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv")).glob("versions/3.*/bin/python")
+
+    def version(python):
+        asked = subprocess.run([python, "-c", "import sys; print(sys.hexversion)"], capture_output=True)
+        return int(asked.stdout or 0)
+
+    return max(found, key=version)
+
+
+@pytest.fixture
+def project(tmp_path):
+    shutil.copytree(ROOT / "videoloop", tmp_path / "project/videoloop")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, project)
+        shutil.copy(ROOT / name, tmp_path / "project")
+    return tmp_path / "project"
+
+
+def wheel_of(project):
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=project)
+    return next(project.glob("dist/*.whl"))
+
+
+@pytest.fixture
+def check(provider, minute, captions, tmp_path):
+    def ask_through(command, **environment):
+        script = [transcribe(), analyze(timestamps=[52]), execute("print(6 * 7)"), answer("Nine", (50, 54))]
+        provider.script = Script(script)
+        flags = ["--subtitles", captions, "--json", "--report", "proof.html", *provider.flags()]
+        printed = run(command, "ask", minute, "When?", *flags, cwd=tmp_path, env=os.environ | environment)
+
+        assert json.loads(printed)["evidence"][0]["seen"]
+        assert "42" in provider.script.observation(3)
+        assert "data:video/mp4" in (tmp_path / "proof.html").read_text()
+
+    return ask_through
+
+
+@pytest.mark.unpinned
+def test_the_wheel_works_with_the_newest_python_and_dependencies(project, check, tmp_path):
+    run(newest_python(), "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/python", "-m", "pip", "install", "-q", "--no-compile", wheel_of(project))
+    shutil.rmtree(project)
+    check(tmp_path / "venv/bin/videoloop", PYTHONPATH="")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_answers_a_question(source, project, check, tmp_path):
+    site = tmp_path / "site"
     if source == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", cwd=project)
-        (package,) = project.glob("dist/*.whl")
+        package = wheel_of(project)
     elif shutil.which("git"):
         for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Release"]):
             run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *step, cwd=project)
@@ -38,24 +83,8 @@ def test_an_installed_copy_answers_a_question(source, provider, minute, captions
     )
     shutil.rmtree(project)
 
-    provider.script = Script(
-        [transcribe(), analyze(timestamps=[52]), execute("print(6 * 7)"), answer("Nine", (50, 54))]
-    )
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert run(sys.executable, "-c", "import videoloop; print(videoloop.__file__)", **outside).startswith(
         str(site)
     )
-    printed = run(
-        site / "bin/videoloop",
-        "ask",
-        minute,
-        "When?",
-        "--subtitles",
-        captions,
-        "--json",
-        *provider.flags(),
-        **outside,
-    )
-
-    assert json.loads(printed)["evidence"][0]["seen"]
-    assert "42" in provider.script.observation(3)
+    check(site / "bin/videoloop", PYTHONPATH=str(site))
