@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from videoloop import events
-    from videoloop.api import aask, ask, astream, resume, stream
+    from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
     from videoloop.graph.wiring import build_graph
     from videoloop.integrations.tool import video_tool
@@ -19,6 +19,7 @@ __all__ = [
     "RunPaused",
     "Settings",
     "aask",
+    "aresume",
     "ask",
     "astream",
     "build_graph",
@@ -34,6 +35,7 @@ _MODULES = {
     "RunPaused": "steering",
     "Settings": "settings",
     "aask": "api",
+    "aresume": "api",
     "ask": "api",
     "astream": "api",
     "build_graph": "graph.wiring",

@@ -1,7 +1,7 @@
-"""`ask` and `resume`, and the async and streaming forms of `ask`."""
+"""`ask` and `resume`, and their async and streaming forms."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Sequence
+from collections.abc import AsyncGenerator, Callable, Generator, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -14,9 +14,11 @@ from videoloop.graph.host import Host, PathLike
 from videoloop.request import Request
 from videoloop.result import Result
 from videoloop.runner import Runner
+from videoloop.runs import Run
 from videoloop.settings import Settings
 from videoloop.steering import Reply
 from videoloop.streaming import astreamed, streamed
+from videoloop.threads import on_own_thread
 
 _OWNERS = ("home", "model", "memory_model", "base_url", "allow_unsandboxed")
 
@@ -30,6 +32,23 @@ class Asking(TypedDict, total=False):
     follow: str | None
     settings: Settings | None
     run_id: str | None
+    on_event: Listener | None
+    model: BaseChatModel | None
+    memory_model: BaseChatModel | None
+    base_url: str | None
+    home: PathLike | None
+    checkpointer: BaseCheckpointSaver[Any] | None
+    allow_unsandboxed: bool
+
+
+class Resuming(TypedDict, total=False):
+    """The keywords of `resume`."""
+
+    approve: bool | None
+    hint: str | None
+    step: int | None
+    settings: Settings | None
+    video: PathLike | None
     on_event: Listener | None
     model: BaseChatModel | None
     memory_model: BaseChatModel | None
@@ -66,15 +85,9 @@ def ask(
 
 
 async def aask(video: PathLike, question: str, **given: Unpack[Asking]) -> Result:
-    """`ask` for async code. If cancelled, it stops after the current node, and the error has a `run_id`."""
-    job, control = _Job({"video": video, "question": question, **given}), RunControl()
-    try:
-        return await asyncio.to_thread(job, lambda event: None, control)
-    except asyncio.CancelledError as cancelled:
-        control.request_drain()
-        cancelled.run_id = job.run_id  # type: ignore[attr-defined]
-        cancelled.add_note(f"Continue with videoloop.resume({job.run_id!r}).")
-        raise
+    """`ask` for async code. If cancelled, the error's `run_id` is the run to resume, if one had begun."""
+    job = _Job({"video": video, "question": question, **given})
+    return await _cancellable(lambda control: job(lambda event: None, control), job.run)
 
 
 def stream(video: PathLike, question: str, **given: Unpack[Asking]) -> Generator[Event | Result, None, None]:
@@ -109,10 +122,34 @@ def resume(
     is sent twice cannot reach a later pause. The fields that `settings` was given override the stored ones.
     `video` points to a file that has moved. An app passes its own models and checkpointer again.
     """
-    runner = Runner(_host(locals()), checkpointer)
-    return runner.resume(
-        run_id, Settings.model_validate(settings or {}), video, Reply.of(approve, hint), step
-    )
+    return _resumed(locals(), RunControl())
+
+
+async def aresume(run_id: str, **given: Unpack[Resuming]) -> Result:
+    """`resume` for async code. It is cancelled as `aask` is."""
+    if unknown := given.keys() - Resuming.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    arguments = {"run_id": run_id, **given}
+    return await _cancellable(lambda control: _resumed(arguments, control), _host(arguments).home.run(run_id))
+
+
+def _resumed(given: dict[str, Any], control: RunControl) -> Result:
+    runner = Runner(_host(given), given.get("checkpointer"), control)
+    settings = Settings.model_validate(given.get("settings") or {})
+    reply = Reply.of(given.get("approve"), given.get("hint"))
+    return runner.resume(given["run_id"], settings, given.get("video"), reply, given.get("step"))
+
+
+async def _cancellable(work: Callable[[RunControl], Result], run: Run) -> Result:
+    control = RunControl()
+    try:
+        return await on_own_thread(lambda: work(control))
+    except asyncio.CancelledError as cancelled:
+        control.request_drain()
+        began = run.exists()
+        cancelled.run_id = run.id if began else None  # type: ignore[attr-defined]
+        cancelled.add_note(f"Continue with videoloop.resume({run.id!r})." if began else "No run had begun.")
+        raise
 
 
 class _Job:
@@ -126,7 +163,7 @@ class _Job:
         self._host = _host(given)
         self._checkpointer = given.get("checkpointer")
         named: str | None = given.get("run_id")
-        self.run_id = self._host.home.new_run().id if named is None else named
+        self.run = self._host.home.new_run() if named is None else self._host.home.run(named)
 
     def __call__(self, also: Listener, control: RunControl) -> Result:
         def listen(event: Event) -> None:
@@ -134,7 +171,7 @@ class _Job:
             also(event)
 
         runner = Runner(replace(self._host, listen=listen), self._checkpointer, control)
-        return runner.start(self._request, self._settings, self.run_id)
+        return runner.start(self._request, self._settings, self.run.id)
 
 
 def _host(given: dict[str, Any]) -> Host:

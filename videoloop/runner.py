@@ -42,6 +42,8 @@ class Runner:
     def start(self, request: Request, settings: Settings, run_id: str | None) -> Result:
         run = self.host.home.new_run() if run_id is None else self.host.home.run(run_id)
         intake = take_in(request, settings, self.host, self._own_checkpointer)
+        if self.control.drain_reason:
+            raise VideoLoopError("The call was cancelled before its run began.")
         with run.locked():
             intake.save(run)
             return self._drive(run, intake.record, fresh=True)
@@ -102,7 +104,7 @@ class Runner:
         return record
 
     def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:
-        host = replace(self.host, run=run, base_url=None)
+        host = replace(self.host, run=run, base_url=None, before_request=self._before_request)
         model = model_name(host.model) if host.model else str(record.settings.model)
         host.listen(Started(run.id, model, record.servers.get(model.partition(":")[0]), run.status().steps))
         # Inside an app's tool, the graph would otherwise inherit that app's limits, thread and stream.
@@ -123,6 +125,12 @@ class Runner:
             waiting = "running code" if outcome.before == "execute" else "answering"
             raise RunPaused(f"The run is paused before {waiting}, and waits for a reply.", run.id, outcome)
         return outcome
+
+    def _before_request(self, has_paid: bool) -> None:
+        """A stopped run finishes a node only to keep what that node has paid for."""
+        self.host.before_request(has_paid)
+        if self.control.drain_reason and not has_paid:
+            raise GraphDrained
 
     def _invoke(
         self, host: Host, run: Run, record: RunRecord, fresh: bool, reply: Reply | None

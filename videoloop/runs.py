@@ -4,7 +4,9 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,12 +23,16 @@ from videoloop.result import Exchange, Result
 from videoloop.sandbox import remove_workspace
 from videoloop.settings import Settings
 from videoloop.steering import Pause
+from videoloop.threads import cancellation, per_process
 from videoloop.usage import Usage
 
 FORMAT = 1
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
 LOCK_WAIT_SECONDS = 0.3
+
+_holders: Callable[[], dict[Path, threading.Event | None]] = per_process(dict)
+"""The runs that this process has locked, each with its call's cancellation."""
 
 
 class RunRecord(BaseModel):
@@ -100,13 +106,24 @@ class Run:
 
     @contextmanager
     def locked(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
-        """The system releases the lock when its holder dies, so a killed run never stays locked."""
+        """The system releases the lock when its holder dies, so a killed run never stays locked.
+
+        A cancelled call keeps the lock until its node ends. It is waited for, so that its work is kept.
+        """
+        holders = _holders()
+        while wait and _is_set(holders.get(self.path)) and not _is_set(cancellation.get()):
+            time.sleep(0.05)
         try:
             held = FileLock(self.path / ".lock").acquire(timeout=wait)
         except Timeout:
-            raise InputError(f"Run {self.id} is already running in another process.") from None
+            place = "this" if self.path in holders else "another"
+            raise InputError(f"Run {self.id} is already running in {place} process.") from None
         with held:
-            yield
+            holders[self.path] = cancellation.get()
+            try:
+                yield
+            finally:
+                del holders[self.path]
 
     def is_running(self) -> bool:
         try:
@@ -120,6 +137,10 @@ class Run:
             (self.path / "run.json").unlink()
         # A killed `execute` may have left files that a plain delete cannot remove.
         remove_workspace(self.path)
+
+
+def _is_set(event: threading.Event | None) -> bool:
+    return event is not None and event.is_set()
 
 
 @dataclass(frozen=True)

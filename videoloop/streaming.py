@@ -1,6 +1,5 @@
 """A run on a thread of its own, whose events are handed to whoever iterates."""
 
-import asyncio
 import contextvars
 import queue
 import sys
@@ -11,6 +10,7 @@ from langgraph.runtime import RunControl
 
 from videoloop.events import Event, Listener
 from videoloop.result import Result
+from videoloop.threads import cancellation, on_own_thread
 
 Job = Callable[[Listener, RunControl], Result]
 
@@ -29,11 +29,11 @@ def streamed(job: Job) -> Generator[Event | Result, None, None]:
 async def astreamed(job: Job) -> AsyncGenerator[Event | Result, None]:
     relay = _Relay(job)
     try:
-        while not isinstance(item := await asyncio.to_thread(relay.take), Result):
+        while not isinstance(item := await on_own_thread(relay.take), Result):
             yield item
     except GeneratorExit:  # A close waits for the current node, and a cancellation does not.
         relay.stop()
-        await asyncio.to_thread(relay.join)
+        await on_own_thread(relay.join)
         raise
     finally:
         relay.stop()
@@ -48,7 +48,7 @@ class _Relay(RunControl):
         self._items: queue.SimpleQueue[Event | Result | BaseException] = queue.SimpleQueue()
         self._turn = threading.Condition()
         self._unread = 0
-        self._stopped = False
+        self._stopped = threading.Event()
         context = contextvars.copy_context()
         self._thread = threading.Thread(target=context.run, args=(self._work, job), daemon=True)
 
@@ -56,7 +56,7 @@ class _Relay(RunControl):
     def drain_requested(self) -> bool:
         """LangGraph asks between nodes, where waiting is not time worked."""
         with self._turn:
-            self._turn.wait_for(lambda: self._stopped or not self._unread)
+            self._turn.wait_for(lambda: self._stopped.is_set() or not self._unread)
         return super().drain_requested
 
     def take(self) -> Event | Result:
@@ -74,7 +74,7 @@ class _Relay(RunControl):
     def stop(self) -> None:
         self.request_drain()
         with self._turn:
-            self._stopped = True
+            self._stopped.set()
             self._turn.notify_all()
 
     def join(self) -> None:
@@ -83,6 +83,7 @@ class _Relay(RunControl):
             self._thread.join()
 
     def _work(self, job: Job) -> None:
+        cancellation.set(self._stopped)
         try:
             self._items.put(job(self._tell, self))
         except BaseException as error:

@@ -1,20 +1,62 @@
-"""Helper threads, shared by all the runs in a process.
+"""Threads: shared pools, one thread for each async call, and what a fork must not inherit."""
 
-Were each run to start its own, a batch would spend its time starting threads and switching between them.
-"""
-
-import functools
+import asyncio
+import contextvars
 import os
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
 
 CORES = min(os.cpu_count() or 1, 8)
 
+cancellation: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar(
+    "cancellation", default=None
+)
+"""Inside `on_own_thread`, an event that is set once nobody waits for the work."""
+
+
+def per_process(make: Callable[[], T]) -> Callable[[], T]:
+    """Gives each process one value, for what a fork breaks: threads are lost, and held locks stay held.
+
+    A child keeps its parent's value, unused, because freeing it could wait for those threads.
+    """
+    made: dict[int, T] = {}
+
+    def get() -> T:
+        process = os.getpid()
+        return made[process] if process in made else made.setdefault(process, make())
+
+    return get
+
+
+_pools: Callable[[], dict[str, ThreadPoolExecutor]] = per_process(dict)
+
 
 def shared_pool(job: str, threads: int) -> ThreadPoolExecutor:
-    return _pool_of(os.getpid(), job, threads)
+    """Were each run to start its own threads, a batch would spend its time switching between them."""
+    pools = _pools()
+    return pools.get(job) or pools.setdefault(job, ThreadPoolExecutor(threads, f"videoloop-{job}"))
 
 
-@functools.cache
-def _pool_of(process: int, job: str, threads: int) -> ThreadPoolExecutor:
-    """Takes `process` because threads do not survive a fork."""
-    return ThreadPoolExecutor(threads, f"videoloop-{job}")
+async def on_own_thread(work: Callable[[], T]) -> T:
+    """For work of minutes, with which `asyncio.to_thread` would fill the app's executor and delay exit."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+    cancelled = threading.Event()
+
+    def run() -> None:
+        cancellation.set(cancelled)
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    except asyncio.CancelledError:
+        cancelled.set()
+        raise

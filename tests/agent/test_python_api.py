@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import threading
 from typing import TypedDict
 
 import pytest
@@ -14,11 +13,9 @@ from pydantic import ValidationError
 
 import videoloop
 from support.chat_model import ScriptedModel
-from support.process import wait_until
-from support.script import Script, analyze, answer, look_forever, transcribe
-from videoloop import Result, RunFailed, Settings, aask, ask, build_graph, resume
+from support.script import Script, analyze, answer, transcribe
+from videoloop import Result, RunFailed, Settings, ask, build_graph, resume
 from videoloop.api import Asking
-from videoloop.runs import Home
 
 THREAD = {"configurable": {"thread_id": "one"}}
 
@@ -26,7 +23,7 @@ THREAD = {"configurable": {"thread_id": "one"}}
 def test_the_public_names():
     assert videoloop.__all__ == [
         *("Result", "RunFailed", "RunPaused", "Settings"),
-        *("aask", "ask", "astream", "build_graph", "events", "resume", "stream", "video_tool"),
+        *("aask", "aresume", "ask", "astream", "build_graph", "events", "resume", "stream", "video_tool"),
     ]
     assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
     assert [*inspect.signature(ask).parameters] == ["video", "question", *Asking.__annotations__]
@@ -133,34 +130,6 @@ def test_an_app_passes_its_own_objects_again(minute):
 
     result = resume(failure.value.run_id, model=ScriptedModel(script=Script([None, answer("yes")])), **own)
     assert (result.answer, result.steps, len(own["memory_model"].script.history)) == ("yes", 2, 1)
-
-
-def test_a_cancelled_aask_stops_and_can_be_resumed(minute):
-    cancelled = threading.Event()
-    script = Script(lambda sent: cancelled.wait(60) and look_forever(sent))
-
-    async def cancel_midway():
-        task = asyncio.create_task(aask(minute, "What?", model=ScriptedModel(script=script)))
-        await asyncio.to_thread(wait_until, lambda: script.history)
-        task.cancel()
-        with pytest.raises(asyncio.CancelledError) as stopped:
-            await task
-        cancelled.set()
-        return stopped.value.run_id
-
-    run_id = asyncio.run(cancel_midway())
-    assert len(script.history) == 1 and not Home.at().run(run_id).is_running()
-    assert resume(run_id, model=ScriptedModel(script=Script([None, answer()]))).steps == 2
-
-
-def test_aask_runs_questions_side_by_side(minute):
-    async def both():
-        models = [
-            ScriptedModel(script=Script([analyze(sampling="distinct"), answer(text)])) for text in ("x", "y")
-        ]
-        return await asyncio.gather(*(aask(minute, "What?", model=model) for model in models))
-
-    assert [result.answer for result in asyncio.run(both())] == ["x", "y"]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import contextvars
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Protocol
 
-from langgraph.runtime import Runtime
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.runtime import Runtime, get_runtime
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError
 from videoloop.events import Event
@@ -17,28 +17,29 @@ from videoloop.graph.state import State
 from videoloop.graph.tally import Tally
 from videoloop.runs import Run
 from videoloop.settings import Settings
+from videoloop.text import well_formed
+from videoloop.threads import on_own_thread
 from videoloop.usage import Usage
 
 Node = Callable[[State, Session], State]
 
 
-class GraphNode(Protocol):
-    def __call__(self, state: State, *, runtime: Runtime[Settings]) -> State: ...
+GraphNode = Runnable[State, State]
 
 
 def opening(node: Callable[[State, Settings, Host], State], host: Host) -> GraphNode:
     """For the first node, which has no run yet."""
 
-    def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
+    def run_node(state: State, runtime: Runtime[Settings]) -> State:
         given = _given_settings(runtime).model_dump(exclude_unset=True)
         settings = Settings(**host.settings.model_dump(exclude_unset=True) | given)
         return node(state, settings, _streaming(host, runtime))
 
-    return run_node
+    return _runnable(run_node, node.__name__)
 
 
 def hosted(node: Node, host: Host) -> GraphNode:
-    def run_node(state: State, *, runtime: Runtime[Settings]) -> State:
+    def run_node(state: State, runtime: Runtime[Settings]) -> State:
         run = host.run or host.permitted_run(state["run_id"])
         settings = Settings(**state["settings"]).overridden_by(_given_settings(runtime))
         with _held(run, host):
@@ -55,7 +56,19 @@ def hosted(node: Node, host: Host) -> GraphNode:
             update["settings"] = stored
         return {"usage": tally.usage.model_dump(), **update}
 
-    return run_node
+    return _runnable(run_node, node.__name__)
+
+
+def _runnable(run_node: Callable[[State, Runtime[Settings]], State], name: str) -> GraphNode:
+    """Under `ainvoke`, LangGraph would run a plain function on the app's default executor."""
+
+    def run(state: State) -> State:
+        return well_formed(run_node(state, get_runtime(Settings)))
+
+    async def arun(state: State) -> State:
+        return await on_own_thread(lambda: run(state))
+
+    return RunnableLambda(run, arun, name)
 
 
 def _streaming(host: Host, runtime: Runtime[Settings]) -> Host:
