@@ -79,6 +79,8 @@ class Request(BaseModel):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        self.question = self.question.replace("\0", "")
+        self.options = [option.replace("\0", "") for option in self.options]
         if not self.question.strip():
             raise ValueError("The question is empty.")
         if well_formed([self.question, *self.options]) != [self.question, *self.options]:

@@ -1,9 +1,13 @@
 """Small conventions shared by everything that writes for a model or a person."""
 
 import json
+import re
 from typing import TypeVar
 
 Json = TypeVar("Json")
+
+# Far past the end of any video, and small enough for any arithmetic or format.
+LATEST_TIME = 10**9
 
 
 def seconds(value: float) -> str:
@@ -38,8 +42,11 @@ def excerpt(text: str, characters: int) -> str:
 
 
 def well_formed(value: Json) -> Json:
-    """JSON can spell half of a surrogate pair, which no file or checkpoint can hold."""
-    cleaned: Json = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    """Without what a store cannot hold: half of a surrogate pair (any file), or NUL (Postgres)."""
+    text = json.dumps(value, ensure_ascii=False)
+    if r"\u0000" in text:  # An escaped backslash is matched too, so that it cannot start an escape.
+        text = re.sub(r"(\\\\)|\\u0000", r"\1", text)
+    cleaned: Json = json.loads(text.encode(errors="replace"))
     return cleaned
 
 

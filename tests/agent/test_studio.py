@@ -71,6 +71,8 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute):
     form = schemas["input_schema"]
     assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images", "follow"]
     assert form["required"] == ["video", "question"]
+    described = schemas["output_schema"]["$defs"]
+    assert "seen" in described["Evidence"]["properties"] and "cost" in described["Usage"]["properties"]
     assert all(field["description"] for field in schemas["context_schema"]["properties"].values())
 
     # The same server, since it is slow to start: a follow-up on the thread, steered and streamed.

@@ -1,10 +1,28 @@
 """The graph's state. Every value is plain JSON: no image bytes, no keys, no custom types."""
 
-from typing import Annotated, Any, TypedDict
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from langgraph.channels import EphemeralValue
+from pydantic import GetPydanticSchema
+from typing_extensions import TypedDict  # Before Python 3.12, Pydantic cannot describe the standard one.
+
+from videoloop.result import Evidence, Range
+from videoloop.usage import Usage
 
 Json = dict[str, Any]
+
+
+def _described_as(model: Any) -> GetPydanticSchema:
+    """State holds the plain JSON of a model, and the graph's schema describes that model."""
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(model))
+
+
+class _Question(EphemeralValue[Any]):
+    """The input is checkpointed before any node can clean it, and Postgres cannot store NUL."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        return super().update([text.replace("\0", "") if isinstance(text, str) else text for text in values])
 
 
 class Output(TypedDict, total=False):
@@ -14,18 +32,18 @@ class Output(TypedDict, total=False):
     status: str | None
     answer: str | None
     choice: str | None
-    evidence: list[Json]
+    evidence: Annotated[list[Json], _described_as(list[Evidence])]
     steps: int
-    usage: Json
+    usage: Annotated[Json, _described_as(Usage)]
     run_dir: str
-    unread: list[Json]
+    unread: Annotated[list[Json], _described_as(list[Range])]
     warnings: list[str]
 
 
 class State(Output, total=False):
     video: str
     # Cleared once `prepare` has read them, so a thread's next question cannot inherit them.
-    question: Annotated[str, EphemeralValue]
+    question: Annotated[str, _Question]
     options: Annotated[list[str], EphemeralValue]
     subtitles: Annotated[str | None, EphemeralValue]
     images: Annotated[list[str], EphemeralValue]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from videoloop.errors import explain
 from videoloop.memory.document import Entry, Memory, Section
-from videoloop.text import excerpt, one_line, well_formed
+from videoloop.text import LATEST_TIME, excerpt, one_line, well_formed
 
 MAX_EDITS = 1000
 UNPIN = "none"
@@ -22,8 +22,8 @@ class Edit(BaseModel):
     section: Section
     id: str | None = Field(None, description="The entry to update or delete.")
     text: str | None = None
-    start: float | None = Field(None, ge=0, description="Seconds.")
-    end: float | None = Field(None, ge=0)
+    start: float | None = Field(None, ge=0, le=LATEST_TIME, description="Seconds.")
+    end: float | None = Field(None, ge=0, le=LATEST_TIME)
     source: str | None = Field(None, description="Path of the artifact, if not the newest observation.")
     frame: str | None = Field(None, description=f"Path of a frame to pin to evidence, or '{UNPIN}' to unpin.")
 

@@ -6,10 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.tokens import count_tokens, cut_to
 from videoloop.text import excerpt
 
 EXCERPT_CHARACTERS = 400
+# An hour of fast speech, timestamps not counted.
+PAGE_CHARACTERS = 64_000
+REMARK_CHARACTERS = 8000
 
 
 class Step(BaseModel):
@@ -32,15 +35,22 @@ class Step(BaseModel):
         )
 
     def within(self, page_tokens: int) -> "Step":
-        """Tools keep to about a page. A runaway reply, or a resume with a smaller context, can pass it."""
-        if (
-            page_tokens >= len(self.observation.encode())
-            or (tokens := count_tokens(self.observation)) <= 1.5 * page_tokens
-        ):
-            return self
-        start = excerpt(self.observation, len(self.observation) * page_tokens // tokens)
-        pointer = f"[Cut to fit, so you have not seen the rest. The whole observation is in {self.artifact}.]"
-        return self.model_copy(update={"observation": f"{start}\n{pointer}"})
+        """Tools keep to a page. A runaway reply, or a resume with a smaller context, can pass it."""
+        observation = self.observation
+        if cut_to(observation, page_tokens * 3 // 2, 2 * PAGE_CHARACTERS) != observation:
+            pointer = (
+                f"[Cut to fit, so you have not seen the rest. The whole observation is in {self.artifact}.]"
+            )
+            observation = f"{cut_to(observation, page_tokens, PAGE_CHARACTERS)}\n{pointer}"
+        arguments = dict(self.arguments)
+        for name, value in self.arguments.items():
+            written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            if (cut := cut_remark(written, page_tokens)) != written:
+                arguments[name] = cut
+        thought = cut_remark(self.thought, page_tokens)
+        return self.model_copy(
+            update={"thought": thought, "arguments": arguments, "observation": observation}
+        )
 
     def shrunk(self) -> "Step":
         pointer = f"\n[Shortened. The whole observation is in {self.artifact}.]"
@@ -55,6 +65,11 @@ class Step(BaseModel):
         return self.model_copy(
             update={"thought": thought, "arguments": arguments, "observation": observation}
         )
+
+
+def cut_remark(text: str, page_tokens: int) -> str:
+    """What a later prompt can hold of the policy's own words: a thought, a question or a script."""
+    return cut_to(text, page_tokens // 4, REMARK_CHARACTERS)
 
 
 def fit_window(steps: Sequence[Step], max_tokens: int) -> list[Step]:

@@ -8,6 +8,8 @@ import threading
 
 import tiktoken
 
+from videoloop.text import excerpt
+
 VOCABULARY_WAIT_SECONDS = 10
 # Keeps tiktoken's pattern matching linear on text without spaces.
 BLOCK_CHARACTERS = 20_000
@@ -29,6 +31,14 @@ def count_tokens(text: str) -> int:
         return estimate_tokens(text)
     blocks = (text[at : at + BLOCK_CHARACTERS] for at in range(0, len(text), BLOCK_CHARACTERS))
     return sum(len(encoding.encode_ordinary(block)) for block in blocks)
+
+
+def cut_to(text: str, tokens: int, characters: int) -> str:
+    """As much of the text's start as fits both limits."""
+    text = excerpt(text, characters)
+    while len(text.encode(errors="replace")) > tokens and (counted := count_tokens(text)) > tokens:
+        text = excerpt(text, max(1, len(text) * tokens // counted))
+    return text
 
 
 def estimate_tokens(text: str) -> int:

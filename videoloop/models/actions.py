@@ -1,12 +1,13 @@
 """What the policy can ask for. These classes are also the tool schemas that a chat model is sent."""
 
-import json
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import from_json
 
 from videoloop.settings import Detail
+from videoloop.text import LATEST_TIME
 
 MAX_FRAMES = 32
 
@@ -18,7 +19,12 @@ def _from_clock(given: Any) -> Any:
     return given
 
 
-Seconds = Annotated[float, BeforeValidator(_from_clock)]
+def _bounded(time: float) -> float:
+    """A model may mean "the end" by a huge number, so one is not refused."""
+    return float(max(-LATEST_TIME, min(time, LATEST_TIME)))
+
+
+Seconds = Annotated[float, BeforeValidator(_from_clock), AfterValidator(_bounded)]
 
 
 class _Arguments(BaseModel):
@@ -32,7 +38,7 @@ class _Arguments(BaseModel):
             return given
         lists = {name for name, field in cls.model_fields.items() if get_origin(field.annotation) is list}
         return {
-            name: json.loads(value) if name in lists and isinstance(value, str) else value
+            name: from_json(value) if name in lists and isinstance(value, str) else value
             for name, value in given.items()
             if value not in (None, "", [])
         }
@@ -85,6 +91,7 @@ class Transcribe(_Action):
     start: Seconds | None = None
     end: Seconds | None = None
     query: str | None = Field(None, description="Keywords: return only the passages that match.")
+    skip: int = Field(0, ge=0, description="Lines to pass over, when a note says so.")
 
 
 class Execute(_Action):

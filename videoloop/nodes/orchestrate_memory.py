@@ -13,6 +13,8 @@ from videoloop.memory.steps import Step
 from videoloop.models.roles import Revision
 
 MATCHES_A_QUERY = 2
+# Memory that is over its cap is shown for compaction, up to this many times the cap.
+MOST_SHOWN = 1.5
 
 
 def orchestrate_memory(state: State, session: Session) -> State:
@@ -39,7 +41,8 @@ def orchestrate_memory(state: State, session: Session) -> State:
 
 def _rewrite(revision: Revision, session: Session) -> Edited:
     def revise(request: Revision, so_far: Edited) -> Edited:
-        edits = session.roles.orchestrator.revise(replace(request, memory=so_far.memory))
+        shown = evict(so_far.memory, int(revision.max_tokens * MOST_SHOWN))
+        edits = session.roles.orchestrator.revise(replace(request, memory=shown))
         now = apply_edits(so_far.memory, edits, session.filesystem, revision.step.artifact)
         return replace(now, removed=[*so_far.removed, *now.removed])
 

@@ -11,6 +11,7 @@ from videoloop.media.images import Crop, load_image
 from videoloop.media.sampling import frames_distinct, frames_spread
 from videoloop.media.shots import shot_index
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.steps import cut_remark
 from videoloop.models.actions import Analyze
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
 from videoloop.settings import Detail
@@ -42,7 +43,8 @@ def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
         raise Unworkable(" ".join(["There is nothing to look at.", *notes]))
 
     speech = _nearby_speech(_times(images), bench)
-    analysis = analyst.describe(Look(action.question, images, speech, detail, bench.question.images))
+    request = cut_remark(action.question, bench.sizes.page_tokens)
+    analysis = analyst.describe(Look(request, images, speech, detail, bench.question.images))
     seen = _times([image for image in images if image not in analysis.unseen])
     heard = [(cue.start, cue.end) for cue in speech] if seen else []
 

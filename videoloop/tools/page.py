@@ -1,43 +1,60 @@
 """As many lines of a transcript as one model call should hold."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import write_cues
 from videoloop.memory.coverage import Span, merge
+from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.memory.tokens import count_tokens
 from videoloop.sizes import UNLIMITED
 
-# An hour of fast speech, timestamps not counted.
-PAGE_CHARACTERS = 64_000
+LONGEST_LINE = 400
+# Shorter lines count as this long, so that their timestamps cannot more than double a page.
+SHORTEST_LINE = 16
+
+
+def as_lines(cues: Iterable[Cue], tokens: int) -> Iterator[Cue]:
+    """Cues without repeats. A long one becomes several lines with its times, so that a page can end in it."""
+    width = min(LONGEST_LINE, tokens // 6)
+    seen = set()
+    for cue in cues:
+        if cue not in seen:
+            seen.add(cue)
+            texts = textwrap.wrap(cue.text, width) if len(cue.text) > width else ()
+            yield from [replace(cue, text=text) for text in texts] or [cue]
 
 
 @dataclass
 class Page:
     tokens_left: int
     characters_left: int = PAGE_CHARACTERS
-    _cues: set[Cue] = field(default_factory=set)
+    _cues: list[Cue] = field(default_factory=list)
 
     def filled(self, cues: Iterable[Cue]) -> list[Cue]:
         """The first of these that fit, in time order."""
-        for cue in cues:
-            if self.has_room():
-                self.add(cue)
-        return sorted(self._cues)
+        for line in as_lines(cues, self.tokens_left):
+            if not self.has_room():
+                break
+            self.add(line)
+        return self.cues()
 
     def has_room(self) -> bool:
         return self.characters_left > 0 and self.tokens_left > 0
 
-    def add(self, cue: Cue) -> None:
-        if cue not in self._cues:
-            self._cues.add(cue)
-            self.characters_left -= len(cue.text)
-            if self.tokens_left < UNLIMITED:
-                self.tokens_left -= count_tokens(write_cues([cue]))
+    def add(self, line: Cue) -> None:
+        self._cues.append(line)
+        self.characters_left -= max(len(line.text), SHORTEST_LINE)
+        if self.tokens_left < UNLIMITED:
+            self.tokens_left -= count_tokens(write_cues([line])) + 1
+
+    def cues(self) -> list[Cue]:
+        return sorted(self._cues, key=lambda cue: (cue.start, cue.end))
 
     def lines(self) -> list[str]:
-        return write_cues(sorted(self._cues)).splitlines()
+        return write_cues(self.cues()).splitlines()
 
     def heard(self) -> list[Span]:
         return merge((cue.start, cue.end) for cue in self._cues)

@@ -1,16 +1,18 @@
 """TRANSCRIBE: a page of the transcript, or the lines that match a query."""
 
 import math
+from collections.abc import Iterator
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
 from videoloop.memory.coverage import Coverage, Span, uncovered
 from videoloop.memory.search import TextIndex
+from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
 from videoloop.sizes import UNLIMITED, Sizes
 from videoloop.text import excerpt, one_line, plural, seconds, span
-from videoloop.tools.page import PAGE_CHARACTERS, Page
+from videoloop.tools.page import Page, as_lines
 from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
 
 MAX_MATCHES = 60
@@ -26,7 +28,7 @@ def transcribe(action: Transcribe, bench: Workbench, page_characters: int = PAGE
     page = Page(bench.sizes.page_tokens, page_characters)
     if action.query:
         return _search(action.query, bench.transcript, (start, end), page, bench)
-    return _read(bench.transcript, (start, end), page, bench)
+    return _read(bench.transcript, (start, end), action.skip, page, bench)
 
 
 def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Settings) -> list[Cue]:
@@ -37,21 +39,29 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
     return page.filled(cue for start, end in coverage.read for cue in transcript.known(start, end))
 
 
-def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
+def _read(transcript: Transcript, asked: Span, skip: int, page: Page, bench: Workbench) -> Observation:
     start, end = asked
     reached, notes = end, []
     damaged: list[Span] = []
-    for heard in transcript.transcribe(start, end, bench.progress):
-        notes += [heard.problem] if heard.problem else []
-        damaged += heard.damaged
-        for cue in heard.cues:
-            # A page ends only at a later time than it starts, so that paging always advances.
-            if not page.has_room() and (boundary := math.floor(cue.start * 100) / 100) > start:
-                reached = boundary
-                break
-            page.add(cue)
-        if reached < end:
-            notes.append(f"more follows. Continue with transcribe start={seconds(reached)}.")
+
+    def cues() -> Iterator[Cue]:
+        for heard in transcript.transcribe(start, end, bench.progress):
+            notes.extend([heard.problem] if heard.problem else [])
+            damaged.extend(heard.damaged)
+            yield from heard.cues
+
+    # A page that skips lines has not read the time at which they start.
+    first = start
+    for number, line in enumerate(as_lines(cues(), page.tokens_left)):
+        if number < skip:
+            first = max(first, line.start)
+        elif page.has_room():
+            page.add(line)
+        else:
+            reached = max(start, math.floor(line.start * 100) / 100)
+            # Where a page of lines starts at one time, only a count can say where to go on.
+            more = f"start={seconds(reached)}" + ("" if reached > start else f" skip={number}")
+            notes.append(f"more follows. Continue with transcribe {more}.")
             break
 
     nothing = "No words could be made out." if notes else "Nothing is said in this range."
@@ -62,21 +72,24 @@ def _read(transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> 
         summary=f"transcribe {span(start, reached)}: {plural(len(lines), 'line')}",
         times=(start, reached),
         coverage=Coverage(
-            heard=page.heard(), read=uncovered((start, reached), [gap for gap in damaged if gap[0] < reached])
+            heard=page.heard(), read=uncovered((first, reached), [gap for gap in damaged if gap[0] < reached])
         ),
     )
 
 
 def _search(query: str, transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
     parts = list(transcript.transcribe(*asked, bench.progress))
-    cues = sorted({cue for heard in parts for cue in heard.cues})
+    cues = list(as_lines(sorted(cue for heard in parts for cue in heard.cues), page.tokens_left))
     matches = TextIndex(cue.text for cue in cues).search(query)
     shown = 0
+    chosen: set[int] = set()
     for match in matches[:MAX_MATCHES]:
         if not page.has_room():
             break
-        for cue in cues[max(0, match - LINES_AROUND_A_MATCH) : match + LINES_AROUND_A_MATCH + 1]:
-            page.add(cue)
+        around = range(len(cues))[max(0, match - LINES_AROUND_A_MATCH) : match + LINES_AROUND_A_MATCH + 1]
+        for number in sorted(set(around) - chosen):
+            page.add(cues[number])
+        chosen.update(around)
         shown += 1
 
     notes = [heard.problem for heard in parts if heard.problem]

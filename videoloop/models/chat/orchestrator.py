@@ -1,14 +1,15 @@
 """The orchestrator: a few rounds of search and reading, then one list of edits."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, Field, SkipValidation, field_validator
+from pydantic_core import from_json
 
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
+from videoloop.memory.steps import cut_remark
 from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
 from videoloop.models.chat.transport import Blocked, Prompt, Transport
@@ -18,6 +19,7 @@ from videoloop.sizes import UNLIMITED, Sizes
 from videoloop.text import excerpt
 
 LOOKUP_ROUNDS = 3
+LOOKUP_CHARACTERS = 400
 UNEDITED_CHARACTERS = 1500
 # Room for the next steps' findings, so that compaction is not needed again at once.
 COMPACT_TO = 0.75
@@ -33,7 +35,7 @@ class EditMemory(BaseModel):
     @classmethod
     def _unquoted(cls, edits: Any) -> Any:
         """Some models send a nested list as a JSON string."""
-        return json.loads(edits) if isinstance(edits, str) else edits
+        return from_json(edits) if isinstance(edits, str) else edits
 
 
 class SearchArtifacts(BaseModel):
@@ -87,11 +89,12 @@ class ChatOrchestrator:
             **question_traits(revision.question),
         )
         # A small context has room for one page of retrieved text, so a lookup replaces the one before.
-        keeps_all = Sizes.of(self.settings).page_tokens == UNLIMITED
+        page_tokens = Sizes.of(self.settings).page_tokens
+        keeps_all = page_tokens == UNLIMITED
         retrieved = tagged("on_file", revision.matches)
         for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
-            parts = [*_parts(revision, frames), *retrieved, *_task(revision)]
+            parts = [*_parts(revision, frames), *retrieved, *_task(revision, page_tokens)]
             call = ask_for_call(self.transport, Prompt(system, parts, self.settings.detail or "low"), tools)
             if isinstance(call, EditMemory):
                 break
@@ -101,7 +104,7 @@ class ChatOrchestrator:
                 if isinstance(call, SearchArtifacts)
                 else archive.read(call.path, call.offset)
             )
-            lookup = tagged("your_lookup", f"{call.model_dump_json()}\n{found}")
+            lookup = tagged("your_lookup", f"{excerpt(call.model_dump_json(), LOOKUP_CHARACTERS)}\n{found}")
             retrieved = [*retrieved, *lookup] if keeps_all else lookup
         assert isinstance(call, EditMemory)
         return call.edits
@@ -118,10 +121,10 @@ def _parts(revision: Revision, frames: Sequence[Image]) -> list[Part]:
     ]
 
 
-def _task(revision: Revision) -> list[Part]:
+def _task(revision: Revision, page_tokens: int) -> list[Part]:
     if revision.rejected:
         return [
-            *tagged("rejected_edits", "\n".join(revision.rejected[:20])),
+            *tagged("rejected_edits", cut_remark("\n".join(revision.rejected), page_tokens)),
             "Your other edits are in the memory above. Send corrected versions of the rejected ones only.",
         ]
     if revision.excess:

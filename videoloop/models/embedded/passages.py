@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from videoloop.media.cues import Cue
 from videoloop.memory.search import TextIndex
+from videoloop.models.actions import Transcribe
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
 from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.plan import Plan, means_any_speech
@@ -17,13 +18,15 @@ PASSAGE_CHARACTERS = 600
 PAUSE_SECONDS = 4
 SHARED_WORDS_WEIGHT = 3
 
-_MORE = re.compile(r"Note: more follows\. Continue with transcribe start=([\d.]+)\.")
+_MORE = re.compile(r"Note: more follows\. Continue with transcribe start=([\d.]+)(?: skip=(\d+))?\.")
 _SHORT_WORD = 3
 
 
-def next_page(observation: str) -> float | None:
+def next_page(observation: str) -> Transcribe | None:
     more = _MORE.fullmatch(observation.rpartition("\n")[2])
-    return float(more[1]) if more else None
+    return more and Transcribe(
+        thought="the transcript goes on.", start=float(more[1]), skip=int(more[2] or 0)
+    )
 
 
 def rank_cues(cues: Sequence[Cue], plan: Plan, options: Sequence[str], judge: Judge) -> list[Finding]:

@@ -63,8 +63,8 @@ class _Turn:
             return [(stages[-1][0], lambda: self._distinct(1, "the answer was refused.") or self._read())]
         names = [name for name, _ in stages]
         done = last.thought.partition(":")[0]
-        if done == "Read" and (start := next_page(last.observation)) is not None:
-            return [(done, lambda: Transcribe(thought="the transcript goes on.", start=start))]
+        if done == "Read" and (page := next_page(last.observation)):
+            return [(done, lambda: page)]
         return stages[names.index(done) + 1 :] if done in names else stages
 
     def _survey(self) -> Action | None:
