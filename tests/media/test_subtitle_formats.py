@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from videoloop.errors import InputError
-from videoloop.media.captions import spoken_cues
 from videoloop.media.cues import Cue
-from videoloop.media.subtitle_formats import Malformed, parse_captions
+from videoloop.media.spoken import spoken_cues
+from videoloop.media.subtitle_formats import parse_captions
+from videoloop.media.subtitle_reading import Malformed
 from videoloop.media.subtitles import MAX_SUBTITLE_BYTES, read_subtitles
 
 FIRST, SECOND = "Où est passé le café ? Très bien, merci.", "It was in 1984"
@@ -54,6 +55,21 @@ Dialogue: 1,0:00:01.00,0:00:02.50,Shadow,,0,0,0,,{\blur3}Où est passé le café
 Dialogue: 0,0:00:03.00,0:00:04.00,Default,,0,0,0,,{\p1}m 0 0 l 100 0 100 100{\p0}
 Comment: 0,0:00:03.00,0:00:04.00,Default,,0,0,0,,not spoken
 """
+SBV = """0:00:01.000,0:00:02.500
+Où est passé le café ?
+Très bien, merci.
+
+1:00:05.250,1:00:06.000
+It was in
+1984
+"""
+TTML = """<?xml version="1.0" encoding="utf-8"?>
+<tt xmlns="http://www.w3.org/ns/ttml"><body><div>
+<p begin="1s" dur="1500ms">Où est passé le <span>café</span> ?<br/>Très bien,
+   merci.</p>
+<p begin="01:00:05.250" end="01:00:06.000">It was in 1984</p>
+</div></body></tt>
+"""
 
 
 def as_json(value):
@@ -64,6 +80,12 @@ FORMATS = {
     "srt": SRT,
     "webvtt": WEBVTT,
     "ass": ASS,
+    "sbv": SBV,
+    "ttml": TTML,
+    "tsv": f"start\tend\ttext\n1000\t2500\t{FIRST}\n3605250\t3606000\t{SECOND}\n",
+    "csv": f'start,end,text\n1000,2500," {FIRST}"\n3605250,3606000," {SECOND}"\n',
+    "printed": f"[00:01.000 --> 00:02.500]  {FIRST}\n[01:00:05.250 --> 01:00:06.000]  {SECOND}\n",
+    "microdvd": f"{{1}}{{1}}20\n{{20}}{{50}}{FIRST}\n{{72105}}{{72120}}It was in|1984\n",
     "whisper": as_json({"segments": [{"start": c.start, "end": c.end, "text": f" {c.text}"} for c in CUES]}),
     "longvideobench-stamps": as_json([{"timestamp": [c.start, c.end], "text": c.text} for c in CUES]),
     "longvideobench-clocks": as_json(
@@ -151,6 +173,9 @@ def test_srt_as_people_type_it(read, text):
     ("marked_up", "plain"),
     [
         ("<v Ana>Hello</v>", "Ana: Hello"),
+        ("<v ->Hello</v>", "Hello"),
+        ("<v &gt;&gt;>Hello <v >and <v.loud>welcome", "Hello and welcome"),
+        ("<v Li, Ana>Ready?</v><v Ben>Yes</v>", "Li, Ana: Ready? Ben: Yes"),
         ("a<br>b", "a b"),
         ("cafe\u0301\u200b", "café"),
         ("<ruby>漢<rt>kan</rt></ruby>字", "漢字"),
@@ -215,21 +240,119 @@ def test_cues_are_sorted_and_never_run_backwards_or_before_zero(read):
     [
         ("", "holds no captions"),
         ("WEBVTT\n", "holds no captions"),
-        ("Just some notes.", "not SRT, WebVTT, ASS or a JSON"),
-        (SRT.replace("01:00:06,000", "01:00:O6,000"), "line 7 has '01:00:05,250 --> 01:00:O6,000"),
-        (SRT.replace("01:00:05,250", "01:00:05:12"), "line 7"),
-        (SRT.replace("01:00:05,250", "01:75:05,250"), "line 7"),
-        (SRT.replace("250 --> ", "250 "), "line 7"),
-        (SRT[: SRT.index("250 -->") + 3], "line 7"),
-        (ASS.replace("1:00:05.25", "soon"), "line 6"),
+        ("Just some notes.", "not in a known subtitle format"),
+        (SRT.replace(",000", ",OOO"), "line 2 has '00:00:01,OOO"),
+        ("{25}{50}Hello", "counts frames"),
+        ("<tt><body>", "XML is broken"),
+        ("<?xml version='1.0'?><project/>", "not in a known subtitle format"),
+        ('[{"start": 0, "text": "A chapter"}]', "not in a known subtitle format"),
+        ('{"segments": []}', "holds no captions"),
         ('[{"start": 1, "end": 2, "text": "a"}', "JSON is broken"),
-        ('[{"start": 1, "end": 2, "text": "a"}, {"start": 3}]', "entry 2 lacks"),
         ('[{"start": NaN, "end": 2, "text": "a"}]', "entry 1 has 'nan'"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_place(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (SRT.replace("01:00:06,000", "01:00:O6,000"), "line 7 has '01:00:05,250 --> 01:00:O6,000"),
+        (SRT.replace("01:00:05,250", "01:00:05:12"), "line 7"),
+        (SRT.replace("01:00:05,250", "01:75:05,250"), "line 7"),
+        (SRT.replace("250 --> ", "250 "), "line 7"),
+        (SRT.replace("01:00:05,250 --> 01:00:06,000", "NaN --> NaN"), "line 7"),
+        (SRT[: SRT.index("250 -->") + 3], "line 7"),
+        (WEBVTT.replace("01:00:05.250", "later"), "line 15"),
+        (SBV.replace("1:00:05.250", "1:OO:05.250"), "line 5"),
+        (ASS.replace("1:00:05.25", "soon"), "line 6"),
+        (TTML.replace("01:00:05.250", "soon"), "caption 2 has 'soon'"),
+        (FORMATS["whisper"].replace("3605.25", "NaN"), "entry 2 has 'nan'"),
+        (FORMATS["whisper"].replace("3605.25", "null"), "entry 2 lacks"),
+    ],
+)
+def test_a_bad_caption_is_left_out_and_named(read, text, place):
+    subtitles = read(text)
+    (warning,) = subtitles.warnings
+    assert subtitles.cues == CUES[:1]
+    assert warning.startswith(f"A caption of words.txt is left out: {place}")
+
+
+def test_many_bad_captions_are_counted(read):
+    subtitles = read(srt(*[(n, n + 0.5, f"Line {n}") for n in range(30)]).replace(":00:1", ":00:l"))
+    assert len(subtitles.cues) == 20
+    assert subtitles.warnings[5:] == ("words.txt has 5 more captions that cannot be read.",)
+
+
+@pytest.mark.parametrize(
+    "mark", ["<u>{}</u>", '<font color="#0f0">{}</font>', "<c.on>{}</c>", "{{\\b1}}{}{{\\b0}}"]
+)
+def test_a_sentence_highlighted_word_by_word_is_read_once_each_time_it_is_said(read, mark):
+    steps = [f"{mark.format('We')} ship", "We ship", f"We {mark.format('ship')}"]
+    shown = [*steps, *steps, "Yes", mark.format("Yes"), mark.format("Yes")]
+    assert read(srt(*[(n, n + 1, text) for n, text in enumerate(shown)])).cues == (
+        Cue(0, 3, "We ship"),
+        Cue(3, 6, "We ship"),
+        Cue(6, 8, "Yes"),
+        Cue(8, 9, "Yes"),
+    )
+
+
+def ass(*events):
+    lines = (
+        f"Dialogue: 0,0:00:0{a}.00,0:00:0{b}.00,Default,{name},0,0,0,,{text}\n" for a, b, name, text in events
+    )
+    return "".join(lines)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        srt(
+            (1, 2, "<b>We</b> ship Friday"),
+            (2.5, 3, "<b>We ship</b> Friday"),
+            (3, 4, "<b>We ship Friday</b>"),
+        ),
+        srt((1, 2, "We"), (2, 3, "We ship"), (3, 4, "We ship Friday")),
+        ass((1, 2, "", r"{\c&HFF&}We {\c&H0&}ship Friday"), (2, 4, "", r"{\c&H0&}We {\c&HFF&}ship Friday")),
+        ass((1, 4, "", "We ship Friday"), (1, 2, "", r"{\u1}We{\u0} ship Friday")),
+        ass((1, 4, "", r"{\k50}We {\kf90}ship {\k60}Fri{\k99}day")),
+        '<tt><body><div><p begin="1s" end="2s"><span color="red">We</span> ship Friday</p>'
+        '<p begin="2s" end="4s">We <span color="red">ship Friday</span></p></div></body></tt>',
+    ],
+    ids=["filling", "typed out", "colours", "layers", "karaoke", "ttml"],
+)
+def test_other_ways_to_follow_the_voice(read, text):
+    assert read(text).cues == (Cue(1, 4, "We ship Friday"),)
+
+
+def test_styled_repeats_and_chance_growth_stay(read):
+    said = ["<i>No.</i>", "No.", "I <i>said</i> no", "I <i>said</i> no", "Go", "Go on", "Go on now", "Stop"]
+    assert len(read(srt(*[(n, n + 1, text) for n, text in enumerate(said)])).cues) == len(said)
+
+
+def test_a_name_in_ass_is_the_speaker(read):
+    named = ass((1, 2, "Ana", "Hello"), (2, 3, "Ben", "Ben: Hi"), (3, 4, "-", "Who?"))
+    assert texts(read(named)) == ["Ana: Hello", "Ben: Hi", "Who?"]
+
+
+def segment(ticks, *captions):
+    return f"WEBVTT\nX-TIMESTAMP-MAP=MPEGTS:{ticks % 2**33},LOCAL:00:00:00.000\n\n{srt(*captions)}"
+
+
+@pytest.mark.parametrize("ending", ["\n\n", "\n", ""])
+@pytest.mark.parametrize("origin", [900_000, 2**33 - 1000])
+def test_joined_segments_keep_one_clock_and_a_caption_across_two_is_read_once(read, ending, origin):
+    segments = [
+        segment(origin, (1, 3, "Hello"), (5, 6, "Across")),
+        segment(origin, (6, 7, "Across")),
+        segment(origin),
+        segment(origin + 20 * 90_000, (1, 2, "Again")),
+    ]
+    joined = read("".join(each.rstrip() + (ending if "-->" in each else "\n") for each in segments))
+    assert joined.cues == (Cue(1, 3, "Hello"), Cue(5, 7, "Across"), Cue(21, 22, "Again"))
 
 
 def test_a_missing_or_huge_file_is_refused(tmp_path):
@@ -245,7 +368,7 @@ def test_a_missing_or_huge_file_is_refused(tmp_path):
 @given(st.sampled_from(list(FORMATS.values())), st.integers(0, 500), st.integers(0, 20), st.text(max_size=5))
 def test_any_damage_gives_well_formed_cues_or_a_reason(text, at, length, insertion):
     try:
-        cues = spoken_cues(parse_captions(text[:at] + insertion + text[at + length :]))
+        cues = spoken_cues(parse_captions(text[:at] + insertion + text[at + length :]).captions)
     except Malformed:
         return
     assert [cue.start for cue in cues] == sorted(cue.start for cue in cues)

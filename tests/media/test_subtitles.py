@@ -2,6 +2,7 @@ import dataclasses
 
 import pytest
 
+from support.script import Script, answer, transcribe
 from support.speech import ffmpeg
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
@@ -134,3 +135,69 @@ def test_a_forced_track_is_read_only_by_its_number(make, tmp_path):
 def test_subtitles_that_start_after_the_video_ends_are_refused(make, tmp_path):
     with pytest.raises(InputError, match="starts at 9 s, but the video ends at 6 s"):
         find(make(), given=write(tmp_path / "other.srt", "late", second=9))
+
+
+def test_the_original_language_wins_over_its_machine_translations(make, tmp_path):
+    video = make()
+    for tag in ("en", "de", "ja-orig"):
+        write(tmp_path / f"talk.{tag}.vtt", tag)
+    assert (words(video), words(video, language="en")) == ("ja-orig", "en")
+
+
+ZOOM, TEAMS = "GMT20260301-090000_Recording", "Plan-20260301_090000-Meeting Recording"
+
+
+@pytest.mark.parametrize(
+    ("video", "sidecar", "other"),
+    [
+        (ZOOM, f"{ZOOM}.transcript.vtt", f"{ZOOM}.cc.vtt"),
+        (f"{ZOOM}_1920x1080", f"{ZOOM}.transcript.vtt", "GMT20260302-090000_Recording.vtt"),
+        (f"{ZOOM}_avo_640x360", f"{ZOOM}.cc.vtt", f"{ZOOM}.chat.vtt"),
+        (TEAMS, f"{TEAMS}-en-US.vtt", "Plan.vtt"),
+        (TEAMS, "Plan.vtt", "Plan B.vtt"),
+        (
+            "Plan - 2026_03_01 - Recording",
+            "Plan - 2026_03_01 - Transcript.vtt",
+            "Plan - 2026_03_01 - Chat.sbv",
+        ),
+        (
+            "a (2026-03-01 at 09_00 GMT-8)",
+            "a (2026-03-01 at 09_00 GMT-8).lrc",
+            "a (2026-03-01 at 09_00 GMT-8).sbv",
+        ),
+        ("talk", "talk_transcript.sbv", "talk-it.srt"),
+        ("talk", "talk.wav.json", "talk.info.json"),
+        ("talk", "talk.en.ttml", "talk.txt"),
+    ],
+)
+def test_sidecars_as_tools_name_them(make, tmp_path, video, sidecar, other):
+    write(tmp_path / sidecar, "right")
+    write(tmp_path / other, "wrong")
+    assert words(make(name=f"{video}.mkv")) == "right"
+
+
+def test_a_transcript_that_could_belong_to_another_recording_is_passed_over(make, tmp_path):
+    (tmp_path / "Plan-20260308_090000-Meeting Recording.mkv").touch()
+    write(tmp_path / "Plan.vtt", "of which week?")
+    assert find(make(name=f"{TEAMS}.mkv")) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("in.vtt", "WEBVTT\n\n00:02.000 --> 00:03.000\n<v Ana>Hello\n"),
+        ("in.ass", "[Script Info]\n[Events]\nDialogue: 0,0:00:02.00,0:00:03.00,Default,Ana,0,0,0,,Hello\n"),
+    ],
+)
+def test_an_embedded_track_keeps_its_speakers(make, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    ffmpeg("-i", make().path, "-i", tmp_path / name, "-c", "copy", tmp_path / "both.mkv")
+    assert words(open_video(tmp_path / "both.mkv", tmp_path / "cache")) == "Ana: Hello"
+
+
+def test_a_bad_caption_is_named_in_the_result_and_the_rest_are_read(play, captions):
+    captions.write_text(captions.read_text().replace("05,000", "O5,000"))
+    script = Script([transcribe(), answer()])
+    result = play(script, subtitles=captions)
+    assert result.warnings[0].startswith("A caption of captions.srt is left out: line 2 has")
+    assert script.observation(1).endswith("captions.srt.\n[50-54] The ferry leaves at nine.")

@@ -109,7 +109,7 @@ def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -
         speech_of(video, settings, host.home, host.progress)  # Refuses an unknown track or language now.
         return STORED_SUBTITLES.dump_json(None)
     # Without defaults, the same subtitles give the same bytes as in runs of earlier releases.
-    transcript = SubtitleTranscript(found.source, found.cues)
+    transcript = SubtitleTranscript(found.source, found.cues, found.warnings)
     return STORED_SUBTITLES.dump_json(transcript, indent=1, exclude_defaults=True)
 
 

@@ -8,10 +8,11 @@ from av.subtitles.subtitle import AssSubtitle
 from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
-from videoloop.media.captions import Caption, spoken_cues
+from videoloop.media.captions import Caption
 from videoloop.media.container import open_container
 from videoloop.media.cues import Cue
-from videoloop.media.subtitle_formats import ass_lines
+from videoloop.media.spoken import spoken_cues
+from videoloop.media.subtitle_formats import ass_caption
 from videoloop.media.video import Track, Video
 
 _CUES = TypeAdapter(tuple[Cue, ...])
@@ -29,7 +30,7 @@ def read_track(video: Video, track: Track) -> tuple[Cue, ...]:
                 "Choose another track, or give a subtitle file."
             ) from error
 
-    return _CUES.validate_json(video.cache.remember(f"subtitles-{track.stream}-v1.json", extract))
+    return _CUES.validate_json(video.cache.remember(f"subtitles-{track.stream}-v2.json", extract))
 
 
 def _captions(video: Video, track: Track) -> Iterator[Caption]:
@@ -41,7 +42,11 @@ def _captions(video: Video, track: Track) -> Iterator[Caption]:
                 continue
             start = float(packet.pts * packet.time_base) - video.origin
             end = start + float((packet.duration or 0) * packet.time_base)
-            # FFmpeg turns every text format into ASS events, whose ninth field is the text.
-            events = [part.ass for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
-            texts = [event.decode(errors="replace").split(",", 8)[-1] for event in events]
-            yield Caption(start, end, ass_lines(r"\N".join(texts)))
+            if track.codec == "webvtt":  # FFmpeg's decoder drops the speakers.
+                yield Caption.of(start, end, bytes(packet).decode(errors="replace"))
+                continue
+            # FFmpeg turns every format into ASS events, whose fourth field is a name and ninth the text.
+            parts = [part.ass for part in stream.decode(packet) if isinstance(part, AssSubtitle)]
+            events = [part.decode(errors="replace").split(",", 8) for part in parts]
+            speaker = events[0][3] if events and len(events[0]) == 9 else ""
+            yield ass_caption(start, end, r"\N".join(event[-1] for event in events), speaker)

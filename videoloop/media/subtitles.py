@@ -1,33 +1,34 @@
 """Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
 
 import functools
-import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import chardet
 
 from videoloop.errors import InputError
-from videoloop.media.captions import spoken_cues
 from videoloop.media.cues import Cue
 from videoloop.media.languages import chosen_language, language_code
-from videoloop.media.subtitle_formats import Malformed, NotSubtitles, parse_captions
+from videoloop.media.sidecars import SHARED_EXTENSIONS, sidecars
+from videoloop.media.spoken import spoken_cues
+from videoloop.media.subtitle_formats import parse_captions
+from videoloop.media.subtitle_reading import Malformed, NotSubtitles
 from videoloop.media.subtitle_tracks import read_track
 from videoloop.media.video import Track, Video
+from videoloop.text import plural
 
 MAX_SUBTITLE_BYTES = 50_000_000
 
 _ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
-_EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa", ".json")
-_HARMLESS_LABELS = ("sdh", "cc", "default", "auto", "und")
-_UNSTATED_LENGTH = 5.0
+_FAULTS_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Subtitles:
     source: str
     cues: tuple[Cue, ...]
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,23 +77,29 @@ def _read_file(path: Path) -> Subtitles:
                 f"{path} is over the {MAX_SUBTITLE_BYTES // 10**6} MB limit for subtitles. "
                 "Check that it is the subtitle file, or save it as SRT."
             )
-        cues, encoding = _parse(path.read_bytes())
+        cues, faults, encoding = _parse(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
     guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
-    return Subtitles(f"subtitle file {path.name}{guess}", cues)
+    return Subtitles(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
+
+
+def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
+    named = [f"A caption of {path.name} is left out: {fault}." for fault in faults[:_FAULTS_NAMED]]
+    if more := len(faults) - len(named):
+        named.append(f"{path.name} has {plural(more, 'more caption')} that cannot be read.")
+    return tuple(named)
 
 
 @functools.lru_cache(maxsize=4)
-def _parse(content: bytes) -> tuple[tuple[Cue, ...], str]:
-    """The cues and the encoding. A batch reads a video's file again for every question and mode."""
+def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str]:
+    """The cues, the faults and the encoding. A batch reads a file again for every question and mode."""
     detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
     encoding = detected["encoding"] or "utf-8"
-    cues = spoken_cues(parse_captions(content.decode(encoding, errors="replace")))
-    closed = (replace(cue, end=cue.start + _UNSTATED_LENGTH) if cue.end == math.inf else cue for cue in cues)
-    return tuple(closed), encoding
+    reading = parse_captions(content.decode(encoding, errors="replace"))
+    return spoken_cues(reading.captions), tuple(reading.faults), encoding
 
 
 def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
@@ -101,8 +108,7 @@ def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
     try:
         return _read_file(place)
     except InputError as error:
-        # Many programs leave JSON beside a video that was never meant as a transcript.
-        if place.suffix.lower() == ".json" and isinstance(error.__cause__, NotSubtitles):
+        if place.suffix.lower() in SHARED_EXTENSIONS and isinstance(error.__cause__, NotSubtitles):
             return None
         raise
 
@@ -137,8 +143,9 @@ def _fitting(video: Video, subtitles: Subtitles) -> Subtitles:
 def _ranked(video: Video, language: str | None) -> list[_Candidate]:
     """Best first. Subtitles known to be in another language than the one asked for are left out."""
     asked = chosen_language(language)
-    main_audio = max(video.audio, key=lambda track: track.default, default=None)
-    wanted = asked or language_code(main_audio.language if main_audio else None)
+    tracks = [_Candidate(track, track.language) for track in video.subtitles if not _is_forced(track)]
+    candidates = [*(_Candidate(path, tag) for path, tag in sidecars(video.path)), *tracks]
+    wanted = asked or _spoken_language(video, candidates)
 
     def rank(candidate: _Candidate) -> tuple[bool, ...]:
         code, place = language_code(candidate.tag), candidate.place
@@ -152,27 +159,17 @@ def _ranked(video: Video, language: str | None) -> list[_Candidate]:
             code != "en",
         )
 
-    tracks = [_Candidate(track, track.language) for track in video.subtitles if not _is_forced(track)]
-    candidates = [*_sidecars(video.path), *tracks]
     return sorted((c for c in candidates if asked is None or language_code(c.tag) in (asked, None)), key=rank)
+
+
+def _spoken_language(video: Video, candidates: Sequence[_Candidate]) -> str | None:
+    """yt-dlp marks it with `-orig` among machine translations. An audio tag is often a mere default."""
+    main_audio = max(video.audio, key=lambda track: track.default, default=None)
+    tagged = language_code(main_audio.language if main_audio else None)
+    originals = [language_code(c.tag) for c in candidates if (c.tag or "").lower().endswith("-orig")]
+    return originals[0] if originals and tagged not in originals else tagged
 
 
 def _is_forced(track: Track) -> bool:
     """Forced subtitles translate a few signs and foreign lines, so they are no transcript."""
     return track.forced or "forced" in (track.title or "").lower()
-
-
-def _sidecars(video: Path) -> Iterator[_Candidate]:
-    """talk.srt, talk.mp4.srt and talk.en.sdh.vtt, but not talk.part2.srt or talk.en.forced.srt."""
-    try:
-        beside = [path for path in video.parent.iterdir() if path.name.startswith(f"{video.stem}.")]
-    except OSError:
-        return
-    files = [path for path in beside if path.suffix.lower() in _EXTENSIONS and path.is_file()]
-    for path in sorted(
-        files, key=lambda path: (_EXTENSIONS.index(path.suffix.lower()), len(path.name), path)
-    ):
-        labels = path.stem.removeprefix(video.stem).removeprefix(video.suffix).split(".")[1:]
-        tags = [label for label in labels if label.lower() not in _HARMLESS_LABELS]
-        if all(map(language_code, tags)):
-            yield _Candidate(path, tags[0] if tags else None)

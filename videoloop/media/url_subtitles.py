@@ -15,7 +15,7 @@ from videoloop.media.url_streams import Info, fetch_stream
 MAX_TRIES = 4
 
 # Best first. The last is yt-dlp's word for a URL without a suffix, whose content may be any of them.
-_FORMATS = ("vtt", "srt", "ass", "ssa", "unknown_video")
+_FORMATS = ("vtt", "srt", "ass", "ssa", "ttml", "dfxp", "sbv", "json3", "srv3", "unknown_video")
 _SUFFIXES = {"srt": "srt", "ass": "ass", "ssa": "ass"}
 
 
