@@ -233,3 +233,15 @@ def test_the_result_names_the_track_left_unheard(tmp_path, play):
         "Audio track 1 (Desktop) is not transcribed, only track 2 (Mic). Choose another with --audio-track."
         in play(Script([answer()]), video=path).warnings
     )
+
+
+def test_a_damaged_cache_of_speech_is_rebuilt(tmp_path, no_models):
+    speech = speech_of(save(recording(CHUNK_SECONDS + 5), tmp_path / "talk.flac"), no_models)
+    heard = list(speech.transcribe(0, 999))
+    stored = {path: path.read_bytes() for path in tmp_path.glob("cache/**/speech-*/*/*/[0-9]*")}
+    assert len(stored) == 3
+    for path, content in stored.items():
+        path.write_bytes(content[:-5])
+    assert speech.known(0, 999) == []
+    assert list(speech.transcribe(0, 999)) == heard
+    assert {path: path.read_bytes() for path in stored} == stored

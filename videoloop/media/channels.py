@@ -4,6 +4,7 @@ FFmpeg's own mix goes by the layout: it refuses some, drops channels of others, 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import av
 import numpy as np
@@ -41,7 +42,7 @@ def _channels(frames: Sequence[av.AudioFrame]) -> NDArray[np.float32]:
     form, count = frames[0].format, frames[0].layout.nb_channels
     kind = np.dtype(_SAMPLE_TYPES[form.packed.name])
     width = 1 if form.is_planar else count
-    pieces = [[np.frombuffer(plane, kind, f.samples * width) for plane in f.planes] for f in frames]
+    pieces = [[_stored(plane, kind, f.samples * width) for plane in f.planes] for f in frames]
     planes = np.array([np.concatenate(plane) for plane in zip(*pieces, strict=True)])
     stored = planes if form.is_planar else planes.reshape(-1, count).T
     if kind.kind == "f":
@@ -50,6 +51,11 @@ def _channels(frames: Sequence[av.AudioFrame]) -> NDArray[np.float32]:
         return np.asarray(stored, np.float32)
     scaled = stored.astype(np.float32) / np.float32(2 ** (form.bits - 1))
     return scaled - np.float32(kind.kind == "u")
+
+
+def _stored(plane: Any, kind: np.dtype[Any], count: int) -> NDArray[Any]:
+    """`AudioFrame.to_ndarray` refuses 64-bit integers."""
+    return np.frombuffer(plane, kind, count)
 
 
 def _weights(channels: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -63,5 +69,5 @@ def _weights(channels: NDArray[np.float32]) -> NDArray[np.float32]:
     for rank, channel in enumerate(order[1:], 1):
         nearest = order[np.abs(correlations[channel, order[:rank]]).argmax()]
         signs[channel] = signs[nearest] * (-1 if correlations[channel, nearest] < _OPPOSED else 1)
-    level = np.sqrt(max(signs @ products @ signs, _TINY))
+    level = np.sqrt(max(float(signs @ products @ signs), _TINY))
     return np.asarray(signs * signs[0] * min(1, levels.max() / level), np.float32)

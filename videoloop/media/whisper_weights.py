@@ -1,16 +1,13 @@
 """Turns OpenAI's published Whisper weights into a CTranslate2 model, with NumPy alone."""
 
 import functools
-import hashlib
 import itertools
 import json
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
@@ -20,8 +17,6 @@ from videoloop.progress import Progress, silent
 
 _KEPT_FILES = ("tokenizer.json", "preprocessor_config.json")
 _SOURCE_FILES = ("config.json", "generation_config.json", *_KEPT_FILES, "model.safetensors")
-_MODEL_FILES = ("model.bin", "config.json", "vocabulary.json", *_KEPT_FILES)
-_CHECKSUM = "checksum-v1"
 _READING_SHARE = 0.7
 """Of a conversion's progress. Writing the model is the rest."""
 
@@ -29,33 +24,16 @@ _Tensor = Callable[[str], NDArray[np.float16]]
 
 
 def model_folder(name: str, models_cache: Path, progress: Progress = silent) -> Path:
-    """The converted model, made on first use and again if it is damaged. It appears whole or not at all."""
-    folder = models_cache / f"whisper-{name}-v1"
+    """The converted model, made on first use and again if it is damaged."""
     try:
-        if not _is_intact(folder):
-            models_cache.mkdir(parents=True, exist_ok=True)
-            with FileLock(folder.with_name(f".{folder.name}.lock")):
-                if not _is_intact(folder):
-                    _build(name, folder, progress)
+        return Cache(models_cache).remember_folder(
+            f"whisper-{name}-v1", lambda into: _build(name, into, progress)
+        )
     except OSError as error:
         raise VideoLoopError(
             f"Cannot store Whisper {name} in {models_cache}: {error.strerror}. "
             "Check that the folder is writable and its disk has room."
         ) from error
-    return folder
-
-
-def _is_intact(folder: Path) -> bool:
-    present = all((folder / file).is_file() for file in _MODEL_FILES)
-    return present and Cache(folder).get(_CHECKSUM) == _checksum(folder)
-
-
-def _checksum(folder: Path) -> bytes:
-    digests = []
-    for name in _MODEL_FILES:
-        with (folder / name).open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").digest())
-    return b"".join(digests)
 
 
 def _build(name: str, folder: Path, progress: Progress) -> None:
@@ -65,13 +43,7 @@ def _build(name: str, folder: Path, progress: Progress) -> None:
         paths = download(repository, _SOURCE_FILES, otherwise, progress, again=True)
     report = functools.partial(progress, f"Converting Whisper {name}")
     report(0.0)
-    partial = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), partial, report)
-    Cache(partial).remember(_CHECKSUM, lambda: _checksum(partial))
-    shutil.rmtree(folder, ignore_errors=True)
-    partial.rename(folder)
+    _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), folder, report)
     report(1.0)
 
 
