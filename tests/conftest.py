@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from support.chat_model import ScriptedModel
-from support.provider import SPECS, Provider
+from support.provider import ALL_SPECS, PROVIDER_VARIABLES, SPECS, Provider
 from support.videos import make_video
 from videoloop import Settings, ask
 
@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """Every test has its own data folder and none of the developer's keys or settings."""
     for name in list(os.environ):
-        if name.startswith(("VIDEOLOOP_", "OPENAI_", "GOOGLE_", "GEMINI_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.startswith(("VIDEOLOOP_", "LANGSMITH_", "LANGCHAIN_", *PROVIDER_VARIABLES)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VIDEOLOOP_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("VIDEOLOOP_ESTIMATE_TOKENS", "1")
@@ -72,7 +72,7 @@ def serve(minute, provider, client):
             video,
             question,
             base_url=provider.url,
-            settings=Settings(**{"model": SPECS[client], **chosen}),
+            settings=Settings(**{"model": ALL_SPECS[client], **chosen}),
             **given,
         )
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-_SECRET_NAME = re.compile(r"API_?KEY|_TOKEN$|SECRET", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"API_?KEY|_TOKEN$|BEARER_TOKEN|SECRET", re.IGNORECASE)
 # Shorter values are placeholders such as "none", which would be struck from ordinary words.
 SHORTEST_KEY = 8
 

@@ -22,7 +22,7 @@ from videoloop.graph.intake import take_in
 from videoloop.graph.sources import reopen_video
 from videoloop.graph.wiring import wire
 from videoloop.models.casting import choose_models
-from videoloop.models.chat.providers import model_name
+from videoloop.models.providers import model_name
 from videoloop.redaction import redact
 from videoloop.request import Request
 from videoloop.result import Result

@@ -1,5 +1,6 @@
 """How a run behaves. Safe to store, and safe to take from a served graph's callers."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
@@ -7,7 +8,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 LOCAL = "local"
 LOCAL_WHISPER = "base"
 """What `auto` means beside the embedded model, which has a tighter budget of time and memory."""
-PROVIDERS = ("google_genai", "openai")
 
 Mode = Literal["full", "no-filesystem", "append-only", "native"]
 Detail = Literal["low", "high"]
@@ -24,10 +24,9 @@ PAPER = {
 
 
 def _check_spec(spec: str) -> str:
-    provider, _, name = spec.partition(":")
-    if spec == LOCAL or (provider in PROVIDERS and name.strip()):
+    if spec == LOCAL or re.fullmatch(r"[a-z][a-z0-9_]*:.*\S.*", spec):
         return spec
-    raise ValueError(f"{spec!r} is not google_genai:NAME, openai:NAME or local")
+    raise ValueError(f"{spec!r} is not google_genai:NAME, openai:NAME, another PROVIDER:NAME or local")
 
 
 Spec = Annotated[str, AfterValidator(_check_spec)]
@@ -39,7 +38,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     model: Spec | None = None
-    """google_genai:NAME, openai:NAME or local. Unset: Gemini if its key is set, else OpenAI, else local."""
+    """PROVIDER:NAME, such as openai:gpt-6.1-terra, or local. Unset: Gemini or OpenAI by key, else local."""
     memory_model: Spec | None = None
     """A separate model for rewriting memory. Unset: the main model."""
     mode: Mode = "full"

@@ -1,4 +1,4 @@
-"""Providers in every mood, through both real clients."""
+"""Providers in every mood, through the real clients."""
 
 import json
 import threading
@@ -8,8 +8,8 @@ from email.utils import formatdate
 
 import pytest
 
-from support.provider import Raw, http_error
-from support.script import Reply, Script, analyze, answer, append, call, edit, transcribe
+from support.provider import ALL_SPECS, Raw, http_error
+from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
 from support.videos import read_time
 from videoloop import RunFailed, Settings, resume
 from videoloop.memory.tokens import estimate_tokens
@@ -19,10 +19,9 @@ from videoloop.runs import Home
 KEY = "sk-test-0123456789abcdef"
 
 
-def in_turn(*replies):
-    """A role that gives these replies in order, and then repeats the last."""
-    queue = list(replies)
-    return lambda sent: queue.pop(0) if len(queue) > 1 else queue[0]
+every_client = pytest.mark.parametrize("client", ALL_SPECS)
+# Ollama has no content filter, and its client keeps no headers.
+hosted_clients = pytest.mark.parametrize("client", [name for name in ALL_SPECS if name != "ollama"])
 
 
 PASSING = {
@@ -47,13 +46,15 @@ UNUSABLE = {
 }
 
 
+@every_client
 @pytest.mark.parametrize("fault", PASSING)
-def test_a_passing_fault_is_retried(serve, fault):
+def test_a_passing_fault_is_retried(serve, waits, fault):
     script = Script(in_turn(PASSING[fault], answer("right")))
     assert serve(script).answer == "right"
     assert len(script.history) == 2
 
 
+@every_client
 @pytest.mark.parametrize("fault", UNUSABLE)
 def test_an_unusable_reply_is_asked_for_again(serve, fault):
     script = Script(in_turn(UNUSABLE[fault], answer("right")))
@@ -73,22 +74,30 @@ def test_asking_again_is_bounded_and_the_run_can_be_resumed(serve, provider):
     assert (result.answer, result.usage.calls) == ("right", 5)
 
 
-def test_there_is_one_retry_layer(serve):
+@every_client
+def test_there_is_one_retry_layer(serve, waits):
     script = Script(in_turn(http_error(503, retry_after=0)))
     with pytest.raises(RunFailed, match="HTTP 503"):
         serve(script)
-    assert len(script.history) == 6
+    assert len(script.history) == len(waits) + 1 == 12
 
 
-def test_retry_after_is_waited_out(serve):
-    arrivals = []
+@hosted_clients
+def test_retry_after_is_waited_out(serve, waits):
+    serve(Script(in_turn(http_error(429, retry_after=1.5), answer())))
+    assert waits == [1.5]
 
-    def policy(sent):
-        arrivals.append(time.monotonic())
-        return http_error(429, retry_after=1.5) if len(arrivals) == 1 else answer()
 
-    serve(Script(policy))
-    assert arrivals[1] - arrivals[0] >= 1.5
+def test_a_lost_connection_is_given_seconds_and_not_minutes(serve, waits):
+    with pytest.raises(RunFailed, match="Check that the server is running"):
+        serve(Script(in_turn(Raw(None))))
+    assert len(waits) == 5 and sum(waits) < 20
+
+
+def test_long_waits_do_not_add_up_to_hours(serve, waits):
+    with pytest.raises(RunFailed, match="Resume later"):
+        serve(Script(in_turn(http_error(429, retry_after=250))))
+    assert waits == [250, 250]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +115,7 @@ def test_a_long_wait_stops_the_run_instead(serve, refusal):
     assert len(script.history) == 1
 
 
+@every_client
 def test_a_silent_server_times_out(serve):
     done = threading.Event()
     script = Script(lambda sent: answer("right") if len(script.history) > 1 else done.wait(60) and Raw(None))
@@ -126,6 +136,7 @@ def test_a_silent_server_times_out(serve):
         (400, "At most 10 image(s) may be provided in one request.", "--max-images"),
     ],
 )
+@every_client
 def test_a_lasting_fault_stops_at_once_with_its_cause(serve, status, message, advice):
     script = Script(in_turn(http_error(status, message)))
     with pytest.raises(RunFailed) as failure:
@@ -140,9 +151,11 @@ def test_a_failed_run_reports_the_calls_of_the_node_that_failed(serve):
     assert Home.at().run(failure.value.run_id).status().usage.calls == len(script.history) == 4
 
 
+@hosted_clients
 def test_an_echoed_key_reaches_neither_errors_nor_disk(serve, home, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("GOOGLE_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     script = Script(in_turn(transcribe(), http_error(401, f"Bad key {KEY}.")))
     with pytest.raises(RunFailed) as failure:
         serve(script)
@@ -168,6 +181,7 @@ def test_blocked_frames_become_an_observation(serve, client, how):
     assert not result.evidence[0].seen
 
 
+@hosted_clients
 def test_a_blocked_keyframe_is_left_out_rather_than_ending_the_run(serve):
     def unless_images(role):
         return lambda sent: Reply(ending="blocked") if sent.images else role(sent)
@@ -207,6 +221,7 @@ def test_forcing_can_be_turned_off(serve):
     assert [sent.forced for sent in script.history] == [False] * 3
 
 
+@every_client
 def test_an_image_cap_splits_a_look_and_drops_no_frame(serve):
     times = list(range(1, 11))
     script = Script(
@@ -219,6 +234,7 @@ def test_an_image_cap_splits_a_look_and_drops_no_frame(serve):
     assert [read_time(image) for sent in script.sent_to("analyst") for image in sent.images] == times
 
 
+@every_client
 def test_missing_usage_is_estimated_so_that_limits_still_hold(serve):
     script = Script(
         in_turn(Reply(calls=transcribe().calls, usage=False)),

@@ -1,16 +1,31 @@
-"""A loopback server that speaks the OpenAI and Gemini protocols, and replies from a script."""
+"""A loopback server that speaks the providers' protocols, and replies from a script."""
 
-import base64
 import contextlib
 import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.chat_model import openai_parts
-from support.script import Sent
+from support.protocols import protocol_at
 
 SPECS = {"openai": "openai:gpt-5.5", "gemini": "google_genai:gemini-3.8-flash"}
+# The server refuses this model's tools on the chat route, as OpenAI does.
+NEEDS_RESPONSES = "gpt-5.6-luna"
+ALL_SPECS = SPECS | {
+    "responses": f"openai:{NEEDS_RESPONSES}",
+    "anthropic": "anthropic:claude-haiku-4-5",
+    "ollama": "ollama:qwen3-vl:8b",
+}
+PROVIDER_VARIABLES = (
+    "OPENAI_",
+    "GOOGLE_",
+    "GEMINI_",
+    "ANTHROPIC_",
+    "AZURE_",
+    "AWS_",
+    "OLLAMA_",
+    "OPENROUTER_",
+)
 
 
 @dataclass
@@ -28,9 +43,9 @@ def http_error(status, message="It went wrong.", **headers):
 
 
 class Provider:
-    def __init__(self, script=None):
+    def __init__(self, script=None, keep_alive=False):
         self.script = script
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _KeepAliveHandler if keep_alive else _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -43,7 +58,7 @@ class Provider:
         self._server.server_close()
 
     def flags(self, client="openai"):
-        return ["--model", SPECS[client], "--base-url", self.url]
+        return ["--model", ALL_SPECS[client], "--base-url", self.url]
 
 
 class _Server(ThreadingHTTPServer):
@@ -55,12 +70,14 @@ class _Handler(BaseHTTPRequestHandler):
         content = self.rfile.read(int(self.headers["Content-Length"]))
         if len(content) < int(self.headers["Content-Length"]):
             return  # The client was killed while sending.
-        read, write = (
-            (_from_gemini, _to_gemini) if "generateContent" in self.path else (_from_openai, _to_openai)
-        )
+        read, write = protocol_at(self.path)
         sent = read(json.loads(content))
         sent.headers, sent.path = {name.lower(): value for name, value in self.headers.items()}, self.path
-        reply = self.server.provider.script(sent)
+        sent.port = self.client_address[1]
+        if sent.body.get("model") == NEEDS_RESPONSES and sent.tools and "completions" in self.path:
+            reply = http_error(400, "To use function tools, use /v1/responses.")
+        else:
+            reply = self.server.provider.script(sent)
         raw = reply if isinstance(reply, Raw) else Raw(200, write(reply))
         if raw.status is not None:
             with contextlib.suppress(ConnectionError):
@@ -82,58 +99,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _from_openai(body):
-    system, user = body["messages"]
-    tools = {tool["function"]["name"]: tool["function"] for tool in body.get("tools", [])}
-    forced = body.get("tool_choice") not in (None, "auto")
-    return Sent(system["content"], openai_parts(user["content"]), tools, forced, body)
-
-
-def _to_openai(reply):
-    calls = [
-        {
-            "id": f"call-{number}",
-            "type": "function",
-            "function": {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)},
-        }
-        for number, (name, given) in enumerate(reply.calls)
-    ]
-    message = {"role": "assistant", "content": reply.text or None, "tool_calls": calls or None}
-    ending = {"blocked": "content_filter"}.get(reply.ending, reply.ending)
-    usage = {
-        "prompt_tokens": 1000,
-        "completion_tokens": 100,
-        "total_tokens": 1100,
-        "prompt_tokens_details": {"cached_tokens": 400},
-        "completion_tokens_details": {"reasoning_tokens": 30},
-    }
-    choices = [{"index": 0, "message": message, "finish_reason": ending}]
-    return {"id": "reply", "model": "scripted", "choices": choices, "usage": usage if reply.usage else None}
-
-
-def _from_gemini(body):
-    (user,) = body["contents"]
-    parts = [
-        part["text"] if "text" in part else base64.urlsafe_b64decode(part["inlineData"]["data"])
-        for part in user["parts"]
-    ]
-    tools = {tool["name"]: tool for group in body.get("tools", []) for tool in group["functionDeclarations"]}
-    forced = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode") == "ANY"
-    return Sent(body["systemInstruction"]["parts"][0]["text"], parts, tools, forced, body)
-
-
-def _to_gemini(reply):
-    parts = [{"text": reply.text}] if reply.text else []
-    parts += [{"functionCall": {"name": name, "args": given}} for name, given in reply.calls]
-    ending = {"stop": "STOP", "length": "MAX_TOKENS", "blocked": "SAFETY"}[reply.ending]
-    if any(isinstance(given, str) for _, given in reply.calls):
-        parts, ending = [], "MALFORMED_FUNCTION_CALL"
-    usage = {
-        "promptTokenCount": 1000,
-        "candidatesTokenCount": 70,
-        "thoughtsTokenCount": 30,
-        "cachedContentTokenCount": 400,
-        "totalTokenCount": 1100,
-    }
-    candidates = [{"content": {"role": "model", "parts": parts}, "finishReason": ending}]
-    return {"candidates": candidates, **({"usageMetadata": usage} if reply.usage else {})}
+class _KeepAliveHandler(_Handler):
+    protocol_version = "HTTP/1.1"

@@ -16,6 +16,8 @@ class Sent:
     body: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
     path: str = ""
+    port: int = 0
+    """The client's, which tells one connection from another."""
 
     @property
     def text(self):
@@ -79,6 +81,12 @@ def edit(*edits):
 
 def append(text, section="evidence", **fields):
     return {"op": "APPEND", "section": section, "text": text, **fields}
+
+
+def in_turn(*replies):
+    """A role that gives these replies in order, and then repeats the last."""
+    queue = list(replies)
+    return lambda sent: queue.pop(0) if len(queue) > 1 else queue[0]
 
 
 def look_forever(sent):

@@ -27,7 +27,7 @@ OWNER: list[Flag] = [
 ]
 
 SETTINGS: list[Flag] = [
-    option("--model", metavar="SPEC", help="google_genai:NAME, openai:NAME or local. Default: by your keys."),
+    option("--model", metavar="SPEC", help="PROVIDER:NAME or local. Default: by your keys."),
     option("--memory-model", metavar="SPEC", help="A separate model for rewriting memory."),
     option("--timeout", type=float, metavar="SECONDS", help="Wait for one reply. Default: 300."),
     option("--max-steps", type=int, metavar="N", help="Force an answer after N steps. Default: 50."),

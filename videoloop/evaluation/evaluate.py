@@ -20,7 +20,7 @@ from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch
 from videoloop.graph.host import Host
 from videoloop.models.casting import choose_models
-from videoloop.models.chat.providers import checked_url
+from videoloop.models.providers import checked_url
 from videoloop.settings import LOCAL, Settings
 from videoloop.text import plural
 

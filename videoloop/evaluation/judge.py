@@ -17,10 +17,11 @@ from videoloop.media.cache import Cache
 from videoloop.media.images import load_image
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer
+from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
-from videoloop.models.chat.providers import Servers, connect
 from videoloop.models.chat.transport import Blocked, Transport
 from videoloop.models.embedded import embedded_roles
+from videoloop.models.providers import Servers
 from videoloop.models.roles import Image, Policy, Question, Situation
 from videoloop.nodes.observe import situation
 from videoloop.progress import silent
@@ -58,9 +59,18 @@ class Judge:
         return embedded_roles(lambda role, call: self.meter(call), cache, silent).policy
 
     def _chat(self) -> ChatJudge:
-        settings, wait = self.batch.plan.settings, self.batch.ledger.wait_for_turn
-        model = connect(self.spec, self.servers, settings.timeout, self.thinking)
-        return ChatJudge(Transport(model, settings.force_tool_choice, self.meter, lambda text: None, wait))
+        settings, ledger = self.batch.plan.settings, self.batch.ledger
+        model = connect(self.spec, self.servers, settings.timeout, self.thinking, settings.context_tokens)
+        return ChatJudge(
+            Transport(
+                model,
+                settings.force_tool_choice,
+                self.meter,
+                lambda text: None,
+                ledger.wait_for_turn,
+                ledger.raise_if_stopped,
+            )
+        )
 
 
 def frozen_contexts(run: Run, host: Host) -> Iterator[Situation]:

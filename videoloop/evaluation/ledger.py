@@ -73,6 +73,10 @@ class Ledger:
             return (self.folder / ".stop").read_text(encoding="utf-8")
         return None
 
+    def raise_if_stopped(self) -> None:
+        if self.stopped():
+            raise Stopped
+
     def _check_cap(self, account: _Account) -> None:
         if self.spending_cap and account.dollars >= self.spending_cap:
             self.stop(f"The spending cap of ${self.spending_cap:g} is reached, so raise --spending-cap.")

@@ -11,7 +11,7 @@ from videoloop.evaluation.outcome import Variant
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Benchmark, Sample
 from videoloop.media.cache import fingerprint
-from videoloop.models.chat.providers import Servers
+from videoloop.models.providers import Servers
 from videoloop.runs import Run
 
 

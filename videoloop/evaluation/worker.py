@@ -63,6 +63,7 @@ class _Worker:
             base_url=self.batch.base_url,
             allow_unsandboxed=self.batch.allow_unsandboxed,
             before_request=self.batch.ledger.wait_for_turn,
+            raise_if_stopped=self.batch.ledger.raise_if_stopped,
         )
 
     def finish(self) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
@@ -10,13 +10,16 @@ from langchain_core.language_models import BaseChatModel
 from videoloop.errors import InputError
 from videoloop.events import Listener, Working
 from videoloop.media.urls import download, is_url, public_url
-from videoloop.models.chat.providers import checked_url
+from videoloop.models.casting import name_models, servers_for
+from videoloop.models.providers import GEMINI, OPENAI, checked_url
 from videoloop.runs import Home, Run
-from videoloop.settings import Settings
+from videoloop.settings import LOCAL, Settings
 from videoloop.text import well_formed
 from videoloop.usage import Spend
 
 PathLike = str | os.PathLike[str]
+
+SERVED_PROVIDERS = frozenset({GEMINI, OPENAI, LOCAL})
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Host:
     """Where callers' files may be. None allows any."""
     allow_unsandboxed: bool = False
     allow_urls: bool = False
+    providers: frozenset[str] | None = None
+    """Whose models callers may name. None allows any."""
     settings: Settings = field(default_factory=Settings)
     """Defaults for a new run."""
     run: Run | None = None
@@ -37,6 +42,8 @@ class Host:
     before_request: Callable[[bool], None] = lambda has_paid: None
     """May wait, to keep a batch under its rate limit. It is told whether the node has paid for a call yet."""
     after_call: Callable[[Spend], None] = lambda spend: None
+    raise_if_stopped: Callable[[], None] = lambda: None
+    """Ends a wait for a busy provider when the run's batch has been stopped."""
 
     @classmethod
     def configured(
@@ -72,6 +79,36 @@ class Host:
     @property
     def own_models(self) -> list[str]:
         return [name for name in ("model", "memory_model") if getattr(self, name) is not None]
+
+    def serving(self, settings: Settings, providers: Sequence[str] | None) -> "Host":
+        """For a graph, whose callers may be strangers."""
+        if isinstance(providers, str):
+            raise InputError("providers= takes a list of providers' names.")
+        if providers is None and (listed := os.environ.get("VIDEOLOOP_PROVIDERS")):
+            providers = listed.replace(",", " ").split()
+        allowed = SERVED_PROVIDERS if providers is None else frozenset(providers)
+        ambiguous = len(allowed - {LOCAL}) > 1 and not allowed <= SERVED_PROVIDERS
+        if self.base_url and ambiguous and not settings.providers:
+            raise InputError(
+                "base_url= would be sent the key of whichever provider a caller names. "
+                "Allow only one provider, or name that server's model in settings=."
+            )
+        return replace(self, settings=settings, providers=allowed)
+
+    def permit_models(self, settings: Settings) -> None:
+        """Comes before a client is built, which may download weights or use this machine's logins."""
+        if self.providers is None:
+            return
+        named, own = name_models(settings, self.model, self.memory_model), self.settings
+        for spec in {named.model, named.memory_model} - {own.model, own.memory_model}:
+            if spec and (provider := spec.partition(":")[0]) not in self.providers:
+                raise InputError(
+                    f"This server does not offer {provider} models. "
+                    "Its owner can allow them with providers= or VIDEOLOOP_PROVIDERS."
+                )
+        meant = servers_for(own, self.base_url).keys()
+        if meant and servers_for(named, self.base_url).keys() - meant:
+            raise InputError(f"This server's base URL is for {min(meant)} models only.")
 
     def permitted(self, given: PathLike) -> Path:
         """Links are followed before the check, which comes before anything reveals whether a file exists."""

@@ -68,6 +68,7 @@ def take_in(
     earlier = Earlier.open(request.follow, settings, host, reached) if request.follow else None
     if earlier:
         settings = earlier.with_its_words(settings)
+    host.permit_models(settings)
     settings, servers = choose_models(settings, host.model, host.memory_model, host.base_url, {})
     video = open_video(host.video_file(request.video, settings.language), host.home.cache)
     if earlier:

@@ -6,6 +6,9 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from langgraph.errors import GraphDrained
+from langgraph.runtime import get_runtime
+
 from videoloop.events import Notice
 from videoloop.graph.host import Host
 from videoloop.graph.sources import KEPT_OPEN, reopen_video, speech_of, stored_subtitles
@@ -18,6 +21,7 @@ from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
 from videoloop.models.casting import Casting, servers_for
+from videoloop.models.providers import within_limits
 from videoloop.models.roles import Image, Question, Roles
 from videoloop.runs import Run, RunStatus
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
@@ -31,10 +35,10 @@ class Session:
     def __init__(self, host: Host, run: Run, state: State, settings: Settings, tally: Tally) -> None:
         self.host = host
         self.run = run
-        self.settings = settings
+        self.settings = within_limits(settings)
         self.tally = tally
         self.record = run.record()
-        self.sizes = Sizes.of(settings)
+        self.sizes = Sizes.of(self.settings)
         self.filesystem = Filesystem(run.path, state["artifacts"])
         self._state = state
 
@@ -69,9 +73,16 @@ class Session:
 
     @cached_property
     def roles(self) -> Roles:
+        self.host.permit_models(self.settings)  # A caller's context can change them in mid-run.
         servers = self.record.servers | servers_for(self.settings, self.host.base_url)
         casting = Casting(
-            self.settings, servers, self._meter, self.progress, self.notify, self._before_request
+            self.settings,
+            servers,
+            self._meter,
+            self.progress,
+            self.notify,
+            self._before_request,
+            self._raise_if_stopped,
         )
         return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
 
@@ -121,6 +132,11 @@ class Session:
 
     def _before_request(self) -> None:
         self.host.before_request(self.tally.has_paid)
+
+    def _raise_if_stopped(self) -> None:
+        self.host.raise_if_stopped()
+        if get_runtime().drain_requested:
+            raise GraphDrained
 
     def _meter(self, role: Role, call: Spend) -> None:
         self.tally.add(role, call)

@@ -4,7 +4,6 @@ Native mode goes from prepare straight to finalize, whose forced answer is its o
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
@@ -41,13 +40,15 @@ def build_graph(
     folders: Sequence[PathLike] | None = None,
     allow_unsandboxed: bool = False,
     allow_urls: bool = False,
+    providers: Sequence[str] | None = None,
 ) -> Graph:
     """The agent as a LangGraph graph, to invoke, stream, serve or use as a subgraph.
 
     Its input has `video`, `question`, `options`, `subtitles`, `images` and `follow`, its context is
     `Settings`, and its output has the fields of `Result`. `settings` stands for whatever a context does not
     give, as under a parent graph with a context of its own. `folders` limits where the input's files may be,
-    and `allow_urls` lets callers make this machine fetch a video.
+    and `allow_urls` lets callers make this machine fetch a video. `providers` lists those whose models
+    callers may name: by default google_genai, openai and local.
     """
     host = Host.configured(
         home=home,
@@ -58,7 +59,7 @@ def build_graph(
         allow_unsandboxed=allow_unsandboxed,
         allow_urls=allow_urls,
     )
-    return wire(replace(host, settings=Settings.model_validate(settings or {})), checkpointer)
+    return wire(host.serving(Settings.model_validate(settings or {}), providers), checkpointer)
 
 
 def wire(host: Host, checkpointer: Checkpointer) -> Graph:

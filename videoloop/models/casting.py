@@ -1,7 +1,6 @@
 """Which model plays which role."""
 
 import functools
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,21 +9,21 @@ from langchain_core.language_models import BaseChatModel
 from videoloop.errors import InputError
 from videoloop.media.cache import Cache
 from videoloop.models.chat.analyst import ChatAnalyst
+from videoloop.models.chat.clients import connect
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
-from videoloop.models.chat.providers import (
-    DEFAULT_MODELS,
-    OPENAI,
-    Servers,
-    checked_url,
-    connect,
-    endpoint,
-    key_for,
-    model_name,
-)
 from videoloop.models.chat.transport import Transport
 from videoloop.models.embedded import embedded_roles, has_embedded_model
+from videoloop.models.providers import (
+    OLLAMA,
+    OPENAI,
+    PROVIDERS,
+    Servers,
+    model_name,
+    provider_named,
+    within_limits,
+)
 from videoloop.models.roles import Roles
 from videoloop.progress import Progress
 from videoloop.settings import LOCAL, Settings
@@ -35,8 +34,19 @@ Model = BaseChatModel | str
 
 
 def default_model() -> str:
-    return next(
-        (f"{provider}:{name}" for provider, name in DEFAULT_MODELS.items() if key_for(provider)), LOCAL
+    with_key = {name: row for name, row in PROVIDERS.items() if row.default_model and row.key()}
+    return next((f"{name}:{row.default_model}" for name, row in with_key.items()), LOCAL)
+
+
+def name_models(
+    settings: Settings, model: BaseChatModel | None, memory_model: BaseChatModel | None
+) -> Settings:
+    """Fills in the default model. An app's own model takes the place of a name, which is then unset."""
+    return settings.model_copy(
+        update={
+            "model": (settings.model or default_model()) if model is None else None,
+            "memory_model": settings.memory_model if memory_model is None else None,
+        }
     )
 
 
@@ -47,21 +57,14 @@ def choose_models(
     base_url: str | None,
     known: Servers,
 ) -> tuple[Settings, Servers]:
-    """Settings that name the models for good, and their servers, once it is clear that they can be used.
-
-    An app's own model takes the place of a name, which is then unset.
-    """
+    """Settings that name the models for good, and their servers, once it is clear that they can be used."""
     if base_url and model is None and not settings.model and not settings.memory_model:
         raise InputError("A base URL needs the name of a model on that server, as in --model openai:NAME.")
-    settings = settings.model_copy(
-        update={
-            "model": (settings.model or default_model()) if model is None else None,
-            "memory_model": settings.memory_model if memory_model is None else None,
-        }
-    )
+    settings = name_models(settings, model, memory_model)
     servers = known | servers_for(settings, base_url)
-    if OPENAI in settings.providers and OPENAI not in servers and (url := os.environ.get("OPENAI_BASE_URL")):
-        servers[OPENAI] = checked_url(url)
+    for name in settings.providers - servers.keys():
+        if url := provider_named(name).base_url():
+            servers[name] = url
     for chosen in (model or settings.model, memory_model or settings.memory_model):
         if chosen is not None:
             _check_usable(chosen, settings, servers)
@@ -76,17 +79,31 @@ def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
                 '(pip install ".[local]"), or set GOOGLE_API_KEY or OPENAI_API_KEY.'
             )
         return
-    if isinstance(model, str):
-        endpoint(model, servers)
-    name = model.partition(":")[2] if isinstance(model, str) else model_name(model)
-    if settings.max_cost and price(name, Spend()) is None:
-        raise InputError(f"The price of {name} is not known, so a cost limit cannot hold. Use --max-tokens.")
+    client = _client(model, within_limits(settings), servers)
+    if settings.max_cost and price(client, Spend()) is None:
+        raise InputError(
+            f"The price of {model_name(client)} is not known, so a cost limit cannot hold. Use --max-tokens."
+        )
+
+
+def _client(model: Model, settings: Settings, servers: Servers) -> BaseChatModel:
+    if not isinstance(model, str):
+        return model
+    return connect(model, servers, settings.timeout, settings.thinking, settings.context_tokens)
 
 
 def servers_for(settings: Settings, base_url: str | None) -> Servers:
-    """With a model of each provider, the base URL is the OpenAI-compatible one's."""
-    owners = {OPENAI} & settings.providers or settings.providers
-    return dict.fromkeys(owners, base_url) if base_url else {}
+    """A base URL is one provider's, so that no other's key goes there. Of two, the self-hosted one has it."""
+    if not base_url:
+        return {}
+    named = settings.providers
+    owners = named & {OPENAI} or named & {OLLAMA} or named
+    if len(owners) > 1:
+        raise InputError(
+            f"The base URL could be {' or '.join(sorted(owners))}'s, and the other's key must not go there. "
+            "Give it in that provider's own variable instead, such as ANTHROPIC_BASE_URL."
+        )
+    return dict.fromkeys(owners, base_url)
 
 
 @dataclass(frozen=True)
@@ -97,6 +114,7 @@ class Casting:
     progress: Progress
     notify: Callable[[str], None]
     before_request: Callable[[], None]
+    raise_if_stopped: Callable[[], None]
 
     def roles(self, model: BaseChatModel | None, memory_model: BaseChatModel | None, cache: Cache) -> Roles:
         main = model or self.settings.model
@@ -111,8 +129,7 @@ class Casting:
         settings = self.settings
         if model == LOCAL:
             return embedded_roles(self.meter, cache, self.progress)
-        if isinstance(model, str):
-            model = connect(model, self.servers, settings.timeout, settings.thinking)
+        model = _client(model, settings, self.servers)
         return Roles(
             ChatPolicy(self._transport(model, "policy"), settings),
             ChatAnalyst(self._transport(model, "analyst"), Sizes.of(settings)),
@@ -121,4 +138,11 @@ class Casting:
 
     def _transport(self, model: BaseChatModel, role: Role) -> Transport:
         meter = functools.partial(self.meter, role)
-        return Transport(model, self.settings.force_tool_choice, meter, self.notify, self.before_request)
+        return Transport(
+            model,
+            self.settings.force_tool_choice,
+            meter,
+            self.notify,
+            self.before_request,
+            self.raise_if_stopped,
+        )

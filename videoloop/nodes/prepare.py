@@ -13,7 +13,7 @@ from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import INPUTS, Filesystem
 from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.memory.manifest import Manifest
-from videoloop.models.chat.providers import model_name
+from videoloop.models.providers import model_name
 from videoloop.request import Request
 from videoloop.result import Result
 from videoloop.runs import Run

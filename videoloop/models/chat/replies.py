@@ -3,19 +3,22 @@
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel, ValidationError
 
 from videoloop.errors import VideoLoopError, explain
 from videoloop.models.chat.prompting import tool_schema
-from videoloop.models.chat.providers import model_name
 from videoloop.models.chat.transport import Blocked, Prompt, Transport
+from videoloop.models.providers import model_name
 from videoloop.text import excerpt, well_formed
 
+# Far deeper than any tool's schema, and far short of what would exhaust the stack.
+MAX_NESTING = 20
 ASKS = 4
-_TRUNCATED = {"length", "max_tokens"}
+_TRUNCATED = {"length", "max_tokens", "model_context_window_exceeded"}
+_BROKEN_OFF = {"error", "incomplete"}
 _FILTERED = {
     "content_filter",
     "refusal",
@@ -41,9 +44,9 @@ class _Unusable(Exception):
 
 def ask_for_text(transport: Transport, prompt: Prompt) -> str:
     def text_of(reply: AIMessage) -> str:
-        if not reply.text.strip():
+        if not (text := well_formed(str(reply.text)).strip()):
             raise _Unusable("it was empty")
-        return well_formed(reply.text.strip())
+        return text
 
     return _ask(transport, prompt, text_of, "Reply in text.")
 
@@ -62,26 +65,42 @@ def ask_for_call(transport: Transport, prompt: Prompt, tools: Mapping[str, type[
         if name not in tools:
             raise _Unusable(f"{excerpt(name, 50)!r} is not on offer")
         try:
-            return tools[name].model_validate(well_formed(arguments))
+            # Twice, because validation unpacks lists that were sent as JSON strings.
+            unpacked = tools[name].model_validate(_cleaned(arguments))
+            return tools[name].model_validate(
+                _cleaned(unpacked.model_dump(exclude_unset=True, warnings=False))
+            )
         except ValidationError as error:
             raise _Unusable(f"{name} had bad arguments ({explain(error)})") from None
+        except (RecursionError, ValueError):
+            raise _Unusable(f"{name} had arguments nested too deeply") from None
 
     offered = replace(prompt, tools=[tool_schema(name, arguments) for name, arguments in tools.items()])
     return _ask(transport, offered, call_of, f"Make exactly one tool call: {' or '.join(tools)}.")
+
+
+def _cleaned(arguments: dict[str, Any]) -> dict[str, Any]:
+    level: list[Any] = [arguments]
+    for _ in range(MAX_NESTING):
+        containers = [value.values() if isinstance(value, dict) else value for value in level]
+        level = [item for items in containers for item in items if isinstance(item, dict | list)]
+    if level:
+        raise RecursionError
+    return well_formed(arguments)
 
 
 def _ask(transport: Transport, prompt: Prompt, read: Callable[[AIMessage], Usable], wanted: str) -> Usable:
     name, asked = model_name(transport.model), prompt
     for _ in range(ASKS):
         reply = transport.send(asked)
-        ending = _ending(reply)
-        if ending in _FILTERED:
-            raise Blocked(f"{name} failed: its content filter blocked the request ({ending}).")
+        endings = _endings(reply)
+        if filtered := endings & _FILTERED:
+            raise Blocked(f"{name} failed: its content filter blocked the request ({min(filtered)}).")
         try:
             # Checked first, because a call that was cut off can still parse.
-            if ending in _TRUNCATED:
+            if endings & _TRUNCATED:
                 raise _Unusable("it was cut off at the length limit, so be briefer")
-            if ending == "error":
+            if endings & _BROKEN_OFF:
                 raise _Unusable("the provider broke it off")
             return read(reply)
         except _Unusable as unusable:
@@ -94,8 +113,10 @@ def _ask(transport: Transport, prompt: Prompt, read: Callable[[AIMessage], Usabl
     )
 
 
-def _ending(reply: AIMessage) -> str:
+def _endings(reply: AIMessage) -> set[str]:
+    """Why the reply ended, in LangChain's word and in the provider's. Not every client gives both."""
     metadata = reply.response_metadata
     if reply.additional_kwargs.get("refusal") or (metadata.get("prompt_feedback") or {}).get("block_reason"):
-        return "refusal"
-    return str(metadata.get("finish_reason") or metadata.get("stop_reason")).lower()
+        return {"refusal"}
+    names = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
+    return {str(metadata.get(name)).lower() for name in names}

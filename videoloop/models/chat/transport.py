@@ -1,46 +1,35 @@
 """One call to a chat model, with the only retries there are."""
 
-import base64
-import itertools
-import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import tenacity
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage
 from pydantic import SecretStr
 
 from videoloop.errors import VideoLoopError
-from videoloop.models.chat.faults import Fault, diagnose
+from videoloop.models.chat.clients import refusals_of
+from videoloop.models.chat.faults import Fault, Kind, Refusal, diagnose
 from videoloop.models.chat.pricing import spend_of
-from videoloop.models.chat.prompting import Part
-from videoloop.models.chat.providers import GEMINI, OPENAI, model_name, provider_of
+from videoloop.models.chat.wire import Prompt as Prompt
+from videoloop.models.chat.wire import invoke
+from videoloop.models.providers import OTHER, model_name, provider_of
 from videoloop.redaction import redact
-from videoloop.settings import Detail
 from videoloop.text import excerpt
 from videoloop.usage import Spend
 
-ATTEMPTS = 6
+# With the backoff, 12 attempts take five minutes and 6 take 16 seconds.
+ATTEMPTS: dict[Kind, int] = {"busy": 12, "passing": 6, "blocked": 1, "fatal": 1}
 LONGEST_WAIT_SECONDS = 300
-_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, jitter=0.25)
-
-# Ids of the clients whose server has refused a forced tool choice. At worst, a reused id is asked politely.
-_unforceable: set[int] = set()
+ALL_WAITS_SECONDS = 600
+STOP_POLL_SECONDS = 0.25
+_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
 
 
 class Blocked(VideoLoopError):
     """The provider's content filter refused the request or the reply."""
-
-
-@dataclass(frozen=True)
-class Prompt:
-    system: str
-    parts: Sequence[Part]
-    detail: Detail
-    tools: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -50,19 +39,23 @@ class Transport:
     meter: Callable[[Spend], None]
     notify: Callable[[str], None]
     before_request: Callable[[], None]
+    raise_if_stopped: Callable[[], None] = lambda: None
+    """Called throughout a wait, since Ctrl-C reaches only the main thread."""
 
     def send(self, prompt: Prompt) -> AIMessage:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_worth_retrying),
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
-            wait=self._wait,
+            retry=tenacity.retry_if_exception_type(Fault),
+            wait=_next_wait,
+            stop=_gives_up,
+            before_sleep=self._announce,
+            sleep=self._sleep,
             reraise=True,
         )
         try:
             return retrying(self._attempt, prompt)
         except Fault as fault:
             advice = fault.advice
-            if fault.retry_after:
+            if (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
                 advice = f"The provider asks for a wait of {fault.retry_after:.0f} s."
             kind = Blocked if fault.kind == "blocked" else VideoLoopError
             message = f"{model_name(self.model)} failed: {self._safe(fault.cause).rstrip('.')}. {advice}"
@@ -70,39 +63,31 @@ class Transport:
         raise kind(message.strip())
 
     def _attempt(self, prompt: Prompt) -> AIMessage:
-        provider = provider_of(self.model)
-        forced = self.force_tool_choice and id(self.model) not in _unforceable
-        bound = (
-            self.model.bind_tools(prompt.tools, **_forcing(provider) if forced else {})
-            if prompt.tools
-            else self.model
-        )
-        messages = [SystemMessage(prompt.system), HumanMessage(_content(prompt, provider))]
-        # Gemini sends this only when it is given call by call.
-        options: dict[str, Any] = (
-            {"media_resolution": f"MEDIA_RESOLUTION_{prompt.detail.upper()}"} if provider == GEMINI else {}
-        )
+        refusals = refusals_of(self.model)
+        # A copy, because another thread may learn of the same refusal while this request is under way.
+        without: set[Refusal] = refusals | (set() if self.force_tool_choice else {"forced-tool-choice"})
         self.before_request()
         started = time.monotonic()
         try:
-            reply = bound.invoke(messages, **options)
+            reply = invoke(self.model, prompt, without)
         except Exception as error:
-            fault = diagnose(error, known_client=provider is not None)
-            if fault.kind != "tool-choice" or not forced:
+            fault = diagnose(error, known_client=provider_of(self.model) is not OTHER)
+            if fault.refused is None or fault.refused in without:
                 raise fault from None
-            _unforceable.add(id(self.model))
+            refusals.add(fault.refused)
             return self._attempt(prompt)
-        sent = [prompt.system, json.dumps(prompt.tools), *prompt.parts]
-        self.meter(spend_of(sent, prompt.detail, reply, time.monotonic() - started, model_name(self.model)))
+        self.meter(spend_of(self.model, prompt, reply, time.monotonic() - started))
         return reply
 
-    def _wait(self, attempt: tenacity.RetryCallState) -> float:
-        fault = attempt.outcome.exception() if attempt.outcome else None
-        assert isinstance(fault, Fault)
-        wait = _BACKOFF(attempt) * fault.patience if fault.retry_after is None else fault.retry_after
-        if attempt.attempt_number < ATTEMPTS:
-            self.notify(f"Trying again in {wait:.1f} s: {excerpt(self._safe(fault.cause), 120)}")
-        return wait
+    def _announce(self, attempt: tenacity.RetryCallState) -> None:
+        cause = excerpt(self._safe(_fault_of(attempt).cause), 200)
+        self.notify(f"Trying again in {attempt.upcoming_sleep:.1f} s: {cause}")
+
+    def _sleep(self, seconds: float) -> None:
+        while seconds > 0:
+            self.raise_if_stopped()
+            time.sleep(min(seconds, STOP_POLL_SECONDS))
+            seconds -= STOP_POLL_SECONDS
 
     def _safe(self, text: str) -> str:
         keys = [
@@ -111,27 +96,21 @@ class Transport:
         return excerpt(redact(text, *keys), 500)
 
 
-def _forcing(provider: str | None) -> dict[str, Any]:
-    return {"tool_choice": "any", **({"parallel_tool_calls": False} if provider == OPENAI else {})}
+def _next_wait(attempt: tenacity.RetryCallState) -> float:
+    """A provider that keeps asking for short waits gets longer ones. One that asks for none gets none."""
+    asked = _fault_of(attempt).retry_after
+    return 0 if asked == 0 else max(asked or 0, _BACKOFF(attempt))
 
 
-def _worth_retrying(error: BaseException) -> bool:
+def _gives_up(attempt: tenacity.RetryCallState) -> bool:
     return (
-        isinstance(error, Fault)
-        and error.kind == "passing"
-        and (error.retry_after or 0) <= LONGEST_WAIT_SECONDS
+        attempt.attempt_number >= ATTEMPTS[_fault_of(attempt).kind]
+        or attempt.upcoming_sleep > LONGEST_WAIT_SECONDS
+        or attempt.idle_for + attempt.upcoming_sleep > ALL_WAITS_SECONDS
     )
 
 
-def _content(prompt: Prompt, provider: str | None) -> list[str | dict[Any, Any]]:
-    blocks: list[str | dict[Any, Any]] = []
-    detail = {"detail": prompt.detail} if provider == OPENAI else {}
-    for is_text, parts in itertools.groupby(prompt.parts, key=lambda part: isinstance(part, str)):
-        if is_text:
-            blocks.append({"type": "text", "text": "\n\n".join(map(str, parts))})
-            continue
-        for image in parts:
-            assert not isinstance(image, str)
-            url = f"data:image/jpeg;base64,{base64.b64encode(image.jpeg).decode()}"
-            blocks.append({"type": "image_url", "image_url": {"url": url, **detail}})
-    return blocks
+def _fault_of(attempt: tenacity.RetryCallState) -> Fault:
+    fault = attempt.outcome.exception() if attempt.outcome else None
+    assert isinstance(fault, Fault)
+    return fault

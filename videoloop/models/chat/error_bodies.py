@@ -1,0 +1,116 @@
+"""A provider's error reply, recovered from whichever exception its client raised."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from videoloop.errors import explain
+from videoloop.text import one_line, well_formed
+
+Json = dict[str, Any]
+
+YEAR_SECONDS = 365 * 86_400
+
+
+@dataclass(frozen=True)
+class Quota:
+    """One of Gemini's quotas that a request went over."""
+
+    name: str
+    limit: str | None
+
+
+@dataclass(frozen=True)
+class ErrorBody:
+    status: int | None
+    message: str
+    codes: frozenset[str]
+    """Its `code`, `type` and `status`, in lower case. Providers differ in which one tells most."""
+    parameter: str
+    quotas: list[Quota]
+    retry_after: float | None
+
+    @classmethod
+    def of(cls, error: BaseException) -> "ErrorBody":
+        body = next(filter(None, map(_body, causes(error))), {})
+        statuses = [status for link in causes(error) for status in _statuses(link)] + [body.get("code")]
+        message = str(body.get("message") or explain(error))
+        # OpenRouter says only "Provider returned error", and passes on the host's reply as a string.
+        metadata = _object(body.get("metadata"))
+        if raw := metadata.get("raw"):
+            body = body | (upstream := _unwrapped(raw))
+            message = f"{metadata.get('provider_name') or message}: {upstream.get('message') or raw}"
+        details = _objects(body.get("details"))
+        return cls(
+            status=next(
+                (int(code) for code in statuses if isinstance(code, int) and 400 <= code < 600), None
+            ),
+            message=one_line(well_formed(message)),
+            codes=frozenset(str(body[name]).lower() for name in ("code", "type", "status") if body.get(name)),
+            parameter=str(body.get("param") or ""),
+            quotas=[
+                Quota(str(violation.get("quotaId")), violation.get("quotaValue"))
+                for detail in details
+                for violation in _objects(detail.get("violations"))
+            ],
+            retry_after=next(
+                (max(0.0, wait) for wait in _waits(error, details) if abs(wait) < YEAR_SECONDS), None
+            ),
+        )
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _body(error: BaseException) -> Json:
+    """Most SDKs have `body`, Gemini's has `details`, and an error inside a 200 is the first argument."""
+    places = [getattr(error, "body", None), getattr(error, "details", None), *error.args[:1]]
+    return next(filter(None, map(_unwrapped, places)), {})
+
+
+def _unwrapped(body: object) -> Json:
+    if isinstance(body, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            body = json.loads(body)
+    outer = _object(dict(body) if isinstance(body, BaseModel) else body)
+    return _object(outer.get("error")) or outer
+
+
+def _statuses(error: BaseException) -> list[object]:
+    from_boto = _object(_object(getattr(error, "response", None)).get("ResponseMetadata"))
+    return [
+        getattr(error, "status_code", None),
+        getattr(error, "code", None),
+        from_boto.get("HTTPStatusCode"),
+    ]
+
+
+def _waits(error: BaseException, details: list[Json]) -> Iterator[float]:
+    """From the header, in seconds or as a date, or from where Gemini puts it in the body."""
+    for link in causes(error):
+        headers = getattr(getattr(link, "response", link), "headers", None)
+        if isinstance(headers, Mapping) and (header := headers.get("retry-after")):
+            with contextlib.suppress(ValueError):
+                yield float(header)
+            with contextlib.suppress(ValueError, OverflowError):
+                yield parsedate_to_datetime(header).timestamp() - time.time()
+    for detail in details:
+        with contextlib.suppress(ValueError):
+            yield float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds it down.
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[Json]:
+    return [_object(item) for item in value] if isinstance(value, list) else []

@@ -1,0 +1,76 @@
+"""A prompt as the messages and options that a particular client takes."""
+
+import base64
+import itertools
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+from videoloop.models.chat.faults import Refusal
+from videoloop.models.chat.prompting import Part
+from videoloop.models.providers import Options, provider_of
+from videoloop.settings import Detail
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    parts: Sequence[Part]
+    detail: Detail
+    tools: Sequence[dict[str, Any]] = ()
+    repeated: int = 0
+    """How many of the first parts later calls will repeat, which makes them worth caching."""
+
+    @property
+    def everything(self) -> list[Part]:
+        return [self.system, json.dumps(self.tools), *self.parts]
+
+
+def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -> AIMessage:
+    provider, profile = provider_of(model), model.profile or {}
+    options = provider.call_options(prompt.detail)
+    if provider.has_responses_route:
+        model, storage = _routed(model, prompt, without)
+        options |= storage
+
+    # A write to the cache costs extra, so only what will be read again is marked.
+    cached: list[Options] = []
+    parts, image_options = prompt.parts, provider.image_options(prompt.detail)
+    if provider.takes_cache_marks(profile) and "cache-marks" not in without:
+        options |= provider.cache_options
+        if cached := _blocks(parts[: prompt.repeated], image_options):
+            cached[-1] |= provider.cache_mark
+            parts = parts[prompt.repeated :]
+    messages = [SystemMessage(prompt.system), HumanMessage([*cached, *_blocks(parts, image_options)])]
+
+    if not prompt.tools:
+        return model.invoke(messages, **options)
+    forced = "forced-tool-choice" not in without and profile.get("tool_choice", True)
+    forcing: Options = {"tool_choice": "any", **provider.forcing_options} if forced else {}
+    return model.bind_tools(prompt.tools, **forcing).invoke(messages, **options)
+
+
+def _routed(model: Any, prompt: Prompt, without: Collection[Refusal]) -> tuple[BaseChatModel, Options]:
+    """/responses keeps what it is sent unless told not to. Other servers' chat routes refuse the option."""
+    if "chat-completions" in without:
+        model = model.model_copy(update={"use_responses_api": True})
+    stores = model.store is None and model._use_responses_api({"tools": prompt.tools})
+    return model, {"store": False} if stores else {}
+
+
+def _blocks(parts: Sequence[Part], image_options: Options) -> list[Options]:
+    """Images go as `image_url`, which every client takes. Not all take LangChain's own image block."""
+    blocks: list[Options] = []
+    for is_text, group in itertools.groupby(parts, key=lambda part: isinstance(part, str)):
+        if is_text:
+            blocks.append({"type": "text", "text": "\n\n".join(map(str, group))})
+            continue
+        for image in group:
+            assert not isinstance(image, str)
+            url = f"data:image/jpeg;base64,{base64.b64encode(image.jpeg).decode()}"
+            blocks.append({"type": "image_url", "image_url": {"url": url, **image_options}})
+    return blocks

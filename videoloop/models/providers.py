@@ -1,0 +1,243 @@
+"""What we know about particular providers. One that has no row here gets the defaults of `Provider`."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from videoloop.errors import InputError
+from videoloop.settings import Detail, Settings
+
+GEMINI, OPENAI, OLLAMA = "google_genai", "openai", "ollama"
+
+Options = dict[str, Any]
+Servers = dict[str, str]
+"""Base URLs by provider."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Everything that a client is built from."""
+
+    provider: str
+    model: str
+    key: str | None = field(repr=False)
+    base_url: str | None
+    timeout: float
+    thinking: str | None
+    context_tokens: int | None
+
+
+def _usual(to: Connection) -> Options:
+    """The client's own retries are off, because `Transport` has the only ones."""
+    return {
+        "api_key": to.key,
+        "base_url": to.base_url,
+        "timeout": to.timeout,
+        "reasoning_effort": to.thinking,
+        "max_retries": 0,
+    }
+
+
+def _gemini(to: Connection) -> Options:
+    return _usual(to) | {"max_retries": 1}  # This client counts attempts.
+
+
+def _openai(to: Connection) -> Options:
+    """Many other servers lack /responses, so they get it only once they ask for it."""
+    return _usual(to) | {"use_responses_api": not to.base_url}
+
+
+def _azure(to: Connection) -> Options:
+    return _usual(to) | {"base_url": None, "azure_endpoint": to.base_url}
+
+
+def _ollama(to: Connection) -> Options:
+    return {
+        "base_url": to.base_url,
+        "client_kwargs": {"timeout": to.timeout},
+        "reasoning": to.thinking,
+        "num_ctx": to.context_tokens,
+    }
+
+
+def _openrouter(to: Connection) -> Options:
+    return _usual(to) | {
+        "timeout": math.ceil(to.timeout * 1000),
+        "reasoning_effort": None,
+        "reasoning": to.thinking and {"effort": to.thinking},
+    }
+
+
+def _bedrock(to: Connection) -> Options:
+    return _usual(to) | {"timeout": math.ceil(to.timeout), "base_url": None, "endpoint_url": to.base_url}
+
+
+def _caches_explicitly(profile: Mapping[str, Any]) -> bool:
+    return isinstance(cache := profile.get("cache"), dict) and "explicit" in cache
+
+
+@dataclass(frozen=True)
+class Provider:
+    module: str | None = None
+    """The LangChain package, as it is imported."""
+    llm_type: str | None = None
+    """Recognises an instance of the client, also when an app made it."""
+    key_variables: tuple[str, ...] = ()
+    needs_key: bool = False
+    """If not, the client finds its own credentials, and `key_variables` only tells `doctor` of them."""
+    url_variables: tuple[str, ...] = ()
+    """These count as a base URL."""
+    default_model: str | None = None
+    client_options: Callable[[Connection], Options] = _usual
+    call_options: Callable[[Detail], Options] = lambda detail: {}
+    image_options: Callable[[Detail], Options] = lambda detail: {}
+    forcing_options: Mapping[str, Any] = field(default_factory=dict)
+    """Sent with a forced tool choice."""
+    has_responses_route: bool = False
+    takes_cache_marks: Callable[[Mapping[str, Any]], bool] = lambda profile: False
+    """Given LangChain's profile of the model."""
+    cache_mark: Mapping[str, Any] = field(default_factory=dict)
+    """Added to the block that ends the part of a prompt to cache."""
+    cache_options: Mapping[str, Any] = field(default_factory=dict)
+    """Turns off the caching of everything else."""
+    max_images: int | None = None
+    context_tokens: int | None = None
+    """The default for a server that must be told its context size."""
+    price_list: str | None = None
+    """The provider's id in genai-prices, if the model's name does not show it."""
+    is_free: bool = False
+
+    def key(self) -> str | None:
+        return _first_set(self.key_variables)
+
+    def base_url(self) -> str | None:
+        return checked_url(url) if (url := _first_set(self.url_variables)) else None
+
+
+_OPENAI_PROTOCOL: Options = {
+    "module": "langchain_openai",
+    "needs_key": True,
+    "image_options": lambda detail: {"detail": detail},
+    "has_responses_route": True,
+    "takes_cache_marks": _caches_explicitly,
+    "cache_mark": {"prompt_cache_breakpoint": {"mode": "explicit"}},
+    "cache_options": {"prompt_cache_options": {"mode": "explicit"}},
+}
+_BEDROCK: Options = {
+    "module": "langchain_aws",
+    "client_options": _bedrock,
+    "max_images": 20,
+    "price_list": "aws",
+}
+
+# The first with a default model and a key is used when no model is named.
+PROVIDERS = {
+    GEMINI: Provider(
+        module="langchain_google_genai",
+        llm_type="chat-google-generative-ai",
+        key_variables=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+        needs_key=True,
+        default_model="gemini-3.8-flash",
+        client_options=_gemini,
+        # The client sends this only when it is given call by call.
+        call_options=lambda detail: {"media_resolution": f"MEDIA_RESOLUTION_{detail.upper()}"},
+    ),
+    OPENAI: Provider(
+        **_OPENAI_PROTOCOL,
+        llm_type="openai-chat",
+        key_variables=("OPENAI_API_KEY",),
+        url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        default_model="gpt-6.1-terra",
+        client_options=_openai,
+        forcing_options={"parallel_tool_calls": False},
+    ),
+    # Given no key, this client would send OpenAI's.
+    "azure_openai": Provider(
+        **_OPENAI_PROTOCOL,
+        llm_type="azure-openai-chat",
+        key_variables=("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        url_variables=("AZURE_OPENAI_ENDPOINT",),
+        client_options=_azure,
+    ),
+    "anthropic": Provider(
+        module="langchain_anthropic",
+        llm_type="anthropic-chat",
+        key_variables=("ANTHROPIC_API_KEY",),
+        needs_key=True,
+        url_variables=("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"),
+        forcing_options={"parallel_tool_calls": False},
+        takes_cache_marks=lambda profile: True,
+        cache_mark={"cache_control": {"type": "ephemeral"}},
+        max_images=100,
+    ),
+    OLLAMA: Provider(
+        module="langchain_ollama",
+        llm_type="chat-ollama",
+        key_variables=("OLLAMA_API_KEY",),
+        client_options=_ollama,
+        call_options=lambda detail: {"stream": False},  # This client ignores `disable_streaming`.
+        context_tokens=32_768,
+        is_free=True,
+    ),
+    "openrouter": Provider(
+        module="langchain_openrouter",
+        llm_type="openrouter-chat",
+        key_variables=("OPENROUTER_API_KEY",),
+        needs_key=True,
+        url_variables=("OPENROUTER_API_BASE",),
+        client_options=_openrouter,
+        call_options=lambda detail: {"retries": None},  # Otherwise its SDK retries for an hour.
+    ),
+    "bedrock_converse": Provider(
+        **_BEDROCK,
+        llm_type="amazon_bedrock_converse_chat",
+        key_variables=("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE"),
+    ),
+    "bedrock": Provider(**_BEDROCK, llm_type="amazon_bedrock_chat"),
+    "google_vertexai": Provider(
+        module="langchain_google_vertexai",
+        llm_type="vertexai",
+        key_variables=("GOOGLE_APPLICATION_CREDENTIALS",),
+    ),
+}
+OTHER = Provider()
+
+
+def provider_named(name: str) -> Provider:
+    return PROVIDERS.get(name, OTHER)
+
+
+def provider_of(model: BaseChatModel) -> Provider:
+    return next((row for row in PROVIDERS.values() if row.llm_type == model._llm_type), OTHER)
+
+
+def model_name(model: BaseChatModel) -> str:
+    names = (getattr(model, name, None) for name in ("model_name", "model", "model_id"))
+    return str(next(filter(None, names), type(model).__name__))
+
+
+def within_limits(settings: Settings) -> Settings:
+    """Takes the limits that `settings` leaves unset from the providers that it names."""
+    rows = [provider_named(name) for name in settings.providers]
+    unset = [limit for limit in ("max_images", "context_tokens") if getattr(settings, limit) is None]
+    limits = {
+        limit: min(filter(None, (getattr(row, limit) for row in rows)), default=None) for limit in unset
+    }
+    return settings.model_copy(update=limits)
+
+
+def checked_url(url: str) -> str:
+    if not re.fullmatch(r"https?://(\[[0-9A-Fa-f:.]+\]|[^/\[\]:\s]+)(:[^/\s]+)?(/\S*)?", url):
+        raise InputError("The base URL must look like http://localhost:11434/v1.")
+    if "@" in url.split("/")[2] or "?" in url:
+        raise InputError("The base URL is stored with the run, so it cannot hold a password or a query.")
+    return url
+
+
+def _first_set(variables: tuple[str, ...]) -> str | None:
+    return next(filter(None, (os.environ.get(name, "").strip() for name in variables)), None)
