@@ -2,12 +2,16 @@
 
 import random
 import re
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from support.killing import spawn
+from support.process import wait_until
 from support.provider import SPECS, Provider, Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, edit, execute, transcribe
 from videoloop import Settings, ask, resume
+from videoloop.graph.checkpoints import open_checkpoints
+from videoloop.runs import Home
 
 RUNS = 50
 FAULTS = [
@@ -39,6 +43,17 @@ def investigation():
     return Script(policy, orchestrator=lambda sent: edit(append(sent.section("newest_step"))))
 
 
+def wait_for_step(run, step, child):
+    wait_until(lambda: run.status().steps >= step or not child.is_alive())
+
+
+def checkpointed_steps(run):
+    if not run.status().steps:
+        return 0
+    with open_checkpoints(run.path) as checkpoints:
+        return checkpoints.get({"configurable": {"thread_id": "run"}})["channel_values"]["steps"]
+
+
 def test_every_run_ends_with_the_undisturbed_result(minute, captions, home):
     def outcome(result):
         return result.model_dump(include={"status", "answer", "evidence", "steps", "unread"})
@@ -54,17 +69,21 @@ def test_every_run_ends_with_the_undisturbed_result(minute, captions, home):
                 "base_url": server.url,
                 "settings": Settings(model=kills.choice([*SPECS.values()])),
             }
-            for patience in [kills.uniform(0, 1), kills.uniform(0, 1), *[120] * 5]:
-                begun = (home / "runs" / run_id / "run.json").exists()
+            run = Home.at().run(run_id)
+            # The first kill comes at any time, and the second once a chosen step has been checkpointed.
+            for attempt in range(7):
+                begun = run.exists()
                 child = (
                     spawn("resume", run_id)
                     if begun
                     else spawn("ask", minute, "What?", run_id=run_id, **given)
                 )
-                child.join(patience)
-                killed += child.is_alive()
+                if attempt == 1:
+                    wait_for_step(run, kills.randint(1, len(STEPS) - 1), child)
+                child.join(kills.uniform(0, (1, 0.05)[attempt]) if attempt < 2 else 120)
                 child.kill()
                 child.join()
+                killed += child.exitcode == -signal.SIGKILL and 0 < checkpointed_steps(run) <= len(STEPS)
                 if child.exitcode == 0:
                     break
             return outcome(resume(run_id)), killed
@@ -79,4 +98,5 @@ def test_every_run_ends_with_the_undisturbed_result(minute, captions, home):
 
     assert expected["answer"].count(" | ") == len(STEPS) - 1
     assert list(outcomes) == [expected] * RUNS
-    assert sum(kills) > 0
+    # A kill before the first step loses nothing, and so proves nothing.
+    assert sum(map(bool, kills)) >= RUNS // 2
