@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -14,6 +14,17 @@ from pydantic import BaseModel
 from videoloop.errors import InputError, explain
 
 Stored = TypeVar("Stored", bound=BaseModel)
+Content = TypeVar("Content")
+
+RESTORE_RUN = "Restore it from a backup, or remove the run and ask again."
+
+
+class DamagedFile(InputError):
+    """A stored file no longer holds what was written to it."""
+
+    @classmethod
+    def at(cls, path: Path, cause: str, advice: str = RESTORE_RUN) -> "DamagedFile":
+        return cls(f"{path} is damaged ({cause}). {advice}")
 
 
 @contextmanager
@@ -47,11 +58,23 @@ def link_or_copy(source: Path | str, target: Path | str) -> None:
             shutil.copyfileobj(content, file)
 
 
-def read_stored(path: Path, kind: type[Stored], known_format: int) -> Stored:
+def read_file(path: Path, parse: Callable[[bytes], Content], advice: str = RESTORE_RUN) -> Content:
+    """`parse` raises ValueError for content that we cannot have written."""
+    content = path.read_bytes()
     try:
-        stored = json.loads(path.read_bytes())
-        if not isinstance(stored, dict) or stored.get("format", known_format) == known_format:
-            return kind.model_validate(stored)
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {explain(error)}") from None
-    raise InputError(f"{path} was stored by a newer VideoLoop. Upgrade to open it.")
+        return parse(content)
+    except (ValueError, RecursionError) as error:
+        raise DamagedFile.at(path, explain(error) if content else "it is empty", advice) from None
+
+
+def read_stored(path: Path, kind: type[Stored], known_format: int, advice: str = RESTORE_RUN) -> Stored:
+    """For a JSON file that states its format."""
+
+    def parse(content: bytes) -> Stored | None:
+        stored = json.loads(content.decode())
+        stated = stored.get("format") if isinstance(stored, dict) else None
+        return None if isinstance(stated, int) and stated > known_format else kind.model_validate(stored)
+
+    if (stored := read_file(path, parse, advice)) is None:
+        raise InputError(f"{path} was stored by a newer VideoLoop. Upgrade to open it.")
+    return stored

@@ -1,6 +1,5 @@
 """A run's past, read from its plain files."""
 
-import json
 from typing import Any
 
 from videoloop.memory.filesystem import ACTION, MEMORY, OBSERVATION, Filesystem
@@ -24,7 +23,7 @@ def steps_taken(run: Run) -> list[dict[str, Any]]:
     return [
         {
             "step": number,
-            **json.loads(filesystem.read_text(f"{folder}/{ACTION}")),
+            **filesystem.read_action(folder).model_dump(mode="json", exclude_unset=True),
             "observation": filesystem.read_text(f"{folder}/{OBSERVATION}"),
         }
         for number, folder in enumerate(folders, 1)
@@ -33,4 +32,4 @@ def steps_taken(run: Run) -> list[dict[str, Any]]:
 
 def last_memory(run: Run) -> str:
     filesystem = Filesystem(run.path, run.status().artifacts)
-    return filesystem.read_text(path) if (path := filesystem.latest(MEMORY)) else ""
+    return filesystem.read_memory_text(path) if (path := filesystem.latest(MEMORY)) else ""

@@ -1,5 +1,7 @@
 """The commands that look after stored runs: runs, show and remove."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -21,10 +23,8 @@ def runs(as_json: bool) -> None:
 
     rows = []
     for run in Home.at().runs():
-        try:
+        with _skipped_on_error(run):
             rows.append(_outline(run))
-        except InputError as error:
-            click.echo(printable(f"Skipped {run.id}: {error}"), err=True)
     rows.sort(key=lambda row: row["created"], reverse=True)
     if as_json:
         print_json({"runs": rows})
@@ -104,14 +104,29 @@ def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
     chosen = [home.run(run_id) for run_id in run_ids]
     for run in chosen:
         run.check_exists()
-    if finished:
-        chosen += [run for run in home.runs() if run.status().result]
     for run in dict.fromkeys(chosen):
-        run.remove()
-        click.echo(f"Removed run {run.id}")
+        _remove(run)
+    for run in home.runs() if finished else []:
+        with _skipped_on_error(run):
+            if run.status().result:
+                _remove(run)
     if cache:
         home.clear_cache()
         click.echo("Removed the cache")
+
+
+def _remove(run: "Run") -> None:
+    run.remove()
+    click.echo(f"Removed run {run.id}")
+
+
+@contextmanager
+def _skipped_on_error(run: "Run") -> Iterator[None]:
+    """One run that is damaged or in use must not stop a command that goes through them all."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        click.echo(printable(f"Skipped {run.id}: {error}"), err=True)
 
 
 def _outline(run: "Run") -> dict[str, Any]:

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from videoloop.errors import InputError
 from videoloop.evaluation.folder import PLAN
-from videoloop.evaluation.marks import Marks
+from videoloop.evaluation.marks import Marks, damage_in
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Sample
 from videoloop.evaluation.task import Task
@@ -34,7 +35,9 @@ def adopt(tasks: Sequence[Task]) -> None:
     samples = {task.sample.id: task.sample for task in tasks}
     questions = {name: _digest(sample) for name, sample in samples.items()}
     if (folder / PLAN).exists():
-        stored = read_stored(folder / PLAN, _Stored, FORMAT)
+        stored = read_stored(
+            folder / PLAN, _Stored, FORMAT, "Restore it from a backup, or give another --out."
+        )
         judges = _judges_used(stored.plan, folder)
         if changes := list(_changed_settings(stored.plan, judges, plan)):
             raise InputError(
@@ -56,7 +59,10 @@ def _listed(changes: list[str]) -> str:
 
 def _judges_used(earlier: Plan, folder: Path) -> dict[str, str]:
     """Those that have given a verdict. One whose name was mistyped has not."""
-    marks = [Marks.at(path) for path in folder.glob("marks/*.json")]
+    marks = []
+    for path in folder.glob("marks/*.json"):
+        with suppress(InputError, OSError):  # It is named as its own question's error.
+            marks.append(Marks.at(path))
     judge = earlier.judge if any(one.blind for one in marks) else None
     grader = earlier.grader if any(one.grades for one in marks) else None
     return {name: spec for name, spec in {"judge": judge, "grader": grader}.items() if spec}
@@ -81,7 +87,7 @@ def _changed_questions(tasks: Sequence[Task], earlier: dict[str, str], now: dict
         name = task.sample.id
         if earlier.get(name, now[name]) != now[name] and (task.run.exists() or task.marks_path.exists()):
             yield f"{name!r} had other words, options, subtitles or images"
-        elif task.run.status().result and task.video_was_replaced():
+        elif not damage_in(task) and task.run.status().result and task.video_was_replaced():
             yield f"{name!r} was about another video"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from videoloop.errors import explain
 from videoloop.evaluation.ledger import Ledger
-from videoloop.evaluation.marks import is_finished, outcome_of
+from videoloop.evaluation.marks import damage_in, is_finished, outcome_of
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.pools import Pool
 from videoloop.evaluation.sample import Sample
@@ -15,7 +15,7 @@ from videoloop.evaluation.task import Batch, Task
 from videoloop.evaluation.worker import report, work
 from videoloop.redaction import redact
 
-# Runs that fail on this many videos in a row have a common cause, such as a bad key.
+# New runs that fail on this many videos in a row have a common cause, such as a bad key.
 FAILING_VIDEOS = 5
 
 
@@ -35,17 +35,20 @@ def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]
         outcomes[task.name] = outcome_of(task, error)
         tell(outcomes[task.name])
 
-    for task in filter(is_finished, tasks):
-        settle(task, None)
+    for task in tasks:
+        if (damage := damage_in(task)) or is_finished(task):
+            settle(task, damage)
     # Those that failed before go last, so that they cannot hold up the rest again.
     unfinished = [task for task in tasks if task.name not in outcomes]
     failed_before = {task.name: error for task in unfinished if (error := task.run.status().error)}
     waiting = deque(sorted(unfinished, key=lambda task: task.name in failed_before))
+    # A stored run may fail for a reason of its own, such as a damaged file.
+    new = {task.name for task in unfinished if not task.run.exists()}
 
     def watch_failures(task: Task, error: str | None) -> None:
         if error is None:
             failing.clear()
-        elif task.run.exists() and task.name not in failed_before:
+        elif task.run.exists() and task.name in new:
             failing.add(task.sample.video)
         if len(failing) >= FAILING_VIDEOS:
             ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")

@@ -6,7 +6,8 @@ from typing import cast
 
 from videoloop.evaluation.marks import Reply
 from videoloop.evaluation.task import Batch
-from videoloop.graph.checkpoints import open_checkpoints
+from videoloop.files import DamagedFile
+from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.graph.host import Host
 from videoloop.graph.intake import QUESTION_IMAGE_SIDE
 from videoloop.graph.session import Session
@@ -80,6 +81,8 @@ def frozen_contexts(run: Run, host: Host) -> Iterator[Situation]:
         for snapshot in wire(host, checkpoints).get_state_history({"configurable": {"thread_id": "run"}}):
             if snapshot.next in (("observe",), ("finalize",)) and not snapshot.values["status"]:
                 states.setdefault(snapshot.values["steps"], cast(State, snapshot.values))
+    if not states:
+        raise DamagedFile.at(run.path / CHECKPOINTS, "it holds no checkpoint")
     settings = run.record().settings
     for _, state in sorted(states.items()):
         session = Session(host, run, state, settings, Tally(run.path, "judge", Usage()))

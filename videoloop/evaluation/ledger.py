@@ -10,11 +10,12 @@ from filelock import FileLock
 from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
-from videoloop.files import write_atomically
+from videoloop.files import read_file, write_atomically
 from videoloop.usage import Spend
 
 LOCK_POLL_SECONDS = 0.005
 STOP_POLL_SECONDS = 0.5
+_ADVICE = "Delete it to go on. The spending cap then counts from zero."
 
 
 class Stopped(GraphDrained):
@@ -85,6 +86,6 @@ class Ledger:
     def _account(self) -> Iterator[_Account]:
         path = self.folder / "ledger.json"
         with FileLock(self.folder / ".ledger.lock").acquire(poll_interval=LOCK_POLL_SECONDS):
-            account = _Account.model_validate_json(path.read_bytes()) if path.exists() else _Account()
+            account = read_file(path, _Account.model_validate_json, _ADVICE) if path.exists() else _Account()
             yield account
             write_atomically(path, account.model_dump_json())

@@ -1,10 +1,13 @@
 """What an evaluation keeps beside each run, and the outcome that the two add up to."""
 
 import json
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from videoloop.errors import InputError
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.scoring import is_correct
 from videoloop.evaluation.task import Task
@@ -14,6 +17,8 @@ from videoloop.runs import RunStatus
 from videoloop.usage import Spend, Usage
 
 FORMAT = 1
+_ADVICE = "Delete it to go on. Any guess, judging or grading of its question is then done again."
+_PAGE_END = b"</html>"
 
 
 class Reply(BaseModel):
@@ -42,7 +47,7 @@ class Marks(BaseModel):
 
     @classmethod
     def at(cls, path: Path) -> "Marks":
-        return read_stored(path, cls, FORMAT) if path.exists() else cls()
+        return read_stored(path, cls, FORMAT, _ADVICE) if path.exists() else cls()
 
     def save(self, task: Task) -> None:
         write_atomically(task.marks_path, self.model_dump_json(indent=1))
@@ -64,19 +69,46 @@ def grade_key(task: Task, reply: Reply) -> str:
     return json.dumps([task.sample.answer, reply.answer], ensure_ascii=False)
 
 
+def damage_in(task: Task) -> str | None:
+    """Why the files that say how far a task has got cannot be read. The others are checked when used."""
+    try:
+        Marks.at(task.marks_path)
+        task.run.status()
+        if task.run.exists():
+            task.run.record()
+    except (InputError, OSError) as error:
+        return str(error)
+    return None
+
+
 def is_finished(task: Task) -> bool:
+    if damage_in(task):
+        return False
     marks = Marks.at(task.marks_path)
     final = marks.final(task.run.status())
     if final is None or marks.ungraded(task, final) or (task.needs_judge and not marks.blind_done):
         return False
     return task.mode == "no-video" or (
-        marks.duration is not None and (task.report_path.exists() or not task.batch.reports)
+        marks.duration is not None and (not task.batch.reports or _is_whole(task.report_path))
     )
+
+
+def _is_whole(report: Path) -> bool:
+    """One that is not is written again."""
+    with suppress(OSError), report.open("rb") as page:
+        page.seek(-2 * len(_PAGE_END), os.SEEK_END)
+        return _PAGE_END in page.read()
+    return False
 
 
 def outcome_of(task: Task, error: str | None) -> Outcome:
     """Read from the folder alone, so however often a task was tried, it counts once."""
-    marks, status = Marks.at(task.marks_path), task.run.status()
+    marks, status = Marks(), RunStatus()
+    try:
+        status = task.run.status()
+        marks = Marks.at(task.marks_path)
+    except (InputError, OSError) as damage:
+        error = str(damage)
     final = marks.final(status)
     unanswered = "failed" if error else "unfinished"
     return Outcome(

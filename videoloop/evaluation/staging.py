@@ -68,6 +68,6 @@ def length_of(video: Path) -> float:
 def _staged(content: bytes, folder: Path, suffix: str) -> Path:
     """Named after its content, so whichever process writes it last writes the same."""
     path = folder.absolute() / (hashlib.sha256(content).hexdigest()[:20] + suffix)
-    if not path.exists():
+    if not path.exists() or path.read_bytes() != content:
         write_atomically(path, content)
     return path

@@ -70,6 +70,8 @@ class _Worker:
         task = self.task
         if task.run.exists():
             self._follow_video()
+        elif task.mode != "no-video":
+            self.marks = Marks()  # Any that are stored are of a run that has been removed.
         try:
             final = self.marks.final(task.run.status()) or self._answer()
         finally:

@@ -10,35 +10,66 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
+
+from videoloop.errors import explain
+from videoloop.files import DamagedFile
+from videoloop.text import excerpt, one_line
 
 CHECKPOINTS = "checkpoints.sqlite"
 SHARED_FROM_BYTES = 512
 _SHARED = "videoloop-shared"
 _SPLIT = "videoloop-split"
+# A full disk or a lock has a code of its own. Text that is not UTF-8 has none.
+_DAMAGE_CODES = (None, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 @contextmanager
 def open_checkpoints(run_path: Path) -> Iterator[SqliteSaver]:
-    with closing(sqlite3.connect(run_path / CHECKPOINTS, check_same_thread=False)) as connection:
+    path = run_path / CHECKPOINTS
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        # Now, and not when the result of a paid call is to be written to a damaged page.
+        with _reading(path):
+            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise ValueError("it fails SQLite's integrity check")
         connection.set_authorizer(_keep_rollback_journal)
         connection.execute(
             "CREATE TABLE IF NOT EXISTS shared_values (digest BLOB PRIMARY KEY, type TEXT, value BLOB)"
         )
-        saver = _Saver(connection)
+        saver = _Saver(connection, path)
         saver.setup()
         # A Python callback wants the GIL while SQLite holds its own lock, which deadlocks two threads.
         connection.set_authorizer(None)
         yield saver
 
 
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.DatabaseError, zlib.error, ValueError, TypeError, NotImplementedError) as error:
+        if getattr(error, "sqlite_errorcode", None) not in _DAMAGE_CODES:
+            raise
+        raise DamagedFile.at(path, excerpt(one_line(explain(error)), 80)) from None
+
+
 class _Saver(SqliteSaver):
     """LangGraph writes from several threads, and a row must share a transaction with its values."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         super().__init__(connection, serde=_SharingSerializer(connection))
+        self._path = path
         self._writing = threading.Lock()
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        with _reading(self._path):
+            return super().get_tuple(config)
+
+    def list(self, *arguments: Any, **options: Any) -> Iterator[CheckpointTuple]:
+        with _reading(self._path):
+            yield from super().list(*arguments, **options)
 
     def put(self, *arguments: Any, **options: Any) -> RunnableConfig:
         with self._writing:
@@ -82,7 +113,9 @@ class _SharingSerializer:
             found = self._connection.execute(
                 "SELECT type, value FROM shared_values WHERE digest = ?", (packed,)
             )
-            kind, compressed = found.fetchone()
+            if (row := found.fetchone()) is None:
+                raise ValueError("a value is missing")
+            kind, compressed = row
             packed = zlib.decompress(compressed)
         return self._plain.loads_typed((kind, packed))
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from videoloop.files import write_atomically
+from videoloop.files import read_file, write_atomically
 from videoloop.usage import Role, Spend, Usage
+
+_ADVICE = "Delete it to go on. The run's usage may then lack its last few calls."
 
 
 class _Attempt(BaseModel):
@@ -22,7 +24,7 @@ class Tally:
         self.task = task
         self.has_paid = False
         self._started = time.monotonic()
-        last = _Attempt.model_validate_json(self._path.read_bytes()) if self._path.exists() else None
+        last = read_file(self._path, _Attempt.model_validate_json, _ADVICE) if self._path.exists() else None
         self._usage = last.usage if last and last.task == task else checkpointed
 
     @property

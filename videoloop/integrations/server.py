@@ -100,22 +100,24 @@ def build_server(service: Service) -> MCPServer:
     @server.tool(annotations=listing)
     def list_runs() -> Runs:
         """List this server's latest runs, newest first, to find one for resume_run."""
-        return Runs(runs=list(filter(None, map(_run_line, islice(service.runs(), MAX_RUNS)))))
+        return Runs(runs=list(map(_run_line, islice(service.runs(), MAX_RUNS))))
 
     return server
 
 
-def _run_line(run: Run) -> RunLine | None:
+def _run_line(run: Run) -> RunLine:
+    record = run.record()
     try:
-        record, status = run.record(), run.status()
-    except (VideoLoopError, OSError):
-        return None
+        status = run.status()
+        state, steps = standing(run, status), status.steps
+    except (VideoLoopError, OSError):  # resume_run names the file.
+        state, steps = "damaged", 0
     return RunLine(
         run_id=run.id,
         video=record.url or str(record.video),
         question=excerpt(record.question, 200),
-        status=standing(run, status),
-        steps=status.steps,
+        status=state,
+        steps=steps,
     )
 
 

@@ -4,16 +4,22 @@ Each attempt at a node writes into a folder of its own, and a checkpoint lists t
 What a killed attempt or another fork wrote is on disk, but no checkpoint of this branch lists it.
 """
 
+import io
 import itertools
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Any, Literal
+
+from PIL import Image
+from pydantic import BaseModel, TypeAdapter
 
 from videoloop.errors import VideoLoopError
-from videoloop.files import replacing, write_atomically
+from videoloop.files import Content, read_file, replacing, write_atomically
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import SECTIONS
 from videoloop.text import seconds
 
 INPUTS = "inputs"
@@ -28,6 +34,18 @@ WORKSPACE = "workspace.json"
 _FOLDER = re.compile(rf"{INPUTS}|({EARLIER}/\d+/)?(steps|memory)/\d+(-\d+)?")
 _TIME = re.compile(r"(\d+(?:\.\d+)?) ?s?(?:\.jpg)?")
 FRAME_SLACK_SECONDS = 0.5
+_LISTING = TypeAdapter(dict[str, str])
+
+
+class FiledAction(BaseModel):
+    """A step's `action.json`."""
+
+    thought: str
+    tool: str
+    arguments: dict[str, Any]
+    summary: str
+    coverage: Coverage | None = None
+    """None in runs stored before each step kept its own."""
 
 
 @dataclass(frozen=True)
@@ -88,8 +106,24 @@ class Filesystem:
             raise self.missing(path)
         return self.root / path
 
+    def read(self, path: str, parse: Callable[[bytes], Content]) -> Content:
+        return read_file(self.locate(path), parse)
+
     def read_text(self, path: str) -> str:
-        return self.locate(path).read_text(encoding="utf-8")
+        return self.read(path, _text)
+
+    def read_action(self, folder: str) -> FiledAction:
+        return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
+
+    def read_memory_text(self, path: str) -> str:
+        return self.read(path, _memory_text)
+
+    def read_listing(self, path: str) -> dict[str, str]:
+        """The artifact that holds each of the workspace's files."""
+        return self.read(path, _LISTING.validate_json)
+
+    def read_jpeg(self, path: str) -> bytes:
+        return self.read(path, _jpeg)
 
     def missing(self, path: str) -> VideoLoopError:
         return VideoLoopError(
@@ -112,3 +146,26 @@ class Filesystem:
             if near and min(near)[0] <= FRAME_SLACK_SECONDS:
                 return f"{folder}/{min(near)[1]}"
         return None
+
+
+def _text(content: bytes) -> str:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8").read()
+
+
+def _memory_text(content: bytes) -> str:
+    """Memory is written with every heading, even that of an empty section."""
+    text = _text(content)
+    if not {f"## {section}" for section in SECTIONS} <= set(text.split("\n")):
+        raise ValueError("a section is missing")
+    return text
+
+
+def _jpeg(content: bytes) -> bytes:
+    """A provider would refuse the whole request, without saying which image is at fault."""
+    try:
+        with Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
+            image.draft("L", (1, 1))
+            image.load()
+    except OSError:
+        raise ValueError("it is not a whole JPEG image") from None
+    return content

@@ -37,6 +37,8 @@ class Picture(Asset):
     height: int = 9999
     squeezed: bool = False
     """Whether it was shrunk or left out for want of room."""
+    unreadable: Path | None = None
+    """Its file, if that is missing or damaged."""
 
     def fill(self, max_side: int, max_bytes: int) -> None:
         self.uri = None
@@ -59,6 +61,7 @@ class Picture(Asset):
 
     def _load(self, max_side: int) -> Image.Image | None:
         """One lost frame is no reason to withhold the rest."""
+        original = None
         try:
             if (original := self.original()) is None:
                 return None
@@ -67,6 +70,7 @@ class Picture(Asset):
             image.draft("RGB", fit(*image.size, max_side))
             return image.convert("RGB")
         except (OSError, VideoLoopError):
+            self.unreadable = original if isinstance(original, Path) else None
             return None
 
 

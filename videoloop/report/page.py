@@ -6,6 +6,7 @@ rest, and the steps' frames share what is left.
 
 import functools
 import operator
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ MAX_CLIPS = 12
 CLIP_SECONDS = 12
 CLIP_BYTES = 1_200_000
 FRAME_SIDE = 512
+NAMED_FILES = 5
 # Shares of the whole, and then of what text leaves.
 TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE = 0.35, 0.2, 0.35
 MOST_CHARACTERS, FEWEST_CHARACTERS = 256_000, 250
@@ -79,6 +81,7 @@ class Page:
         fill_pictures(frames, self.frame_side, left - used)
         self.notes += [*self._text_notes(), *_picture_notes(prominent, "evidence frame")]
         self.notes += [*_picture_notes(frames, "step frame"), *self._clip_notes()]
+        self.notes += self._damage_notes([*prominent, *frames])
         return self._render()
 
     def _render(self) -> bytes:
@@ -100,6 +103,11 @@ class Page:
             yield f"Texts and lists are cut after {self.room.characters:,} characters."
         if self.room.steps < len(self.source.steps):
             yield f"The first {len(self.source.steps) - self.room.steps:,} steps are left out."
+
+    def _damage_notes(self, pictures: list[Picture]) -> Iterable[str]:
+        if files := sorted({picture.unreadable for picture in pictures if picture.unreadable}):
+            named = ", ".join(os.path.relpath(file, self.source.run.path) for file in files[:NAMED_FILES])
+            yield f"Left out {plural(len(files), 'damaged picture')}, such as {named}."
 
     def _clip_notes(self) -> Iterable[str]:
         if len(self.playable) > MAX_CLIPS:

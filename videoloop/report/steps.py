@@ -1,15 +1,13 @@
 """A run's steps as a reader is shown them: each with its frames and the memory that it left."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from videoloop.errors import InputError, explain
 from videoloop.media.transcript import read_cues
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.document import Memory
-from videoloop.memory.filesystem import ACTION, INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
+from videoloop.memory.filesystem import INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
 from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.runs import RunStatus
 
@@ -57,7 +55,7 @@ class Inherited:
 def read_inherited(filesystem: Filesystem) -> Inherited:
     if f"{INPUTS}/{INHERITANCE}" not in filesystem:
         return Inherited()
-    inheritance = Inheritance.model_validate_json(filesystem.read_text(f"{INPUTS}/{INHERITANCE}"))
+    inheritance = filesystem.read(f"{INPUTS}/{INHERITANCE}", Inheritance.model_validate_json)
     pages = (f"{folder}/{OBSERVATION}" for folder in inheritance.folders)
     start = next(
         (f"{folder}/{MEMORY}" for folder in filesystem.folders if folder.startswith("memory/000")), None
@@ -66,7 +64,7 @@ def read_inherited(filesystem: Filesystem) -> Inherited:
         frames=[frame for folder in inheritance.folders for frame in _frames_in(filesystem.root / folder)],
         observations=[filesystem.read_text(page) for page in pages if page in filesystem],
         coverage=inheritance.coverage,
-        memory=Memory.parse(filesystem.read_text(start)) if start else Memory(),
+        memory=Memory.parse(filesystem.read_memory_text(start)) if start else Memory(),
     )
 
 
@@ -76,7 +74,7 @@ def read_steps(filesystem: Filesystem, status: RunStatus) -> list[Step]:
         if folder.startswith("steps/"):
             steps.append(_read_step(filesystem, folder, len(steps) + 1, status))
         elif folder.startswith("memory/") and steps:
-            steps[-1].memory = Memory.parse(filesystem.read_text(f"{folder}/{MEMORY}"))
+            steps[-1].memory = Memory.parse(filesystem.read_memory_text(f"{folder}/{MEMORY}"))
     return steps
 
 
@@ -89,14 +87,11 @@ def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStat
         return Step(number, "overview", summary, "", {}, words, frames, status.coverage)
 
     observation = filesystem.read_text(f"{folder}/{OBSERVATION}")
-    try:
-        action = json.loads(filesystem.read_text(f"{folder}/{ACTION}"))
-    except ValueError as error:
-        raise InputError(f"{filesystem.root / folder / ACTION} is damaged: {explain(error)}") from None
-    tool, summary, thought, arguments = (action[key] for key in ("tool", "summary", "thought", "arguments"))
-    stored = action.get("coverage")
-    coverage = Coverage(**stored) if stored else _evident_coverage(tool, frames, observation)
-    return Step(number, tool, summary, thought, arguments, observation, frames, coverage)
+    action = filesystem.read_action(folder)
+    coverage = action.coverage or _evident_coverage(action.tool, frames, observation)
+    return Step(
+        number, action.tool, action.summary, action.thought, action.arguments, observation, frames, coverage
+    )
 
 
 def _frames_in(folder: Path) -> list[FiledFrame]:
