@@ -16,7 +16,7 @@ from langgraph.types import Command
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
-from videoloop.graph.checkpoints import open_checkpoints
+from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.graph.host import Host, PathLike
 from videoloop.graph.intake import take_in
 from videoloop.graph.sources import reopen_video
@@ -141,8 +141,10 @@ class Runner:
             config = RunnableConfig(configurable={"thread_id": "run" if own is None else run.id})
             begun = not fresh and checkpointer.get_tuple(config) is not None
             if not begun and run.status().steps:
+                place = run.path / CHECKPOINTS if own is None else "this checkpointer"
                 raise VideoLoopError(
-                    "The run's checkpoints are missing. Restore them, or pass the same checkpointer."
+                    f"The run's checkpoints are missing from {place}. "
+                    "Restore them, or pass the same checkpointer."
                 )
             request: Any = None if begun else {"video": str(record.video), "question": record.question}
             if begun and reply:

@@ -115,4 +115,5 @@ def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -
 
 
 def _stored_subtitles(earlier: Earlier) -> bytes:
+    earlier.filesystem.read(f"{INPUTS}/{SUBTITLES}", STORED_SUBTITLES.validate_json)  # Refuses damage.
     return earlier.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()

@@ -1,7 +1,6 @@
 """A node's view of its run: the things that state only refers to, opened when first needed."""
 
 import functools
-import json
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -110,7 +109,7 @@ class Session:
             video=self.video,
             transcript=self.transcript,
             coverage=self.coverage,
-            workspace=json.loads(self.filesystem.locate(listing).read_bytes()) if listing else {},
+            workspace=self.filesystem.read_listing(listing) if listing else {},
             filesystem=self.filesystem,
             folder=folder,
             settings=self.settings,
@@ -119,7 +118,7 @@ class Session:
         )
 
     def image(self, path: str, label: str, time: float | None = None) -> Image:
-        return Image(self.filesystem.locate(path).read_bytes(), path, label, time)
+        return Image(self.filesystem.read_jpeg(path), path, label, time)
 
     def status(self) -> RunStatus:
         return status_in(self._state).model_copy(update={"usage": self.tally.usage})

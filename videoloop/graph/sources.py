@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
+from videoloop.files import read_file
 from videoloop.media.cache import fingerprint
 from videoloop.media.probe import open_video
 from videoloop.media.speech import Speech
@@ -63,4 +64,4 @@ def _probed(path: Path, cache_root: Path, content: str) -> Video:
 @functools.lru_cache(maxsize=KEPT_OPEN)
 def _parsed(path: Path, created: datetime) -> SubtitleTranscript | None:
     """Takes `created` because a removed run's id can be used again."""
-    return STORED_SUBTITLES.validate_json(path.read_bytes())
+    return read_file(path, STORED_SUBTITLES.validate_json)

@@ -87,14 +87,16 @@ class Bequest:
         for file in filter(Path.is_file, source.rglob("*")):
             name = file.relative_to(source).as_posix()
             if name == REMOVED:
-                entries = filter(None, map(Entry.parse, file.read_text(encoding="utf-8").split("\n")))
+                entries = filter(
+                    None, map(Entry.parse, self.filesystem.read_text(f"{folder}/{name}").split("\n"))
+                )
                 target.write(name, "\n".join(self._carried(entry).render() for entry in entries))
             elif name not in (ACTION, MEMORY, WORKSPACE):
                 link_or_copy(file, target.root / target.name / name)
 
     def _memory(self) -> Memory:
         latest = self.filesystem.latest(MEMORY)
-        memory = Memory.parse(self.filesystem.read_text(latest)) if latest else Memory()
+        memory = Memory.parse(self.filesystem.read_memory_text(latest)) if latest else Memory()
         for entries in map(memory.section, SECTIONS):
             entries[:] = map(self._carried, entries)
         return memory
@@ -110,6 +112,6 @@ class Bequest:
     def _workspace(self, inputs: Folder) -> str | None:
         if (listing := self.filesystem.latest(WORKSPACE)) is None:
             return None
-        files = json.loads(self.filesystem.read_text(listing))
+        files = self.filesystem.read_listing(listing)
         moved = {name: self._moved(artifact) for name, artifact in files.items()}
         return inputs.write(WORKSPACE, json.dumps(moved, indent=1))

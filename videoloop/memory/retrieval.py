@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from videoloop.files import DamagedFile
 from videoloop.memory.filesystem import OBSERVATION, REMOVED, SCRIPT, Filesystem
 from videoloop.memory.search import TextIndex
 
@@ -77,7 +78,7 @@ class Retrieval:
             return "There is no such artifact. The manifest and search results give paths."
         try:
             text = self.filesystem.read_text(path)
-        except UnicodeDecodeError:
+        except DamagedFile:
             return "That artifact is not text."
         end = offset + self.page_characters
         more = (

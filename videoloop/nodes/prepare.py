@@ -65,8 +65,7 @@ def _new_run(given: State, settings: Settings, host: Host) -> Run:
 
 
 def _inheritance(run: Run) -> Inheritance:
-    stored = Filesystem(run.path, []).read_text(f"{INPUTS}/{INHERITANCE}")
-    return Inheritance.model_validate_json(stored)
+    return Filesystem(run.path, []).read(f"{INPUTS}/{INHERITANCE}", Inheritance.model_validate_json)
 
 
 def _fresh_state(run: Run, settings: Settings) -> State:
