@@ -13,7 +13,9 @@ from PIL import Image
 from support.outcomes import outcome, question, summary_of
 from videoloop.evaluation.analysis.index_page import index_html
 from videoloop.evaluation.analysis.plots import figures, png
+from videoloop.evaluation.analysis.summary import summarize
 from videoloop.evaluation.analysis.tables import markdown, outcomes_csv
+from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset
 from videoloop.usage import Spend, Usage
 
@@ -110,7 +112,7 @@ def test_the_spreadsheet_has_a_row_an_outcome(batch):
 
 @pytest.mark.parametrize(
     ("text", "mark"),
-    [(text, "'") for text in ("=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\r=1")]
+    [(text, "'") for text in ("=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\n=1")]
     + [(text, "") for text in ("-2.5", 'a "b", c\nd')],
 )
 def test_the_spreadsheet_holds_no_formula(text, mark):
@@ -120,6 +122,19 @@ def test_the_spreadsheet_holds_no_formula(text, mark):
     assert {row[name] for name in ("id", "question", "answer", "expected", "error", "tag:=tag")} == {
         mark + text
     }
+
+
+def test_no_table_holds_a_control_character():
+    text = "\x1b[2J\x9b1m\x00\x07\x08\x0c\x7f\u202e\ud83d\r=1"
+    dataset = Dataset([question("q", question=text, answer=text, tags={text: text})], warnings=[text])
+    outcomes = [Outcome(id="q", mode="full", repeat=1, status="failed", error=text.replace("\ud83d", ""))]
+    summary, sheet = summarize(dataset, outcomes, "openai:\x1b[31m"), outcomes_csv(dataset, outcomes)
+
+    (row,) = csv.DictReader(io.StringIO(sheet, newline=""))
+    shown = "�[2J�1m�������\n=1"
+    assert row["question"] == row["expected"] == row[f"tag:{shown}"] == shown
+    for table in (sheet, markdown(summary), index_html(summary, dataset, outcomes, {}, {})):
+        assert not re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]", table)
 
 
 @pytest.mark.filterwarnings("error")

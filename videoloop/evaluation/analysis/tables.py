@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -21,7 +20,9 @@ WIDTH = 100
 MAX_PADDED = 40
 # An underscore inside a word is not markup, and `task_type` should stay readable in a terminal.
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\r\n]")
+FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\n]")
+# All but the tab and the line feed, and with them the marks that reverse the rest of a row.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
 def markdown(summary: Summary) -> str:
@@ -38,14 +39,14 @@ def outcomes_csv(dataset: Dataset, outcomes: Sequence[Outcome]) -> str:
     rows = [_row(samples[outcome.id], outcome, tags) for outcome in outcomes]
     sheet = io.StringIO()
     writer = csv.writer(sheet)
-    writer.writerow(rows[0])
+    writer.writerow(map(_cell, rows[0]))
     writer.writerows(map(_cell, row.values()) for row in rows)
     return sheet.getvalue()
 
 
 def printable(text: str) -> str:
     """On one line, and without the control characters that a terminal would obey."""
-    return "".join("�" if unicodedata.category(char) in ("Cc", "Cs") else char for char in one_line(text))
+    return CONTROL.sub("�", one_line(text))
 
 
 def _escaped(text: str) -> str:
@@ -96,4 +97,7 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
 
 def _cell(value: object) -> object:
     """A leading apostrophe makes a spreadsheet show the text, not run it. A negative number needs none."""
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    text = CONTROL.sub("�", re.sub(r"\r\n?", "\n", value))
+    return f"'{text}" if FORMULA.match(text) else text
