@@ -1,7 +1,6 @@
 """A question about a video, checked before anything is spent on it."""
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -17,7 +16,6 @@ from pydantic import (
 )
 
 from videoloop.errors import InputError, explain
-from videoloop.models.roles import option_letter
 from videoloop.text import one_line, well_formed
 
 MAX_QUESTION_CHARACTERS = 50_000
@@ -68,14 +66,9 @@ class Request(BaseModel):
 
     @field_validator("options")
     @classmethod
-    def _without_letters(cls, options: list[str]) -> list[str]:
-        """Options pasted as `A. Red`, `B. Green` would otherwise be lettered twice."""
-        options = [one_line(option) for option in options]
-        lettered = [
-            re.fullmatch(rf"\(?{option_letter(index)}[.):] (.+)", option, re.IGNORECASE)
-            for index, option in enumerate(options)
-        ]
-        return [match[1] for match in lettered if match] if all(lettered) else options
+    def _on_one_line(cls, options: list[str]) -> list[str]:
+        """Nothing else changes: `A. Red` is pasted with its letter, but `A. Lincoln` is a name."""
+        return [one_line(option) for option in options]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -162,3 +162,26 @@ def test_help_imports_nothing_heavy():
     code = "import sys, videoloop.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pydantic", "langgraph", "av", "numpy", "rich"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        (["A. Lincoln", "B. Franklin"], ["A. Lincoln", "B. Franklin"]),
+        (["A. Lincoln", "G. Washington"], ["A. A. Lincoln", "B. G. Washington"]),
+        (["(a) then (b)", "(b) then (a)"], ["A. (a) then (b)", "B. (b) then (a)"]),
+        (["0", "N/A"], ["A. 0", "B. N/A"]),
+    ],
+)
+def test_an_option_is_never_altered_and_is_lettered_once(provider, minute, options, shown):
+    script = provider.script = Script([answer("B")])
+    given = [word for option in options for word in ("--option", option)]
+    asked = CliRunner().invoke(
+        main, ["ask", str(minute), "Who?", "--run-id", "who", *given, *provider.flags()]
+    )
+
+    assert script.history[0].section("question").splitlines() == ["Who?", *shown]
+    assert asked.stdout.splitlines()[0] == shown[1]
+    assert CliRunner().invoke(main, ["show", "who"]).stdout.splitlines()[2:4] == shown
+    stored = json.loads(CliRunner().invoke(main, ["show", "who", "--json"]).stdout)
+    assert (stored["options"], stored["choice"], stored["answer"]) == (options, "B", options[1])

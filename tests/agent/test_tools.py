@@ -196,9 +196,10 @@ def test_there_can_be_more_options_than_letters(play):
     assert (result.choice, result.answer) == ("AD", "Number 30")
 
 
-def test_options_pasted_with_their_letters_are_lettered_once(play):
-    script = Script([answer("B")])
-    assert play(script, "Which?", options=["A. Red", "B. Blue"]).answer == "Blue"
+@pytest.mark.parametrize("given", ["B", "Blue", "B. Blue"])
+def test_options_pasted_with_their_letters_are_lettered_once(play, given):
+    script = Script([answer(given)])
+    assert play(script, "Which?", options=["A. Red", "B. Blue"]).answer == "B. Blue"
     assert script.history[0].section("question") == "Which?\nA. Red\nB. Blue"
 
 

@@ -241,3 +241,23 @@ def test_subtitles_that_fit_are_not_copied(tmp_path, minute, captions):
     for sample in (own, replace(own, released_subtitles=True)):
         assert request_for(sample, tmp_path / "staged").subtitles == str(captions)
     assert not (tmp_path / "staged").exists()
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"candidates": ["A. Lincoln", "B. Franklin", "N/A"]}, ("A. Lincoln", "B. Franklin", "N/A")),
+        ({"candidates": ["A. Lincoln", "B. Franklin"]}, ("A. Lincoln", "B. Franklin")),
+        ({"option0": "0", "option1": "-", "option2": "NaN", "option3": "N/A"}, ("0", "-", "NaN")),
+        ({"options": ["A. A. Lincoln", "B. B. Franklin"]}, ("A. Lincoln", "B. Franklin")),
+        ({"options": ["A. Yes", "B. N/A"]}, ("Yes", "N/A")),
+        ({"options": ["A.D. 800", "B.C. 44"]}, ("A.D. 800", "B.C. 44")),
+    ],
+)
+def test_only_a_releases_own_padding_and_prefixes_are_dropped(tmp_path, columns, expected):
+    video_mme = {"videoID": "v", "question_id": "1", "task_type": "OCR"}
+    longvideobench = {"id": "1", "video_path": "v.mp4", "duration_group": 15, "question_category": "TOS"}
+    row = {"question": "Which?", **columns, **(video_mme if "options" in columns else longvideobench)}
+    put(tmp_path / "videos/v.mp4")
+    (sample,) = load_dataset(put(tmp_path / "questions.json", [row])).samples
+    assert sample.options == expected == tuple(request_for(sample, tmp_path).options)

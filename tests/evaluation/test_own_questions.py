@@ -61,7 +61,7 @@ def test_every_field_is_read(lines, tmp_path, video, captions):
             "1",
             video,
             "Which?",
-            ("Red", "Green"),
+            ("A. Red", "B. Green"),
             "B",
             subtitles=captions,
             images=(tmp_path / "i.png",),
@@ -112,7 +112,8 @@ def test_json_may_be_an_array(load, indent):
         "Red|Green|Blue",
         "Red; Green; Blue",
         "Red, Green, Blue",
-        "A. Red\nB. Green\nC. Blue",
+        "Red\nGreen\nBlue",
+        "A. Red B. Green C. Blue",
         "(a) Red, (b) Green, (c) Blue",
         '["Red", "Green", "Blue"]',
         "['Red' 'Green' 'Blue']",
@@ -121,6 +122,37 @@ def test_json_may_be_an_array(load, indent):
 )
 def test_options_in_one_cell(lines, options):
     assert lines({"options": options}).samples[0].options == tuple(COLOURS)
+
+
+@pytest.mark.parametrize("last", ["N/A", "NaN", "null", "None", "-", "#N/A"])
+def test_a_last_option_that_looks_like_padding_is_kept(load, lines, last):
+    dataset = load(f"id,video,question,A,B,C,D,answer\n1,a.mp4,Which?,Yes,No,{last},,C")
+    assert (dataset.samples[0].options, dataset.samples[0].answer) == (("Yes", "No", last), "C")
+    if last != "None":
+        assert load(f"id,video,question,A,B,C,D\n1,a.mp4,Which?,x,y,,{last}").samples[0].options == ("x", "y")
+    for options in (["Yes", "No", last], f"Yes|No|{last}", f"Yes, No, {last}", f"Yes/No/{last}"):
+        assert lines({"options": options}).samples[0].options == ("Yes", "No", last)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("A. Lincoln", "B. Franklin"),
+        ("A. Lincoln", "B. Franklin", "G. Washington"),
+        ("A. A. Milne", "B. B. King"),
+    ],
+)
+@pytest.mark.parametrize("written", [list, "|".join, "\n".join, "; ".join, ", ".join])
+def test_a_name_keeps_its_initial(lines, names, written):
+    (sample,) = lines({"options": written(names), "answer": names[1]}).samples
+    assert (sample.options, sample.answer) == (names, "B")
+
+
+@pytest.mark.parametrize("answer", ["B", "Green", "B. Green", "b) green"])
+@pytest.mark.parametrize("options", [["A. Red", "B. Green"], ["(a) Red", "(b) Green"]])
+def test_options_pasted_with_their_letters_still_find_their_answer(lines, options, answer):
+    (sample,) = lines({"options": options, "answer": answer}).samples
+    assert (list(sample.options), sample.answer) == (options, "B")
 
 
 @pytest.mark.parametrize("answer", ["B", "b", "(B)", "B.", "B) Green", "Option B", "green."])
@@ -327,9 +359,10 @@ def test_a_row_may_start_like_a_comment(load):
     assert [sample.question for sample in dataset.samples] == ["# of boats?"]
 
 
-def test_placeholders_are_not_answers_and_a_dropped_option_is_announced(load):
-    dataset = load("id,video,question,A,B,C,answer\n1,a.mp4,Which?,+,x,-,A\n2,a.mp4,Why?,,,,N/A")
-    assert dataset.samples[1].answer is None and "'-' is read as an empty cell" in dataset.warnings[0]
+def test_placeholders_are_not_answers_and_one_among_the_options_is_announced(load):
+    dataset = load("id,video,question,A,B,C,answer\n1,a.mp4,Which?,+,x,-,A\n2,a.mp4,Why?,N/A,n/a,N/A,N/A")
+    assert [(one.options, one.answer) for one in dataset.samples] == [(("+", "x", "-"), "A"), ((), None)]
+    assert "'-' in an option column is read as an option" in dataset.warnings[0]
     with pytest.raises(InputError, match="spreadsheet error #REF!"):
         load("id,video,question,answer\n1,a.mp4,Why?,#REF!")
 

@@ -1,6 +1,9 @@
 """What earlier releases stored still opens. These files are never regenerated."""
 
+import json
 import shutil
+
+import pytest
 
 from support.process import ROOT, finish, start
 from support.quiz import FINDING, investigator, number_of, outcomes_in
@@ -26,3 +29,31 @@ def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tm
         (2, [4], [False, True])
     ] * 2
     assert summary["modes"]["full"]["costs"]["tokens"]["total"] == 8800
+
+
+@pytest.mark.parametrize(
+    ("columns", "continues"),
+    [
+        ({"options": ["A. Red", "B. Blue"]}, True),
+        ({"A": "Red", "B": "Blue", "C": "N/A"}, True),
+        ({"A": "(a) Red", "B": "(b) Blue", "C": "NaN"}, True),
+        ({"options": ["Red", "Blue", "Green"]}, False),
+    ],
+)
+def test_it_continues_where_its_release_read_the_options_differently(
+    evaluate, provider, out, tmp_path, columns, continues
+):
+    """Release 0.1.0 read the first three as the Red and Blue that are stored."""
+    folder = shutil.copytree(ROOT / "tests/data/evaluation-format-1", tmp_path / "moved")
+    (folder / "results").rename(out)
+    rows = [json.loads(line) for line in (folder / "quiz.jsonl").read_text().splitlines()]
+    rows = [{name: cell for name, cell in row.items() if name != "options"} | columns for row in rows]
+    (folder / "quiz.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    script = provider.script = investigator(policy=investigator().roles["forced"])
+
+    for _ in range(2):
+        _, summary, _ = evaluate(
+            folder / "quiz.jsonl", "--model", "openai:gpt-5.5", "--mode", "no-video", "--mode", "full"
+        )
+        assert summary["error"] is None if continues else "had other words, options" in summary["error"]
+    assert len(script.history) == continues

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from videoloop.cli.failures import print_json, printable
+from videoloop.models.roles import lettered
 from videoloop.result import Evidence, Result
 from videoloop.text import clock_span, one_line, plural
 from videoloop.usage import Spend
@@ -23,7 +24,7 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 def print_answer(answer: str, choice: str | None, evidence: Sequence[Evidence], *, err: bool) -> None:
-    click.secho(printable(f"{choice}. {answer}" if choice else answer), bold=True, err=err)
+    click.secho(printable(lettered(choice, answer)), bold=True, err=err)
     for cited in evidence:
         unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
         click.echo(

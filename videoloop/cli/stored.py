@@ -45,7 +45,7 @@ def show(run_id: str, as_json: bool) -> None:
     from videoloop.cli.display import describe_spend, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
     from videoloop.history import last_memory, steps_taken
-    from videoloop.models.roles import option_letter
+    from videoloop.models.roles import option_letter, without_letters
     from videoloop.runs import Home
 
     run = Home.at().run(run_id)
@@ -61,9 +61,10 @@ def show(run_id: str, as_json: bool) -> None:
             {**outline, "options": options, **outcome, "pause": pause, "history": steps, "memory": memory}
         )
         return
+    choices = [f"{option_letter(index)}. {text}" for index, text in enumerate(without_letters(options))]
     sections = {
         "Follows": [f"{one.run_id}: {excerpt(one_line(one.question), 80)}" for one in record.earlier],
-        "Question": [outline["question"], *(f"{option_letter(n)}. {text}" for n, text in enumerate(options))],
+        "Question": [outline["question"], *choices],
         "Files": [f"Video: {record.url or record.video}", f"Run:   {run.path}"],
         "Steps": [
             f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps

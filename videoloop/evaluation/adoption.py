@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from videoloop.errors import InputError
+from videoloop.evaluation.datasets.choices import PLACEHOLDERS, unlabelled, without_padding
 from videoloop.evaluation.folder import PLAN
 from videoloop.evaluation.marks import Marks, damage_in
 from videoloop.evaluation.plan import Plan
@@ -33,7 +34,7 @@ def adopt(tasks: Sequence[Task]) -> None:
     """The folder's plan can grow, by questions, modes, repeats or a judge."""
     folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
     samples = {task.sample.id: task.sample for task in tasks}
-    questions = {name: _digest(sample) for name, sample in samples.items()}
+    questions = {name: _digest(sample, sample.options) for name, sample in samples.items()}
     if (folder / PLAN).exists():
         stored = read_stored(
             folder / PLAN, _Stored, FORMAT, "Restore it from a backup, or give another --out."
@@ -85,17 +86,26 @@ def _changed_settings(earlier: Plan, judges: dict[str, str], now: Plan) -> Itera
 def _changed_questions(tasks: Sequence[Task], earlier: dict[str, str], now: dict[str, str]) -> Iterator[str]:
     for task in tasks:
         name = task.sample.id
-        if earlier.get(name, now[name]) != now[name] and (task.run.exists() or task.marks_path.exists()):
+        stored = earlier.get(name, now[name])
+        is_same = stored == now[name] or stored in _digests_in_first_release(task.sample)
+        if not is_same and (task.run.exists() or task.marks_path.exists()):
             yield f"{name!r} had other words, options, subtitles or images"
         elif not damage_in(task) and task.run.status().result and task.video_was_replaced():
             yield f"{name!r} was about another video"
 
 
-def _digest(sample: Sample) -> str:
+def _digests_in_first_release(sample: Sample) -> list[str]:
+    """Release 0.1.0 dropped placeholders and letters from options, and stored shorter digests."""
+    readings = [list(sample.options), without_padding(sample.options, PLACEHOLDERS)]
+    readings += [unlabelled(options) for options in readings]
+    return [_digest(sample, options)[:16] for options in readings]
+
+
+def _digest(sample: Sample, options: Sequence[str]) -> str:
     """Leaves out paths, which may move, and the right answer, which may be corrected."""
     files = (
         file.read_bytes() if isinstance(file, Path) else file for file in (sample.subtitles, *sample.images)
     )
     contents = [hashlib.sha256(file).hexdigest() for file in files if file]
-    asked = json.dumps([sample.question, sample.options, contents, float(sample.subtitle_offset)])
-    return hashlib.sha256(asked.encode()).hexdigest()[:16]
+    asked = json.dumps([sample.question, options, contents, float(sample.subtitle_offset)])
+    return hashlib.sha256(asked.encode()).hexdigest()[:32]

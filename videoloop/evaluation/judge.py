@@ -46,7 +46,9 @@ class Judge:
         try:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
-            return Reply.model_validate(judge(action, context.question.options, Coverage(), context.duration))
+            return Reply.model_validate(
+                judge(action, context.question.given_options, Coverage(), context.duration)
+            )
         except (Blocked, Unworkable):
             return Reply()
 

@@ -2,6 +2,7 @@
 
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
+from videoloop.models.roles import lettered
 from videoloop.redaction import redact
 from videoloop.result import Result
 from videoloop.text import clock_span, excerpt, one_line, well_formed
@@ -14,7 +15,7 @@ ANSWER_CHARACTERS = 20_000
 def describe_result(result: Result) -> str:
     # Indented, so that no line of the answer can pass for one of ours.
     answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
-    lines = [f"Answer: {result.choice}. {answer}" if result.choice else f"Answer: {answer}"]
+    lines = [f"Answer: {lettered(result.choice, answer)}"]
     lines.append("Moments:" if result.evidence else "No moment was cited.")
     for cited in result.evidence[:MAX_MOMENTS]:
         doubt = "" if cited.seen else " (unconfirmed)"

@@ -30,18 +30,34 @@ class Image:
 @dataclass(frozen=True)
 class Question:
     text: str
-    options: Sequence[str] = ()
+    given_options: Sequence[str] = ()
     images: Sequence[Image] = ()
     earlier: Sequence[Exchange] = ()
     """The questions that this one follows, oldest first. Memory marks their entries (Q1), (Q2) and so on."""
     hints: Sequence[str] = ()
     """What the person who asked has said at pauses."""
 
+    @property
+    def options(self) -> Sequence[str]:
+        """For a model, which is shown each after its letter."""
+        return without_letters(self.given_options)
+
 
 def option_letter(index: int) -> str:
     """A to Z, then AA, AB and so on."""
     rest, last = divmod(index, 26)
     return (option_letter(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+def without_letters(options: Sequence[str]) -> Sequence[str]:
+    """For showing options after their letters. `A. Red`, `B. Green` then read just as they were given."""
+    bare = [option.removeprefix(f"{option_letter(index)}. ") for index, option in enumerate(options)]
+    return options if any(map(str.__eq__, bare, options)) else bare
+
+
+def lettered(choice: str | None, answer: str) -> str:
+    """An answer after its letter, unless it begins with that already."""
+    return f"{choice}. {answer.removeprefix(f'{choice}. ')}" if choice else answer
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def _force_answer(last_word: Situation, coverage: Coverage, session: Session) ->
         )
         assert isinstance(action, Answer)
         try:
-            return judge(action, session.question.options, coverage, session.video.duration)
+            return judge(action, session.question.given_options, coverage, session.video.duration)
         except Unworkable as reason:
             refusal = str(reason)
     raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")

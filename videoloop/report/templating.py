@@ -6,10 +6,10 @@ import re
 import jinja2
 from markupsafe import Markup
 
-from videoloop.models.roles import option_letter
+from videoloop.models.roles import lettered, option_letter, without_letters
 from videoloop.text import clock, clock_span, excerpt, one_line, plural, span
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def render(template: str, **values: object) -> str:
@@ -59,9 +59,11 @@ TEMPLATES.filters.update(
     elapsed=elapsed,
     excerpt=excerpt,
     letter=option_letter,
+    lettered=lettered,
     one_line=one_line,
     plural=plural,
     span=span,
     spelled=spelled,
     thousands="{:,}".format,
+    without_letters=without_letters,
 )

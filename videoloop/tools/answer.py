@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer, Citation
-from videoloop.models.roles import option_letter
+from videoloop.models.roles import option_letter, without_letters
 from videoloop.result import Evidence
 from videoloop.text import excerpt, one_line
 from videoloop.tools.workbench import Observation, Unworkable, Verdict, Workbench
@@ -21,7 +21,7 @@ _LETTER = re.compile(
 
 
 def answer(action: Answer, bench: Workbench) -> Observation:
-    verdict = judge(action, bench.question.options, bench.coverage, bench.video.duration)
+    verdict = judge(action, bench.question.given_options, bench.coverage, bench.video.duration)
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
     return Observation("The answer is accepted.", summary, verdict=verdict)
 
@@ -29,7 +29,7 @@ def answer(action: Answer, bench: Workbench) -> Observation:
 def judge(action: Answer, options: Sequence[str], coverage: Coverage, duration: float) -> Verdict:
     evidence = [_checked(citation, coverage, duration) for citation in action.evidence]
     if options:
-        index = _chosen(action.answer, options)
+        index = _chosen(action.answer, without_letters(options))
         return Verdict(options[index], option_letter(index), evidence)
     if not action.answer.strip():
         raise Unworkable("The answer is empty.")

@@ -12,7 +12,9 @@ from videoloop.text import one_line
 
 _OPTION_COLUMN = re.compile(r"(?:(?:answer_)?(?:option|choice)|opt|answer)_?([a-z]|\d{1,2})|([a-z])")
 _LETTER = re.compile(r"(?:option |choice )?\(?([a-z]{1,2})(?:(?:[.):]+| [-–]) ?(.*))?", re.IGNORECASE)
-_PADDING = ("", "n/a", "#n/a", "nan", "null", "-")
+_BEFORE_INITIAL = re.compile(r"[,;]\s+(?=[A-Z]\. )")
+PLACEHOLDERS = ("n/a", "#n/a", "nan", "null", "-")
+"""What a sheet may have in place of an empty cell, though each can be a real option too."""
 
 
 def option_columns(columns: Sequence[str]) -> list[str]:
@@ -38,7 +40,7 @@ def option_columns(columns: Sequence[str]) -> list[str]:
 
 def options_of(cell: Any, spread: Sequence[Any]) -> list[str]:
     """From one cell, or from a cell each."""
-    options = without_padding([text_of(option, "option") for option in spread])
+    options = _filled([text_of(option, "option") for option in spread])
     if not is_blank(cell):
         if options:
             raise InputError("It has options both in one cell and in a column each. Keep one kind.")
@@ -48,10 +50,28 @@ def options_of(cell: Any, spread: Sequence[Any]) -> list[str]:
     return options
 
 
-def without_padding(options: list[str]) -> list[str]:
-    while options and options[-1].casefold() in _PADDING:
-        options = options[:-1]
-    return options
+def _filled(cells: Sequence[str]) -> list[str]:
+    """A placeholder is an option, unless it follows an empty cell or is all that the row holds."""
+    options, unpadded = without_padding(cells), without_padding(cells, PLACEHOLDERS)
+    is_alone = not unpadded and len(set(map(str.casefold, options))) == 1
+    return unpadded if is_alone or "" in options else options
+
+
+def without_padding(options: Sequence[str], padding: Sequence[str] = ()) -> list[str]:
+    """Without the cells at the end that are empty, or hold what the file's format pads with."""
+    kept = list(options)
+    while kept and kept[-1].casefold() in ("", *padding):
+        kept.pop()
+    return kept
+
+
+def unlabelled(options: Sequence[str]) -> list[str]:
+    """The words after `A.`, `(b)` or `C:`, if every option begins with its own letter."""
+    labelled = [
+        re.fullmatch(rf"\(?{option_letter(index)}[.):] (.+)", option, re.IGNORECASE)
+        for index, option in enumerate(options)
+    ]
+    return [match[1] for match in labelled if match] if all(labelled) else list(options)
 
 
 def _listed(cell: Any) -> Sequence[Any]:
@@ -73,12 +93,14 @@ def _parted(text: str) -> list[str]:
         if separator in text:
             return [option for option in text.split(separator) if option.strip()]
     if len(lettered := _lettered(text)) > 1:
-        return lettered
+        # Where punctuation parts them too, the letters may be initials: `A. Lincoln, B. Franklin`.
+        named = [option.strip(" ,;") for option in _BEFORE_INITIAL.split(text)]
+        return named if len(named) >= len(lettered) else lettered
     if ";" in text:
         return text.removesuffix(";").split(";")
-    # Commas and slashes occur inside options too, so they only part single words.
+    # Commas and slashes occur inside options too, so they only part single words. N/A is one.
     for separator in (", ", " / ", ",", "/"):
-        words = text.split(separator)
+        words = re.split(r"(?i)(?<!\bn)/|/(?!a\b)", text) if separator == "/" else text.split(separator)
         if len(words) > 1 and all(len(word.split()) == 1 for word in words):
             return [text] if len(separator) == 1 and re.search(rf"\d{separator}\d", text) else words
     return [text]
@@ -107,12 +129,13 @@ def letter_of(answer: str, options: Sequence[str], *, positions_possible: bool =
     """The answer is a letter, an option's text, or both."""
     answer = one_line(answer)
     letters = [option_letter(index) for index in range(len(options))]
-    by_text = [letter for letter, option in zip(letters, options, strict=True) if option == answer] or [
-        letter for letter, option in zip(letters, options, strict=True) if _plain(option) == _plain(answer)
+    wordings = dict(zip(letters, zip(options, unlabelled(options), strict=True), strict=True))
+    by_text = [letter for letter, texts in wordings.items() if answer in texts] or [
+        letter for letter, texts in wordings.items() if _plain(answer) in map(_plain, texts)
     ]
     by_letter = []
     if (match := _LETTER.fullmatch(answer)) and (letter := match[1].upper()) in letters:
-        agrees = not match[2] or _plain(match[2]) == _plain(options[letters.index(letter)])
+        agrees = not match[2] or _plain(match[2]) in map(_plain, wordings[letter])
         by_letter = [letter] if agrees else []
     readings = list(dict.fromkeys(by_letter + by_text))
     if could_be_position(answer, options) and (positions_possible or not readings):

@@ -51,11 +51,10 @@ class OwnQuestions:
         self._positions_possible = all(map(self._could_give_position, table.rows))
         unused = [quoted(column) for column in others if column not in self._tag_columns]
         self.warnings = [f"These columns are not used: {', '.join(unused)}."] if unused else []
-        spread = (row.cells.get(column) for row in table.rows for column in self._option_columns)
-        if padding := next((cell for cell in spread if str(cell).strip().casefold() in ("-", "null")), None):
+        if doubtful := next(filter(None, map(self._last_placeholder, table.rows)), None):
             self.warnings.append(
-                f"As a last option, {quoted(padding)} is read as an empty cell. If it is meant, put the "
-                "row's options in one cell, with | between them."
+                f"{quoted(doubtful)} in an option column is read as an option. "
+                "Where a question has fewer options, leave the other cells empty."
             )
 
     def id(self, row: Row) -> str:
@@ -95,6 +94,13 @@ class OwnQuestions:
     def _options(self, row: Row) -> list[str]:
         spread = [row.cells.get(column) for column in self._option_columns]
         return choices.options_of(fields_of(row).get("options"), spread)
+
+    def _last_placeholder(self, row: Row) -> str | None:
+        with suppress(InputError):
+            options = choices.options_of(None, [row.cells.get(column) for column in self._option_columns])
+            if options and options[-1].casefold() in choices.PLACEHOLDERS:
+                return options[-1]
+        return None
 
     def _could_give_position(self, row: Row) -> bool:
         """One letter or wording among the answers shows that the file does not number its options."""

@@ -62,7 +62,7 @@ class VideoMme(Release):
             f"{folder}/{name}.{kind}" for folder in ("data", "videos") for kind in ("mp4", "MP4", "mkv")
         )
         subtitles = self._find(row.file, (f"subtitle/{name}.srt", f"subtitles/{name}.srt"))
-        options = _options(row.cells.get("options"))
+        options = _options(row.cells.get("options"), prefixed=True)
         return Sample(
             id=self.id(row),
             video=self._find(row.file, videos),
@@ -82,7 +82,7 @@ class LongVideoBench(Release):
     split_tag = "duration_group"
 
     def sample(self, row: Row) -> Sample:
-        spread = without_padding([_text(row, f"option{index}") for index in range(5)])
+        spread = without_padding([_text(row, f"option{index}") for index in range(5)], ["n/a"])
         options = _options(row.cells.get("candidates") or spread)
         choice = id_of(row.cells.get("correct_choice"))
         if choice not in ("", "-1", *map(str, range(len(options)))):
@@ -116,7 +116,8 @@ class VideoMmmu(Release):
         subject = "_".join(id.split("_")[1:-1])
         if not (discipline := _DISCIPLINES.get(subject)):
             raise InputError("Its id names no subject of VideoMMMU. Your own questions need a video column.")
-        options = () if _text(row, "question_type") == "open" else _options(row.cells.get("options"))
+        is_open = _text(row, "question_type") == "open"
+        options = () if is_open else _options(row.cells.get("options"), prefixed=True)
         folders = (discipline, f"videos/{discipline}", "videos")
         return Sample(
             id=self.id(row),
@@ -170,14 +171,15 @@ def _tags(row: Row, *columns: str) -> dict[str, str]:
     return {column: value for column in columns if (value := _text(row, column))}
 
 
-def _options(cell: Any) -> tuple[str, ...]:
+def _options(cell: Any, *, prefixed: bool = False) -> tuple[str, ...]:
+    """`prefixed` is for a release that writes `A. ` before its options. `A.D. 800` is no such prefix."""
     if is_blank(cell):
         return ()
     if not isinstance(listed := structure_in(cell, "options"), list):
         raise InputError(f"Its options, {quoted(cell)}, are not a list.")
     options = [one_line(text_of(option, "option")) for option in listed]
-    lettered = [re.match(rf"{option_letter(index)}\. ?(.*)", text) for index, text in enumerate(options)]
-    if all(lettered):
+    lettered = [re.match(rf"{option_letter(n)}\.(?![A-Z]\.) ?(.*)", text) for n, text in enumerate(options)]
+    if prefixed and all(lettered):
         options = [match[1] for match in lettered if match]
     # Nobody can mend a release, and dropping a blank option would move the letters after it.
     return tuple(option or "(blank)" for option in options)

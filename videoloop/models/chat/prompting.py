@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 from pydantic import BaseModel
 
-from videoloop.models.roles import Image, Question, option_letter
+from videoloop.models.roles import Image, Question, option_letter, without_letters
 from videoloop.result import Exchange
 from videoloop.text import excerpt, one_line
 
@@ -60,7 +60,7 @@ def _lettered(options: Sequence[str]) -> list[str]:
 def _exchange(number: int, exchange: Exchange) -> str:
     facts = {
         f"Q{number}": exchange.question,
-        "Its options": " ".join(_lettered(exchange.options)),
+        "Its options": " ".join(_lettered(without_letters(exchange.options))),
         "Answer given": exchange.answer or "none",
     }
     return "\n".join(
