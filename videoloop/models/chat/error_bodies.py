@@ -1,7 +1,6 @@
 """A provider's error reply, recovered from whichever exception its client raised."""
 
 import contextlib
-import json
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import from_json
 
 from videoloop.errors import explain
 from videoloop.text import one_line, well_formed
@@ -79,8 +79,8 @@ def _body(error: BaseException) -> Json:
 
 def _unwrapped(body: object) -> Json:
     if isinstance(body, str):
-        with contextlib.suppress(ValueError, RecursionError):
-            body = json.loads(body)
+        with contextlib.suppress(ValueError):
+            body = from_json(well_formed(body))
     outer = _object(dict(body) if isinstance(body, BaseModel) else body)
     return _object(outer.get("error")) or outer
 

@@ -92,10 +92,12 @@ class ChatOrchestrator:
         page_tokens = Sizes.of(self.settings).page_tokens
         keeps_all = page_tokens == UNLIMITED
         retrieved = tagged("on_file", revision.matches)
+        repeated = len(question_text(revision.question))
         for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
             parts = [*_parts(revision, frames), *retrieved, *_task(revision, page_tokens)]
-            call = ask_for_call(self.transport, Prompt(system, parts, self.settings.detail or "low"), tools)
+            prompt = Prompt(system, parts, self.settings.detail or "low", repeated=repeated)
+            call = ask_for_call(self.transport, prompt, tools)
             if isinstance(call, EditMemory):
                 break
             assert archive is not None

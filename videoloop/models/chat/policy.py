@@ -52,7 +52,9 @@ class ChatPolicy:
             yield replace(situation, window=window, transcript="")
 
     def _ask(self, situation: Situation) -> Action:
-        prompt = Prompt(self._instructions(situation), self._parts(situation), self.settings.detail or "high")
+        repeated = 0 if list(situation.tools) == ["answer"] else len(_opening(situation))
+        parts, detail = self._parts(situation), self.settings.detail or "high"
+        prompt = Prompt(self._instructions(situation), parts, detail, repeated=repeated)
         return ask_for_call(self.transport, prompt, {tool: ACTIONS[tool] for tool in situation.tools})
 
     def _instructions(self, situation: Situation) -> str:
@@ -75,13 +77,13 @@ class ChatPolicy:
         steps = tagged("steps", "\n\n".join(step.render() for step in window))
         # The window only grows until it starts to slide; from then on memory is the steadier of the two.
         sliding = bool(window) and window[0].number > 1
-        return [
-            *question_text(question),
-            *labelled(question.images),
-            *tagged("transcript", situation.transcript),
-            *(memory + steps if sliding else steps + memory),
-            _status(situation),
-        ]
+        return [*_opening(situation), *(memory + steps if sliding else steps + memory), _status(situation)]
+
+
+def _opening(situation: Situation) -> list[Part]:
+    """What every step's call starts with."""
+    question = situation.question
+    return [*question_text(question), *labelled(question.images), *tagged("transcript", situation.transcript)]
 
 
 def _status(situation: Situation) -> str:
