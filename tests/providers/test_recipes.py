@@ -16,16 +16,17 @@ RECIPES = dict(
 )
 # Whether the host takes a forced tool choice, and how many images.
 HOSTS = {
+    "Anthropic": (False, 100),
     "Ollama": (False, 32),
     "vLLM": (True, 8),
     "OpenRouter": (True, 10),
-    "Kimi": (False, 32),
+    "Kimi": (True, 32),
     "MiMo": (False, 32),
 }
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_a_recipe_completes_a_run(host, provider, minute, captions):
+def test_a_recipe_completes_a_run(host, provider, minute, captions, monkeypatch):
     forcible, most_images = HOSTS[host]
     script = Script([transcribe(), analyze(start=0, end=60, count=32), answer("Nine")])
 
@@ -34,6 +35,8 @@ def test_a_recipe_completes_a_run(host, provider, minute, captions):
         return http_error(400, "Unsupported.") if refused else script(sent)
 
     provider.script = server
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
+    monkeypatch.setenv("OLLAMA_HOST", provider.url)
     flags = re.sub(r"https?://[^/]+", provider.url, RECIPES[host]).split()
     ran = CliRunner().invoke(
         main, ["ask", str(minute), "When?", "--subtitles", str(captions), "--json", *flags]
@@ -41,4 +44,5 @@ def test_a_recipe_completes_a_run(host, provider, minute, captions):
 
     assert json.loads(ran.stdout)["answer"] == "Nine"
     assert sum(len(sent.images) for sent in script.sent_to("analyst")) == 32
-    assert all(sent.path.endswith("/v1/chat/completions") for sent in script.history)
+    route = {"Anthropic": "/v1/messages", "Ollama": "/api/chat"}.get(host, "/v1/chat/completions")
+    assert all(sent.path.endswith(route) for sent in script.history)
