@@ -185,3 +185,25 @@ def test_an_option_is_never_altered_and_is_lettered_once(provider, minute, optio
     assert CliRunner().invoke(main, ["show", "who"]).stdout.splitlines()[2:4] == shown
     stored = json.loads(CliRunner().invoke(main, ["show", "who", "--json"]).stdout)
     assert (stored["options"], stored["choice"], stored["answer"]) == (options, "B", options[1])
+
+
+def test_a_report_and_a_reel_say_how_far_they_are(provider, minute, tmp_path):
+    def progress(*arguments):
+        ran = CliRunner().invoke(main, [*map(str, arguments), "--json"])
+        assert ran.exit_code == 0 and json.loads(ran.stdout)["run_id"] == "r"
+        return [line.strip() for line in ran.stderr.splitlines() if line.endswith("%")]
+
+    provider.script = Script([analyze(timestamps=[5, 20]), answer("Yes", (4, 6), (19, 21))])
+    page = tmp_path / "page.html"
+    asked = progress("ask", minute, "What?", "--run-id", "r", "--report", page, *provider.flags())
+    reported = progress("report", "r", "-o", page)
+    assert asked[-len(reported) :] == reported
+    assert reported == [
+        "Writing the report: 0%",
+        "Adding the evidence to the report: 50%",
+        "Cutting the report's clips: 0%",
+        "Cutting the report's clips: 50%",
+        "Adding the steps to the report: 50%",
+    ]
+    cut = progress("reel", "r", "-o", tmp_path / "reel.mp4")
+    assert [int(line.removeprefix("Cutting the reel: ")[:-1]) // 25 for line in cut] == [0, 1, 2, 3]

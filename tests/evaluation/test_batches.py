@@ -34,6 +34,7 @@ def test_a_batch_reports_accuracy_costs_and_citations(evaluate, minute, tmp_path
     assert full["timeline"] == [0, 0, 0.5, 0, 0, 0, 0, 0.5, 0, 0]
     assert (full["citation_hits"]["value"], full["by_repeat"]) == (1, [1, 1])
     assert "4/4  4 right, 0 failed, $" in progress
+    assert progress.index("Writing reports") < progress.index("4/4") < progress.index("Writing the tables")
     assert {**json.loads((out / "summary.json").read_text()), "error": None} == summary
     for outcome in outcomes_in(out):
         report = f"reports/{outcome['run_id']}.html"

@@ -27,6 +27,7 @@ class BatchBar:
         self._counts: Counter[str] = Counter()
         self._is_scored = any(sample.answer is not None for sample in evaluation.dataset.samples)
         self._dollars = 0.0
+        self._logged: set[str] = set()
         self._console = Console(stderr=True, soft_wrap=True)
         self._bar = Progress(
             BarColumn(),
@@ -72,6 +73,13 @@ class BatchBar:
         self._bar.update(self._task, completed=done, description=so_far)
         if self._bar.disable and (done == self._total or done % (self._total // LINES_IN_A_LOG + 1) == 0):
             self._print(f"{done}/{self._total}  {so_far}")
+
+    def doing(self, activity: str) -> None:
+        """A terminal shows it until the next question ends. A log gets it once."""
+        self._bar.update(self._task, description=activity)
+        if self._bar.disable and activity not in self._logged:
+            self._logged.add(activity)
+            self._print(activity)
 
     def stop(self, reason: str) -> None:
         self._evaluation.batch.ledger.stop(reason)

@@ -1,5 +1,6 @@
 """The commands that show a run's proof: report and reel."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
 
 if TYPE_CHECKING:
+    from videoloop.cli.watch import Watch
     from videoloop.report.source import Source
 
 _VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, or its URL.")
@@ -20,10 +22,14 @@ _VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, o
 @flags.with_flags(_VIDEO, flags.as_json)
 def report(run_id: str, output: str | None, video: str | None, as_json: bool) -> None:
     """Write a run's answer, evidence and steps as one HTML file, finished or not."""
-    from videoloop.report.page import write_report
+    from videoloop.cli.watch import Watch
 
-    source, path = _source(run_id, video), _path(output or f"{run_id}.html")
-    _announce(run_id, path, write_report(source, path), as_json)
+    with Watch() as watch:
+        from videoloop.report.page import write_report
+
+        source, path = _source(run_id, video, watch), _path(output or f"{run_id}.html")
+        notes = write_report(source, path, progress=watch.progress)
+    _announce(run_id, path, notes, as_json)
 
 
 @click.command()
@@ -32,17 +38,21 @@ def report(run_id: str, output: str | None, video: str | None, as_json: bool) ->
 @flags.with_flags(_VIDEO, flags.as_json)
 def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> None:
     """Cut the moments that an answer cites into a short captioned MP4."""
-    from videoloop.report.reel import write_reel
+    from videoloop.cli.watch import Watch
 
-    source, path = _source(run_id, video), _path(output or f"{run_id}-reel.mp4")
-    _announce(run_id, path, write_reel(source, path), as_json)
+    with Watch() as watch:
+        from videoloop.report.reel import write_reel
+
+        source, path = _source(run_id, video, watch), _path(output or f"{run_id}-reel.mp4")
+        notes = write_reel(source, path, watch.progress)
+    _announce(run_id, path, notes, as_json)
 
 
-def _source(run_id: str, video: str | None) -> "Source":
+def _source(run_id: str, video: str | None, watch: "Watch") -> "Source":
     from videoloop.graph.host import Host
     from videoloop.report.source import Source
 
-    host = Host.configured(allow_urls=True)
+    host = replace(Host.configured(allow_urls=True), listen=watch.show)  # --video may be a download.
     run = host.home.run(run_id)
     return Source.open(
         run, host.home, host.video_file(video, run.record().settings.language) if video else None

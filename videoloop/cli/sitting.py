@@ -82,11 +82,12 @@ class Sitting:
         if self.report is None:
             return
         try:
-            from videoloop.report.page import write_report
-            from videoloop.report.source import Source
+            with Watch("Writing the report") as watch:
+                from videoloop.report.page import write_report
+                from videoloop.report.source import Source
 
-            home, path = Home.at(), Path(self.report).expanduser().absolute()
-            notes = write_report(Source.open(home.run(run_id), home), path)
+                home, path = Home.at(), Path(self.report).expanduser().absolute()
+                notes = write_report(Source.open(home.run(run_id), home), path, progress=watch.progress)
         except (Exception, KeyboardInterrupt) as error:
             again = f"Try again with: videoloop report {run_id} -o FILE"
             message = f"The report was not written: {redact(explain(error))}\n{again}"

@@ -33,12 +33,9 @@ def suite(folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool,
     """
     from videoloop.cli.watch import Watch
     from videoloop.evaluation.suite import generate
-    from videoloop.events import Working
 
     with Watch() as watch:
-        questions = generate(
-            folder, seeds, minutes, lambda *work: watch.show(Working(*work)), subtitles=subtitles
-        )
+        questions = generate(folder, seeds, minutes, watch.progress, subtitles=subtitles)
     if as_json:
         print_json({"questions": str(questions)})
     else:

@@ -18,7 +18,7 @@ from videoloop.text import excerpt, one_line
 class Watch:
     """A line a step, under which a terminal also shows what is happening now."""
 
-    def __init__(self) -> None:
+    def __init__(self, doing: str = "Opening the video") -> None:
         self.run_id: str | None = None
         self._console = Console(stderr=True, soft_wrap=True)
         self._live = Progress(
@@ -31,7 +31,7 @@ class Watch:
             redirect_stdout=False,
             disable=not self._console.is_terminal,
         )
-        self._task = self._live.add_task("Opening the video", total=None)
+        self._task = self._live.add_task(doing, total=None)
         self._last_logged = ("", 0)
 
     def __enter__(self) -> Self:
@@ -63,7 +63,7 @@ class Watch:
                     excerpt(one_line(f"Step {step}, {tool}: {thought}"), max(20, self._console.width - 34))
                 )
             case Working(activity, fraction):
-                self._work(activity, fraction)
+                self.progress(activity, fraction)
             case StepFinished(step, summary, memory_tokens, usage):
                 self._print(f"{step:>3}  {summary}")
                 self._print(f"     memory {memory_tokens:,} tokens; so far {describe_spend(usage)}", "dim")
@@ -71,7 +71,7 @@ class Watch:
             case Notice(text):
                 self._print(text, "yellow")
 
-    def _work(self, activity: str, fraction: float) -> None:
+    def progress(self, activity: str, fraction: float) -> None:
         if fraction >= 1:
             self._now("Working")
             return

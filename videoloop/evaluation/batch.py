@@ -25,7 +25,9 @@ def tasks_of(batch: Batch, samples: Sequence[Sample]) -> list[Task]:
     return [Task(batch, sample, mode, repeat) for repeat in repeats for sample in samples for mode in modes]
 
 
-def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]) -> list[Outcome]:
+def run_tasks(
+    tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None], doing: Callable[[str], None]
+) -> list[Outcome]:
     """An outcome for every task, in order, however early the ledger stops the batch."""
     ledger = tasks[0].batch.ledger
     outcomes: dict[str, Outcome] = {}
@@ -53,13 +55,17 @@ def run_tasks(tasks: Sequence[Task], pool: Pool, tell: Callable[[Outcome], None]
         if len(failing) >= FAILING_VIDEOS:
             ledger.stop(f"Runs failed on {FAILING_VIDEOS} videos in a row. The last said: {error}")
 
-    for task, error in _dispatch(waiting, pool, ledger, watch_failures):
+    for task, error in _dispatch(waiting, pool, ledger, watch_failures, doing):
         settle(task, error)
     return [outcomes.get(task.name) or outcome_of(task, failed_before.get(task.name)) for task in tasks]
 
 
 def _dispatch(
-    waiting: deque[Task], pool: Pool, ledger: Ledger, after_work: Callable[[Task, str | None], None]
+    waiting: deque[Task],
+    pool: Pool,
+    ledger: Ledger,
+    after_work: Callable[[Task, str | None], None],
+    doing: Callable[[str], None],
 ) -> Iterator[tuple[Task, str | None]]:
     """Each task with its error, once its work and then its report have ended."""
     working: dict[Future[str | None], Task] = {}
@@ -71,6 +77,8 @@ def _dispatch(
                 break
             task = waiting.popleft()
             working[pool.executor.submit(work, task)] = task
+        if reporting and not working:
+            doing("Writing reports")
         done = wait([*working, *reporting], return_when=FIRST_COMPLETED).done
         for future in done & reporting.keys():
             task, error = reporting.pop(future)

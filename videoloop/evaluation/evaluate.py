@@ -81,15 +81,23 @@ class Evaluation:
         )
         return cls(dataset, batch, logistics)
 
-    def run(self, tell: Callable[[Outcome], None]) -> tuple[Summary, str | None]:
-        """The figures so far, and why the work is not complete, if it is not."""
+    def run(
+        self, tell: Callable[[Outcome], None], doing: Callable[[str], None]
+    ) -> tuple[Summary, str | None]:
+        """The figures so far, and why the work is not complete, if it is not.
+
+        `doing` is told of each wait in which no question ends.
+        """
         batch = self.batch
         with batch.folder.claimed():
             tasks = tasks_of(batch, self.dataset.samples)
+            if (batch.folder.path / PLAN).exists():
+                doing("Checking the stored runs and their videos")
             adopt(tasks)
             batch.ledger.open()
             with self._pool() as pool:
-                outcomes = run_tasks(tasks, pool, tell)
+                outcomes = run_tasks(tasks, pool, tell, doing)
+            doing("Writing the tables and plots")
             summary = publish(self.dataset, outcomes, batch)
             stopped = batch.ledger.stopped()
         return summary, stopped if stopped and not all(map(is_finished, tasks)) else _trouble(outcomes)

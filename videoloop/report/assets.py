@@ -84,7 +84,12 @@ class Playable(Asset):
         self.uri = _data_uri(kind, content) if content else None
 
 
-def fill_pictures(pictures: Sequence[Picture], max_side: int, max_bytes: int) -> int:
+def fill_pictures(
+    pictures: Sequence[Picture],
+    max_side: int,
+    max_bytes: int,
+    tell: Callable[[float], None] = lambda fraction: None,
+) -> int:
     """Shares the bytes equally, leaving out every so many if shares get too small. Returns those used."""
     count = max(0, min(len(pictures), max_bytes // LEAST_PICTURE_BYTES))
     kept = {place * len(pictures) // count for place in range(count)}
@@ -95,7 +100,8 @@ def fill_pictures(pictures: Sequence[Picture], max_side: int, max_bytes: int) ->
         else:
             picture.uri, picture.squeezed = None, True
 
-    list(shared_pool("pictures", CORES).map(fill, range(len(pictures)), pictures))
+    for done, _ in enumerate(shared_pool("pictures", CORES).map(fill, range(len(pictures)), pictures), 1):
+        tell(done / len(pictures))
     return bytes_of(pictures)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from videoloop.files import write_atomically
 from videoloop.history import standing
 from videoloop.memory.coverage import Coverage
+from videoloop.progress import Progress, silent
 from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
@@ -69,16 +70,27 @@ class Page:
     def cites(self, time: float | None) -> bool:
         return time is not None and any(start <= time <= end for start, end in self.cited)
 
-    def html(self) -> bytes:
+    def html(self, progress: Progress) -> bytes:
         left = MAX_BYTES - _NOTES_BYTES - self._fit_text()
         prominent = [*self.images, *self.stills.values()]
-        used = fill_pictures(prominent, STILL_SIDE, int(STILLS_SHARE * left))
-        for clip in self.clips.values():
+        used = fill_pictures(
+            prominent,
+            STILL_SIDE,
+            int(STILLS_SHARE * left),
+            functools.partial(progress, "Adding the evidence to the report"),
+        )
+        for done, clip in enumerate(self.clips.values()):
+            progress("Cutting the report's clips", done / len(self.clips))
             clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left / len(self.clips))))
         used += bytes_of(list(self.clips.values()))
         shown = self.source.steps[len(self.source.steps) - self.room.steps :]
         frames = [self.frames[frame.path] for step in shown for frame in step.frames]
-        fill_pictures(frames, self.frame_side, left - used)
+        fill_pictures(
+            frames,
+            self.frame_side,
+            left - used,
+            functools.partial(progress, "Adding the steps to the report"),
+        )
         self.notes += [*self._text_notes(), *_picture_notes(prominent, "evidence frame")]
         self.notes += [*_picture_notes(frames, "step frame"), *self._clip_notes()]
         self.notes += self._damage_notes([*prominent, *frames])
@@ -117,11 +129,17 @@ class Page:
 
 
 def write_report(
-    source: Source, path: Path, *, clips: bool = True, frame_side: int = FRAME_SIDE
+    source: Source,
+    path: Path,
+    *,
+    clips: bool = True,
+    frame_side: int = FRAME_SIDE,
+    progress: Progress = silent,
 ) -> list[str]:
     """Returns what the page says it lacks."""
+    progress("Writing the report", 0)
     path, page = destination(path, PAGE, source.run), Page(source, clips, frame_side)
-    write_atomically(path, page.html())
+    write_atomically(path, page.html(progress))
     no_clips = (
         [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []
     )

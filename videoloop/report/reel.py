@@ -6,6 +6,7 @@ the wrong ones from variable-rate and rotated video.
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.files import replacing
 from videoloop.media.audio import RATE
 from videoloop.media.cache import fingerprint
+from videoloop.progress import Progress, silent
 from videoloop.report.destination import REEL, destination
 from videoloop.report.moments import Moment, moments
 from videoloop.report.scenes import Scenes
@@ -29,11 +31,12 @@ CARD_SECONDS = 3
 CAPTION_CHARACTERS = 500
 # Players assume BT.709 for large pictures, while FFmpeg's default conversion is BT.601.
 _BT709 = "scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=bt709"
+_CUTTING = "Cutting the reel"
 
 Captioned = tuple[VideoClip, str]
 
 
-def write_reel(source: Source, path: Path) -> list[str]:
+def write_reel(source: Source, path: Path, progress: Progress = silent) -> list[str]:
     """Returns notes on what the reel lacks."""
     cited = _cited(source)
     path = destination(path, REEL, source.run)
@@ -43,11 +46,12 @@ def write_reel(source: Source, path: Path) -> list[str]:
     if not inside:
         raise InputError(f"Every moment that run {source.run.id} cites is past the end of the video.")
     assert source.video is not None
+    progress(_CUTTING, 0)
     scenes, shown = Scenes(source.video.picture), inside[:MAX_MOMENTS]
     parts = [_opening(source, scenes), *(_moment(moment, len(cited), scenes) for moment in shown)]
     with tempfile.TemporaryDirectory() as scratch:
         composed, captioned = Path(scratch, "composed.mp4"), Path(scratch, "captioned.mp4")
-        concatenate_videoclips([scene for scene, _ in parts]).write_videofile(
+        _with_progress(concatenate_videoclips([scene for scene, _ in parts]), progress).write_videofile(
             str(composed),
             fps=scenes.rate,
             preset="veryfast",
@@ -69,6 +73,14 @@ def write_reel(source: Source, path: Path) -> list[str]:
         "No font here can draw some of the text. Turn on the reel's subtitles to read it.": scenes.illegible,
     }
     return [note for note, applies in notes.items() if applies]
+
+
+def _with_progress(clip: VideoClip, progress: Progress) -> VideoClip:
+    def frame(frame_at: Callable[[float], object], time: float) -> object:
+        progress(_CUTTING, time / clip.duration)
+        return frame_at(time)
+
+    return clip.transform(frame)
 
 
 def _cited(source: Source) -> list[Moment]:
