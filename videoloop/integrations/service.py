@@ -1,13 +1,12 @@
 """Runs on behalf of a calling agent, which chooses the question and nothing about how it is answered."""
 
 import asyncio
-import contextvars
 import hashlib
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +26,7 @@ from videoloop.runner import Runner
 from videoloop.runs import Run
 from videoloop.settings import Settings
 from videoloop.text import plural
+from videoloop.threads import on_own_thread
 
 POLL_SECONDS = 0.2
 
@@ -57,7 +57,7 @@ class Service:
         # Tells our runs from the owner's own runs and from other servers'.
         self._owner = hashlib.sha256(os.fsencode(repr(sorted(self.library.folders)))).hexdigest()[:8]
         self._undelivered: set[str] = set()
-        self._calls: set[Future[Result]] = set()
+        self._calls: set[threading.Event] = set()
 
     @property
     def description(self) -> str:
@@ -116,21 +116,26 @@ class Service:
     async def ado(self, job: Job, listen: Callable[[Event], None] = lambda event: None) -> Result:
         """`listen` is called from another thread. If cancelled, the run stops after its current node."""
         runner = Runner(replace(self.host, listen=listen))
-        # Calls last minutes, and a few would fill the event loop's own executor.
-        thread = ThreadPoolExecutor(1, "videoloop-call")
-        call = thread.submit(contextvars.copy_context().run, job, runner)
-        thread.shutdown(wait=False)
-        self._calls.add(call)
-        call.add_done_callback(self._calls.discard)
+        ended = threading.Event()
+        self._calls.add(ended)
+
+        def call() -> Result:
+            try:
+                return job(runner)
+            finally:
+                self._calls.remove(ended)
+                ended.set()
+
         try:
-            return await asyncio.wrap_future(call)
+            return await on_own_thread(call)
         except asyncio.CancelledError:
             runner.control.request_drain()
             raise
 
     def finish(self) -> None:
-        """Waits for cancelled calls to end their node. Once Python is exiting, they cannot save it."""
-        wait(self._calls.copy())
+        """Waits for cancelled calls to end their node. An exit would lose what it has paid for."""
+        for ended in self._calls.copy():
+            ended.wait()
 
     def _digest(self, request: Request) -> str:
         """A file that was saved again makes a new question, and so do other models or limits."""
