@@ -87,6 +87,10 @@ EXPORTS = {
         NUMBERS,
     ),
     "table in seconds": ("Start;End;Text\n1;2;I object.\n\n3;4.5;Noted, thanks.\n", NOBODY),
+    "table saved again": (
+        'text, end, start,\nI object., 2000.0, 1000.0,\n  \n"Noted, thanks.", 4500.0, 3000.0,\n',
+        NOBODY,
+    ),
     "openai words": ({"words": words(lambda a, b, t, n: {"word": t, "start": a, "end": b})}, NOBODY),
     "deepgram": (
         {"results": {"channels": [{"alternatives": [{"transcript": "…", "words": DEEPGRAM_WORDS}]}]}},

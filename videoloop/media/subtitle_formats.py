@@ -7,12 +7,11 @@ from pysubs2.exceptions import FormatAutodetectionError, UnknownFPSError
 
 from videoloop.media.captions import Caption, plain_lines
 from videoloop.media.subtitle_blocks import read_blocks, read_webvtt
-from videoloop.media.subtitle_json import read_json, read_table
+from videoloop.media.subtitle_json import read_json, read_table, table_delimiter
 from videoloop.media.subtitle_reading import Malformed, NotSubtitles, Reading, time_range
 from videoloop.media.subtitle_xml import read_xml
 
 _ASS_EVENT = re.compile(r"^[ \t]*Dialogue: ?[^,\n]*,\s*-?\d+:.*", re.MULTILINE)
-_TABLE_HEADER = re.compile(r'\s*"?start"?([,;\t])"?end"?\1', re.IGNORECASE)
 # What Whisper and whisper.cpp print as they work, and LRC, which gives no end.
 _BRACKETED = re.compile(r"^ *\[(\d+:[^]\s]+)(?: +--?> +([^]\s]+))?\](.*)", re.MULTILINE)
 
@@ -44,8 +43,8 @@ def _read(text: str) -> Reading:
         return read_xml(text)
     if _ASS_EVENT.search(text) or opening.startswith("[Script Info]"):
         return _read_ass(text)
-    if header := _TABLE_HEADER.match(text):
-        return read_table(opening, header[1])
+    if delimiter := table_delimiter(opening):
+        return read_table(opening, delimiter)
     blocks = read_blocks(text)
     if not blocks.captions and _BRACKETED.search(text):
         return _read_bracketed(text)

@@ -64,19 +64,30 @@ def read_json(text: str) -> Reading:
         raise Malformed(f"its JSON is broken ({error})") from None
 
 
+def table_delimiter(text: str) -> str | None:
+    """None unless the first line names the columns `start`, `end` and `text`."""
+    header = text.partition("\n")[0]
+    return next((mark for mark in "\t,;" if {"start", "end", "text"} <= set(_columns(header, mark))), None)
+
+
 def read_table(text: str, delimiter: str) -> Reading:
     """Whisper's TSV, which quotes nothing, and whisper.cpp's CSV, which may escape with backslashes."""
-    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and text[0] != '"' else csv.QUOTE_MINIMAL
+    header, _, body = text.partition("\n")
+    names = _columns(header, delimiter)
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and '"' not in header else csv.QUOTE_MINIMAL
+    lines = io.StringIO(body.replace('\\"', '""'))
     try:
-        header, *rows = csv.reader(
-            io.StringIO(text.replace('\\"', '""')), delimiter=delimiter, quoting=quoting
-        )
+        rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
     except csv.Error as error:
         raise Malformed(f"its table is broken ({error})") from None
-    names = [name.strip().lower() for name in header]
-    # The text comes last, and takes back the delimiters that nobody quoted.
-    cells = ([*row[: len(names) - 1], delimiter.join(row[len(names) - 1 :])] for row in rows if any(row))
+    # The last column takes back the delimiters that nobody quoted.
+    last = len(names) - 1
+    cells = ([*row[:last], delimiter.join(row[last:])] for row in rows if any(map(str.strip, row)))
     return _from_segments(_in_their_unit([_entry(dict(zip(names, row, strict=False))) for row in cells]))
+
+
+def _columns(header: str, delimiter: str) -> list[str]:
+    return [name.strip().strip('"').lower() for name in header.split(delimiter)]
 
 
 def _read(document: Any) -> Reading:
@@ -165,8 +176,10 @@ def _timed_words(entries: list[_Entry], reading: Reading) -> Iterator[tuple[str,
 def _in_their_unit(entries: list[_Entry]) -> list[_Entry]:
     """Tools use the same names for seconds and for milliseconds, so the pace of the words has to tell."""
     timed = [entry for entry in entries if entry.is_whole and entry.end is not None]
-    counted = [entry for entry in timed if re.fullmatch(r"\d{1,9} \d{1,9}", f"{entry.start} {entry.end}")]
-    length = sum(int(entry.end) - int(entry.start) for entry in counted)
+    counted = [
+        entry for entry in timed if re.fullmatch(r"( *\d{1,9}(\.0)? +){2}", f"{entry.start} {entry.end} ")
+    ]
+    length = sum(float(entry.end) - float(entry.start) for entry in counted)
     letters = sum(len(entry.text) for entry in counted)
     if 2 * len(counted) >= len(timed) and length >= _MILLISECONDS_A_LETTER * max(letters, 1):
         return [entry._replace(unit=1000) for entry in entries]
