@@ -22,7 +22,7 @@ _SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 @click.argument("video")
 @click.argument("question")
 @click.option("--option", "options", multiple=True, metavar="TEXT", help="A choice. Repeat for each one.")
-@click.option("--subtitles", metavar="FILE", help="SRT, WebVTT, ASS or JSON.")
+@click.option("--subtitles", metavar="FILE", help="SRT, WebVTT, ASS, TTML, SBV or a JSON transcript.")
 @click.option(
     "--image", "images", multiple=True, metavar="FILE", help="A picture that the question refers to."
 )
