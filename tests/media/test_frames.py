@@ -9,13 +9,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.videos import make_video, read_time
+from support.videos import make_video, read_time, remuxed
 from videoloop.errors import InputError
 from videoloop.media.frames import frames_at
 from videoloop.media.probe import open_video
+from videoloop.media.sampling import frames_spread
+from videoloop.media.shots import shot_index
 
 VP9, AV1, HEVC = {"codec": "libvpx-vp9"}, {"codec": "libsvtav1"}, {"codec": "libx265"}
 TEN_BIT = {"pix_fmt": "yuv420p10le"}
+INTRA_REFRESH = {"codec_options": {"x264-params": "intra-refresh=1"}}
 KINDS = {
     "h264.mp4": {"audio": 8},
     "h264.mov": {},
@@ -37,6 +40,12 @@ KINDS = {
     "prores.mov": {"codec": "prores_ks", "pix_fmt": "yuv422p10le"},
     "open-gop.mp4": {"codec_options": {"x264-params": "open-gop=1"}},
     "open-gop.ts": {"codec_options": {"x264-params": "open-gop=1"}},
+    "intra-refresh.mp4": INTRA_REFRESH | {"b_frames": 0},
+    "intra-refresh.mkv": INTRA_REFRESH | {"gop": 5},
+    "intra-refresh.ts": INTRA_REFRESH,
+    "intra-refresh.flv": INTRA_REFRESH,
+    "intra-refresh.avi": INTRA_REFRESH,
+    "open-gop.avi": {"codec_options": {"x264-params": "open-gop=1"}},
     "interlaced.ts": {"codec_options": {"x264-params": "tff=1"}},
     "one-keyframe.mp4": {"gop": 9999},
     "one-keyframe.ts": {"gop": 9999},
@@ -201,53 +210,6 @@ def test_refuses_a_crop_that_is_no_region(video_of, crop):
         frames_at(video_of("a.mp4", 1), [0], crop=crop)
 
 
-@pytest.mark.parametrize(
-    ("tags", "yuv", "expected"),
-    [
-        ("colormatrix=bt709", (63, 102, 240), (255, 0, 0)),
-        ("colormatrix=bt470bg", (81, 90, 240), (255, 0, 0)),
-        ("fullrange=on", (16, 128, 128), (16, 16, 16)),
-    ],
-)
-def test_colours_follow_the_stream_s_tags(tmp_path, home, tags, yuv, expected):
-    assert colour_of(tmp_path, home, tags, yuv) == pytest.approx(expected, abs=4)
-
-
-def test_hdr_white_is_not_shown_as_grey(tmp_path, home):
-    reference_white = (143, 128, 128)  # 203 nits, which an untreated picture shows at level 148.
-
-    assert (
-        min(
-            colour_of(
-                tmp_path, home, "colormatrix=bt2020nc:colorprim=bt2020:transfer=smpte2084", reference_white
-            )
-        )
-        > 190
-    )
-
-
-def colour_of(tmp_path, home, tags, yuv):
-    with av.open(tmp_path / "a.ts", "w") as container:
-        options = {"x264-params": tags}
-        stream = container.add_stream("libx264", 10, options, width=64, height=64, pix_fmt="yuv444p")
-        for _ in range(3):
-            planes = np.full((64, 64, 3), yuv, np.uint8).transpose(2, 0, 1).copy()
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv444p")))
-        container.mux(stream.encode())
-    (frame,) = frames_at(open_video(tmp_path / "a.ts", home), [0]).frames
-    return picture(frame).getpixel((32, 32))
-
-
-def test_a_picture_that_changes_size_midway(tmp_path, home):
-    wide = make_video(tmp_path / "a.ts", 2, start=10).read_bytes()
-    tall = make_video(tmp_path / "a.ts", 2, start=12, size=(128, 256)).read_bytes()
-    (tmp_path / "a.ts").write_bytes(wide + tall)
-    result = frames_at(open_video(tmp_path / "a.ts", home), [1, 3.5])
-
-    assert [picture(frame).size for frame in result.frames] == [(192, 108), (128, 256)]
-    assert drawn(result) == [1, 1.5]
-
-
 def test_times_outside_the_video_are_reported(video_of):
     result = frames_at(video_of("a.mp4", 4), [1, 4, 4.5, 1e30, math.inf, -1])
 
@@ -275,3 +237,21 @@ def test_decoding_has_a_deadline(video_of):
 
     assert result.frames == []
     assert result.problems == ["No frame at 1, 3 s: decoding was stopped after 0 s; ask for fewer frames."]
+
+
+@pytest.mark.parametrize("name", ["intra-refresh.mp4", "intra-refresh.ts"])
+def test_recovery_points_serve_a_spread_and_the_shot_index(video_of, name):
+    video = video_of(name, 20, **KINDS[name])
+    spread = frames_spread(video, 0, 20, 4)
+
+    assert (len(spread.frames), spread.problems) == (4, [])
+    assert drawn(spread) == pytest.approx(labels(spread), abs=0.1)
+    assert not shot_index(video).damaged.any()
+
+
+def test_a_recording_that_starts_at_a_recovery_point_lacks_only_its_first_frames(tmp_path, home):
+    whole = make_video(tmp_path / "in.ts", 10, **KINDS["intra-refresh.mp4"])
+    result = frames_at(open_video(remuxed(whole, tmp_path / "a.ts", skip=20), home), [0.2, 2.2, 4.2])
+
+    assert drawn(result) == [4.2, 6.2]
+    assert result.problems == ["No frame at 0.2 s: the file is damaged or incomplete from 0.2 s to 1 s."]

@@ -98,6 +98,22 @@ def test_a_dropout_in_a_broadcast(originals, tmp_path, name):
     assert_all_but(opened(content[: 2 * fifth] + content[3 * fifth :], tmp_path, name), 12, 18)
 
 
+def test_damage_among_recovery_points_ends_when_the_picture_has_recovered(tmp_path):
+    options = {"codec_options": {"x264-params": "intra-refresh=1"}, "b_frames": 0}
+    content = make_video(
+        tmp_path / "in.mp4", 30, **options, format_options={"movflags": "faststart"}
+    ).read_bytes()
+    first, last = len(content) * 9 // 20, len(content) * 10 // 20
+    result = frames_at(
+        opened(content[:first] + bytes(last - first) + content[last:], tmp_path, "a.mp4"), TIMES
+    )
+
+    start, end = named_range(result)
+    assert 11 < start < end < 19
+    assert {frame.time for frame in result.frames} == {t for t in TIMES if not start <= t < end}
+    assert_right(result)
+
+
 @settings(max_examples=80)
 @given(st.sampled_from(list(KINDS)), st.floats(0, 1), st.integers(1, 4000), st.booleans())
 def test_any_damage_gives_frames_or_a_message(originals, tmp_path_factory, name, where, length, cut):

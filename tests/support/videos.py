@@ -109,6 +109,36 @@ def make_video(
     return path
 
 
+def flat_video(path, planes, *, codec="libx264", pix_fmt="yuv444p", **tags):
+    """A second of one colour. `planes` are its three stored values out of 255, and `tags` the encoder's."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream(
+            codec, 10, _ENCODER_OPTIONS.get(codec), width=64, height=64, pix_fmt=pix_fmt
+        )
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        pixels = np.full((64, 64, 3), planes, np.uint8).transpose(2, 0, 1).copy()
+        for _ in range(10):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="yuv444p")))
+        container.mux(stream.encode())
+    return path
+
+
+def remuxed(source, target, bitstream_filter=None, skip=0):
+    """Copies the picture's packets, but for the first `skip`, through one of FFmpeg's bitstream filters."""
+    with av.open(source) as old, av.open(target, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        rewriter = bitstream_filter and av.BitStreamFilterContext(
+            bitstream_filter, old.streams.video[0], stream
+        )
+        for packet in [packet for packet in old.demux(video=0) if packet.size][skip:]:
+            time_base = packet.time_base
+            for rewritten in rewriter.filter(packet) if rewriter else [packet]:
+                rewritten.stream, rewritten.time_base = stream, time_base
+                new.mux(rewritten)
+    return target
+
+
 def _stored_frame(size, paint, time, timed, rotation, mirrored):
     image = Image.new("RGB", size, (90, 90, 90))
     paint(image, time)

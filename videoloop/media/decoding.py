@@ -14,21 +14,29 @@ from queue import Empty, SimpleQueue
 from typing import Generic, TypeVar
 
 import av
+from av.codec.context import Flags
 from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
 
+from videoloop.errors import VideoLoopError
+from videoloop.media.geometry import Geometry, coded_aspect, geometry_from
 from videoloop.media.packets import MAX_REORDER, AnyPacket, PacketReader, Spot
 from videoloop.threads import CORES, shared_pool
 
 T = TypeVar("T")
+Convert = Callable[[av.VideoFrame, Geometry], T]
 Batch = list[tuple[AnyPacket, Spot | None]]
 """Packets in the order of decoding, each with its spot if its frame is wanted."""
+
+LONGEST_RECOVERY = 3
+"""How many keyframes back a frame's decoding may have to start."""
 
 _BATCH_BYTES = 8 << 20
 _BATCH_PACKETS = 1000
 _COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 _STREAM_PARAMETERS = (
     "extradata", "codec_tag", "width", "height", "pix_fmt", "bits_per_coded_sample", "reorder_depth",
-    *_COLOUR_TAGS,
+    "sample_aspect_ratio", *_COLOUR_TAGS,
 )  # fmt: skip
 
 
@@ -45,13 +53,34 @@ class Deadline:
 def decode(
     reader: PacketReader,
     spots: Iterable[Spot],
-    convert: Callable[[av.VideoFrame], T],
+    convert: Convert[T],
     deadline: Deadline,
     *,
     in_order: bool = True,
 ) -> Iterator[tuple[Spot, T]]:
-    """Converted frames. Those that are damaged, or not reached in time, are left out."""
-    by_keyframe = groupby(sorted(set(spots)), key=lambda spot: spot.keyframe)
+    """Converted frames. Those that are damaged, or not reached in time, are left out.
+
+    Live encoders often write keyframes that are only recovery points: the picture is renewed strip by strip
+    over the frames that follow. So a frame that does not come is tried again from the keyframe before.
+    """
+    pending = {spot: spot for spot in spots}
+    for retries_left in reversed(range(1 + LONGEST_RECOVERY)):
+        for tried, value in _decode_runs(reader, list(pending), convert, deadline, in_order):
+            yield pending.pop(tried), value
+        if not pending or not retries_left or deadline.passed:
+            return
+        before = {key: reader.keyframe_before(key) for key in {tried.keyframe for tried in pending}}
+        pending = {
+            Spot(earlier, spot.stamp): spot
+            for tried, spot in pending.items()
+            if (earlier := before[tried.keyframe]) is not None
+        }
+
+
+def _decode_runs(
+    reader: PacketReader, spots: list[Spot], convert: Convert[T], deadline: Deadline, in_order: bool
+) -> Iterator[tuple[Spot, T]]:
+    by_keyframe = groupby(sorted(spots), key=lambda spot: spot.keyframe)
     groups: Iterable[list[Spot]] = (list(group) for _, group in by_keyframe)
     if not in_order:
         # Longest first, because a long run that starts last leaves the other cores idle.
@@ -103,6 +132,7 @@ class Decoders:
 
     def __init__(self, reader: PacketReader) -> None:
         self._model = model = reader.stream.codec_context
+        self.video, self.picture = reader.video, reader.picture
         self._idle: SimpleQueue[VideoCodecContext] = SimpleQueue()
         self.closed = False
         """Tells runs that nobody waits for them any more."""
@@ -124,12 +154,15 @@ class Decoders:
         for name in _STREAM_PARAMETERS:
             if value := getattr(self._model, name):
                 setattr(decoder, name, value)
+        if self.counts_frames:  # The frames before a recovery must be counted too.
+            decoder.flags |= Flags.output_corrupt
         decoder.thread_count = threads
         decoder.thread_type = "AUTO"
         return decoder
 
     def give_back(self, decoder: VideoCodecContext) -> None:
-        if decoder.thread_count == 1:
+        # One that has met another shape of picture would keep that picture's headers.
+        if decoder.thread_count == 1 and _shape(decoder) == _shape(self._model):
             decoder.flush_buffers()
             # In a spliced file, one clip's tags would tint whichever frames this decoder gets next.
             for name in _COLOUR_TAGS:
@@ -137,16 +170,22 @@ class Decoders:
             self._idle.put(decoder)
 
 
+def _shape(decoder: VideoCodecContext) -> tuple[int, int, float]:
+    return decoder.width, decoder.height, coded_aspect(decoder)
+
+
 class _Run(Generic[T]):
     """Decodes onward from one keyframe. Packets are numbered, and a frame keeps its packet's number."""
 
-    def __init__(self, decoders: Decoders, convert: Callable[[av.VideoFrame], T], deadline: Deadline) -> None:
-        self._decoders, self._convert, self._deadline = decoders, convert, deadline
+    def __init__(self, decoders: Decoders, convert: Convert[T], deadline: Deadline) -> None:
+        self._decoders, self._converter, self._deadline = decoders, convert, deadline
         self._decoder: VideoCodecContext | None = None
         self._wanted: dict[int, Spot] = {}
         self._stand_ins: dict[int, av.VideoFrame] = {}
         self._packets = self._frames = 0
         self._first_damaged = float("inf")
+        self._aspect: float | None = None
+        self._geometry: Geometry | None = None
 
     def feed(
         self, batch: Batch, is_last: bool, after: Future[list[tuple[Spot, T]]] | None
@@ -178,16 +217,33 @@ class _Run(Generic[T]):
         except av.FFmpegError:
             self._first_damaged = min(self._first_damaged, self._packets - decoder.thread_count)
             return
+        # A decoder with threads tells of a header only when it gives a frame.
+        if self._aspect is None and (frames or decoder.thread_count == 1):
+            self._aspect = coded_aspect(decoder)
         for frame in frames:
             number = frame.pts or 0
             place = self._frames if self._decoders.counts_frames else number
             self._frames += 1
             if frame.is_corrupt:
-                self._first_damaged = min(self._first_damaged, number)
+                recovering = self._decoders.counts_frames and not self._geometry
+                if not recovering or frame.pict_type == PictureType.I:
+                    self._first_damaged = min(self._first_damaged, number)
                 continue
+            self._geometry = self._geometry or geometry_from(frame, self._aspect or 1, self._decoders.picture)
             if spot := self._wanted.pop(place, None):
                 self._stand_ins.pop(place, None)
                 yield number, spot, self._convert(frame)
             # A packet may bring no frame of its own: a second field, or "the same again".
             if place + 1 in self._wanted and not self._decoders.may_skip:
                 self._stand_ins[place + 1] = frame
+
+    def _convert(self, frame: av.VideoFrame) -> T:
+        assert self._geometry is not None
+        try:
+            return self._converter(frame, self._geometry)
+        except av.FFmpegError as error:  # It is an OSError, which would be blamed on the disk.
+            kind = f"{frame.format.name}, {frame.width}×{frame.height}"
+            raise VideoLoopError(
+                f"The frames of {self._decoders.video.path} ({kind}) "
+                f"cannot be turned into pictures: {error.strerror}. Convert the video to H.264."
+            ) from error

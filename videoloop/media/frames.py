@@ -53,7 +53,7 @@ def frames_at(
     reasons = {time: reason for time in times if (reason := _why_absent(video, picture, time))}
     with PacketReader(video, picture) as reader:
         found = _find(reader, [time for time in times if time not in reasons], slack)
-        render = Renderer(picture, max_side, crop).jpeg
+        render = Renderer(max_side, crop).jpeg
         jpegs = dict(decode(reader, (spot for _, spot in found.values()), render, deadline, in_order=False))
         frames = {time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs}
         failed = [time for time in times if time not in frames and time not in reasons]

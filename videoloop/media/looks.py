@@ -4,10 +4,12 @@ import threading
 
 import av
 import numpy as np
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from videoloop.media.colours import is_ordinary, to_image
+from videoloop.media.geometry import Geometry
 from videoloop.media.survey import LONGEST_GAP
 
 Looks = NDArray[np.uint8]
@@ -29,9 +31,12 @@ _STRETCH = 40
 
 class Shrinker(threading.local):
     def __init__(self) -> None:
-        self._scaler = VideoReformatter()
+        self._scaler, self._colour_scaler = VideoReformatter(), VideoReformatter()
 
-    def look(self, frame: av.VideoFrame) -> bytes:
+    def look(self, frame: av.VideoFrame, geometry: Geometry) -> bytes:
+        if not is_ordinary(frame):
+            image = to_image(frame, (2 * _WIDTH, 2 * _HEIGHT), self._colour_scaler, Interpolation.AREA)
+            frame = av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), format="rgb24")
         small = self._scaler.reformat(
             frame,
             _WIDTH,

@@ -149,6 +149,15 @@ class PacketReader:
                 break
         return None
 
+    def keyframe_before(self, keyframe: int) -> int | None:
+        """An earlier keyframe from which decoding reaches this one without crossing a missing range."""
+        packet = next(self.packets_from(keyframe - 1), None)
+        if packet is None or (earlier := self.clock.stamp(packet)) >= keyframe:
+            return None
+        first, last = self.clock.seconds(earlier), self.clock.seconds(keyframe)
+        crosses = any(start < last and first < end - 1e-3 for start, end in self.video.missing)
+        return None if crosses else earlier
+
     def label(self, spot: Spot) -> float:
         """When a frame appears, rounded up so that asking for this time gives the same frame."""
         return max(0, math.ceil(self.clock.seconds(spot.stamp) * 1000 - 0.01)) / 1000

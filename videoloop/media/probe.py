@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, islice
@@ -18,6 +17,7 @@ from av.video.stream import VideoStream
 from videoloop.errors import InputError
 from videoloop.media.cache import Cache, fingerprint, has_fingerprint
 from videoloop.media.container import open_container, tag
+from videoloop.media.geometry import coded_aspect, orientation
 from videoloop.media.packets import AnyPacket, format_of, readable_packets
 from videoloop.media.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
 from videoloop.media.video import Picture, Track, Video
@@ -36,7 +36,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
             _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
-    facts = json.loads(cache.remember("probe-v4.json", lambda: json.dumps(_probe(path)).encode()))
+    facts = json.loads(cache.remember("probe-v5.json", lambda: json.dumps(_probe(path)).encode()))
     return Video(
         path=path,
         fingerprint=content,
@@ -119,7 +119,8 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
     first_two = list(islice(packets, 2))
     if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
         raise InputError(f"{path} is a still image. Give a video file.")
-    rotation, mirrored = _orientation(stream, chain(first_two, packets))
+    frame = _first_frame(stream, chain(first_two, packets))
+    rotation, mirrored = orientation(frame) if frame else (0, False)
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
     width, height = round(stream.codec_context.width * pixel_aspect), stream.codec_context.height
     if rotation % 180:
@@ -132,24 +133,18 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
         start=round(timeline.picture_start, 6),
         end=round(timeline.picture_end, 6),
         pixel_aspect=pixel_aspect,
+        coded_aspect=coded_aspect(stream.codec_context),
         rotation=rotation,
         mirrored=mirrored,
     )
 
 
-def _orientation(stream: VideoStream, packets: Iterable[AnyPacket]) -> tuple[int, bool]:
-    """The display matrix is only to be had from a decoded frame."""
+def _first_frame(stream: VideoStream, packets: Iterable[AnyPacket]) -> av.VideoFrame | None:
     for packet in chain(packets, [None]):
         with suppress(av.FFmpegError):
             for frame in stream.decode(packet):
-                matrix = frame.side_data.get("DISPLAYMATRIX")
-                if matrix is None:
-                    return 0, False
-                a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
-                mirrored = a * d < b * c
-                angle = -math.degrees(math.atan2(b, -a if mirrored else a))
-                return round(angle / 90) % 4 * 90, mirrored
-    return 0, False
+                return frame
+    return None
 
 
 def _describe_track(stream: Stream) -> dict[str, Any]:

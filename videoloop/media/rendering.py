@@ -3,42 +3,29 @@
 import threading
 
 import av
-import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
-from PIL import Image, ImageOps
+from av.video.reformatter import Interpolation, VideoReformatter
+from PIL import ImageOps
 
+from videoloop.media.colours import to_image
+from videoloop.media.geometry import Geometry
 from videoloop.media.images import Crop, fit, to_jpeg
-from videoloop.media.video import Picture
-
-_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 
 
 class Renderer(threading.local):
     """Each thread gets a scaler of its own, which is costly to set up and cannot be shared."""
 
-    def __init__(self, picture: Picture, max_side: int, crop: Crop | None) -> None:
-        self._picture, self._max_side, self._crop = picture, max_side, crop
+    def __init__(self, max_side: int, crop: Crop | None) -> None:
+        self._max_side, self._crop = max_side, crop
         self._scaler = VideoReformatter()
 
-    def jpeg(self, frame: av.VideoFrame) -> bytes:
+    def jpeg(self, frame: av.VideoFrame, geometry: Geometry) -> bytes:
         # The frame's own size counts: recordings of calls change theirs midway.
-        size = max(1, round(frame.width * self._picture.pixel_aspect)), frame.height
+        size = max(1, round(frame.width * geometry.pixel_aspect)), frame.height
         if self._crop is None:
             size = fit(*size, self._max_side)
-        is_hdr = frame.color_trc in _HDR
-        plane = self._scaler.reformat(
-            frame,
-            *size,
-            "rgb0",
-            interpolation="BICUBIC",
-            dst_color_trc=ColorTrc.BT709 if is_hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
-            threads=1,
-        ).planes[0]
-        pixels = np.frombuffer(memoryview(plane), np.uint8)
-        image = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", plane.line_size, 1)
-        if self._picture.rotation:
-            image = image.rotate(self._picture.rotation, expand=True)
-        if self._picture.mirrored:
+        image = to_image(frame, size, self._scaler, Interpolation.BICUBIC)
+        if geometry.rotation:
+            image = image.rotate(geometry.rotation, expand=True)
+        if geometry.mirrored:
             image = ImageOps.mirror(image)
         return to_jpeg(image, max_side=self._max_side, crop=self._crop)

@@ -47,7 +47,7 @@ class ShotIndex:
 def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
     if (picture := video.picture) is None:
         raise InputError(NO_PICTURE)
-    stored = video.cache.remember("shots-v5.bin", lambda: _take_samples(video, picture, progress))
+    stored = video.cache.remember("shots-v6.bin", lambda: _take_samples(video, picture, progress))
     samples = np.frombuffer(stored, _SAMPLE)
     starts = [0.0, *samples["time"][samples["cut"]][1:].tolist()]
     shots = [Shot(start, end) for start, end in zip(starts, [*starts[1:], video.duration], strict=True)]
@@ -64,10 +64,10 @@ def _take_samples(video: Video, picture: Picture, progress: Progress) -> bytes:
         return_freed_memory()
         samples = np.zeros(len(spots), _SAMPLE)
         samples["time"], samples["damaged"] = [reader.label(spot) for spot in spots], True
-        for spot, look in decode(reader, spots, Shrinker().look, deadline):
+        for done, (spot, look) in enumerate(decode(reader, spots, Shrinker().look, deadline)):
             row = bisect.bisect_left(spots, spot)
             samples["look"][row], samples["damaged"][row] = np.frombuffer(look, np.uint8), False
-            progress(_ACTIVITY, row / len(spots))
+            progress(_ACTIVITY, done / len(spots))
     if deadline.passed:
         raise VideoLoopError(f"Indexing shots was stopped after {deadline.seconds:.0f} s.")
     samples["cut"] = find_cuts(samples["look"], samples["time"])

@@ -9,7 +9,7 @@ from videoloop.media.cache import Cache
 
 @dataclass(frozen=True)
 class Picture:
-    """The moving picture, sized as a player shows it: rotated, with square pixels."""
+    """The moving picture, sized as a player shows its first frame: rotated, with square pixels."""
 
     stream: int
     width: int
@@ -19,6 +19,8 @@ class Picture:
     end: float = math.inf
     """Sound may begin before the first frame and go on after the last."""
     pixel_aspect: float = 1.0
+    coded_aspect: float = 1.0
+    """The pixel aspect that the first frame itself states, which the container may override."""
     rotation: int = 0
     """Degrees counter-clockwise, applied before any mirroring."""
     mirrored: bool = False
