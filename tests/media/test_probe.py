@@ -231,11 +231,3 @@ def test_refuses_a_huge_picture_that_was_hashed_before(tmp_path, home):
     fingerprint(path, home)
 
     assert "12000×9000, past the limit" in refusal(path, home)
-
-
-@pytest.mark.parametrize("second_start", [100, 10, 20_000])
-def test_joined_recordings_with_two_clocks_are_refused_with_the_fix(tmp_path, home, second_start):
-    parts = [make_video(tmp_path / "part.ts", 6, start=start).read_bytes() for start in (100, second_start)]
-    (tmp_path / "a.ts").write_bytes(b"".join(parts))
-
-    assert "restarts after 6 s" in refusal(tmp_path / "a.ts", home)

@@ -53,31 +53,53 @@ class AudioReader(ExitStack):
 
     def __init__(self, video: Video, track: Track) -> None:
         super().__init__()
-        self._video = video
+        self._video, self._number = video, video.audio.index(track)
+        self._current: _PartReader | None = None
+
+    def read(self, start: float, end: float) -> Sound:
+        canvas = _Canvas(start, end)
+        failures = list(self._video.missing)
+        for part in self._video.parts:
+            if part.audio and part.start < end and (start < part.duration or part is self._video.parts[-1]):
+                failures += self._reader_of(part).paint(canvas, max(start, part.start), end)
+        canvas.flush()
+        return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
+
+    def _reader_of(self, part: Video) -> "_PartReader":
+        """One recording of a joined file is open at a time. One with fewer tracks gives its first."""
+        if self._current is None or self._current.video is not part:
+            self.close()
+            track = part.audio[self._number if self._number < len(part.audio) else 0]
+            self._current = self.enter_context(_PartReader(part, track))
+        return self._current
+
+
+class _PartReader(ExitStack):
+    def __init__(self, video: Video, track: Track) -> None:
+        super().__init__()
+        self.video = video
         self._track = track
         self._empty = (math.inf, math.inf)
 
     @cached_property
     def _container(self) -> InputContainer:
-        return self.enter_context(open_container(self._video.path))
+        return self.enter_context(open_container(self.video.path, self.video.span))
 
-    def read(self, start: float, end: float) -> Sound:
-        canvas = _Canvas(start, end)
-        failures = list(self._video.missing)
+    def paint(self, canvas: "_Canvas", start: float, end: float) -> list[_Range]:
+        """Returns where decoding failed."""
+        failures = []
         for earliest, latest in self._stretches():
             if earliest < end and latest > start:
                 failures += self._decode(canvas, max(start, earliest), min(end, latest), earliest)
-        canvas.flush()
-        return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
+        return failures
 
     def _stretches(self) -> list[_Range]:
         """What can be read in one go. AVI times sound by counting it, so reading across a loss shifts it."""
-        holes = self._video.missing if format_of(self._container) == "avi" else ()
+        holes = self.video.missing if format_of(self._container) == "avi" else ()
         edges = [-math.inf, *chain.from_iterable(holes), math.inf]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
     def _decode(self, canvas: "_Canvas", start: float, end: float, earliest: float) -> list[_Range]:
-        """Returns where decoding failed."""
         if self._container.streams[self._track.stream].codec_context is None:
             return [(start, end)]
         if self._empty[0] <= start and end <= self._empty[1]:
@@ -94,7 +116,7 @@ class AudioReader(ExitStack):
                     for frame in packet.decode():
                         assert isinstance(frame, av.AudioFrame)
                         # A decoder that drops its warm-up moves the frame's time on from the packet's.
-                        time = time if frame.time is None else frame.time - self._video.origin
+                        time = time if frame.time is None else frame.time - self.video.origin
                         reached = time = canvas.add(frame, time)
                 except av.FFmpegError:
                     failures.append((reached, max(reached, time)))
@@ -109,16 +131,16 @@ class AudioReader(ExitStack):
             packets = self._packets_after_seek(max(start - lead, earliest))
             first = next(packets, None)
             # Some containers seek by estimate, and can land late.
-            if start - lead <= 0 or (first and first[1] <= start):
+            if start - lead <= self.video.start or (first and first[1] <= start):
                 break
         if first:
             yield first
             yield from packets
 
     def _packets_after_seek(self, time: float) -> Iterator[tuple[AnyPacket, float]]:
-        if time > 0:
+        if time > self.video.start:
             try:
-                self._container.seek(math.ceil((time + self._video.origin) * av.time_base))
+                self._container.seek(math.ceil((time + self.video.origin) * av.time_base))
             except av.FFmpegError:
                 return
         else:
@@ -127,7 +149,7 @@ class AudioReader(ExitStack):
             del self._container
         for packet in demux(self._container, self._container.streams[self._track.stream]):
             if packet.pts is not None:
-                time = float(packet.pts * packet.time_base) - self._video.origin
+                time = float(packet.pts * packet.time_base) - self.video.origin
             if packet.size:
                 yield packet, time
 

@@ -107,9 +107,8 @@ def _tone_table(transfer: int, primaries: int, is_lms: bool) -> ImageFilter.Colo
 
 def _pq_nits(signal: Colours) -> Colours:
     power = signal ** (1 / 78.84375)
-    return 10_000 * ((power - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * power)) ** (
-        1 / 0.1593017578125
-    )
+    ratio: Colours = (power - 0.8359375).clip(min=0) / (18.8515625 - 18.6875 * power)
+    return 10_000 * ratio ** (1 / 0.1593017578125)
 
 
 def _hlg_scene_light(signal: Colours) -> Colours:

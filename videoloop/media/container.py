@@ -4,6 +4,7 @@ import ctypes
 import mimetypes
 import stat
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from av.stream import Stream
 from videoloop.errors import InputError
 
 READ_TIMEOUT = 30.0
+BLOCK_BYTES = 4 << 20
+
+Span = tuple[int, int]
+"""A range of a file's bytes."""
 
 # Formats that hold their own media. FFmpeg also knows playlists, scripts and image sequences,
 # which name other files and addresses, and it would show a text file as a video.
@@ -26,17 +31,23 @@ _PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__[:3] == "18." else {}
 
 
-def open_container(path: Path, *, follow_edits: bool = True) -> InputContainer:
+class UnplayableError(InputError):
+    """These bytes hold no picture or sound."""
+
+
+def open_container(path: Path, span: Span | None = None, *, follow_edits: bool = True) -> InputContainer:
     """Opens this file and nothing else, whatever its name or content. Every read has a deadline.
 
+    With `span`, only those bytes are read, as if they were the whole file.
     Without `follow_edits`, an MP4's edit list only shifts the clock, and opening takes half the memory.
     """
     head = read_regular_file(path, 512)
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file,subfile"}
+    within = f"subfile,,start,{span[0]},end,{span[1]},,:" if span else ""
     return_freed_memory()
     try:
-        return av.open(
-            f"file:{path.absolute()}",
+        container: InputContainer = av.open(
+            f"{within}file:{path.absolute()}",
             container_options=options if follow_edits else options | {"advanced_editlist": "0"},
             timeout=READ_TIMEOUT,
             **_LENIENT_TAGS,
@@ -44,7 +55,8 @@ def open_container(path: Path, *, follow_edits: bool = True) -> InputContainer:
     except av.ExitError as error:
         raise InputError(f"{path} did not open in {READ_TIMEOUT:.0f} s. Copy it to a local disk.") from error
     except av.FFmpegError as error:
-        raise InputError(f"{path} {_why_unreadable(path, head)}") from error
+        raise UnplayableError(f"{path} {_why_unreadable(path, head)}") from error
+    return container
 
 
 def tag(stream: Stream, name: str) -> str | None:
@@ -73,6 +85,14 @@ def read_regular_file(path: Path, limit: int) -> bytes:
     if not content:
         raise InputError(f"{path} is empty. Copy or download it again.")
     return content
+
+
+def blocks(path: Path) -> Iterator[tuple[int, bytes]]:
+    """A file in blocks, with their offsets. Each runs a little into the next, so that no header is split."""
+    with path.open("rb") as file:
+        for offset in range(0, path.stat().st_size, BLOCK_BYTES):
+            file.seek(offset)
+            yield offset, file.read(BLOCK_BYTES + 512)
 
 
 def _why_unreadable(path: Path, head: bytes) -> str:

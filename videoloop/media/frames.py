@@ -1,5 +1,6 @@
 """The frame on screen at a given time, or the reason why there is none."""
 
+import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,14 +9,11 @@ from videoloop.media.decoding import Deadline, decode
 from videoloop.media.images import Crop, check_crop
 from videoloop.media.packets import PacketReader, Spot
 from videoloop.media.rendering import Renderer
-from videoloop.media.video import Picture, Video
+from videoloop.media.video import UNNOTICED, Picture, Video
 
 MAX_SIDE = 768
 TIMEOUT = 120.0
 NO_PICTURE = "This file has sound only, so there are no frames."
-
-UNNOTICED = 1.0
-"""Seconds by which picture and sound commonly differ in where they start and end."""
 
 
 @dataclass(frozen=True)
@@ -47,21 +45,27 @@ def frames_at(
     own time, and so does the first or last frame when it stands in for a time outside the picture.
     """
     check_crop(crop)
-    if (picture := video.picture) is None:
+    if video.picture is None:
         return Frames([], [NO_PICTURE])
-    deadline = Deadline(timeout)
-    reasons = {time: reason for time in times if (reason := _why_absent(video, picture, time))}
-    with PacketReader(video, picture) as reader:
-        found = _find(reader, [time for time in times if time not in reasons], slack)
-        render = Renderer(max_side, crop).jpeg
-        jpegs = dict(decode(reader, (spot for _, spot in found.values()), render, deadline, in_order=False))
-        frames = {time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs}
-        failed = [time for time in times if time not in frames and time not in reasons]
-        reasons |= _why_failed(reader, failed, deadline)
-    problems = _group_by_reason(reasons)
-    if any(time > picture.end + UNNOTICED for time in frames):
-        problems.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
-    return Frames([frames[time] for time in times if time in frames], problems)
+    deadline, render = Deadline(timeout), Renderer(max_side, crop).jpeg
+    frames: dict[float, Frame] = {}
+    reasons: dict[float, str] = {}
+    endings = []
+    for part, picture, asked in _by_part(video, times):
+        reasons |= {time: reason for time in asked if (reason := _why_absent(video, picture, time))}
+        with PacketReader(part, picture) as reader:
+            found = _find(reader, [time for time in asked if time not in reasons], slack)
+            jpegs = dict(
+                decode(reader, (spot for _, spot in found.values()), render, deadline, in_order=False)
+            )
+            frames |= {
+                time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs
+            }
+            failed = [time for time in asked if time not in frames and time not in reasons]
+            reasons |= _why_failed(reader, failed, deadline)
+        if any(time > picture.end + UNNOTICED for time in asked if time in frames):
+            endings.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
+    return Frames([frames[time] for time in times if time in frames], _group_by_reason(reasons) + endings)
 
 
 def clock_text(seconds: float) -> str:
@@ -70,6 +74,15 @@ def clock_text(seconds: float) -> str:
 
 def range_text(start: float, end: float) -> str:
     return f"from {clock_text(start)} s to {clock_text(end)} s"
+
+
+def _by_part(video: Video, times: Sequence[float]) -> list[tuple[Video, Picture, list[float]]]:
+    """Each time goes to the latest recording whose picture has started."""
+    parts = [(part, part.picture, list[float]()) for part in video.parts if part.picture]
+    starts = [picture.start for _, picture, _ in parts[1:]]
+    for time in times:
+        parts[bisect.bisect_right(starts, time)][2].append(time)
+    return [part for part in parts if part[2]]
 
 
 def _why_absent(video: Video, picture: Picture, time: float) -> str | None:

@@ -92,7 +92,7 @@ class HoleFinder:
         # FFmpeg takes a clock that goes far back to have wrapped round, so that it leaps forward.
         if not reach - 1 < due < reach + 3600:
             raise InputError(
-                f"The clock of {self._path} restarts after {reach:.0f} s, as in joined recordings. "
+                f"The clock of {self._path} jumps after {reach:.0f} s, but not in all its streams at once. "
                 "Give it one clock with: ffmpeg -i FILE -c copy fixed.mkv"
             )
 

@@ -193,7 +193,7 @@ class PacketReader:
         )
 
     def _open(self) -> None:
-        self._container = open_container(self.video.path, follow_edits=self.picture.edited)
+        self._container = open_container(self.video.path, self.video.span, follow_edits=self.picture.edited)
         self.stream = cast(VideoStream, self._container.streams[self.picture.stream])
         for stream in self._container.streams:
             if stream is not self.stream:

@@ -16,9 +16,11 @@ from av.video.stream import VideoStream
 
 from videoloop.errors import InputError
 from videoloop.media.cache import Cache, fingerprint, has_fingerprint
-from videoloop.media.container import open_container, tag
+from videoloop.media.container import Span, UnplayableError, open_container, tag
 from videoloop.media.geometry import coded_aspect, orientation
+from videoloop.media.joins import find_spans
 from videoloop.media.packets import AnyPacket, format_of, readable_packets
+from videoloop.media.parts import join
 from videoloop.media.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
 from videoloop.media.video import Picture, Track, Video
 
@@ -36,7 +38,14 @@ def open_video(path: Path, cache_root: Path) -> Video:
             _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
-    facts = json.loads(cache.remember("probe-v5.json", lambda: json.dumps(_probe(path)).encode()))
+    probed = json.loads(cache.remember("probe-v6.json", lambda: json.dumps(_probe_all(path)).encode()))
+    recordings = [facts and _video(path, content, cache, facts) for facts in probed]
+    video: Video = join(recordings) if len(recordings) > 1 else recordings[0]
+    _check_duration(path, video.duration)
+    return video
+
+
+def _video(path: Path, content: str, cache: Cache, facts: dict[str, Any]) -> Video:
     return Video(
         path=path,
         fingerprint=content,
@@ -47,6 +56,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
         audio=tuple(Track(**track) for track in facts["audio"]),
         subtitles=tuple(Track(**track) for track in facts["subtitles"]),
         missing=tuple((start, end) for start, end in facts["missing"]),
+        span=facts["span"] and tuple(facts["span"]),
     )
 
 
@@ -70,7 +80,7 @@ def _check_header(path: Path, container: InputContainer) -> None:
     _check_duration(path, stated_duration(container))
     if stream is None:
         if not container.streams.audio:
-            raise InputError(f"{path} holds neither a moving picture nor sound. Give a video file.")
+            raise UnplayableError(f"{path} holds neither a moving picture nor sound. Give a video file.")
     elif stream.codec_context is None:
         raise InputError(f"{path} uses a video codec that cannot be decoded. Convert it to H.264.")
     elif stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
@@ -85,14 +95,31 @@ def _check_duration(path: Path, seconds: float) -> None:
         raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
 
 
-def _probe(path: Path) -> dict[str, Any]:
+def _probe_all(path: Path) -> list[dict[str, Any] | None]:
+    """The facts of each recording in the file, or None for one that cannot be played."""
     with open_container(path) as container:
+        spans = find_spans(path, format_of(container))
+    if len(spans) > 1:
+        probed = [_probe_if_playable(path, span) for span in spans]
+        if any(probed):
+            return probed
+    return [_probe(path, None)]
+
+
+def _probe_if_playable(path: Path, span: Span) -> dict[str, Any] | None:
+    with suppress(UnplayableError):
+        return _probe(path, span)
+    return None
+
+
+def _probe(path: Path, span: Span | None) -> dict[str, Any]:
+    with open_container(path, span) as container:
         _check_header(path, container)
         timeline = read_timeline(path, container, _picture_stream(container))
     _check_duration(path, timeline.duration)
     if timeline.duration <= 0:
-        raise InputError(f"{path} holds nothing that can be played. Copy or download it again.")
-    with open_container(path) as container:  # Again, since not every file can seek back to its start.
+        raise UnplayableError(f"{path} holds nothing that can be played. Copy or download it again.")
+    with open_container(path, span) as container:  # Again, since not every file can seek back to its start.
         picture = _describe_picture(path, container, timeline)
         text = [s for s in container.streams.subtitles if s.codec_context and s.codec_context.codec.text_sub]
         facts: dict[str, Any] = {
@@ -102,10 +129,11 @@ def _probe(path: Path) -> dict[str, Any]:
             "audio": [_describe_track(stream) for stream in container.streams.audio],
             "subtitles": [_describe_track(stream) for stream in text],
             "missing": timeline.missing,
+            "span": span,
         }
         has_edit_list = format_of(container) == "mov"
     if picture and has_edit_list:
-        facts["picture"]["edited"] = is_edited(path, picture.stream)
+        facts["picture"]["edited"] = is_edited(path, span, picture.stream)
     return facts
 
 
@@ -114,11 +142,11 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
     if stream is None or not stream.codec_context.width or math.isinf(timeline.picture_start):
         if container.streams.audio:
             return None
-        raise InputError(f"{path} holds no frame that can be decoded. Copy or download it again.")
+        raise UnplayableError(f"{path} holds no frame that can be decoded. Copy or download it again.")
     packets = islice(readable_packets(container, stream), _PACKETS_TO_FIRST_FRAME)
     first_two = list(islice(packets, 2))
     if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
-        raise InputError(f"{path} is a still image. Give a video file.")
+        raise UnplayableError(f"{path} is a still image. Give a video file.")
     frame = _first_frame(stream, chain(first_two, packets))
     rotation, mirrored = orientation(frame) if frame else (0, False)
     pixel_aspect = float(stream.sample_aspect_ratio or 1)

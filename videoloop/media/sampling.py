@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from videoloop.media.frames import MAX_SIDE, NO_PICTURE, UNNOTICED, Frames, clock_text, frames_at, range_text
+from videoloop.media.frames import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at, range_text
 from videoloop.media.images import Crop
 from videoloop.media.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
 from videoloop.media.shots import ShotIndex, shot_index
-from videoloop.media.video import Video
+from videoloop.media.video import UNNOTICED, Video
 from videoloop.progress import Progress, silent
 
 Span = tuple[float, float]

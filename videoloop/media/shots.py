@@ -1,6 +1,7 @@
 """The shot index: what a video looks like every few seconds, and where that changes."""
 
 import bisect
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,9 +46,9 @@ class ShotIndex:
 
 
 def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
-    if (picture := video.picture) is None:
+    if video.picture is None:
         raise InputError(NO_PICTURE)
-    stored = video.cache.remember("shots-v6.bin", lambda: _take_samples(video, picture, progress))
+    stored = video.cache.remember("shots-v7.bin", lambda: _take_samples(video, progress))
     samples = np.frombuffer(stored, _SAMPLE)
     starts = [0.0, *samples["time"][samples["cut"]][1:].tolist()]
     shots = [Shot(start, end) for start, end in zip(starts, [*starts[1:], video.duration], strict=True)]
@@ -56,10 +57,28 @@ def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
     )
 
 
-def _take_samples(video: Video, picture: Picture, progress: Progress) -> bytes:
+def _take_samples(video: Video, progress: Progress) -> bytes:
     progress(_ACTIVITY, 0.0)
     deadline = Deadline(TIMEOUT + video.duration)
-    with PacketReader(video, picture) as reader:
+
+    def reached(time: float) -> None:
+        progress(_ACTIVITY, min(time / video.duration, 1.0))
+
+    samples = np.concatenate(
+        [_sample(part, part.picture, deadline, reached) for part in video.parts if part.picture]
+    )
+    if deadline.passed:
+        raise VideoLoopError(f"Indexing shots was stopped after {deadline.seconds:.0f} s.")
+    samples["cut"] = find_cuts(samples["look"], samples["time"])
+    samples["blank"] = find_blanks(samples["look"]) | samples["damaged"]
+    progress(_ACTIVITY, 1.0)
+    return samples.tobytes()
+
+
+def _sample(
+    part: Video, picture: Picture, deadline: Deadline, reached: Callable[[float], None]
+) -> NDArray[np.void]:
+    with PacketReader(part, picture) as reader:
         spots = plan_samples(reader)
         return_freed_memory()
         samples = np.zeros(len(spots), _SAMPLE)
@@ -67,10 +86,5 @@ def _take_samples(video: Video, picture: Picture, progress: Progress) -> bytes:
         for done, (spot, look) in enumerate(decode(reader, spots, Shrinker().look, deadline)):
             row = bisect.bisect_left(spots, spot)
             samples["look"][row], samples["damaged"][row] = np.frombuffer(look, np.uint8), False
-            progress(_ACTIVITY, done / len(spots))
-    if deadline.passed:
-        raise VideoLoopError(f"Indexing shots was stopped after {deadline.seconds:.0f} s.")
-    samples["cut"] = find_cuts(samples["look"], samples["time"])
-    samples["blank"] = find_blanks(samples["look"]) | samples["damaged"]
-    progress(_ACTIVITY, 1.0)
-    return samples.tobytes()
+            reached(float(samples["time"][done]))
+    return samples

@@ -22,11 +22,14 @@ def read_track(video: Video, track: Track) -> tuple[Cue, ...]:
     """Cached, because a track's captions lie scattered through the whole file."""
 
     def extract() -> bytes:
+        number = video.subtitles.index(track)
+        parts = [part for part in video.parts if number < len(part.subtitles)]
+        captions = (caption for part in parts for caption in _captions(part, part.subtitles[number]))
         try:
-            return _CUES.dump_json(spoken_cues(_captions(video, track)))
+            return _CUES.dump_json(spoken_cues(captions))
         except av.FFmpegError as error:
             raise InputError(
-                f"Subtitle track {video.subtitles.index(track) + 1} of {video.path.name} is damaged. "
+                f"Subtitle track {number + 1} of {video.path.name} is damaged. "
                 "Choose another track, or give a subtitle file."
             ) from error
 
@@ -34,7 +37,7 @@ def read_track(video: Video, track: Track) -> tuple[Cue, ...]:
 
 
 def _captions(video: Video, track: Track) -> Iterator[Caption]:
-    with open_container(video.path) as container:
+    with open_container(video.path, video.span) as container:
         stream = container.streams[track.stream]
         assert isinstance(stream, SubtitleStream)
         for packet in container.demux(stream):

@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from videoloop.media.container import open_container
+from videoloop.media.container import Span, open_container
 from videoloop.media.holes import HoleFinder
 from videoloop.media.packets import MAX_REORDER, Clock, format_of, readable_packets
 
@@ -52,12 +52,12 @@ def stated_duration(container: InputContainer) -> float:
     return max(0.0, (container.duration or 0) / av.time_base - max(0.0, find_origin(container)))
 
 
-def is_edited(path: Path, picture: int) -> bool:
+def is_edited(path: Path, span: Span | None, picture: int) -> bool:
     """Whether following an MP4's edit list changes the picture. Most only make up for the encoder's delay."""
 
     def outline(follow_edits: bool) -> object:
         """A cut alters the number of packets, or how those at either end are timed or hidden."""
-        with open_container(path, follow_edits=follow_edits) as container:
+        with open_container(path, span, follow_edits=follow_edits) as container:
             stream = container.streams[picture]
             if not _lists_every_packet(container):
                 return None

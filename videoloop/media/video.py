@@ -6,6 +6,9 @@ from pathlib import Path
 
 from videoloop.media.cache import Cache
 
+UNNOTICED = 1.0
+"""Seconds by which picture and sound commonly differ in where they start and end."""
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -53,3 +56,13 @@ class Video:
     subtitles: tuple[Track, ...]
     missing: tuple[tuple[float, float], ...] = ()
     """Ranges that the header promises and the file does not hold."""
+    joined: tuple["Video", ...] = ()
+    """The recordings in a file that holds several end to end. Their times are on the whole file's clock."""
+    span: tuple[int, int] | None = None
+    start: float = 0.0
+    """Which bytes such a recording takes, and when it starts. Its `duration` is when it ends."""
+
+    @property
+    def parts(self) -> tuple["Video", ...]:
+        """What has to be opened to read the file: each of its recordings, or just itself."""
+        return self.joined or (self,)
