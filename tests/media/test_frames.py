@@ -255,3 +255,10 @@ def test_a_recording_that_starts_at_a_recovery_point_lacks_only_its_first_frames
 
     assert drawn(result) == [4.2, 6.2]
     assert result.problems == ["No frame at 0.2 s: the file is damaged or incomplete from 0.2 s to 1 s."]
+
+
+def test_no_recovery_point_gives_a_garbled_frame(video_of):
+    """At 8 s and 16 s this stream's count of frames wraps round to zero."""
+    video, times = video_of("a.mp4", 20, **KINDS["intra-refresh.mp4"]), [7.5, 9.5, 10.1, 17.2, 18.5]
+
+    assert [drawn(frames_at(video, [time])) for time in times] == [[time] for time in times]

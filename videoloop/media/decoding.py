@@ -63,12 +63,16 @@ def decode(
     Live encoders often write keyframes that are only recovery points: the picture is renewed strip by strip
     over the frames that follow. So a frame that does not come is tried again from the keyframe before.
     """
-    pending = {spot: spot for spot in spots}
-    for retries_left in reversed(range(1 + LONGEST_RECOVERY)):
-        for tried, value in _decode_runs(reader, list(pending), convert, deadline, in_order):
+    decoders, pending, steps_back = Decoders(reader), {spot: spot for spot in spots}, 0
+    while True:
+        primed = decoders.primes
+        for tried, value in _decode_runs(reader, decoders, list(pending), convert, deadline, in_order):
             yield pending.pop(tried), value
-        if not pending or not retries_left or deadline.passed:
+        if not pending or steps_back == LONGEST_RECOVERY or deadline.passed:
             return
+        if decoders.primes != primed:
+            continue
+        steps_back += 1
         before = {key: reader.keyframe_before(key) for key in {tried.keyframe for tried in pending}}
         pending = {
             Spot(earlier, spot.stamp): spot
@@ -78,14 +82,19 @@ def decode(
 
 
 def _decode_runs(
-    reader: PacketReader, spots: list[Spot], convert: Convert[T], deadline: Deadline, in_order: bool
+    reader: PacketReader,
+    decoders: "Decoders",
+    spots: list[Spot],
+    convert: Convert[T],
+    deadline: Deadline,
+    in_order: bool,
 ) -> Iterator[tuple[Spot, T]]:
     by_keyframe = groupby(sorted(spots), key=lambda spot: spot.keyframe)
     groups: Iterable[list[Spot]] = (list(group) for _, group in by_keyframe)
     if not in_order:
         # Longest first, because a long run that starts last leaves the other cores idle.
         groups = sorted(groups, key=lambda group: group[-1].stamp - group[-1].keyframe, reverse=True)
-    decoders = Decoders(reader)
+    decoders.closed = False
     running: deque[Future[list[tuple[Spot, T]]]] = deque()
     pool = shared_pool("decode", CORES)
     try:
@@ -136,12 +145,16 @@ class Decoders:
         self._idle: SimpleQueue[VideoCodecContext] = SimpleQueue()
         self.closed = False
         """Tells runs that nobody waits for them any more."""
+        self.primes = False
+        """Set once a run has met a recovery point. From then on each run sends its first packet twice:
+        with no earlier picture, the H.264 decoder may skip it and then pass off garbage as recovered."""
+        self.is_h264 = model.name == "h264"
         self.counts_frames = reader.clock.counts_frames and model.has_b_frames
         interlaced = model.field_order > 1
         # Counting needs the frames that overtake a wanted one, and a field needs its other half.
         self.lookahead = MAX_REORDER // 2 if self.counts_frames else int(interlaced)
         # In HEVC a frame marked as no reference may still be one for a higher temporal layer.
-        self.may_skip = model.name == "h264" and not self.lookahead
+        self.may_skip = self.is_h264 and not self.lookahead
 
     def take(self, threads: int = 1) -> VideoCodecContext:
         if threads == 1:
@@ -184,6 +197,7 @@ class _Run(Generic[T]):
         self._stand_ins: dict[int, av.VideoFrame] = {}
         self._packets = self._frames = 0
         self._first_damaged = float("inf")
+        self._primed = decoders.primes
         self._aspect: float | None = None
         self._geometry: Geometry | None = None
 
@@ -200,6 +214,9 @@ class _Run(Generic[T]):
             if self._deadline.passed or self._decoders.closed or self._packets > self._first_damaged:
                 break
             decoder.skip_frame = "NONREF" if spot is None and self._decoders.may_skip else "DEFAULT"
+            if self._primed and not self._packets:
+                packet.pts = packet.dts = -1
+                done += self._send(decoder, packet)
             packet.pts = packet.dts = self._packets
             self._packets += 1
             done += self._send(decoder, packet)
@@ -221,7 +238,8 @@ class _Run(Generic[T]):
         if self._aspect is None and (frames or decoder.thread_count == 1):
             self._aspect = coded_aspect(decoder)
         for frame in frames:
-            number = frame.pts or 0
+            if (number := frame.pts or 0) < 0:
+                continue
             place = self._frames if self._decoders.counts_frames else number
             self._frames += 1
             if frame.is_corrupt:
@@ -229,6 +247,8 @@ class _Run(Generic[T]):
                 if not recovering or frame.pict_type == PictureType.I:
                     self._first_damaged = min(self._first_damaged, number)
                 continue
+            if number and not self._geometry and not self._primed and self._decoders.is_h264:
+                self._decoders.primes, self._first_damaged = True, -1
             self._geometry = self._geometry or geometry_from(frame, self._aspect or 1, self._decoders.picture)
             if spot := self._wanted.pop(place, None):
                 self._stand_ins.pop(place, None)
