@@ -65,7 +65,7 @@ def test_a_camera_that_is_turned_midway(tmp_path, home):
 def test_a_new_size_that_only_the_container_announces(tmp_path, home, container):
     with av.open(tmp_path / f"a.{container}", "w") as new:
         for number, size in enumerate([(192, 108), (128, 256), (192, 108)]):
-            with av.open(make_video(tmp_path / "part.mp4", 4, size=size, b_frames=0)) as old:
+            with av.open(make_video(tmp_path / "part.mp4", 4, size=size, b_frames=0, gop=5)) as old:
                 source = old.streams.video[0]
                 stream = new.streams[0] if number else new.add_stream_from_template(source)
                 for packet in [packet for packet in old.demux() if packet.size]:

@@ -32,6 +32,8 @@ KINDS = {
     "a.mkv": (SOUND, SOUND),
     "live.webm": (VP9 | SOUND | {"format_options": LIVE},) * 2,
     "a.avi": (SOUND, SOUND),
+    "a.ivf": (VP9, VP9),
+    "a.nut": ({"b_frames": 0},) * 2,
     "a.flv": ({}, {}),
     "a.ogv": ({"codec": "libvpx", "audio_codec": "libopus"} | SOUND,) * 2,
 }
@@ -85,7 +87,7 @@ def test_recordings_follow_each_other_on_one_clock(tmp_path, home, name):
         ("aiff", "pcm_s16be", (44_100, 16_000)),
         ("mp3", "libmp3lame", (44_100, 16_000)),
         ("m4a", "aac", (44_100, 16_000)),
-        ("aac", "aac", (44_100, 44_100)),
+        ("aac", "aac", (44_100, 16_000)),
         ("wma", "wmav2", (44_100, 32_000)),
         ("ts", "aac", (48_000, 32_000)),
         ("ts", "ac3", (48_000, 32_000)),

@@ -15,6 +15,8 @@ from videoloop.media.frames import frames_at
 from videoloop.media.probe import open_video
 from videoloop.media.sampling import frames_distinct, frames_spread
 
+ENCRYPTED = {"encryption_scheme": "cenc-aes-ctr", "encryption_key": "1" * 32, "encryption_kid": "2" * 32}
+
 
 def refusal(path, home):
     with pytest.raises(InputError) as error:
@@ -174,6 +176,7 @@ def test_lists_text_subtitles_only(tmp_path, home):
         (lambda path: path.write_text("<html>Access denied</html>"), "is not a video"),
         (lambda path: path.write_bytes(np.random.default_rng(0).bytes(50_000)), "is not a video"),
         (lambda path: path.write_bytes(make_video(path, 4).read_bytes()[:3000]), "unfinished"),
+        (lambda path: make_video(path, 1, format_options=ENCRYPTED), "is encrypted"),
         (lambda path: make_video(path, 0.1), "still image"),
         (lambda path: Image.new("RGB", (64, 64)).save(path, "GIF"), "still image"),
     ],

@@ -2,10 +2,11 @@
 
 import re
 import struct
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
-from videoloop.media.container import Span, blocks
+from videoloop.media.container import Span, blocks, open_container
+from videoloop.media.packets import readable_packets
 from videoloop.media.restarts import program_spans, transport_spans
 
 # How a file of each format begins. Each is too long to occur by chance.
@@ -20,6 +21,9 @@ _BEGINNINGS = {
     "asf": rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11\xa6\xd9\x00\xaa\x00\x62\xce\x6c",
     "mp3": rb"\xff[\xe2-\xfb]..\x00{9,32}(?:Xing|Info)",
     "nut": rb"nut/multimedia container\x00",
+    "mxf": rb"\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02\x01\x01\x02",
+    "ivf": rb"DKIF\x00\x00\x20\x00",
+    "yuv4mpegpipe": rb"YUV4MPEG2 W",
     "caf": rb"caff\x00\x01\x00\x00desc",
 }
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
@@ -34,6 +38,8 @@ def find_spans(path: Path, container_format: str) -> list[Span]:
         return program_spans(path)
     if container_format == "mov":
         starts = _mp4_starts(path, size)
+    elif container_format == "aac":
+        starts = _rate_changes(path)
     elif container_format not in _BEGINNINGS or (
         container_format == "matroska" and _is_one_segment(path, size)
     ):
@@ -67,6 +73,15 @@ def _mp4_starts(path: Path, size: int) -> list[int]:
                 break
             position += length
     return starts
+
+
+def _rate_changes(path: Path) -> list[int]:
+    """Raw AAC has no clock to restart, but FFmpeg times all of it by the first frame's sample rate."""
+    with open_container(path) as container:
+        by_rate = groupby(
+            readable_packets(container), key=lambda packet: int.from_bytes(bytes(packet)[2:3]) & 0x3C
+        )
+        return [next(packets).pos or 0 for _, packets in by_rate]
 
 
 def _is_one_segment(path: Path, size: int) -> bool:

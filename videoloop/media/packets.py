@@ -17,6 +17,7 @@ from av.video.stream import VideoStream
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.container import open_container, return_freed_memory
+from videoloop.media.headers import Headers
 from videoloop.media.video import Picture, Video
 
 AnyPacket: TypeAlias = "av.Packet[Any]"
@@ -107,7 +108,7 @@ class PacketReader:
         while True:
             with suppress(av.FFmpegError):
                 self._container.seek(max(stamp - step_back, earliest), stream=self.stream)
-                packets = readable_packets(self._container, self.stream)
+                packets = self._read()
                 if format_of(self._container) == "mpeg":
                     _skip_torn_packets(packets)
                 first = next((p for p in packets if p.is_keyframe or _is_past(p, stamp)), None)
@@ -188,13 +189,15 @@ class PacketReader:
     def _packets_from_start(self) -> Iterator[AnyPacket]:
         self._container.close()
         self._open()
-        return dropwhile(
-            lambda packet: not packet.is_keyframe, readable_packets(self._container, self.stream)
-        )
+        return dropwhile(lambda packet: not packet.is_keyframe, self._read())
+
+    def _read(self) -> Iterator[AnyPacket]:
+        return self._headers.attached(readable_packets(self._container, self.stream))
 
     def _open(self) -> None:
         self._container = open_container(self.video.path, self.video.span, follow_edits=self.picture.edited)
         self.stream = cast(VideoStream, self._container.streams[self.picture.stream])
+        self._headers = Headers(self.stream.codec_context.extradata, self.picture.headers)
         for stream in self._container.streams:
             if stream is not self.stream:
                 stream.discard = Discard.all

@@ -38,7 +38,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
             _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
-    probed = json.loads(cache.remember("probe-v6.json", lambda: json.dumps(_probe_all(path)).encode()))
+    probed = json.loads(cache.remember("probe-v7.json", lambda: json.dumps(_probe_all(path)).encode()))
     recordings = [facts and _video(path, content, cache, facts) for facts in probed]
     video: Video = join(recordings) if len(recordings) > 1 else recordings[0]
     _check_duration(path, video.duration)
@@ -46,13 +46,14 @@ def open_video(path: Path, cache_root: Path) -> Video:
 
 
 def _video(path: Path, content: str, cache: Cache, facts: dict[str, Any]) -> Video:
+    picture = facts["picture"]
     return Video(
         path=path,
         fingerprint=content,
         cache=cache,
         duration=facts["duration"],
         origin=facts["origin"],
-        picture=Picture(**facts["picture"]) if facts["picture"] else None,
+        picture=picture and Picture(**picture | {"headers": tuple(map(tuple, picture["headers"]))}),
         audio=tuple(Track(**track) for track in facts["audio"]),
         subtitles=tuple(Track(**track) for track in facts["subtitles"]),
         missing=tuple((start, end) for start, end in facts["missing"]),
@@ -147,6 +148,8 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
     first_two = list(islice(packets, 2))
     if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
         raise UnplayableError(f"{path} is a still image. Give a video file.")
+    if any(packet.has_sidedata("encryption_info") for packet in first_two):
+        raise InputError(f"{path} is encrypted (DRM), so it cannot be decoded. Give an unprotected copy.")
     frame = _first_frame(stream, chain(first_two, packets))
     rotation, mirrored = orientation(frame) if frame else (0, False)
     pixel_aspect = float(stream.sample_aspect_ratio or 1)
@@ -164,6 +167,7 @@ def _describe_picture(path: Path, container: InputContainer, timeline: Timeline)
         coded_aspect=coded_aspect(stream.codec_context),
         rotation=rotation,
         mirrored=mirrored,
+        headers=tuple(timeline.headers),
     )
 
 

@@ -93,7 +93,7 @@ def _readings(path: Path) -> Iterator[_Reading]:
 
 
 def _on_one_clock(path: Path, readings: Iterator[_Reading]) -> Iterator[tuple[dict[int, Span], Span]]:
-    """For each stretch between restarts: the positions of the first and last frames by stream, and its limits."""
+    """For each stretch between restarts: its first and last frames by stream, and its limits."""
     extents: dict[int, Span] = {}
     latest: dict[int, _Reading] = {}
     lagging: dict[int, _Reading] = {}

@@ -10,6 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from videoloop.media.container import Span, open_container
+from videoloop.media.headers import Change, new_header
 from videoloop.media.holes import HoleFinder
 from videoloop.media.packets import MAX_REORDER, Clock, format_of, readable_packets
 
@@ -25,6 +26,7 @@ class Timeline:
     picture_start: float = math.inf
     picture_end: float = 0.0
     missing: list[tuple[float, float]] = field(default_factory=list)
+    headers: list[Change] = field(default_factory=list)
 
 
 def find_origin(container: InputContainer) -> float:
@@ -110,7 +112,7 @@ def _from_packets(path: Path, container: InputContainer, picture: Stream | None)
     origin = find_origin(container)
     clocks = [Clock(stream, origin) for stream in container.streams]
     finder = HoleFinder(path, container, picture, clocks)
-    timeline = Timeline()
+    timeline, latest_header = Timeline(), b""
     for packet in readable_packets(container):
         clock = clocks[packet.stream_index]
         start = clock.seconds(clock.stamp(packet))
@@ -120,6 +122,8 @@ def _from_packets(path: Path, container: InputContainer, picture: Stream | None)
         timeline.duration = max(timeline.duration, end)
         if packet.stream is picture:
             timeline.picture_end = max(timeline.picture_end, end)
+            if (header := new_header(packet)) and header != latest_header:
+                timeline.headers.append((packet.dts or 0, (latest_header := header).hex()))
             if math.isinf(timeline.picture_start) and packet.is_keyframe:
                 timeline.picture_start = max(0.0, start)
 

@@ -29,6 +29,8 @@ class Picture:
     mirrored: bool = False
     edited: bool = True
     """False if an MP4's edit list is known to hide, move and repeat no frame."""
+    headers: tuple[tuple[int, str], ...] = ()
+    """Where the container replaces the codec's header, as `headers.Change` describes."""
 
 
 @dataclass(frozen=True)
