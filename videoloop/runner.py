@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import errno
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -161,6 +162,12 @@ class Runner:
 def _describe(error: Exception, run: Run) -> str:
     if isinstance(error, VideoLoopError):
         return str(error)
-    if isinstance(error, OSError | sqlite3.OperationalError):
+    if _may_be_a_full_disk(error):
         return f"{error}. Check that the disk of {run.path} has room."
     return f"{type(error).__name__}: {explain(error)}"
+
+
+def _may_be_a_full_disk(error: Exception) -> bool:
+    if isinstance(error, sqlite3.OperationalError):
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -179,6 +179,17 @@ def test_time_worked_counts_across_a_resume(failed_run, provider, home):
     assert "The time limit is reached." in script.history[-1].text
 
 
+def test_another_system_error_is_not_blamed_on_the_disk(play, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(24, "Too many open files")
+
+    monkeypatch.setattr("videoloop.media.packets.PacketReader._open", refuse)
+
+    with pytest.raises(RunFailed, match="Too many open files") as failure:
+        play(Script())
+    assert "disk" not in str(failure.value)
+
+
 @pytest.mark.parametrize("kilobytes", [2, 30, 45, 70])
 def test_a_full_disk_leaves_the_run_resumable(provider, minute, kilobytes):
     def fill_disk():
