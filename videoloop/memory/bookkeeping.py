@@ -45,6 +45,10 @@ def describe_video(video: Video, words_source: str | None) -> str:
         f"Words come from {words_source}." if words_source else "No subtitles and no audio track.",
         *(f"The file is missing {span(*gap)}." for gap in video.missing),
     ]
+    if video.joined:
+        facts.append(
+            f"It is {len(video.joined)} recordings joined. In code, PyAV's timestamps fit only the first."
+        )
     if video.origin >= NOTICEABLE_SECONDS:
         facts.append(f"In code, PyAV's timestamps run {span(video.origin)} ahead of the times used here.")
     return one_line(" ".join(facts))
