@@ -1,5 +1,6 @@
 """Weights from Hugging Face, fetched once."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,19 @@ def download(
                 f"and run `hf download {repository} {' '.join(files)}`, or {otherwise}."
             ) from error
     return [Path(paths[file]) for file in files]
+
+
+def is_readable(source: Path) -> bool:
+    """Whether a JSON or safetensors file is whole."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if source.suffix == ".json":
+            return bool(json.loads(source.read_bytes()))
+        with safe_open(source, framework="numpy"):
+            return True
+    except (ValueError, SafetensorError):
+        return False
 
 
 class _Meter:

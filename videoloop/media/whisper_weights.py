@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
-from videoloop.hub import download
+from videoloop.hub import download, is_readable
 from videoloop.media.cache import Cache
 from videoloop.progress import Progress, silent
 
@@ -39,24 +39,12 @@ def model_folder(name: str, models_cache: Path, progress: Progress = silent) -> 
 def _build(name: str, folder: Path, progress: Progress) -> None:
     repository, otherwise = f"openai/whisper-{name}", "choose another speech model, or give a subtitle file"
     paths = download(repository, _SOURCE_FILES, otherwise, progress)
-    if not all(map(_is_readable, paths)):
+    if not all(map(is_readable, paths)):
         paths = download(repository, _SOURCE_FILES, otherwise, progress, again=True)
     report = functools.partial(progress, f"Converting Whisper {name}")
     report(0.0)
     _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), folder, report)
     report(1.0)
-
-
-def _is_readable(source: Path) -> bool:
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        if source.suffix == ".json":
-            return bool(json.loads(source.read_bytes()))
-        with safe_open(source, framework="numpy"):
-            return True
-    except (ValueError, SafetensorError):
-        return False
 
 
 def _convert(source: dict[str, Path], folder: Path, report: Callable[[float], None]) -> None:

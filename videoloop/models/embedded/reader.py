@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
-from videoloop.hub import download
+from videoloop.hub import download, is_readable
 from videoloop.media.cache import Cache
 from videoloop.progress import Progress, silent
 from videoloop.usage import Spend
@@ -135,7 +135,9 @@ def _weights(progress: Progress = silent) -> list[Path]:
             "The embedded model needs PyTorch and RapidOCR. Install VideoLoop with its `local` extra, "
             "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
         )
-    return download(REPOSITORY, FILES, "set a key to use a hosted model", progress)
+    fetch = functools.partial(download, REPOSITORY, FILES, "set a key to use a hosted model", progress)
+    paths = fetch()
+    return paths if all(map(is_readable, paths)) else fetch(again=True)
 
 
 @functools.cache
