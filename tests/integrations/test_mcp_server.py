@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, StdioServerParameters
 
 from support.chat_model import ScriptedModel
 from support.process import BIN, start, wait_until
@@ -76,7 +76,7 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     assert (run["run_id"], run["video"], run["status"]) == (result.run_id, f"{site.url}/talk", "answered")
 
 
-def test_a_timeout_stops_the_run_and_a_later_server_continues_it(videos, provider):
+def test_a_cancellation_stops_the_run_and_a_later_server_continues_it(videos, provider):
     released = threading.Event()
     provider.script = script = Script(
         lambda sent: answer("Yes") if sent.step > 1 else released.wait(120) and look_forever(sent)
@@ -84,8 +84,10 @@ def test_a_timeout_stops_the_run_and_a_later_server_continues_it(videos, provide
 
     async def sessions():
         async with installed("--folder", videos, *provider.flags()) as client:
-            with pytest.raises(MCPError, match=r"(?i)timed out"):
-                await client.call_tool("ask_video", TALK, read_timeout_seconds=0.5)
+            asked = asyncio.create_task(client.call_tool("ask_video", TALK))
+            await asyncio.to_thread(wait_until, lambda: script.history)
+            asked.cancel()
+            await asyncio.gather(asked, return_exceptions=True)
             # Sent after the cancellation, so its reply shows that the server has had that.
             await client.call_tool("list_videos")
             assert (await client.call_tool("list_runs")).structured_content is not None

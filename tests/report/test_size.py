@@ -14,6 +14,7 @@ from support.script import Script, analyze, answer
 from support.videos import make_video
 from videoloop.media.clips import Clip
 from videoloop.media.probe import open_video
+from videoloop.memory.document import Memory
 from videoloop.report import page as pages
 from videoloop.report.assets import Picture, bytes_of, fill_pictures
 from videoloop.runs import Home
@@ -47,7 +48,9 @@ def lengthened(run, steps, frames, observation, entries):
         for frame in range(frames):
             (step / f"{frame}.5s.jpg").write_bytes(picture)
         lines = (f"[E{n}] {number} {'the <red> ferry & ' * 40}{number}" for n in range(entries))
-        (memory / "memory.md").write_text("\n".join(["## evidence", *lines]))
+        (memory / "memory.md").write_text(
+            Memory().render().replace("## evidence", "\n".join(["## evidence", *lines]))
+        )
         folders += [f"steps/{number:03}", f"memory/{number:03}"]
     run.save(run.status().model_copy(update={"artifacts": folders, "steps": steps}))
 
