@@ -72,11 +72,11 @@ def read_cases(path: Path, seed: int) -> list[Case]:
 
 def guess_blind(cases: Sequence[Case], home: Path) -> list[bool]:
     """The same scoring of options, with no frames and no words. It also fetches all the weights."""
-    from videoloop.media.cache import Cache
-    from videoloop.media.whisper_weights import model_folder
+    from videoloop.media.speech.whisper_weights import model_folder
+    from videoloop.media.video.cache import Cache
     from videoloop.models.embedded.judge import SmallJudge
     from videoloop.models.embedded.reader import LocalReader
-    from videoloop.progress import silent
+    from videoloop.utils.progress import silent
 
     model_folder("base", home / "cache" / "models")
     judge = SmallJudge(LocalReader(lambda spend: None, Cache(home / "blind"), silent), silent)
@@ -90,7 +90,7 @@ def guess_blind(cases: Sequence[Case], home: Path) -> list[bool]:
 
 def ask(case: Case, home: Path) -> Outcome:
     import videoloop
-    from videoloop.media.whisper import Whisper
+    from videoloop.media.speech.whisper import Whisper
 
     listening, words = [], Whisper.words
 

@@ -23,9 +23,9 @@ from moviepy import VideoFileClip
 from benchmarks.footage import DURATION, FPS, LOOP, hour_of_video
 from benchmarks.row import Row
 from tests.support.videos import read_time
-from videoloop.media.frames import Frames, frames_at
-from videoloop.media.probe import open_video
-from videoloop.media.sampling import frames_spread
+from videoloop.media.frames.extract import Frames, frames_at
+from videoloop.media.frames.sampling import frames_spread
+from videoloop.media.video.probe import open_video
 
 COUNT = 32
 SIZE = 768, 432

@@ -20,12 +20,12 @@ from benchmarks.row import Row
 from support.provider import SPECS, Provider
 from support.script import Reply, Script, Sent, analyze, append, edit
 from videoloop.events import Event, StepFinished
-from videoloop.graph.host import Host
-from videoloop.media.frames import frames_at
-from videoloop.media.probe import open_video
+from videoloop.graph.runner import Runner
+from videoloop.media.frames.extract import frames_at
+from videoloop.media.video.probe import open_video
 from videoloop.memory.tokens import count_tokens
-from videoloop.request import Request
-from videoloop.runner import Runner
+from videoloop.runs.config import Host
+from videoloop.runs.request import Request
 from videoloop.settings import Settings
 
 EARLY, STEPS, FRAMES = 50, 500, 32

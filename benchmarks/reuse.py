@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks.row import Row
 from support.speech import add_speech
-from videoloop.demo import demo_request
-from videoloop.graph.host import Host
-from videoloop.runner import Runner
+from videoloop.cli.demo import demo_request
+from videoloop.graph.runner import Runner
+from videoloop.runs.config import Host
 from videoloop.settings import LOCAL, Settings
 
 

@@ -8,10 +8,10 @@ import scenedetect
 
 from benchmarks.footage import DURATION, SCENES, hour_of_video
 from benchmarks.row import Row
-from videoloop.media.probe import open_video
-from videoloop.media.sampling import frames_distinct
-from videoloop.media.shots import shot_index
-from videoloop.media.survey import LONGEST_GAP
+from videoloop.media.frames.sampling import frames_distinct
+from videoloop.media.frames.shots import shot_index
+from videoloop.media.frames.survey import LONGEST_GAP
+from videoloop.media.video.probe import open_video
 
 TARGET = 10
 

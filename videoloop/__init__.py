@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from videoloop import events
     from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
-    from videoloop.graph.wiring import build_graph
+    from videoloop.graph.build import build_graph
     from videoloop.integrations.tool import video_tool
     from videoloop.result import Result
     from videoloop.settings import Settings
@@ -38,7 +38,7 @@ _MODULES = {
     "aresume": "api",
     "ask": "api",
     "astream": "api",
-    "build_graph": "graph.wiring",
+    "build_graph": "graph.build",
     "resume": "api",
     "stream": "api",
     "video_tool": "integrations.tool",

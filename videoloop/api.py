@@ -10,15 +10,15 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.runtime import RunControl
 
 from videoloop.events import Event, Listener
-from videoloop.graph.host import Host, PathLike
-from videoloop.request import Request
+from videoloop.graph.runner import Runner
+from videoloop.graph.streaming import astreamed, streamed
 from videoloop.result import Result
-from videoloop.runner import Runner
-from videoloop.runs import Run
+from videoloop.runs.config import Host, PathLike
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run
 from videoloop.settings import Settings
 from videoloop.steering import Reply
-from videoloop.streaming import astreamed, streamed
-from videoloop.threads import on_own_thread
+from videoloop.utils.threads import on_own_thread
 
 _OWNERS = ("home", "model", "memory_model", "base_url", "allow_unsandboxed")
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, 
 
 from videoloop.errors import InputError, RunStopped, explain
 from videoloop.result import Evidence
-from videoloop.text import well_formed
+from videoloop.utils.text import well_formed
 
 MAX_HINT_CHARACTERS = 2000
 

@@ -18,7 +18,7 @@ from support.script import Script, analyze, answer, transcribe
 from support.speech import SENTENCE, add_speech
 from support.videos import make_video
 from videoloop.evaluation.ledger import Ledger
-from videoloop.media.whisper import Whisper
+from videoloop.media.speech.whisper import Whisper
 from videoloop.report.page import write_report
 
 CALLS_A_RUN = 7

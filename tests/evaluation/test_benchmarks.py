@@ -18,7 +18,7 @@ from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.submissions import submission
 from videoloop.media.cues import Cue
-from videoloop.media.subtitles import read_subtitles
+from videoloop.media.subtitles.find import read_subtitles
 
 
 def submitted(dataset, *answers):

@@ -7,7 +7,7 @@ from support.process import finish, start
 from support.provider import http_error
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
 from videoloop.evaluation.batch import FAILING_VIDEOS
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 JUDGE = ["--judge", "openai:judge"]
 

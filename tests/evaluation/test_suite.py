@@ -20,7 +20,7 @@ from videoloop.evaluation.suite.drawing import frame_at
 from videoloop.evaluation.suite.puzzles import compose
 from videoloop.evaluation.suite.shapes import COLOURS, SHAPES
 from videoloop.evaluation.suite.story import Scene, Story, Thing
-from videoloop.models.embedded.ocr import Ocr
+from videoloop.index.ocr import Ocr
 
 KINDS = ["scene", "text", "spoken", "two-hop", "order", "counting", "distractors"]
 

@@ -15,7 +15,7 @@ from support.script import Script, analyze, answer, look_forever, transcribe
 from videoloop import Result, Settings
 from videoloop.errors import InputError
 from videoloop.integrations.tool import video_tool
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 
 def calling(video="talk.mp4", question="What happens?", **more):

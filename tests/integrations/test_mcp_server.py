@@ -20,7 +20,7 @@ from videoloop.cli import main
 from videoloop.integrations import server
 from videoloop.integrations.library import Library
 from videoloop.integrations.service import Service
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 TALK = {"video": "talk.mp4", "question": "What happens?"}
 

@@ -11,8 +11,8 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.manifest import Manifest, Record
 from videoloop.memory.retrieval import PassageIndex, Retrieval
-from videoloop.memory.search import FIRST_FEW, TextIndex
 from videoloop.memory.steps import Step, fit_window
+from videoloop.utils.fulltext import FIRST_FEW, TextIndex
 
 
 def filed(root, *texts):

@@ -11,7 +11,7 @@ from support.videos import make_video
 from videoloop.cli import main
 from videoloop.report.page import write_report
 from videoloop.report.source import Source
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 
 class Page(HTMLParser):

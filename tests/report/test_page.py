@@ -11,9 +11,9 @@ from support.script import Script, analyze, answer, append, edit, transcribe
 from support.videos import make_video, read_time
 from videoloop import RunFailed, RunPaused, resume
 from videoloop.media.cues import Cue
-from videoloop.media.speech import Speech
+from videoloop.media.speech.recognise import Speech
 from videoloop.report.notebook import evidence_html
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 FERRY = [transcribe(), analyze(timestamps=[10, 51, 52.4]), answer("At nine", (50, 54))]
 

@@ -13,7 +13,7 @@ from support import videos
 from support.script import Script, answer, call
 from support.videos import make_video, read_time
 from videoloop import RunFailed
-from videoloop.media.probe import open_video
+from videoloop.media.video.probe import open_video
 from videoloop.report import lettering, reel, scenes
 from videoloop.report.lettering import Lettering
 

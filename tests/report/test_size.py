@@ -13,11 +13,11 @@ from PIL import Image
 from support.script import Script, analyze, answer
 from support.videos import make_video
 from videoloop.media.clips import Clip
-from videoloop.media.probe import open_video
+from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
 from videoloop.report import page as pages
 from videoloop.report.assets import Picture, bytes_of, fill_pictures
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 
 def grainy(width, height, seed=0):

@@ -8,7 +8,7 @@ import click
 from videoloop.cli import flags
 
 if TYPE_CHECKING:
-    from videoloop.cli.sitting import Sitting
+    from videoloop.cli.terminal import Sitting
 
 DEMO_REPORT = "videoloop-demo.html"
 
@@ -38,7 +38,7 @@ def ask(run_id: str | None, **given: Any) -> None:
     videoloop ask talk.mp4 "Who presents it?" --follow chart --report proof.html
     videoloop ask match.mkv "Who scores first?" --option Reds --option Blues --json
     """
-    from videoloop.request import Request
+    from videoloop.runs.request import Request
 
     request = Request.checked({name: given.pop(name) for name in Request.model_fields})
     sitting, settings = _take_sitting(given), flags.settings_from(given)
@@ -80,8 +80,8 @@ def resume(
 @flags.as_json
 def demo(report: str, as_json: bool) -> None:
     """Make a video, ask the embedded model about it, and write a report. Needs no key."""
-    from videoloop.cli.sitting import Sitting
-    from videoloop.demo import EXPECTED, demo_request
+    from videoloop.cli.demo import EXPECTED, demo_request
+    from videoloop.cli.terminal import Sitting
     from videoloop.settings import LOCAL, Settings
 
     settings = Settings(model=LOCAL)
@@ -91,6 +91,6 @@ def demo(report: str, as_json: bool) -> None:
 
 def _take_sitting(given: dict[str, Any]) -> "Sitting":
     """Leaves in `given` the flags that are settings."""
-    from videoloop.cli.sitting import Sitting
+    from videoloop.cli.terminal import Sitting
 
     return Sitting(**{field.name: given.pop(field.name) for field in fields(Sitting)})

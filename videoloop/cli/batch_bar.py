@@ -12,7 +12,7 @@ from videoloop.cli.failures import printable
 from videoloop.evaluation.evaluate import Evaluation
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.publish import can_plot
-from videoloop.text import one_line, plural
+from videoloop.utils.text import one_line, plural
 
 LINES_IN_A_LOG = 50
 

@@ -7,8 +7,8 @@ import click
 from videoloop.cli.failures import print_json, printable
 from videoloop.models.roles import lettered
 from videoloop.result import Evidence, Result
-from videoloop.text import clock_span, one_line, plural
 from videoloop.usage import Spend
+from videoloop.utils.text import clock_span, one_line, plural
 
 
 def print_result(result: Result, as_json: bool) -> None:

@@ -15,8 +15,8 @@ def doctor(as_json: bool) -> None:
     """
     from dataclasses import asdict
 
-    from videoloop.checkup import checkup
-    from videoloop.runs import Home
+    from videoloop.cli.checkup import checkup
+    from videoloop.runs.store import Home
 
     checks = checkup(Home.at())
     if as_json:

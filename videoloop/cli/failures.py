@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from videoloop.errors import RunFailed, VideoLoopError
-from videoloop.redaction import redact
+from videoloop.utils.redaction import redact
 
 INTERRUPTED = 130
 # Escape sequences in a subtitle or a model's reply must not drive the terminal.

@@ -49,8 +49,8 @@ def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> N
 
 
 def _source(run_id: str, video: str | None, watch: "Watch") -> "Source":
-    from videoloop.graph.host import Host
     from videoloop.report.source import Source
+    from videoloop.runs.config import Host
 
     host = replace(Host.configured(allow_urls=True), listen=watch.show)  # --video may be a download.
     run = host.home.run(run_id)

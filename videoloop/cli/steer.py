@@ -11,7 +11,7 @@ from videoloop.cli.display import print_answer
 from videoloop.cli.failures import print_json, printable
 from videoloop.errors import InputError
 from videoloop.steering import Pause, Reply, RunPaused
-from videoloop.text import one_line
+from videoloop.utils.text import one_line
 
 PAUSED = 3
 _REPLIES = {"approve": "--approve", "refuse": "--refuse", "hint": '--hint "TEXT"'}

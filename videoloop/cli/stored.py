@@ -9,17 +9,17 @@ import click
 from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
 from videoloop.errors import InputError
-from videoloop.text import excerpt, one_line, plural
+from videoloop.utils.text import excerpt, one_line, plural
 
 if TYPE_CHECKING:
-    from videoloop.runs import Run
+    from videoloop.runs.store import Run
 
 
 @click.command()
 @flags.as_json
 def runs(as_json: bool) -> None:
     """List runs, newest first."""
-    from videoloop.runs import Home
+    from videoloop.runs.store import Home
 
     rows = []
     for run in Home.at().runs():
@@ -44,9 +44,9 @@ def show(run_id: str, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
     from videoloop.cli.display import describe_spend, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
-    from videoloop.history import last_memory, steps_taken
     from videoloop.models.roles import option_letter, without_letters
-    from videoloop.runs import Home
+    from videoloop.runs.history import last_memory, steps_taken
+    from videoloop.runs.store import Home
 
     run = Home.at().run(run_id)
     outline, record, status = _outline(run), run.record(), run.status()
@@ -97,7 +97,7 @@ def show(run_id: str, as_json: bool) -> None:
 @click.option("--cache", is_flag=True, help="Transcripts, shot indexes, downloads and speech models.")
 def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
     """Delete runs or the cache. A run in progress is refused."""
-    from videoloop.runs import Home
+    from videoloop.runs.store import Home
 
     if not (run_ids or finished or cache):
         raise click.UsageError("Name runs to remove, or give --finished or --cache.")
@@ -131,7 +131,7 @@ def _skipped_on_error(run: "Run") -> Iterator[None]:
 
 
 def _outline(run: "Run") -> dict[str, Any]:
-    from videoloop.history import standing
+    from videoloop.runs.history import standing
 
     record, status = run.record(), run.status()
     return {

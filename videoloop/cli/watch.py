@@ -12,7 +12,7 @@ from rich.text import Text
 from videoloop.cli.display import describe_spend
 from videoloop.cli.failures import printable
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
-from videoloop.text import excerpt, one_line
+from videoloop.utils.text import excerpt, one_line
 
 
 class Watch:

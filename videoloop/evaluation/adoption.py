@@ -15,7 +15,7 @@ from videoloop.evaluation.marks import Marks, damage_in
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Sample
 from videoloop.evaluation.task import Task
-from videoloop.files import read_stored, write_atomically
+from videoloop.utils.files import read_stored, write_atomically
 
 FORMAT = 1
 LISTED_CHANGES = 5

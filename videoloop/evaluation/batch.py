@@ -13,7 +13,7 @@ from videoloop.evaluation.pools import Pool
 from videoloop.evaluation.sample import Sample
 from videoloop.evaluation.task import Batch, Task
 from videoloop.evaluation.worker import report, work
-from videoloop.redaction import redact
+from videoloop.utils.redaction import redact
 
 # New runs that fail on this many videos in a row have a common cause, such as a bad key.
 FAILING_VIDEOS = 5

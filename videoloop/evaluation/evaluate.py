@@ -18,11 +18,11 @@ from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.publish import publish
 from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch
-from videoloop.graph.host import Host
-from videoloop.models.casting import choose_models
+from videoloop.models.factory import choose_models
 from videoloop.models.providers import checked_url
+from videoloop.runs.config import Host
 from videoloop.settings import LOCAL, Settings
-from videoloop.text import plural
+from videoloop.utils.text import plural
 
 HOSTED_WORKERS = 4
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from videoloop.errors import InputError
-from videoloop.runs import Home
+from videoloop.runs.store import Home
 
 PLAN = "evaluation.json"
 

@@ -6,32 +6,32 @@ from typing import cast
 
 from videoloop.evaluation.marks import Reply
 from videoloop.evaluation.task import Batch
-from videoloop.files import DamagedFile
+from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
-from videoloop.graph.host import Host
-from videoloop.graph.intake import QUESTION_IMAGE_SIDE
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
-from videoloop.graph.tally import Tally
-from videoloop.graph.wiring import wire
-from videoloop.media.cache import Cache
-from videoloop.media.images import load_image
+from videoloop.media.frames.images import load_image
+from videoloop.media.video.cache import Cache
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer
+from videoloop.models.chat.client import Blocked, Transport
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
-from videoloop.models.chat.transport import Blocked, Transport
 from videoloop.models.embedded import embedded_roles
 from videoloop.models.providers import Servers
 from videoloop.models.roles import Image, Policy, Question, Situation
+from videoloop.nodes.context import Session
 from videoloop.nodes.observe import situation
-from videoloop.progress import silent
-from videoloop.request import Request
-from videoloop.runs import Run
+from videoloop.runs.config import Host
+from videoloop.runs.create import QUESTION_IMAGE_SIDE
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run
+from videoloop.runs.tracker import Tally
 from videoloop.settings import LOCAL
+from videoloop.state import State
 from videoloop.tools.answer import judge
-from videoloop.tools.workbench import Unworkable
+from videoloop.tools.base import Unworkable
 from videoloop.usage import Spend, Usage
+from videoloop.utils.files import DamagedFile
+from videoloop.utils.progress import silent
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from filelock import FileLock
 from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
-from videoloop.files import read_file, write_atomically
 from videoloop.usage import Spend
+from videoloop.utils.files import read_file, write_atomically
 
 LOCK_POLL_SECONDS = 0.005
 STOP_POLL_SECONDS = 0.5

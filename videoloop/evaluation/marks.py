@@ -11,10 +11,10 @@ from videoloop.errors import InputError
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.scoring import is_correct
 from videoloop.evaluation.task import Task
-from videoloop.files import read_stored, write_atomically
 from videoloop.memory.filesystem import frame_time
-from videoloop.runs import RunStatus
+from videoloop.runs.store import RunStatus
 from videoloop.usage import Spend, Usage
+from videoloop.utils.files import read_stored, write_atomically
 
 FORMAT = 1
 _ADVICE = "Delete it to go on. Any guess, judging or grading of its question is then done again."

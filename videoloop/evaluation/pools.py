@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError, explain
-from videoloop.threads import CORES
+from videoloop.utils.threads import CORES
 
 CONNECT_SECONDS = 20
 

@@ -11,7 +11,7 @@ from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.submissions import submission
 from videoloop.evaluation.task import Batch
-from videoloop.files import write_atomically
+from videoloop.utils.files import write_atomically
 
 
 def can_plot() -> bool:

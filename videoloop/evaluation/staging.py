@@ -8,12 +8,12 @@ from pathlib import Path
 
 from videoloop.errors import InputError
 from videoloop.evaluation.sample import Sample
-from videoloop.files import write_atomically
-from videoloop.media.container import open_container
 from videoloop.media.cues import Cue, cues_within
-from videoloop.media.subtitles import read_subtitles
-from videoloop.media.timeline import stated_duration
-from videoloop.request import Request
+from videoloop.media.subtitles.find import read_subtitles
+from videoloop.media.video.container import open_container
+from videoloop.media.video.timeline import stated_duration
+from videoloop.runs.request import Request
+from videoloop.utils.files import write_atomically
 
 
 def request_for(sample: Sample, folder: Path) -> Request:

@@ -10,9 +10,9 @@ from videoloop.evaluation.ledger import Ledger
 from videoloop.evaluation.outcome import Variant
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Benchmark, Sample
-from videoloop.media.cache import fingerprint
+from videoloop.media.video.cache import fingerprint
 from videoloop.models.providers import Servers
-from videoloop.runs import Run
+from videoloop.runs.store import Run
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from videoloop.evaluation.ledger import Stopped
 from videoloop.evaluation.marks import Marks, Reply, grade_key
 from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.task import Task
-from videoloop.graph.host import Host
-from videoloop.graph.sources import reopen_video
-from videoloop.redaction import redact
+from videoloop.graph.runner import Runner
 from videoloop.report.page import write_report
 from videoloop.report.source import Source
-from videoloop.request import Request
-from videoloop.runner import Runner
+from videoloop.runs.config import Host
+from videoloop.runs.request import Request
+from videoloop.runs.sources import reopen_video
 from videoloop.usage import Spend
+from videoloop.utils.redaction import redact
 
 # Half of a low-detail frame, which JPEG decodes with no resizing. Pictures are most of a report's CPU.
 REPORT_FRAME_SIDE = 384

@@ -15,8 +15,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from videoloop.errors import explain
-from videoloop.files import DamagedFile
-from videoloop.text import excerpt, one_line
+from videoloop.utils.files import DamagedFile
+from videoloop.utils.text import excerpt, one_line
 
 CHECKPOINTS = "checkpoints.sqlite"
 SHARED_FROM_BYTES = 512

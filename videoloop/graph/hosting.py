@@ -11,15 +11,15 @@ from langgraph.runtime import Runtime, get_runtime
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError
 from videoloop.events import Event
-from videoloop.graph.host import Host
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
-from videoloop.graph.tally import Tally
-from videoloop.runs import Run
+from videoloop.nodes.context import Session
+from videoloop.runs.config import Host
+from videoloop.runs.store import Run
+from videoloop.runs.tracker import Tally
 from videoloop.settings import Settings
-from videoloop.text import well_formed
-from videoloop.threads import on_own_thread
+from videoloop.state import State
 from videoloop.usage import Usage
+from videoloop.utils.text import well_formed
+from videoloop.utils.threads import on_own_thread
 
 Node = Callable[[State, Session], State]
 

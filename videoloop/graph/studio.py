@@ -1,5 +1,5 @@
 """The graph that `langgraph.json` serves. The server brings the checkpointer."""
 
-from videoloop.graph.wiring import build_graph
+from videoloop.graph.build import build_graph
 
 graph = build_graph()

@@ -8,13 +8,13 @@ from mcp.types import ContentBlock, ImageContent, TextContent
 from pydantic import BaseModel, Field
 
 from videoloop.errors import VideoLoopError
-from videoloop.files import write_atomically
-from videoloop.media.images import load_image
+from videoloop.media.frames.images import load_image
 from videoloop.report.moments import moments
 from videoloop.report.source import Source
 from videoloop.result import Result
-from videoloop.runs import Home
-from videoloop.text import clock, seconds
+from videoloop.runs.store import Home
+from videoloop.utils.files import write_atomically
+from videoloop.utils.text import clock, seconds
 
 MAX_FRAMES = 6
 FRAME_SIDE = 768

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from videoloop.errors import InputError
-from videoloop.graph.host import Host, PathLike
-from videoloop.media.urls import is_url
+from videoloop.media.download.fetch import is_url
+from videoloop.runs.config import Host, PathLike
 
 MAX_SUBFOLDERS = 20_000
 SUGGESTIONS = 10

@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event
-from videoloop.history import standing
 from videoloop.integrations.frames import EvidenceFrame, evidence_frames, image_blocks
 from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
 from videoloop.integrations.wording import describe_event, describe_failure, describe_result
 from videoloop.result import Result
-from videoloop.runs import Run
-from videoloop.text import excerpt
+from videoloop.runs.history import standing
+from videoloop.runs.store import Run
+from videoloop.utils.text import excerpt
 
 MAX_VIDEOS = 200
 MAX_RUNS = 20

@@ -17,16 +17,16 @@ from pydantic import Field
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event, Notice
+from videoloop.graph.runner import Runner
 from videoloop.integrations.library import Library
-from videoloop.media.urls import is_url
-from videoloop.models.casting import choose_models
-from videoloop.request import Request
+from videoloop.media.download.fetch import is_url
+from videoloop.models.factory import choose_models
 from videoloop.result import Result
-from videoloop.runner import Runner
-from videoloop.runs import Run
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run
 from videoloop.settings import Settings
-from videoloop.text import plural
-from videoloop.threads import on_own_thread
+from videoloop.utils.text import plural
+from videoloop.utils.threads import on_own_thread
 
 POLL_SECONDS = 0.2
 

@@ -9,11 +9,11 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import BaseModel
 
 from videoloop.errors import VideoLoopError, explain
-from videoloop.graph.host import PathLike
 from videoloop.integrations.library import Library
 from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
 from videoloop.integrations.wording import describe_failure, describe_result
 from videoloop.result import Result
+from videoloop.runs.config import PathLike
 from videoloop.settings import Settings
 
 Reply = tuple[str, dict[str, Any]]

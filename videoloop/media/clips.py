@@ -13,11 +13,11 @@ from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
-from videoloop.media.audio import RATE, AudioReader, Samples
-from videoloop.media.frames import frames_at
-from videoloop.media.images import fit
-from videoloop.media.packets import AnyPacket
-from videoloop.media.video import Picture, Track, Video
+from videoloop.media.frames.extract import frames_at
+from videoloop.media.frames.images import fit
+from videoloop.media.speech.audio import RATE, AudioReader, Samples
+from videoloop.media.video.info import Picture, Track, Video
+from videoloop.media.video.packets import AnyPacket
 
 SOUND_BITS_A_SECOND = 40_000
 # What an MP4 adds to each second of picture and sound, with room to spare.

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from videoloop.media.cues import Cue, cues_within
-from videoloop.media.speech import Heard
-from videoloop.progress import Progress, silent
-from videoloop.text import one_line
+from videoloop.media.speech.recognise import Heard
+from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import one_line
 
 _LINE = re.compile(r"^\[(\d+)(?:-(\d+))?\] (.+)$", re.MULTILINE)
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from videoloop.media.video import Video
+from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Entry, Memory
 from videoloop.memory.filesystem import MEMORY, REMOVED, Folder
 from videoloop.memory.manifest import Record
-from videoloop.text import clock, one_line, span
+from videoloop.utils.text import clock, one_line, span
 
 STEPS_LOGGED = 50
 NOTICEABLE_SECONDS = 0.1

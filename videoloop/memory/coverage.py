@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.text import span
+from videoloop.utils.text import span
 
 Span = tuple[float, float]
 

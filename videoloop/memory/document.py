@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict
 
 from videoloop.memory.tokens import count_tokens
-from videoloop.text import span
+from videoloop.utils.text import span
 
 Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "open_questions"]
 SECTIONS: tuple[Section, ...] = get_args(Section)

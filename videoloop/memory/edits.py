@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from videoloop.errors import explain
 from videoloop.memory.document import Entry, Memory, Section
-from videoloop.text import LATEST_TIME, excerpt, one_line, well_formed
+from videoloop.utils.text import LATEST_TIME, excerpt, one_line, well_formed
 
 MAX_EDITS = 1000
 UNPIN = "none"

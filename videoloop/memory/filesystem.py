@@ -17,10 +17,10 @@ from PIL import Image
 from pydantic import BaseModel, TypeAdapter
 
 from videoloop.errors import VideoLoopError
-from videoloop.files import Content, read_file, replacing, write_atomically
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS
-from videoloop.text import seconds
+from videoloop.utils.files import Content, read_file, replacing, write_atomically
+from videoloop.utils.text import seconds
 
 INPUTS = "inputs"
 EARLIER = "earlier"

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from videoloop.files import link_or_copy
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.memory.filesystem import (
@@ -23,6 +22,7 @@ from videoloop.memory.filesystem import (
     Filesystem,
     Folder,
 )
+from videoloop.utils.files import link_or_copy
 
 INHERITANCE = "inheritance.json"
 

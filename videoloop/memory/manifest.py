@@ -4,7 +4,7 @@ from collections import Counter
 
 from pydantic import BaseModel
 
-from videoloop.text import span
+from videoloop.utils.text import span
 
 FOLD_AT = 30
 FOLD_SIZE = 10

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from videoloop.files import DamagedFile
 from videoloop.memory.filesystem import OBSERVATION, REMOVED, SCRIPT, Filesystem
-from videoloop.memory.search import TextIndex
+from videoloop.utils.files import DamagedFile
+from videoloop.utils.fulltext import TextIndex
 
 PASSAGE_CHARACTERS = 700
 PAGE_CHARACTERS = 12_000

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from videoloop.memory.tokens import count_tokens, cut_to
-from videoloop.text import excerpt
+from videoloop.utils.text import excerpt
 
 EXCERPT_CHARACTERS = 400
 # An hour of fast speech, timestamps not counted.

@@ -8,7 +8,7 @@ import threading
 
 import tiktoken
 
-from videoloop.text import excerpt
+from videoloop.utils.text import excerpt
 
 VOCABULARY_WAIT_SECONDS = 10
 # Keeps tiktoken's pattern matching linear on text without spaces.

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import from_json
 
 from videoloop.settings import Detail
-from videoloop.text import LATEST_TIME
+from videoloop.utils.text import LATEST_TIME
 
 MAX_FRAMES = 32
 

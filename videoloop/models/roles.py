@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from videoloop.media.cues import Cue
-from videoloop.media.shots import ShotIndex
+from videoloop.media.frames.shots import ShotIndex
 from videoloop.memory.document import Memory
 from videoloop.memory.steps import Step
 from videoloop.models.actions import Action

@@ -4,21 +4,21 @@ import json
 from collections import Counter
 from dataclasses import replace
 
-from videoloop.graph.approval import Refused, await_approval
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
 from videoloop.memory.filesystem import ACTION, OBSERVATION, Folder
 from videoloop.memory.manifest import Manifest, Record
 from videoloop.memory.steps import Step
 from videoloop.models.actions import ACTIONS, Action, Analyze, Answer, Execute, Transcribe
+from videoloop.nodes.approval import Refused, await_approval
+from videoloop.nodes.context import Session
 from videoloop.sandbox import SandboxUnavailable
+from videoloop.state import State
 from videoloop.steering import Pause
-from videoloop.text import excerpt, one_line
 from videoloop.tools.analyze import analyze
 from videoloop.tools.answer import answer, check_groundwork
+from videoloop.tools.base import Observation, Unworkable
 from videoloop.tools.execute import execute
 from videoloop.tools.transcribe import transcribe
-from videoloop.tools.workbench import Observation, Unworkable
+from videoloop.utils.text import excerpt, one_line
 
 
 def act(state: State, session: Session) -> State:

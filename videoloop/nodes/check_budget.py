@@ -1,10 +1,10 @@
 """check-budget: end the loop at the step, token, cost or time limit."""
 
 from videoloop.events import StepFinished
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
 from videoloop.memory.document import Memory
+from videoloop.nodes.context import Session
 from videoloop.settings import Settings
+from videoloop.state import State
 from videoloop.usage import Usage
 
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from videoloop.errors import VideoLoopError
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer
 from videoloop.models.roles import Situation
+from videoloop.nodes.context import Session
 from videoloop.nodes.observe import situation
 from videoloop.result import Result
+from videoloop.state import State
 from videoloop.tools.answer import judge
+from videoloop.tools.base import Unworkable, Verdict
 from videoloop.tools.overview import overview
-from videoloop.tools.workbench import Unworkable, Verdict
 
 FORCED_ATTEMPTS = 3
 

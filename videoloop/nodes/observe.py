@@ -1,9 +1,7 @@
 """observe: ask the policy for a thought and an action."""
 
 from videoloop.events import Decided
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
-from videoloop.media.shots import shot_index
+from videoloop.media.frames.shots import shot_index
 from videoloop.media.transcript import write_cues
 from videoloop.memory.document import Memory
 from videoloop.memory.eviction import evict
@@ -11,7 +9,9 @@ from videoloop.memory.filesystem import frame_time
 from videoloop.models.actions import ACTIONS
 from videoloop.models.roles import Image, Situation
 from videoloop.nodes.check_budget import shares_spent
+from videoloop.nodes.context import Session
 from videoloop.sandbox import SandboxUnavailable
+from videoloop.state import State
 from videoloop.tools.transcribe import pinned_cues
 
 

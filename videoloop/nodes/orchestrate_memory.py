@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from videoloop.graph.session import Session
-from videoloop.graph.state import State
 from videoloop.memory.bookkeeping import file_memory, keep_books
 from videoloop.memory.document import Memory
 from videoloop.memory.edits import Edited, apply_edits
@@ -11,6 +9,8 @@ from videoloop.memory.eviction import evict, excess
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step
 from videoloop.models.roles import Revision
+from videoloop.nodes.context import Session
+from videoloop.state import State
 
 MATCHES_A_QUERY = 2
 # Memory that is over its cap is shown for compaction, up to this many times the cap.

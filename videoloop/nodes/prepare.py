@@ -1,11 +1,6 @@
 """prepare: give a new question a run of its own, and state that is fresh or inherited."""
 
 from videoloop.events import Started
-from videoloop.graph.host import Host
-from videoloop.graph.intake import take_in
-from videoloop.graph.session import Session, status_in
-from videoloop.graph.state import State
-from videoloop.graph.tally import Tally
 from videoloop.memory.bookkeeping import file_memory, keep_books
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
@@ -14,13 +9,18 @@ from videoloop.memory.filesystem import INPUTS, Filesystem
 from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.memory.manifest import Manifest
 from videoloop.models.providers import model_name
-from videoloop.request import Request
+from videoloop.nodes.context import Session, status_in
 from videoloop.result import Result
-from videoloop.runs import Run
+from videoloop.runs.config import Host
+from videoloop.runs.create import take_in
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run
+from videoloop.runs.tracker import Tally
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.settings import Settings
-from videoloop.text import span
+from videoloop.state import State
 from videoloop.usage import Usage
+from videoloop.utils.text import span
 
 
 def prepare(given: State, settings: Settings, host: Host) -> State:

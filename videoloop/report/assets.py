@@ -11,8 +11,8 @@ from PIL import Image
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.clips import Clip
-from videoloop.media.images import fit
-from videoloop.threads import CORES, shared_pool
+from videoloop.media.frames.images import fit
+from videoloop.utils.threads import CORES, shared_pool
 
 CLIP_SIDE = 640
 LEAST_PICTURE_BYTES = 1500

@@ -6,7 +6,7 @@ from typing import Literal
 
 from videoloop.memory.document import Memory
 from videoloop.report.source import Source
-from videoloop.text import span
+from videoloop.utils.text import span
 
 _WORD = re.compile(r"\S+\s*")
 

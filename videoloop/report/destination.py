@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from videoloop.errors import InputError
-from videoloop.runs import Run
+from videoloop.runs.store import Run
 
 PAGE = (".html", ".htm")
 REEL = (".mp4",)

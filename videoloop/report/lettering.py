@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw, ImageFont, features
 
-from videoloop.text import excerpt, one_line
+from videoloop.utils.text import excerpt, one_line
 
 Font = ImageFont.FreeTypeFont
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue
-from videoloop.media.frames import frames_at
+from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.report.source import Source
 from videoloop.result import Evidence

@@ -6,7 +6,7 @@ from videoloop.report.moments import moments
 from videoloop.report.source import Source
 from videoloop.report.templating import render
 from videoloop.result import Result
-from videoloop.runs import Home, Run
+from videoloop.runs.store import Home, Run
 
 MAX_FRAMES = 12
 FRAME_SIDE = 480

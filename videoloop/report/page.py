@@ -11,10 +11,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from videoloop.files import write_atomically
-from videoloop.history import standing
+from videoloop.memory.budget import Sizes
 from videoloop.memory.coverage import Coverage
-from videoloop.progress import Progress, silent
 from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
@@ -23,8 +21,10 @@ from videoloop.report.room import Room
 from videoloop.report.source import Source
 from videoloop.report.templating import render
 from videoloop.report.timeline import Timeline
-from videoloop.sizes import Sizes
-from videoloop.text import plural
+from videoloop.runs.history import standing
+from videoloop.utils.files import write_atomically
+from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import plural
 
 MAX_BYTES = 14_500_000
 MAX_CLIPS = 12

@@ -15,15 +15,15 @@ from av.subtitles.codeccontext import SubtitleCodecContext
 from moviepy import VideoClip, concatenate_videoclips
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.files import replacing
-from videoloop.media.audio import RATE
-from videoloop.media.cache import fingerprint
-from videoloop.progress import Progress, silent
+from videoloop.media.speech.audio import RATE
+from videoloop.media.video.cache import fingerprint
 from videoloop.report.destination import REEL, destination
 from videoloop.report.moments import Moment, moments
 from videoloop.report.scenes import Scenes
 from videoloop.report.source import Source
-from videoloop.text import clock, clock_span, excerpt, one_line, plural
+from videoloop.utils.files import replacing
+from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
 
 MAX_MOMENTS = 10
 MOMENT_SECONDS = 15

@@ -11,11 +11,11 @@ from moviepy import AudioArrayClip, VideoClip
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from videoloop.media.audio import RATE, Samples
 from videoloop.media.clips import Clip, even, frame_rate, letterboxed
-from videoloop.media.video import Picture
+from videoloop.media.speech.audio import RATE, Samples
+from videoloop.media.video.info import Picture
 from videoloop.report.lettering import Lettering
-from videoloop.text import clock
+from videoloop.utils.text import clock
 
 SMALLEST_SIDE, LARGEST_SIDE = 854, 1280
 NARROWEST, LOWEST = 640, 360

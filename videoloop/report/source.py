@@ -5,18 +5,18 @@ from functools import cached_property
 from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.graph.sources import speech_of, stored_subtitles
-from videoloop.media.audio_tracks import audio_track
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language
-from videoloop.media.probe import open_video
+from videoloop.media.speech.tracks import audio_track
 from videoloop.media.transcript import Transcript, read_cues
-from videoloop.media.video import Video
+from videoloop.media.video.info import Video
+from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import Filesystem
 from videoloop.report.steps import Inherited, Step, read_inherited, read_steps
-from videoloop.runs import Home, Run, RunRecord, RunStatus
+from videoloop.runs.sources import speech_of, stored_subtitles
+from videoloop.runs.store import Home, Run, RunRecord, RunStatus
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
 from videoloop.memory.inheritance import INHERITANCE, Inheritance
-from videoloop.runs import RunStatus
+from videoloop.runs.store import RunStatus
 
 
 @dataclass(frozen=True)

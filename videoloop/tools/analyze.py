@@ -6,20 +6,20 @@ from pathlib import PurePosixPath
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
-from videoloop.media.frames import Frame, Frames, frames_at
-from videoloop.media.images import Crop, load_image
-from videoloop.media.sampling import frames_distinct, frames_spread
-from videoloop.media.shots import shot_index
+from videoloop.media.frames.extract import Frame, Frames, frames_at
+from videoloop.media.frames.images import Crop, load_image
+from videoloop.media.frames.sampling import frames_distinct, frames_spread
+from videoloop.media.frames.shots import shot_index
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
 from videoloop.models.actions import Analyze
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
 from videoloop.settings import Detail
-from videoloop.text import excerpt, one_line, plural, seconds, span
-from videoloop.threads import shared_pool
+from videoloop.tools.base import Observation, Unworkable, Workbench, with_notes
 from videoloop.tools.page import Page
 from videoloop.tools.transcribe import pinned_cues
-from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
+from videoloop.utils.text import excerpt, one_line, plural, seconds, span
+from videoloop.utils.threads import shared_pool
 
 DEFAULT_COUNT = 16
 # Few frames usually mean a close look, and many a survey.

@@ -8,8 +8,8 @@ from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer, Citation
 from videoloop.models.roles import option_letter, without_letters
 from videoloop.result import Evidence
-from videoloop.text import excerpt, one_line
-from videoloop.tools.workbench import Observation, Unworkable, Verdict, Workbench
+from videoloop.tools.base import Observation, Unworkable, Verdict, Workbench
+from videoloop.utils.text import excerpt, one_line
 
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3

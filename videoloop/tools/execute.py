@@ -7,12 +7,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from videoloop.files import link_or_copy
 from videoloop.memory.filesystem import SCRIPT, WORKSPACE
 from videoloop.models.actions import Execute
 from videoloop.sandbox import Job, Limits, Sandbox, remove_workspace, workspace_files
-from videoloop.text import excerpt, one_line
-from videoloop.tools.workbench import Observation, Workbench, Workspace, with_notes
+from videoloop.tools.base import Observation, Workbench, Workspace, with_notes
+from videoloop.utils.files import link_or_copy
+from videoloop.utils.text import excerpt, one_line
 
 FILES_NAMED = 40
 

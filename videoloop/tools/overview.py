@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from videoloop.media.sampling import frames_spread
+from videoloop.media.frames.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import OBSERVATION
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.models.actions import Transcribe
 from videoloop.models.roles import Image
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
+from videoloop.tools.base import Workbench
 from videoloop.tools.transcribe import transcribe
-from videoloop.tools.workbench import Workbench
 
 TRANSCRIPT_PAGES = 10
 

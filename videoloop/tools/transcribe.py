@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
+from videoloop.memory.budget import UNLIMITED, Sizes
 from videoloop.memory.coverage import Coverage, Span, uncovered
-from videoloop.memory.search import TextIndex
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
-from videoloop.sizes import UNLIMITED, Sizes
-from videoloop.text import excerpt, one_line, plural, seconds, span
+from videoloop.tools.base import Observation, Unworkable, Workbench, with_notes
 from videoloop.tools.page import Page, as_lines
-from videoloop.tools.workbench import Observation, Unworkable, Workbench, with_notes
+from videoloop.utils.fulltext import TextIndex
+from videoloop.utils.text import excerpt, one_line, plural, seconds, span
 
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1

@@ -11,7 +11,7 @@ from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from videoloop.evaluation.analysis.schema import Estimate
 from videoloop.evaluation.analysis.tables import printable
-from videoloop.text import excerpt
+from videoloop.utils.text import excerpt
 
 WIDTH = 6.8
 INK, FAINT = "#222222", "#666666"

@@ -8,7 +8,7 @@ from typing import TypeVar
 from videoloop.evaluation.analysis import paper
 from videoloop.evaluation.analysis.schema import Estimate, Summary
 from videoloop.evaluation.analysis.timeline import MAX_STRAY_SECONDS, TENTHS
-from videoloop.text import excerpt, plural
+from videoloop.utils.text import excerpt, plural
 
 Name = TypeVar("Name", bound=str)
 

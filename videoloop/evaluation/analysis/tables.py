@@ -13,7 +13,7 @@ from videoloop.evaluation.analysis.schema import Summary
 from videoloop.evaluation.analysis.sections import Section, scope, sections, title
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
-from videoloop.text import one_line, span
+from videoloop.utils.text import one_line, span
 
 WIDTH = 100
 # One long cell must not pad every row of its table past the terminal's edge.

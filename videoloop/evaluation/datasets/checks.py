@@ -8,10 +8,10 @@ from videoloop.errors import InputError
 from videoloop.evaluation.datasets.table import quoted
 from videoloop.evaluation.sample import Sample
 from videoloop.evaluation.staging import length_of
-from videoloop.media.images import load_image
-from videoloop.media.subtitles import read_subtitles
-from videoloop.request import Request
-from videoloop.text import plural, well_formed
+from videoloop.media.frames.images import load_image
+from videoloop.media.subtitles.find import read_subtitles
+from videoloop.runs.request import Request
+from videoloop.utils.text import plural, well_formed
 
 MAX_ID_CHARACTERS = 200
 _LISTED_VIDEOS = 5

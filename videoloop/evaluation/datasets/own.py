@@ -12,8 +12,8 @@ from videoloop.evaluation.datasets.columns import field_columns, fields_of, refu
 from videoloop.evaluation.datasets.difficulty import LEVELS, difficulty_of
 from videoloop.evaluation.datasets.table import Row, Table, quoted
 from videoloop.evaluation.sample import Sample
-from videoloop.request import Request
-from videoloop.text import one_line
+from videoloop.runs.request import Request
+from videoloop.utils.text import one_line
 
 MAX_CATEGORIES = 30
 MAX_CATEGORY_CHARACTERS = 60

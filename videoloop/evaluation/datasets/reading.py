@@ -13,7 +13,7 @@ import chardet
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.sheets import sheet_rows
 from videoloop.evaluation.datasets.table import MAX_COLUMNS, MAX_ROWS, Row, Table, column_name, quoted
-from videoloop.media.container import read_regular_file
+from videoloop.media.video.container import read_regular_file
 
 MAX_TEXT_BYTES = 50_000_000
 MAX_PARQUET_BYTES = 2_000_000_000

@@ -13,7 +13,7 @@ from videoloop.evaluation.datasets.choices import without_padding
 from videoloop.evaluation.datasets.table import Row, quoted
 from videoloop.evaluation.sample import Benchmark, Sample
 from videoloop.models.roles import option_letter
-from videoloop.text import one_line
+from videoloop.utils.text import one_line
 
 TRACKS = ("Perception", "Comprehension", "Adaptation")
 LONG_GROUP = "3600"

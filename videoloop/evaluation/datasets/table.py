@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError
-from videoloop.text import excerpt, one_line, plural
+from videoloop.utils.text import excerpt, one_line, plural
 
 MAX_ROWS = 100_000
 MAX_COLUMNS = 200

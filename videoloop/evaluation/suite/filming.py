@@ -12,8 +12,8 @@ from videoloop.errors import InputError
 from videoloop.evaluation.suite.drawing import HEIGHT, WIDTH, frame_at
 from videoloop.evaluation.suite.story import Story
 from videoloop.evaluation.suite.voice import RATE, speak
-from videoloop.files import replacing
-from videoloop.media.container import open_container
+from videoloop.media.video.container import open_container
+from videoloop.utils.files import replacing
 
 FPS = 2
 KEYFRAME_SECONDS = 2

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
-from videoloop.hub import download
-from videoloop.progress import Progress, silent
+from videoloop.utils.hub import download
+from videoloop.utils.progress import Progress, silent
 
 REPOSITORY = "rhasspy/piper-voices"
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"

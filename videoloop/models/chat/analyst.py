@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from videoloop.media.transcript import write_cues
+from videoloop.memory.budget import Sizes
+from videoloop.models.chat.client import Blocked, Prompt, Transport
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_text
-from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
-from videoloop.sizes import Sizes
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000

@@ -19,8 +19,8 @@ from videoloop.models.providers import (
     provider_named,
     provider_of,
 )
-from videoloop.redaction import redact
-from videoloop.text import excerpt, one_line
+from videoloop.utils.redaction import redact
+from videoloop.utils.text import excerpt, one_line
 
 # Local servers ignore the key, but the clients insist on one.
 NO_KEY = "none"

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from videoloop.errors import explain
-from videoloop.text import one_line, well_formed
+from videoloop.utils.text import one_line, well_formed
 
 Json = dict[str, Any]
 

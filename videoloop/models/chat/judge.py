@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from videoloop.models.actions import Action, Answer
+from videoloop.models.chat.client import Prompt, Transport
 from videoloop.models.chat.prompting import instructions, labelled, question_text, tagged
 from videoloop.models.chat.replies import ask_for_call
-from videoloop.models.chat.transport import Prompt, Transport
 from videoloop.models.roles import Situation
 
 

@@ -7,16 +7,16 @@ from typing import Any
 from pydantic import BaseModel, Field, SkipValidation, field_validator
 from pydantic_core import from_json
 
+from videoloop.memory.budget import UNLIMITED, Sizes
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
 from videoloop.memory.steps import cut_remark
+from videoloop.models.chat.client import Blocked, Prompt, Transport
 from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
-from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import Image, Revision
 from videoloop.settings import Settings
-from videoloop.sizes import UNLIMITED, Sizes
-from videoloop.text import excerpt
+from videoloop.utils.text import excerpt
 
 LOOKUP_ROUNDS = 3
 LOOKUP_CHARACTERS = 400

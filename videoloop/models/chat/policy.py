@@ -4,7 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from videoloop.memory.budget import Sizes
 from videoloop.models.actions import ACTIONS, Action
+from videoloop.models.chat.client import Blocked, Prompt, Transport
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -14,11 +16,9 @@ from videoloop.models.chat.prompting import (
     tagged,
 )
 from videoloop.models.chat.replies import ask_for_call
-from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.roles import Situation
 from videoloop.settings import Settings
-from videoloop.sizes import Sizes
-from videoloop.text import plural, span
+from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from videoloop.models.roles import Image, Question, option_letter, without_letters
 from videoloop.result import Exchange
-from videoloop.text import excerpt, one_line
+from videoloop.utils.text import excerpt, one_line
 
 Part = str | Image
 

@@ -9,10 +9,10 @@ from langchain_core.messages import AIMessage
 from pydantic import BaseModel, ValidationError
 
 from videoloop.errors import VideoLoopError, explain
+from videoloop.models.chat.client import Blocked, Prompt, Transport
 from videoloop.models.chat.prompting import tool_schema
-from videoloop.models.chat.transport import Blocked, Prompt, Transport
 from videoloop.models.providers import model_name
-from videoloop.text import excerpt, well_formed
+from videoloop.utils.text import excerpt, well_formed
 
 # Far deeper than any tool's schema, and far short of what would exhaust the stack.
 MAX_NESTING = 20

@@ -4,15 +4,15 @@ The model reads, ranks and chooses, but cannot plan. So code proposes candidates
 and code turns the scores into ordinary actions and edits.
 """
 
-from videoloop.media.cache import Cache
+from videoloop.media.video.cache import Cache
 from videoloop.models.embedded.analyst import EmbeddedAnalyst
 from videoloop.models.embedded.judge import SmallJudge
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
 from videoloop.models.embedded.reader import LocalReader, has_embedded_model
 from videoloop.models.roles import Roles
-from videoloop.progress import Progress
 from videoloop.usage import Meter, Role
+from videoloop.utils.progress import Progress
 
 __all__ = ["embedded_roles", "has_embedded_model"]
 

@@ -9,7 +9,7 @@ from videoloop.models.embedded.judge import LETTERING_CHARACTERS, Judge
 from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, share_in
 from videoloop.models.embedded.plan import means_any_speech, phrase, refers_to_picture
 from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
-from videoloop.text import excerpt
+from videoloop.utils.text import excerpt
 
 REPLY_MARK = " Answer from this frame: "
 

@@ -13,7 +13,7 @@ from videoloop.models.embedded.judge import Judge, Material
 from videoloop.models.embedded.plan import Kind, Plan, asks_when
 from videoloop.models.embedded.ranking import witnesses
 from videoloop.models.roles import Situation, option_letter
-from videoloop.text import clock
+from videoloop.utils.text import clock
 
 MAX_CITED_SECONDS = 60
 ONE_MOMENT_SECONDS = 4

@@ -9,7 +9,7 @@ from videoloop.models.embedded.plan import Kind, Plan, listed, phrase
 from videoloop.models.embedded.ranking import anchor, beside, middle, occurrences, ranked, score, sightings
 from videoloop.models.embedded.times import count_in, gap, time_span
 from videoloop.models.roles import Situation
-from videoloop.text import clock, plural
+from videoloop.utils.text import clock, plural
 
 
 @dataclass(frozen=True)

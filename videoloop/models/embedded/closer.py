@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from videoloop.media.shots import ShotIndex
+from videoloop.media.frames.shots import ShotIndex
 from videoloop.models.embedded.findings import FOUND, Finding
 from videoloop.models.embedded.plan import Kind, Plan
 from videoloop.models.embedded.ranking import SAME_SCENE_SECONDS, anchor, middle, ranked, witnesses

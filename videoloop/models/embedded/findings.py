@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from videoloop.memory.document import Entry
 from videoloop.models.embedded.times import Span
-from videoloop.text import seconds
+from videoloop.utils.text import seconds
 
 FOUND = 1.5
 """The score from which a target counts as found."""

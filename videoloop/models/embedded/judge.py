@@ -8,8 +8,8 @@ import numpy as np
 
 from videoloop.models.embedded.reader import Exchange, Reader
 from videoloop.models.roles import option_letter
-from videoloop.progress import Progress
-from videoloop.text import excerpt, one_line
+from videoloop.utils.progress import Progress
+from videoloop.utils.text import excerpt, one_line
 
 Material = bytes | str
 """A frame as JPEG, or words."""

@@ -12,7 +12,7 @@ from videoloop.models.embedded.passages import rank_cues
 from videoloop.models.embedded.plan import Plan, plan_for
 from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
 from videoloop.models.roles import Revision
-from videoloop.text import clock, excerpt, one_line, seconds
+from videoloop.utils.text import clock, excerpt, one_line, seconds
 
 FOREIGN_CHARACTERS = 1200
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from videoloop.media.cues import Cue
-from videoloop.memory.search import TextIndex
 from videoloop.models.actions import Transcribe
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
 from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.plan import Plan, means_any_speech
-from videoloop.text import excerpt
+from videoloop.utils.fulltext import TextIndex
+from videoloop.utils.text import excerpt
 
 MAX_PASSAGES = 12
 PASSAGE_SECONDS = 25

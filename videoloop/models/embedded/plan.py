@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from videoloop.models.embedded.times import time_span
 from videoloop.models.roles import Question
-from videoloop.text import excerpt, one_line
+from videoloop.utils.text import excerpt, one_line
 
 MAX_TARGETS = 8
 TARGET_CHARACTERS = 300

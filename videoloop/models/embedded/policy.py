@@ -17,7 +17,7 @@ from videoloop.models.embedded.passages import next_page, rank_cues
 from videoloop.models.embedded.plan import plan_for
 from videoloop.models.embedded.ranking import score
 from videoloop.models.roles import Situation
-from videoloop.text import clock
+from videoloop.utils.text import clock
 
 SURVEY_FRAMES = 26
 FURTHER_FRAMES = 6

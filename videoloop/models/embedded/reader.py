@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
-from videoloop.hub import download, is_readable
-from videoloop.media.cache import Cache
-from videoloop.progress import Progress, silent
+from videoloop.media.video.cache import Cache
 from videoloop.usage import Spend
+from videoloop.utils.hub import download, is_readable
+from videoloop.utils.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from videoloop.index.ocr import Ocr
     from videoloop.models.embedded.engine import Engine, Shown
-    from videoloop.models.embedded.ocr import Ocr
 
 REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 FILES = ("model.safetensors", "tokenizer.json")
@@ -150,6 +150,6 @@ def _engine() -> "Engine":
 
 @functools.cache
 def _ocr() -> "Ocr":
-    from videoloop.models.embedded.ocr import Ocr
+    from videoloop.index.ocr import Ocr
 
     return Ocr()

@@ -1,0 +1,18 @@
+import pytest
+
+from videoloop.models.chat import clients
+from videoloop.models.chat.client import Transport
+
+
+@pytest.fixture(autouse=True)
+def new_clients():
+    """A client remembers what its server refused, and a later test's server can have the same port."""
+    clients._client.cache_clear()
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds between attempts, which are noted and not waited."""
+    noted = []
+    monkeypatch.setattr(Transport, "_sleep", lambda self, seconds: noted.append(seconds))
+    return noted

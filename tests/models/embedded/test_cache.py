@@ -1,0 +1,40 @@
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from videoloop.media.video.cache import Cache
+from videoloop.models.embedded import reader
+from videoloop.utils.progress import silent
+
+
+def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monkeypatch):
+    def likelihoods(exchanges, batch):
+        scored.append(batch)
+        return [[len(exchanges[0].reply), *b"".join(images)] for images in batch]
+
+    engine = SimpleNamespace(likelihoods=likelihoods, encode=bytes.upper)
+    monkeypatch.setattr(reader, "_weights", lambda progress: [])
+    monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
+    scored, spent = [], []
+    yes, no = [reader.Exchange("A cat?", "Yes")], [reader.Exchange("A cat?", "No")]
+
+    def score(exchanges, *batch):
+        return reader.LocalReader(spent.append, Cache(tmp_path), silent).likelihoods(exchanges, batch)
+
+    for _ in range(2):
+        assert score(yes, [b"a", b"b"]) == [[3, *b"AB"]]
+        assert score(yes, [b"b", b"a"], [b"a", b"b"], [b"b", b"a"]) == [[3, *b"BA"], [3, *b"AB"], [3, *b"BA"]]
+        assert score(no, [b"a", b"b"]) == [[2, *b"AB"]]
+    assert scored == [[(b"A", b"B")], [(b"B", b"A")], [(b"A", b"B")]] and len(spent) == 3
+
+
+def test_weights_that_were_cut_short_are_fetched_again(tmp_path, monkeypatch):
+    whole, cut = tmp_path / "whole.safetensors", tmp_path / "cut.safetensors"
+    save_file({"weight": np.ones(100)}, whole)
+    cut.write_bytes(whole.read_bytes()[:-8])
+    monkeypatch.setattr(reader, "has_embedded_model", lambda: True)
+    monkeypatch.setattr(reader, "download", lambda *arguments, again=False: [whole if again else cut])
+
+    assert reader._weights() == [whole]

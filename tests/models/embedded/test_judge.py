@@ -1,0 +1,90 @@
+import re
+import subprocess
+import sys
+from itertools import permutations
+from types import SimpleNamespace
+
+import pytest
+
+from videoloop.models.embedded.judge import SmallJudge
+from videoloop.models.embedded.tree import TokenTree
+from videoloop.utils.progress import silent
+
+
+class FondOfA:
+    """Leans a little towards blue, and far more towards the letter A."""
+
+    def likelihoods(self, exchanges, batch):
+        def likelihood(prompt, reply, _):
+            lettered = dict(re.findall(r"^([A-Z])\. (.*)$", prompt, re.M))
+            return -10 + 5 * (reply == "A") + (lettered.get(reply, reply) == "Blue")
+
+        return [[likelihood(*exchange) for exchange in exchanges] for _ in batch]
+
+    def lettering(self, jpeg):
+        return ""
+
+
+def weigh(options):
+    return dict(zip(options, SmallJudge(FondOfA(), silent).weigh("Colour?", options, b"frame"), strict=True))
+
+
+def test_a_liking_for_a_letter_cancels_out():
+    first, *others = map(weigh, permutations(["Amber", "Blue", "Cyan"]))
+    assert all(other == first for other in others)
+    assert first["Blue"] - first["Amber"] == pytest.approx(1)
+    assert first["Amber"] == pytest.approx(first["Cyan"])
+
+
+def test_there_can_be_more_options_than_letters():
+    scores = weigh([*map(str, range(40)), "Blue"])
+    assert max(scores, key=scores.get) == "Blue"
+
+
+@pytest.mark.parametrize("targets", [["a cat"], ["a cat", "a long dog"], ["a cat"] * 20])
+def test_frames_scored_together_score_as_they_do_alone(targets):
+    def likelihoods(exchanges, batch):
+        return [
+            [len(prompt + reply) * len(b"".join(jpegs)) for prompt, reply, _ in exchanges] for jpegs in batch
+        ]
+
+    judge, frames = (
+        SmallJudge(SimpleNamespace(likelihoods=likelihoods), silent),
+        [b"x" * n for n in range(30)],
+    )
+    together = judge.match(frames, targets)
+    assert together == [judge.match([frame], targets)[0] for frame in frames]
+    assert len({scores[0] for scores in together}) == 30
+
+
+def test_sequences_share_their_beginning_and_see_only_their_own_past():
+    tree = TokenTree()
+    assert [tree.add(tokens) for tokens in ([7, 8, 9], [7, 8, 5], [7, 9])] == [[0, 1, 2], [0, 1, 3], [0, 4]]
+    assert tree.tokens == [7, 8, 9, 5, 9]
+    assert [row.nonzero()[0].tolist() for row in tree.ancestry()] == [
+        [0],
+        [0, 1],
+        [0, 1, 2],
+        [0, 1, 3],
+        [0, 4],
+    ]
+
+
+def test_without_torch_the_roles_are_made_and_their_first_use_names_the_fix(tmp_path):
+    script = """
+import pathlib, sys
+sys.modules["torch"] = None
+from videoloop.errors import VideoLoopError
+from videoloop.media.video.cache import Cache
+from videoloop.models.embedded import embedded_roles
+from videoloop.models.roles import Image, Look
+roles = embedded_roles(print, Cache(pathlib.Path()), lambda *progress: None)
+try:
+    roles.analyst.describe(Look("What?", [Image(b"", "", "", 0)], [], "low"))
+except VideoLoopError as error:
+    print(error)
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert "`local` extra" in ran.stdout

@@ -1,0 +1,98 @@
+"""One run in the terminal, from its live progress to its answer, pause or failure, and its report."""
+
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from videoloop.cli import steer
+from videoloop.cli.display import print_result
+from videoloop.cli.failures import Interrupted, printable
+from videoloop.cli.watch import Watch
+from videoloop.errors import RunFailed, explain
+from videoloop.graph.runner import Runner
+from videoloop.report.destination import PAGE, destination
+from videoloop.result import Result
+from videoloop.runs.config import Host
+from videoloop.runs.store import Home
+from videoloop.steering import Pause, Reply, RunPaused
+from videoloop.utils.redaction import redact
+
+Work = Callable[[Runner], Result]
+
+
+@dataclass(frozen=True)
+class Sitting:
+    as_json: bool
+    report: str | None
+    base_url: str | None = None
+    allow_unsandboxed: bool = False
+
+    def run(self, work: Work) -> None:
+        """The report comes last, so that nothing in it can cost the answer."""
+        if self.report is not None:
+            destination(Path(self.report), PAGE)
+        try:
+            result = self._watched(work)
+        except Interrupted:
+            raise
+        except RunPaused as paused:
+            steer.announce(paused, self._kept_flags, as_json=self.as_json, shown=self._prompts)
+            self._write_report(paused.run_id)
+            raise SystemExit(steer.PAUSED) from None
+        except RunFailed as failure:
+            self._write_report(failure.run_id)
+            raise
+        print_result(result, self.as_json)
+        self._write_report(result.run_id)
+
+    @property
+    def _prompts(self) -> bool:
+        """A program that wants JSON may have inherited a terminal, and must not hang on it."""
+        return not self.as_json and steer.can_prompt()
+
+    @property
+    def _kept_flags(self) -> list[str]:
+        """Those that a run does not store."""
+        switches = {"--allow-unsandboxed": self.allow_unsandboxed, "--json": self.as_json}
+        return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
+
+    def _watched(self, work: Work) -> Result:
+        def consult(pause: Pause) -> Reply | None:
+            if not self._prompts:
+                return None
+            with watch.suspended():
+                return steer.prompt(pause)
+
+        host = Host.configured(
+            base_url=self.base_url, allow_unsandboxed=self.allow_unsandboxed, allow_urls=True
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with Watch() as watch:
+            try:
+                return work(Runner(replace(host, listen=watch.show), consult=consult))
+            except KeyboardInterrupt:
+                if watch.run_id is None:
+                    raise
+                raise Interrupted(watch.run_id) from None
+
+    def _write_report(self, run_id: str) -> None:
+        if self.report is None:
+            return
+        try:
+            with Watch("Writing the report") as watch:
+                from videoloop.report.page import write_report
+                from videoloop.report.source import Source
+
+                home, path = Home.at(), Path(self.report).expanduser().absolute()
+                notes = write_report(Source.open(home.run(run_id), home), path, progress=watch.progress)
+        except (Exception, KeyboardInterrupt) as error:
+            again = f"Try again with: videoloop report {run_id} -o FILE"
+            message = f"The report was not written: {redact(explain(error))}\n{again}"
+            click.secho(printable(message), fg="yellow", err=True)
+        else:
+            click.echo(
+                printable("\n".join([*(f"Note: {note}" for note in notes), f"Report: {path}"])), err=True
+            )

@@ -1,0 +1,1 @@
+"""What can be found in a video without asking a model."""

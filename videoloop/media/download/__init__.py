@@ -1,0 +1,1 @@
+"""Videos that are given as a URL."""

@@ -1,0 +1,1 @@
+"""Exact frames, and the choice of which to look at."""

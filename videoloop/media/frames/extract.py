@@ -1,0 +1,133 @@
+"""The frame on screen at a given time, or the reason why there is none."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from videoloop.media.frames.damage import damage_around
+from videoloop.media.frames.decoding import Deadline, decode
+from videoloop.media.frames.images import Crop, check_crop
+from videoloop.media.frames.rendering import Renderer
+from videoloop.media.video.info import UNNOTICED, Picture, Video
+from videoloop.media.video.packets import PacketReader, Spot
+
+MAX_SIDE = 768
+TIMEOUT = 120.0
+NO_PICTURE = "This file has sound only, so there are no frames."
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float
+    """A moment at which a player shows this frame."""
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
+class Frames:
+    frames: list[Frame]
+    problems: list[str]
+    """Plain sentences on what was asked for and could not be given."""
+
+
+def frames_at(
+    video: Video,
+    times: Sequence[float],
+    *,
+    max_side: int = MAX_SIDE,
+    crop: Crop | None = None,
+    slack: float = 0.0,
+    timeout: float = TIMEOUT,
+) -> Frames:
+    """A frame for each time, in the order asked, labelled with that time.
+
+    A keyframe within `slack` seconds may stand in, as it is far quicker to decode. It carries its
+    own time, and so does the first or last frame when it stands in for a time outside the picture.
+    """
+    check_crop(crop)
+    if video.picture is None:
+        return Frames([], [NO_PICTURE])
+    deadline, render = Deadline(timeout), Renderer(max_side, crop).jpeg
+    frames: dict[float, Frame] = {}
+    reasons: dict[float, str] = {}
+    endings = []
+    for part, picture, asked in _by_part(video, times):
+        reasons |= {time: reason for time in asked if (reason := _why_absent(video, picture, time))}
+        with PacketReader(part, picture) as reader:
+            found = _find(reader, [time for time in asked if time not in reasons], slack)
+            jpegs = dict(
+                decode(reader, (spot for _, spot in found.values()), render, deadline, in_order=False)
+            )
+            frames |= {
+                time: Frame(label, jpegs[spot]) for time, (label, spot) in found.items() if spot in jpegs
+            }
+            failed = [time for time in asked if time not in frames and time not in reasons]
+            reasons |= _why_failed(reader, failed, deadline)
+        if any(time > picture.end + UNNOTICED for time in asked if time in frames):
+            endings.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
+    return Frames([frames[time] for time in times if time in frames], _group_by_reason(reasons) + endings)
+
+
+def clock_text(seconds: float) -> str:
+    return f"{round(seconds, 2):.10g}"
+
+
+def range_text(start: float, end: float) -> str:
+    return f"from {clock_text(start)} s to {clock_text(end)} s"
+
+
+def _by_part(video: Video, times: Sequence[float]) -> list[tuple[Video, Picture, list[float]]]:
+    """Each time goes to the latest recording whose picture has started."""
+    parts = [(part, part.picture, list[float]()) for part in video.parts if part.picture]
+    starts = [picture.start for _, picture, _ in parts[1:]]
+    for time in times:
+        parts[bisect.bisect_right(starts, time)][2].append(time)
+    return [part for part in parts if part[2]]
+
+
+def _why_absent(video: Video, picture: Picture, time: float) -> str | None:
+    if not time >= 0:
+        return "the video starts at 0 s"
+    if time > video.duration + 0.05:  # The duration may have been shown rounded.
+        return f"that is past the end of the video, which lasts {clock_text(video.duration)} s"
+    for start, end in video.missing:
+        if start <= time < end or time >= end >= video.duration:
+            return _missing(start, end)
+    if time < picture.start - UNNOTICED:
+        return f"the picture only starts at {clock_text(picture.start)} s"
+    return None
+
+
+def _missing(start: float, end: float) -> str:
+    return f"the file is damaged or incomplete {range_text(start, end)}"
+
+
+def _find(reader: PacketReader, times: list[float], slack: float) -> dict[float, tuple[float, Spot]]:
+    """The label and the frame for each time."""
+    picture = reader.picture
+    near = {time: reader.keyframe_near(time, slack) for time in times} if slack else {}
+    found = {time: (reader.label(spot), spot) for time, spot in near.items() if spot}
+    exact = {time: min(max(time, picture.start), picture.end) for time in times if time not in found}
+    spots = reader.locate(exact.values())
+    for time, inside in exact.items():
+        if spot := spots.get(inside):
+            found[time] = (time if picture.start <= time < picture.end else reader.label(spot), spot)
+    return found
+
+
+def _why_failed(reader: PacketReader, times: list[float], deadline: Deadline) -> dict[float, str]:
+    too_slow = f"decoding was stopped after {deadline.seconds:g} s; ask for fewer frames"
+    reasons = {}
+    damaged: tuple[float, float] | None = None
+    for time in sorted(times):
+        if damaged is None or time >= damaged[1]:
+            damaged = damage_around(reader, time, deadline)
+        reasons[time] = _missing(*damaged) if damaged else too_slow
+    return reasons
+
+
+def _group_by_reason(reasons: dict[float, str]) -> list[str]:
+    times: dict[str, list[str]] = {}
+    for time, reason in reasons.items():
+        times.setdefault(reason, []).append(clock_text(time))
+    return [f"No frame at {', '.join(texts)} s: {reason}." for reason, texts in times.items()]

@@ -1,0 +1,149 @@
+"""A look is a frame shrunk to a few hundred cells: enough to tell scenes, and slides, apart."""
+
+import threading
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from videoloop.media.frames.colours import is_ordinary, to_image
+from videoloop.media.frames.survey import LONGEST_GAP
+from videoloop.media.video.geometry import Geometry
+
+Looks = NDArray[np.uint8]
+"""One look a row: brightness cells, then the two colour planes at half the width and height."""
+Floats = NDArray[np.float32]
+Rows = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+_WIDTH, _HEIGHT = 48, 28
+_BRIGHTNESS_CELLS = _WIDTH * _HEIGHT
+LOOK_SIZE = _BRIGHTNESS_CELLS * 3 // 2
+
+_BLACK = np.where(np.arange(LOOK_SIZE) < _BRIGHTNESS_CELLS, 16, 128).astype(np.float32)
+_CODEC_NOISE = 3
+_ROWS_AT_ONCE = 256
+_STRETCH = 40
+"""Looks on either side of a possible cut that show what ordinarily changes there."""
+
+
+class Shrinker(threading.local):
+    def __init__(self) -> None:
+        self._scaler, self._colour_scaler = VideoReformatter(), VideoReformatter()
+
+    def look(self, frame: av.VideoFrame, geometry: Geometry) -> bytes:
+        if not is_ordinary(frame):
+            image = to_image(frame, (2 * _WIDTH, 2 * _HEIGHT), self._colour_scaler, Interpolation.AREA)
+            frame = av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), format="rgb24")
+        small = self._scaler.reformat(
+            frame,
+            _WIDTH,
+            _HEIGHT,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU601 if frame.format.is_rgb else None,
+            interpolation="AREA",
+            dst_color_range="MPEG",
+            threads=1,
+        )
+        return small.to_ndarray().tobytes()
+
+
+class Ruler:
+    """Measures how much looks differ, by the standard of one stretch of video.
+
+    Two things count: a change across much of the picture, and a change in cells that seldom change,
+    such as a slide's text. A speaker or a clock, which keeps changing a small part, counts for little.
+    No cell counts for more than one, so that a new scene outweighs a bright thing that moves.
+    """
+
+    def __init__(self, looks: Looks, times: NDArray[np.float64], rows: Rows) -> None:
+        rows = rows[:: 1 + len(rows) // _ROWS_AT_ONCE]
+        before = np.maximum(rows - 1, 0)
+        change = _difference(looks[rows], looks[before])
+        # A frame that stays on screen for long stands for many chances to change.
+        chances = np.maximum((times[rows] - times[before]) / LONGEST_GAP, 1).sum()
+        busy = _spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
+        self._looks = looks
+        self._ceiling = np.minimum(24 + 2 * np.median(change, axis=0), 255).astype(np.uint8)
+        seldom = 1 / (1 + (busy / 0.15) ** 6)
+        self._weights = (np.stack([seldom, np.ones(LOOK_SIZE)]) / self._ceiling).astype(np.float32)
+
+    def distances(self, rows: Rows, others: Rows | int) -> Floats:
+        """From each of `rows` to its counterpart, or to one look."""
+        distances = np.empty(len(rows), np.float32)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            other = self._looks[others if isinstance(others, int) else others[part]]
+            change = np.maximum(
+                np.minimum(_difference(self._looks[rows[part]], other), self._ceiling), _CODEC_NOISE
+            )
+            in_still_cells, anywhere = np.einsum(
+                "ij,kj->ki", (change - _CODEC_NOISE).astype(np.float32), self._weights
+            )
+            distances[part] = in_still_cells + LOOK_SIZE * (anywhere / LOOK_SIZE) ** 3
+        return distances
+
+    def steps(self, rows: Rows) -> Floats:
+        """From each of `rows` to the look before it."""
+        return self.distances(rows, np.maximum(rows - 1, 0))
+
+
+def typical_nearby(steps: Floats) -> Floats:
+    """How much the picture ordinarily changes around each step."""
+    typical: Floats = np.median(sliding_window_view(np.pad(steps, 4, "symmetric"), 9), axis=1)
+    return typical
+
+
+def find_cuts(looks: Looks, times: NDArray[np.float64]) -> Flags:
+    """Whether each look opens a shot: most of the picture changed, or far more than is usual there."""
+    cuts = np.zeros(len(looks), bool)
+    for first in range(0, len(looks), _STRETCH):
+        rows = np.arange(max(0, first - _STRETCH), min(len(looks), first + 2 * _STRETCH))
+        steps = Ruler(looks, times, rows).steps(rows)
+        changed = (_difference(looks[rows], looks[np.maximum(rows - 1, 0)]) > 20).mean(axis=1)
+        is_cut = (changed > 0.3) | (steps > 0.1 + 4 * typical_nearby(steps))
+        cuts[first : first + _STRETCH] = is_cut[first - rows[0] :][:_STRETCH]
+    cuts[:1] = True
+    return cuts
+
+
+def find_blanks(looks: Looks) -> Flags:
+    """Whether each look is black, or caught in a fade or dissolve."""
+    blanks = np.zeros(len(looks), bool)
+    for position in range(len(looks)):
+        look = _levels(looks[position])
+        neighbours = [p for p in (position - 1, position + 1) if 0 <= p < len(looks)]
+        blanks[position] = np.abs(look).max() < 12 or _is_blend(look, _levels(looks[neighbours]))
+    return blanks
+
+
+def _difference(these: Looks, those: Looks) -> Looks:
+    difference: Looks = np.maximum(these, those) - np.minimum(these, those)
+    return difference
+
+
+def _spread_to_neighbours(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each cell takes the highest value around it, since what moves has no sharp edge."""
+    planes = [plane.reshape(_HEIGHT, -1) for plane in np.split(cells, [_BRIGHTNESS_CELLS])]
+    return np.concatenate(
+        [sliding_window_view(np.pad(p, 1), (3, 3)).max(axis=(2, 3)).ravel() for p in planes]
+    )
+
+
+def _levels(looks: Looks) -> Floats:
+    """Cells counted from black, so that fading a picture multiplies them."""
+    return looks.astype(np.float32) - _BLACK
+
+
+def _is_blend(look: Floats, neighbours: Floats) -> bool:
+    """Whether a look is far from each neighbour, yet close to a mix of them and black."""
+    if not len(neighbours):
+        return False
+    nearest = np.sqrt(np.square(neighbours - look).mean(axis=1)).min()
+    if nearest < 8:
+        return False
+    shares = np.linalg.lstsq(neighbours.T, look)[0].clip(0, 1)
+    mix = shares @ neighbours / max(1.0, shares.sum())
+    return bool(np.sqrt(np.square(mix - look).mean()) < 0.4 * nearest)

@@ -1,0 +1,142 @@
+"""Which frames to show of a range: evenly spread ones, or ones that differ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoloop.media.frames.extract import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at, range_text
+from videoloop.media.frames.images import Crop
+from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
+from videoloop.media.frames.shots import ShotIndex, shot_index
+from videoloop.media.video.info import UNNOTICED, Video
+from videoloop.utils.progress import Progress, silent
+
+Span = tuple[float, float]
+Times = NDArray[np.float64]
+
+_NOTICEABLE = 1.0
+_UNLIKE_ANYTHING = 2.0 * LOOK_SIZE
+_MOST_COMPARISONS = 1_000_000
+
+
+def frames_spread(
+    video: Video, start: float, end: float, count: int, *, max_side: int = MAX_SIDE, crop: Crop | None = None
+) -> Frames:
+    """The middles of `count` equal parts, or keyframes within a quarter of a part from them."""
+    spans, problems = _readable(video, start, end)
+    if not spans or count < 1:
+        return Frames([], problems)
+    times = _spread(spans, count)
+    to_edge = min(abs(time - edge) for time in times for span in spans for edge in span)
+    slack = min(sum(last - first for first, last in spans) / count / 4, to_edge)
+    result = frames_at(video, times, max_side=max_side, crop=crop, slack=slack)
+    return Frames(result.frames, problems + result.problems)
+
+
+def frames_distinct(
+    video: Video,
+    start: float,
+    end: float,
+    count: int,
+    *,
+    seen: Sequence[float] = (),
+    max_side: int = MAX_SIDE,
+    crop: Crop | None = None,
+    progress: Progress = silent,
+) -> Frames:
+    """The frames that differ most from each other and from those at the `seen` times, in time order."""
+    spans, problems = _readable(video, start, end)
+    if not spans or count < 1:
+        return Frames([], problems)
+    index = shot_index(video, progress)
+    times = _pick_distinct(index, spans, count, np.array(seen, float)) if len(index.times) else []
+    # Asking for the first frame of each damaged stretch gets the stretch named among the problems.
+    damaged = index.damaged & _within(index.times, spans)
+    unreadable = index.times[damaged & np.diff(damaged, prepend=False)].tolist()
+    result = frames_at(video, (times or _spread(spans, count)) + unreadable, max_side=max_side, crop=crop)
+    return Frames(result.frames, problems + result.problems)
+
+
+def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[str]]:
+    """The parts of a range that have a picture, and what is wrong with the rest."""
+    if (picture := video.picture) is None:
+        return [], [NO_PICTURE]
+    if not start <= end:
+        return [], [f"The range {range_text(start, end)} ends before it starts."]
+    problems = []
+    if end > video.duration + 0.05:
+        problems.append(
+            f"The range runs past the end of the video, which lasts {clock_text(video.duration)} s."
+        )
+    first, last = max(start, picture.start), min(end, picture.end)
+    overhang = max(picture.start - max(start, 0), min(end, video.duration) - picture.end)
+    if overhang > UNNOTICED or (first > last and not problems):
+        problems.append(f"There is a picture only {range_text(picture.start, picture.end)}.")
+    spans = []
+    for gap_start, gap_end in video.missing:
+        if gap_start <= last and gap_end > first:
+            problems.append(f"The file is damaged or incomplete {range_text(gap_start, gap_end)}.")
+            if first < gap_start:
+                spans.append((first, gap_start))
+            first = gap_end
+    if first < last or start == first == last:
+        spans.append((first, last))
+    return spans, problems
+
+
+def _spread(spans: list[Span], count: int) -> list[float]:
+    starts, ends = np.array(spans).T
+    elapsed = np.cumsum(ends - starts)
+    middles = (np.arange(count) + 0.5) * elapsed[-1] / count
+    part = np.searchsorted(elapsed, middles)
+    times: list[float] = np.unique((ends[part] - (elapsed[part] - middles)).round(3)).tolist()
+    return times
+
+
+def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times) -> list[float]:
+    """Takes, again and again, the candidate that is furthest from everything taken or seen."""
+    times, samples, worth = _candidates(index, spans, count)
+    ruler = Ruler(index.looks, index.times, samples)
+    motion = typical_nearby(ruler.steps(samples)) + _NOTICEABLE
+    length = max(spans[-1][1] - spans[0][0], 1e-3)
+    apart = np.array([np.abs(seen - time).min(initial=length) for time in times])
+
+    seen_samples = np.unique(_sample_at(index, seen))
+    unlike = np.where(np.isin(samples, seen_samples), 0.0, _UNLIKE_ANYTHING)
+    for sample in seen_samples[:: 1 + len(seen_samples) * len(samples) // _MOST_COMPARISONS].tolist():
+        unlike = np.minimum(unlike, ruler.distances(samples, sample))
+
+    picked: list[float] = []
+    for turn in range(min(count, int(np.count_nonzero(worth)))):
+        # Every other turn favours calm stretches, or lively footage would crowd out a run of slides.
+        novelty = unlike / motion if turn % 2 else unlike
+        # Among frames that look alike, time decides, so that they still spread over the range.
+        best = int(np.argmax(np.where(worth > 0, worth * (novelty + 0.02 * apart / length), -1)))
+        picked.append(float(times[best]))
+        worth[best] = 0
+        unlike = np.minimum(unlike, ruler.distances(samples, int(samples[best])))
+        apart = np.minimum(apart, np.abs(times - times[best]))
+    return sorted(picked)
+
+
+def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times, Rows, Floats]:
+    """Times to choose from, the sample that stands for each, and how good a choice each is."""
+    times = index.times[_within(index.times, spans)]
+    if len(times) < count:
+        times = np.union1d(times, _spread(spans, count))
+    samples = _sample_at(index, times)
+    worth = np.ones(len(times), np.float32)
+    worth[index.cuts[samples]] = 0.8  # A shot's first frame often shows the least of it.
+    between = index.times[samples] != times
+    worth[between] = 0.4
+    worth[index.blanks[samples]] = 0
+    return times, samples, worth
+
+
+def _within(times: Times, spans: list[Span]) -> Flags:
+    return np.array(np.any([(first <= times) & (times < last) for first, last in spans], axis=0))
+
+
+def _sample_at(index: ShotIndex, times: Times) -> Rows:
+    return (np.searchsorted(index.times, times + 1e-3, side="right") - 1).clip(min=0)

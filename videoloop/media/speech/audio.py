@@ -1,0 +1,213 @@
+"""Decodes any range of an audio track, with every sample at its time on the player's clock."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from videoloop.media.speech.channels import Mixer
+from videoloop.media.video.container import open_container
+from videoloop.media.video.info import Track, Video
+from videoloop.media.video.packets import AnyPacket, demux, format_of
+
+RATE = 16_000
+
+Samples = NDArray[np.float32]
+_Range = tuple[float, float]
+
+_RUN_UP = 0.5
+"""Decoders need some sound before the range to get its first samples right."""
+_SEEK_LEADS = (2.0, 30.0, math.inf)
+_JITTER = 0.05
+_BLOCK = 1.0
+"""Seconds of sound whose channels are weighed and mixed together."""
+_SHORTEST_DAMAGE, _SHORTEST_ABSENCE = 0.25, 2.0
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A range without sound: undecodable if `damaged`, else never recorded or lost without trace."""
+
+    start: float
+    end: float
+    damaged: bool
+
+
+@dataclass(frozen=True)
+class Sound:
+    start: float
+    samples: Samples
+    """Mono, at RATE, and zero in the gaps."""
+    gaps: list[Gap]
+
+
+class AudioReader(ExitStack):
+    """Opens the file at the first read, and keeps it open for the next. For one thread."""
+
+    def __init__(self, video: Video, track: Track) -> None:
+        super().__init__()
+        self._video, self._number = video, video.audio.index(track)
+        self._current: _PartReader | None = None
+
+    def read(self, start: float, end: float) -> Sound:
+        canvas = _Canvas(start, end)
+        failures = list(self._video.missing)
+        for part in self._video.parts:
+            if part.audio and part.start < end and (start < part.duration or part is self._video.parts[-1]):
+                failures += self._reader_of(part).paint(canvas, max(start, part.start), end)
+        canvas.flush()
+        return Sound(start, canvas.samples, _gaps(start, end, canvas.filled, failures))
+
+    def _reader_of(self, part: Video) -> "_PartReader":
+        """One recording of a joined file is open at a time. One with fewer tracks gives its first."""
+        if self._current is None or self._current.video is not part:
+            self.close()
+            track = part.audio[self._number if self._number < len(part.audio) else 0]
+            self._current = self.enter_context(_PartReader(part, track))
+        return self._current
+
+
+class _PartReader(ExitStack):
+    def __init__(self, video: Video, track: Track) -> None:
+        super().__init__()
+        self.video = video
+        self._track = track
+        self._empty = (math.inf, math.inf)
+
+    @cached_property
+    def _container(self) -> InputContainer:
+        return self.enter_context(open_container(self.video.path, self.video.span))
+
+    def paint(self, canvas: "_Canvas", start: float, end: float) -> list[_Range]:
+        """Returns where decoding failed."""
+        failures = []
+        for earliest, latest in self._stretches():
+            if earliest < end and latest > start:
+                failures += self._decode(canvas, max(start, earliest), min(end, latest), earliest)
+        return failures
+
+    def _stretches(self) -> list[_Range]:
+        """What can be read in one go. AVI times sound by counting it, so reading across a loss shifts it."""
+        holes = self.video.missing if format_of(self._container) == "avi" else ()
+        edges = [-math.inf, *chain.from_iterable(holes), math.inf]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    def _decode(self, canvas: "_Canvas", start: float, end: float, earliest: float) -> list[_Range]:
+        if self._container.streams[self._track.stream].codec_context is None:
+            return [(start, end)]
+        if self._empty[0] <= start and end <= self._empty[1]:
+            return []
+        failures, reached, resumes = [], start, math.inf
+        try:
+            for packet, time in self._packets_from(start - _RUN_UP, earliest):
+                if time >= end + _RUN_UP:
+                    resumes = time
+                    break
+                if time + float((packet.duration or 0) * packet.time_base) < start - _RUN_UP:
+                    continue
+                try:
+                    for frame in packet.decode():
+                        assert isinstance(frame, av.AudioFrame)
+                        # A decoder that drops its warm-up moves the frame's time on from the packet's.
+                        time = time if frame.time is None else frame.time - self.video.origin
+                        reached = time = canvas.add(frame, time)
+                except av.FFmpegError:
+                    failures.append((reached, max(reached, time)))
+        except av.FFmpegError:
+            return [*failures, (reached, end)]
+        # Without this, each chunk after a track's end would search the rest of the file for it.
+        self._empty = (math.inf, math.inf) if failures else (reached, resumes)
+        return failures
+
+    def _packets_from(self, start: float, earliest: float) -> Iterator[tuple[AnyPacket, float]]:
+        for lead in _SEEK_LEADS:
+            packets = self._packets_after_seek(max(start - lead, earliest))
+            first = next(packets, None)
+            # Some containers seek by estimate, and can land late.
+            if start - lead <= self.video.start or (first and first[1] <= start):
+                break
+        if first:
+            yield first
+            yield from packets
+
+    def _packets_after_seek(self, time: float) -> Iterator[tuple[AnyPacket, float]]:
+        if time > self.video.start:
+            try:
+                self._container.seek(math.ceil((time + self.video.origin) * av.time_base))
+            except av.FFmpegError:
+                return
+        else:
+            # Only a fresh start is sure to give the first packet.
+            self.close()
+            del self._container
+        for packet in demux(self._container, self._container.streams[self._track.stream]):
+            if packet.pts is not None:
+                time = float(packet.pts * packet.time_base) - self.video.origin
+            if packet.size:
+                yield packet, time
+
+
+class _Canvas:
+    """Resamples unbroken runs of frames into place. A jump in time or a change of format starts a run."""
+
+    def __init__(self, start: float, end: float) -> None:
+        self.samples: Samples = np.zeros(round((end - start) * RATE), np.float32)
+        self.filled: list[_Range] = []
+        self._start = start
+        self._mixer, self._resampler = Mixer(), av.AudioResampler()
+        self._format: tuple[str, int, int] | None = None
+        self._position = 0
+        self._block: list[av.AudioFrame] = []
+        self._block_start = 0.0
+
+    def add(self, frame: av.AudioFrame, time: float) -> float:
+        """Returns the time at which the frame ends."""
+        shape = (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
+        if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
+            self.flush()
+            self._mixer, self._resampler = Mixer(), av.AudioResampler("fltp", "mono", RATE, frame_size=RATE)
+            self._format, self._position = shape, round((time - self._start) * RATE)
+            self._block_start = time
+            self.filled.append((time, time))
+        first, last = self.filled[-1]
+        self.filled[-1] = (first, last + frame.samples / frame.sample_rate)
+        self._block.append(frame)
+        if self.filled[-1][1] - self._block_start >= _BLOCK:
+            self._paint_block()
+        return self.filled[-1][1]
+
+    def flush(self) -> None:
+        if self._block:
+            self._paint_block()
+        self._paint(self._resampler.resample(None))
+
+    def _paint_block(self) -> None:
+        self._paint(self._resampler.resample(self._mixer.mix(self._block)))
+        self._block, self._block_start = [], self.filled[-1][1]
+
+    def _paint(self, frames: list[av.AudioFrame]) -> None:
+        for frame in frames:
+            block = frame.to_ndarray()[0, max(-self._position, 0) :]
+            room = self.samples[max(self._position, 0) :][: len(block)]
+            room[:] = block[: len(room)]
+            self._position += frame.samples
+
+
+def _gaps(start: float, end: float, filled: list[_Range], failures: list[_Range]) -> list[Gap]:
+    holes: list[_Range] = []
+    reached = start
+    for first, last in [*sorted(filled), (end, end)]:
+        if min(first, end) - reached > _JITTER:
+            # Scraps that happen to decode in the middle of damage are noise.
+            joined = holes and reached - holes[-1][1] < _SHORTEST_DAMAGE
+            holes.append((holes.pop()[0] if joined else reached, min(first, end)))
+        reached = max(reached, last)
+    gaps = [Gap(a, b, any(a - _JITTER <= last and first <= b for first, last in failures)) for a, b in holes]
+    return [g for g in gaps if g.end - g.start >= (_SHORTEST_DAMAGE if g.damaged else _SHORTEST_ABSENCE)]

@@ -1,0 +1,168 @@
+"""A video's speech, recognised chunk by chunk and cached."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from videoloop.media.cues import Cue, cues_within
+from videoloop.media.languages import chosen_language
+from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound
+from videoloop.media.speech.sentences import sentences
+from videoloop.media.speech.tracks import audio_track, describe_track
+from videoloop.media.speech.voice import Voice
+from videoloop.media.speech.whisper import Whisper
+from videoloop.media.speech.whisper_models import chosen_model, load_whisper
+from videoloop.media.video.info import Video
+from videoloop.utils.progress import Progress, silent
+
+CHUNK_SECONDS = 120
+_ACTIVITY = "Recognising speech"
+_SEAM_SECONDS = 8
+"""Two chunks meet at the best pause in this many seconds before the round time between them."""
+
+
+@dataclass(frozen=True)
+class Heard:
+    start: float
+    end: float
+    cues: list[Cue]
+    problem: str | None
+    """A sentence about audio that is damaged or missing here. Silence is no problem."""
+    damaged: tuple[tuple[float, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    cues: list[Cue]
+    gaps: list[Gap]
+
+
+_CHUNK = TypeAdapter(_Chunk)
+
+
+class _Damaged(Exception):
+    """Carries what could be heard past the cache, which must not keep it."""
+
+    def __init__(self, chunk: _Chunk) -> None:
+        self.chunk = chunk
+
+
+class Speech:
+    """`track` counts the audio tracks from 1. Without it, `audio_track` chooses, and tells `progress`."""
+
+    def __init__(
+        self,
+        video: Video,
+        *,
+        model: str,
+        language: str | None,
+        track: int | None,
+        models_cache: Path,
+        progress: Progress = silent,
+    ) -> None:
+        self._video = video
+        self._model = chosen_model(model)
+        self._language = chosen_language(language)
+        self._track = audio_track(video, self._language, track, progress)
+        self._models_cache = models_cache
+        self.source = f"speech recognised by Whisper {self._model}"
+        self.warnings: tuple[str, ...] = ()
+        if self._track and len(video.audio) > 1:
+            heard = describe_track(video, self._track)
+            self.source += f" from audio track {heard}"
+            others = [describe_track(video, other) for other in video.audio if other != self._track]
+            unheard = f"tracks {', '.join(others)} are" if others[1:] else f"track {others[0]} is"
+            self.warnings = (
+                f"Audio {unheard} not transcribed, only track {heard}. Choose another with --audio-track.",
+            )
+
+    def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
+        """Consecutive parts of the range, each recognised only when it is asked for."""
+        start, end = max(start, 0.0), min(end, self._video.duration)
+        if self._track is None or start >= end:
+            return
+        with AudioReader(self._video, self._track) as audio:
+            reached = start
+            for index in self._indices(start, end):
+                if reached >= end or (until := min(self._seam(audio, index + 1), end)) <= reached:
+                    continue
+                progress(_ACTIVITY, fraction := (reached - start) / (end - start))
+                whisper = functools.partial(self._whisper, progress, fraction)
+                yield _heard(self._chunk(audio, index, whisper), reached, until)
+                reached = until
+        progress(_ACTIVITY, 1.0)
+
+    def known(self, start: float, end: float) -> list[Cue]:
+        """What has been recognised already, by this run or another."""
+        stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
+        cues = [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues]
+        return cues_within(cues, start, end)
+
+    def _indices(self, start: float, end: float) -> range:
+        last = min(end + _SEAM_SECONDS, self._video.duration)
+        return range(int(max(start, 0) // CHUNK_SECONDS), math.ceil(last / CHUNK_SECONDS))
+
+    def _folder(self) -> str:
+        return f"speech-v2/stream-{self._track.stream if self._track else None}"
+
+    def _chunk_name(self, index: int) -> str:
+        return f"{self._folder()}/{self._model}-{self._language or 'any'}/{index}.json"
+
+    def _seam(self, audio: AudioReader, index: int) -> float:
+        """Where a chunk starts. It is stored, so that both neighbours agree on it whenever they are heard."""
+        border = index * CHUNK_SECONDS
+        if index == 0 or border >= self._video.duration:
+            return min(border, self._video.duration)
+
+        def find_pause() -> bytes:
+            voice = Voice(audio.read(border - _SEAM_SECONDS, border).samples)
+            return f"{border - _SEAM_SECONDS + voice.best_end() / RATE:.3f}".encode()
+
+        return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
+
+    def _chunk(self, audio: AudioReader, index: int, whisper: Callable[[], Whisper]) -> _Chunk:
+        def recognise() -> bytes:
+            sound = audio.read(self._seam(audio, index), self._seam(audio, index + 1))
+            chunk = _Chunk(self._cues(sound, whisper), sound.gaps)
+            if any(gap.damaged for gap in sound.gaps):
+                raise _Damaged(chunk)
+            return _CHUNK.dump_json(chunk)
+
+        try:
+            return _CHUNK.validate_json(self._video.cache.remember(self._chunk_name(index), recognise))
+        except _Damaged as damaged:
+            return damaged.chunk
+
+    def _whisper(self, progress: Progress, fraction: float) -> Whisper:
+        whisper = load_whisper(self._model, self._models_cache, progress)
+        progress(_ACTIVITY, fraction)  # Loading has shown progress of its own.
+        return whisper
+
+    def _cues(self, sound: Sound, whisper: Callable[[], Whisper]) -> list[Cue]:
+        voice = Voice(sound.samples)
+        if not voice.passages():
+            return []
+        words = whisper().words(voice, self._language)
+        return [
+            Cue(round(sound.start + cue.start, 2), round(sound.start + cue.end, 2), cue.text)
+            for cue in sentences(words)
+        ]
+
+
+def _heard(chunk: _Chunk, start: float, end: float) -> Heard:
+    gaps = [
+        Gap(max(gap.start, start), min(gap.end, end), gap.damaged)
+        for gap in chunk.gaps
+        if gap.start < end and gap.end > start
+    ]
+    problem = " ".join(
+        f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
+        f"from {gap.start:.1f} s to {gap.end:.1f} s."
+        for gap in gaps
+    )
+    damaged = tuple((gap.start, gap.end) for gap in gaps if gap.damaged)
+    return Heard(start, end, cues_within(chunk.cues, start, end), problem or None, damaged)

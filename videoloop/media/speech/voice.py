@@ -1,0 +1,108 @@
+"""Finds where in a stretch of sound somebody speaks. Positions count samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoloop.media.speech.audio import RATE, Samples
+
+Span = tuple[int, int]
+
+_FRAME = 512
+"""The voice detector scores frames of this many samples."""
+_INAUDIBLE = 1e-4
+_SURELY_VOICE, _MAYBE_VOICE = 0.5, 0.25
+_MARGIN = int(0.3 * RATE)
+_LONGEST = 30 * RATE
+"""Whisper hears this much at a time, and takes as long over less."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Voiced spans played one after another, without the silences between them."""
+
+    spans: tuple[Span, ...]
+
+    def __len__(self) -> int:
+        return sum(end - start for start, end in self.spans)
+
+    def cut_from(self, samples: Samples) -> Samples:
+        return np.concatenate([samples[start:end] for start, end in self.spans])
+
+    def split(self, at: int) -> tuple["Passage", "Passage"]:
+        head, tail = [], []
+        for start, end in self.spans:
+            middle = min(max(start + at, start), end)
+            head += [(start, middle)] * (middle > start)
+            tail += [(middle, end)] * (end > middle)
+            at -= end - start
+        return Passage(tuple(head)), Passage(tuple(tail))
+
+    def locate(self, start: int, end: int) -> Span:
+        """Where a word of the passage lies in the sound: in one span, never across a silence."""
+        # Alignment gives a pause to the word after it, so a word is where it ends.
+        anchor = max((start + end) // 2, end - _MARGIN // 2)
+        played = 0
+        for first, last in self.spans:
+            shift, played = first - played, played + last - first
+            if anchor < played:
+                break
+        return min(max(start + shift, first), last), min(end + shift, last)
+
+
+class Voice:
+    """How likely a voice is at each moment of some sound."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        self._frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
+        self._odds = _voice_odds(self._frames)
+
+    def passages(self) -> list[Passage]:
+        """All the voice, in as few passages as Whisper can hear whole, divided at pauses."""
+        passages, rest = [], Passage(self._spans())
+        while len(rest) > _LONGEST:
+            passage, rest = rest.split(self.pause(rest, _LONGEST - 6 * RATE, _LONGEST))
+            passages.append(passage)
+        return [*passages, rest] if rest.spans else passages
+
+    def best_end(self) -> int:
+        """Where to end this sound so that no word is cut."""
+        size = len(self.samples)
+        return self.pause(Passage(((0, size),)), 0, size) if self._spans() else size
+
+    def pause(self, passage: Passage, earliest: int, latest: int) -> int:
+        """The best place to divide a passage: the least voiced and, among equals, the quietest and latest."""
+        positions = np.concatenate([np.arange(*span) for span in passage.spans])[earliest:latest:_FRAME]
+        frames = positions // _FRAME
+        loudness = self._frames[frames].std(axis=1)
+        activity = self._odds[frames] + loudness / max(loudness.max(), _INAUDIBLE)
+        width = min(7, len(frames))
+        smoothed = np.convolve(activity, np.hanning(width + 2)[1:-1], "valid").round(1)
+        return earliest + (len(smoothed) - 1 - int(smoothed[::-1].argmin()) + width // 2) * _FRAME
+
+    def _spans(self) -> tuple[Span, ...]:
+        edges = np.flatnonzero(np.diff(self._odds > _MAYBE_VOICE, prepend=False, append=False))
+        spans: list[Span] = []
+        for first, last in edges.reshape(-1, 2).tolist():
+            if self._odds[first:last].max() < _SURELY_VOICE:
+                continue
+            start, end = max(first * _FRAME - _MARGIN, 0), min(last * _FRAME + _MARGIN, len(self.samples))
+            if spans and start <= spans[-1][1]:
+                start = spans.pop()[0]
+            spans.append((start, end))
+        return tuple(spans)
+
+
+def _voice_odds(frames: Samples) -> NDArray[np.float32]:
+    odds = np.zeros(len(frames), np.float32)
+    audible = np.abs(frames).max(axis=1, initial=0) > _INAUDIBLE
+    if audible.any():
+        from faster_whisper.vad import get_vad_model
+
+        # A second either side lets the detector settle. The rest of a dead silence needs no look.
+        reach = RATE // _FRAME
+        near = np.convolve(audible, np.ones(2 * reach + 1))[reach:-reach] > 0
+        odds[near] = get_vad_model()(frames[near].ravel()).ravel()
+    return odds

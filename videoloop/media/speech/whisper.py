@@ -1,0 +1,128 @@
+"""Runs Whisper over passages of voice, and times each word that it hears."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.media.cues import Cue
+from videoloop.media.speech.audio import RATE, Samples
+from videoloop.media.speech.sentences import without_loops
+from videoloop.media.speech.voice import Passage, Voice
+
+_BEAMS = 5
+_MOST_TOKENS = 224
+_SAMPLES_PER_FEATURE = 160
+_SAMPLES_PER_STEP = 320
+_LONGEST_TOKEN = 2 * RATE
+_RETRIES = 2
+_SHORTEST_RETRY = 4 * RATE
+_SURE_OF_LANGUAGE = 0.8
+_OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+
+
+class Whisper:
+    """faster-whisper's model, driven a batch of passages at a time.
+
+    Its own pipelines either decode one window after another, which is slower, or never retry one.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def words(self, voice: Voice, language: str | None) -> list[Cue]:
+        """One cue a word, with its leading space, in seconds from the start of the sound."""
+        language = _OWN_CODES.get(language, language) if language else None
+        if language and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
+            raise InputError(f"Whisper does not know the language {language!r}. Give a subtitle file.")
+        try:
+            return list(self._hear(voice, voice.passages(), language, _RETRIES))
+        except RuntimeError as error:
+            raise VideoLoopError(
+                f"Whisper failed ({error}). Choose a smaller speech model, "
+                "or keep it off the GPU with CUDA_VISIBLE_DEVICES=-1."
+            ) from error
+
+    def _hear(
+        self, voice: Voice, passages: list[Passage], language: str | None, retries: int
+    ) -> Iterator[Cue]:
+        encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
+        languages = [language] * len(passages) if language else self._languages(encoded, passages)
+        tokenizers = [self._tokenizer(code) for code in languages]
+        texts = self._decode(encoded, tokenizers)
+        timings = self._align(encoded, tokenizers[0], texts, passages)
+        for passage, tokenizer, tokens, starts in zip(passages, tokenizers, texts, timings, strict=True):
+            words = _timed_words(passage, tokenizer, tokens, starts)
+            kept = without_loops(words)
+            # Whisper can get stuck, run out of room, or pass over a sentence. Halves are easier.
+            stuck = len(kept) < len(words) or len(tokens) >= _MOST_TOKENS - 1
+            skipped = bool(tokens) and np.diff([*starts, len(passage)]).max() > _LONGEST_TOKEN
+            if (stuck or skipped) and retries and len(passage) >= _SHORTEST_RETRY:
+                halves = passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
+                yield from self._hear(voice, list(halves), tokenizer.language_code, retries - 1)
+            else:
+                yield from kept
+
+    def _features(self, samples: Samples) -> Any:
+        extract = self._model.feature_extractor
+        return extract(np.pad(samples, (0, extract.n_samples - len(samples))))[:, : extract.nb_max_frames]
+
+    def _tokenizer(self, language: str) -> Any:
+        from faster_whisper.tokenizer import Tokenizer
+
+        return Tokenizer(self._model.hf_tokenizer, multilingual=True, task="transcribe", language=language)
+
+    def _languages(self, encoded: Any, passages: list[Passage]) -> list[str]:
+        """Speakers may change language, but a doubtful passage is taken to be in that of its neighbours."""
+        guesses = [ranking[0] for ranking in self._model.model.detect_language(encoded)]
+        votes: Counter[str] = Counter()
+        for (token, odds), passage in zip(guesses, passages, strict=True):
+            votes[token] += round(odds * len(passage))
+        usual = votes.most_common(1)[0][0]
+        return [(token if odds >= _SURE_OF_LANGUAGE else usual).strip("<|>") for token, odds in guesses]
+
+    def _decode(self, encoded: Any, tokenizers: list[Any]) -> list[list[int]]:
+        results = self._model.model.generate(
+            encoded,
+            [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
+            beam_size=_BEAMS,
+            max_length=2 * _MOST_TOKENS,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        # Whisper's own rule for a passage that holds no speech after all.
+        return [
+            []
+            if result.no_speech_prob > 0.6 and result.scores[0] < -1
+            else [token for token in result.sequences_ids[0] if token < tokenizers[0].eot]
+            for result in results
+        ]
+
+    def _align(
+        self, encoded: Any, tokenizer: Any, texts: list[list[int]], passages: list[Passage]
+    ) -> list[list[int]]:
+        """For each passage, the sample at which each token starts, and last where the text ends."""
+        results = self._model.model.align(
+            encoded,
+            tokenizer.sot_sequence,
+            [tokens or [tokenizer.eot] for tokens in texts],
+            [len(passage) // _SAMPLES_PER_FEATURE for passage in passages],
+        )
+        # An alignment is a path of (token, step of time) that visits every token.
+        return [
+            [next(steps)[1] * _SAMPLES_PER_STEP for _, steps in groupby(result.alignments, itemgetter(0))]
+            for result in results
+        ]
+
+
+def _timed_words(passage: Passage, tokenizer: Any, tokens: list[int], starts: list[int]) -> list[Cue]:
+    words, position = [], 0
+    for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
+        start, end = passage.locate(starts[position], starts[position + len(word_tokens)])
+        words.append(Cue(start / RATE, end / RATE, text))
+        position += len(word_tokens)
+    return words

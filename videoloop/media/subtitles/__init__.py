@@ -1,0 +1,1 @@
+"""Finding subtitles, and reading them."""

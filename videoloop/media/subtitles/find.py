@@ -1,0 +1,175 @@
+"""Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import chardet
+
+from videoloop.errors import InputError
+from videoloop.media.cues import Cue
+from videoloop.media.languages import chosen_language, language_code
+from videoloop.media.subtitles.formats import parse_captions
+from videoloop.media.subtitles.reading import Malformed, NotSubtitles
+from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
+from videoloop.media.subtitles.spoken import spoken_cues
+from videoloop.media.subtitles.tracks import read_track
+from videoloop.media.video.info import Track, Video
+from videoloop.utils.text import plural
+
+MAX_SUBTITLE_BYTES = 50_000_000
+
+_ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
+_FAULTS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Subtitles:
+    source: str
+    cues: tuple[Cue, ...]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    place: Path | Track
+    tag: str | None
+
+
+def read_subtitles(path: Path) -> Subtitles:
+    subtitles = _read_file(path)
+    if not subtitles.cues:
+        raise InputError(f"{path} holds no captions. Give another subtitle file, or none.")
+    return subtitles
+
+
+def find_subtitles(
+    video: Video,
+    given: Path | None,
+    *,
+    language: str | None,
+    track: int | None,
+    permit: Callable[[Path], object] | None = None,
+) -> Subtitles | None:
+    """None means that no subtitles suit, and that the words have to come from speech.
+
+    `permit` may refuse a file beside the video before it is read, since an error would quote it.
+    """
+    if given is not None:
+        return _fitting(video, read_subtitles(given))
+    if track is not None:
+        return _numbered_track(video, track)
+    for candidate in _ranked(video, language):
+        if permit and isinstance(candidate.place, Path):
+            permit(candidate.place)
+        if (subtitles := _read_candidate(video, candidate.place)) and subtitles.cues:
+            return _fitting(video, subtitles)
+    return None
+
+
+def _read_file(path: Path) -> Subtitles:
+    try:
+        if not path.is_file():
+            raise InputError(f"There is no subtitle file at {path}. Check the path.")
+        if path.stat().st_size > MAX_SUBTITLE_BYTES:
+            raise InputError(
+                f"{path} is over the {MAX_SUBTITLE_BYTES // 10**6} MB limit for subtitles. "
+                "Check that it is the subtitle file, or save it as SRT."
+            )
+        cues, faults, encoding = _parse(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except Malformed as error:
+        raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
+    guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
+    return Subtitles(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
+
+
+def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
+    named = [f"A caption of {path.name} is left out: {fault}." for fault in faults[:_FAULTS_NAMED]]
+    if more := len(faults) - len(named):
+        named.append(f"{path.name} has {plural(more, 'more caption')} that cannot be read.")
+    return tuple(named)
+
+
+@functools.lru_cache(maxsize=4)
+def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str]:
+    """The cues, the faults and the encoding. A batch reads a file again for every question and mode."""
+    detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
+    encoding = detected["encoding"] or "utf-8"
+    reading = parse_captions(content.decode(encoding, errors="replace"))
+    return spoken_cues(reading.captions), tuple(reading.faults), encoding
+
+
+def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
+    if isinstance(place, Track):
+        return _embedded(video, place)
+    try:
+        return _read_file(place)
+    except InputError as error:
+        if place.suffix.lower() in SHARED_EXTENSIONS and isinstance(error.__cause__, NotSubtitles):
+            return None
+        raise
+
+
+def _embedded(video: Video, track: Track) -> Subtitles:
+    details = ", ".join(filter(None, [track.language, "forced" if _is_forced(track) else None]))
+    source = f"embedded subtitle track {video.subtitles.index(track) + 1}"
+    return Subtitles(f"{source} ({details})" if details else source, read_track(video, track))
+
+
+def _numbered_track(video: Video, number: int) -> Subtitles:
+    if not 1 <= number <= len(video.subtitles):
+        tracks = ", ".join(f"{n} ({t.language or 'untagged'})" for n, t in enumerate(video.subtitles, 1))
+        raise InputError(
+            f"{video.path.name} has no text subtitle track {number}. It has: {tracks or 'none'}."
+        )
+    subtitles = _embedded(video, video.subtitles[number - 1])
+    if not subtitles.cues:
+        raise InputError(f"Subtitle track {number} of {video.path.name} is empty. Choose another, or none.")
+    return subtitles
+
+
+def _fitting(video: Video, subtitles: Subtitles) -> Subtitles:
+    if (first := subtitles.cues[0].start) > video.duration:
+        raise InputError(
+            f"The {subtitles.source} starts at {first:.0f} s, but the video ends at {video.duration:.0f} s. "
+            "Give subtitles that are timed for this video."
+        )
+    return subtitles
+
+
+def _ranked(video: Video, language: str | None) -> list[_Candidate]:
+    """Best first. Subtitles known to be in another language than the one asked for are left out."""
+    asked = chosen_language(language)
+    tracks = [_Candidate(track, track.language) for track in video.subtitles if not _is_forced(track)]
+    candidates = [*(_Candidate(path, tag) for path, tag in sidecars(video.path)), *tracks]
+    wanted = asked or _spoken_language(video, candidates)
+
+    def rank(candidate: _Candidate) -> tuple[bool, ...]:
+        code, place = language_code(candidate.tag), candidate.place
+        return (
+            asked is not None and code != asked,
+            isinstance(place, Track),
+            language is not None and (candidate.tag or "").lower() != language.lower().replace("_", "-"),
+            code != wanted,
+            code is not None,
+            not (isinstance(place, Track) and place.default),
+            code != "en",
+        )
+
+    return sorted((c for c in candidates if asked is None or language_code(c.tag) in (asked, None)), key=rank)
+
+
+def _spoken_language(video: Video, candidates: Sequence[_Candidate]) -> str | None:
+    """yt-dlp marks it with `-orig` among machine translations. An audio tag is often a mere default."""
+    main_audio = max(video.audio, key=lambda track: track.default, default=None)
+    tagged = language_code(main_audio.language if main_audio else None)
+    originals = [language_code(c.tag) for c in candidates if (c.tag or "").lower().endswith("-orig")]
+    return originals[0] if originals and tagged not in originals else tagged
+
+
+def _is_forced(track: Track) -> bool:
+    """Forced subtitles translate a few signs and foreign lines, so they are no transcript."""
+    return track.forced or "forced" in (track.title or "").lower()

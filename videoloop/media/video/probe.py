@@ -1,0 +1,191 @@
+"""Turns a path into a `Video`, or says why it cannot be one."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
+
+from videoloop.errors import InputError
+from videoloop.media.video.cache import Cache, fingerprint, has_fingerprint
+from videoloop.media.video.container import Span, UnplayableError, open_container, tag
+from videoloop.media.video.geometry import coded_aspect, orientation
+from videoloop.media.video.info import Picture, Track, Video
+from videoloop.media.video.joins import find_spans
+from videoloop.media.video.packets import AnyPacket, format_of, readable_packets
+from videoloop.media.video.parts import join
+from videoloop.media.video.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
+
+MAX_HOURS = 48
+MAX_PIXELS = 8192 * 8192
+
+_NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+_PACKETS_TO_FIRST_FRAME = 2000
+
+
+def open_video(path: Path, cache_root: Path) -> Video:
+    path = path.absolute()
+    if not has_fingerprint(path, cache_root):  # Hashing is slow, so what can be refused is refused first.
+        with open_container(path) as container:
+            _check_header(path, container)
+    content = fingerprint(path, cache_root)
+    cache = Cache(cache_root / "videos" / content)
+    probed = json.loads(cache.remember("probe-v7.json", lambda: json.dumps(_probe_all(path)).encode()))
+    recordings = [facts and _video(path, content, cache, facts) for facts in probed]
+    video: Video = join(recordings) if len(recordings) > 1 else recordings[0]
+    _check_duration(path, video.duration)
+    return video
+
+
+def _video(path: Path, content: str, cache: Cache, facts: dict[str, Any]) -> Video:
+    picture = facts["picture"]
+    return Video(
+        path=path,
+        fingerprint=content,
+        cache=cache,
+        duration=facts["duration"],
+        origin=facts["origin"],
+        picture=picture and Picture(**picture | {"headers": tuple(map(tuple, picture["headers"]))}),
+        audio=tuple(Track(**track) for track in facts["audio"]),
+        subtitles=tuple(Track(**track) for track in facts["subtitles"]),
+        missing=tuple((start, end) for start, end in facts["missing"]),
+        span=facts["span"] and tuple(facts["span"]),
+    )
+
+
+def _picture_stream(container: InputContainer) -> VideoStream | None:
+    def rank(stream: VideoStream) -> tuple[bool, bool, int]:
+        # Some writers store cover art as an ordinary stream of one JPEG or PNG.
+        codec = stream.codec_context
+        if codec is None:
+            return False, False, 0
+        is_default = bool(stream.disposition & Disposition.default)
+        return codec.name not in ("mjpeg", "png"), is_default, codec.width * codec.height
+
+    return max(
+        (s for s in container.streams.video if not s.disposition & _NOT_MOVING), key=rank, default=None
+    )
+
+
+def _check_header(path: Path, container: InputContainer) -> None:
+    """Everything that can be refused without reading the whole file."""
+    stream = _picture_stream(container)
+    _check_duration(path, stated_duration(container))
+    if stream is None:
+        if not container.streams.audio:
+            raise UnplayableError(f"{path} holds neither a moving picture nor sound. Give a video file.")
+    elif stream.codec_context is None:
+        raise InputError(f"{path} uses a video codec that cannot be decoded. Convert it to H.264.")
+    elif stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
+        size = f"{stream.codec_context.width}×{stream.codec_context.height}"
+        raise InputError(
+            f"{path} is {size}, past the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+        )
+
+
+def _check_duration(path: Path, seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
+
+
+def _probe_all(path: Path) -> list[dict[str, Any] | None]:
+    """The facts of each recording in the file, or None for one that cannot be played."""
+    with open_container(path) as container:
+        spans = find_spans(path, format_of(container))
+    if len(spans) > 1:
+        probed = [_probe_if_playable(path, span) for span in spans]
+        if any(probed):
+            return probed
+    return [_probe(path, None)]
+
+
+def _probe_if_playable(path: Path, span: Span) -> dict[str, Any] | None:
+    with suppress(UnplayableError):
+        return _probe(path, span)
+    return None
+
+
+def _probe(path: Path, span: Span | None) -> dict[str, Any]:
+    with open_container(path, span) as container:
+        _check_header(path, container)
+        timeline = read_timeline(path, container, _picture_stream(container))
+    _check_duration(path, timeline.duration)
+    if timeline.duration <= 0:
+        raise UnplayableError(f"{path} holds nothing that can be played. Copy or download it again.")
+    with open_container(path, span) as container:  # Again, since not every file can seek back to its start.
+        picture = _describe_picture(path, container, timeline)
+        text = [s for s in container.streams.subtitles if s.codec_context and s.codec_context.codec.text_sub]
+        facts: dict[str, Any] = {
+            "duration": round(timeline.duration, 6),
+            "origin": find_origin(container),
+            "picture": picture and dataclasses.asdict(picture),
+            "audio": [_describe_track(stream) for stream in container.streams.audio],
+            "subtitles": [_describe_track(stream) for stream in text],
+            "missing": timeline.missing,
+            "span": span,
+        }
+        has_edit_list = format_of(container) == "mov"
+    if picture and has_edit_list:
+        facts["picture"]["edited"] = is_edited(path, span, picture.stream)
+    return facts
+
+
+def _describe_picture(path: Path, container: InputContainer, timeline: Timeline) -> Picture | None:
+    stream = _picture_stream(container)
+    if stream is None or not stream.codec_context.width or math.isinf(timeline.picture_start):
+        if container.streams.audio:
+            return None
+        raise UnplayableError(f"{path} holds no frame that can be decoded. Copy or download it again.")
+    packets = islice(readable_packets(container, stream), _PACKETS_TO_FIRST_FRAME)
+    first_two = list(islice(packets, 2))
+    if len(first_two) < 2 and not container.streams.audio and not timeline.missing:
+        raise UnplayableError(f"{path} is a still image. Give a video file.")
+    if any(packet.has_sidedata("encryption_info") for packet in first_two):
+        raise InputError(f"{path} is encrypted (DRM), so it cannot be decoded. Give an unprotected copy.")
+    frame = _first_frame(stream, chain(first_two, packets))
+    rotation, mirrored = orientation(frame) if frame else (0, False)
+    pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    width, height = round(stream.codec_context.width * pixel_aspect), stream.codec_context.height
+    if rotation % 180:
+        width, height = height, width
+    return Picture(
+        stream=stream.index,
+        width=width,
+        height=height,
+        fps=float(stream.average_rate or stream.guessed_rate or 0),
+        start=round(timeline.picture_start, 6),
+        end=round(timeline.picture_end, 6),
+        pixel_aspect=pixel_aspect,
+        coded_aspect=coded_aspect(stream.codec_context),
+        rotation=rotation,
+        mirrored=mirrored,
+        headers=tuple(timeline.headers),
+    )
+
+
+def _first_frame(stream: VideoStream, packets: Iterable[AnyPacket]) -> av.VideoFrame | None:
+    for packet in chain(packets, [None]):
+        with suppress(av.FFmpegError):
+            for frame in stream.decode(packet):
+                return frame
+    return None
+
+
+def _describe_track(stream: Stream) -> dict[str, Any]:
+    track = Track(
+        stream=stream.index,
+        codec=stream.codec_context.codec.canonical_name if stream.codec_context else "unknown",
+        language=None if stream.language == "und" else tag(stream, "language"),
+        title=tag(stream, "title"),
+        default=bool(stream.disposition & Disposition.default),
+        forced=bool(stream.disposition & Disposition.forced),
+    )
+    return dataclasses.asdict(track)

@@ -1,0 +1,116 @@
+"""One call to a chat model, with the only retries there are."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import tenacity
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from pydantic import SecretStr
+
+from videoloop.errors import VideoLoopError
+from videoloop.models.chat.clients import refusals_of
+from videoloop.models.chat.faults import Fault, Kind, Refusal, diagnose
+from videoloop.models.chat.pricing import spend_of
+from videoloop.models.chat.wire import Prompt as Prompt
+from videoloop.models.chat.wire import invoke
+from videoloop.models.providers import OTHER, model_name, provider_of
+from videoloop.usage import Spend
+from videoloop.utils.redaction import redact
+from videoloop.utils.text import excerpt
+
+# With the backoff, 12 attempts take five minutes and 6 take 16 seconds.
+ATTEMPTS: dict[Kind, int] = {"busy": 12, "passing": 6, "blocked": 1, "fatal": 1}
+LONGEST_WAIT_SECONDS = 300
+ALL_WAITS_SECONDS = 600
+STOP_POLL_SECONDS = 0.25
+_BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
+
+
+class Blocked(VideoLoopError):
+    """The provider's content filter refused the request or the reply."""
+
+
+@dataclass(frozen=True)
+class Transport:
+    model: BaseChatModel
+    force_tool_choice: bool
+    meter: Callable[[Spend], None]
+    notify: Callable[[str], None]
+    before_request: Callable[[], None]
+    raise_if_stopped: Callable[[], None] = lambda: None
+    """Called throughout a wait, since Ctrl-C reaches only the main thread."""
+
+    def send(self, prompt: Prompt) -> AIMessage:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Fault),
+            wait=_next_wait,
+            stop=_gives_up,
+            before_sleep=self._announce,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(self._attempt, prompt)
+        except Fault as fault:
+            advice = fault.advice
+            if (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
+                advice = f"The provider asks for a wait of {fault.retry_after:.0f} s."
+            kind = Blocked if fault.kind == "blocked" else VideoLoopError
+            message = f"{model_name(self.model)} failed: {self._safe(fault.cause).rstrip('.')}. {advice}"
+        # Raised out here so that the client's exception, which may hold the key, is not attached.
+        raise kind(message.strip())
+
+    def _attempt(self, prompt: Prompt) -> AIMessage:
+        refusals = refusals_of(self.model)
+        # A copy, because another thread may learn of the same refusal while this request is under way.
+        without: set[Refusal] = refusals | (set() if self.force_tool_choice else {"forced-tool-choice"})
+        self.before_request()
+        started = time.monotonic()
+        try:
+            reply = invoke(self.model, prompt, without)
+        except Exception as error:
+            fault = diagnose(error, known_client=provider_of(self.model) is not OTHER)
+            if fault.refused is None or fault.refused in without:
+                raise fault from None
+            refusals.add(fault.refused)
+            return self._attempt(prompt)
+        self.meter(spend_of(self.model, prompt, reply, time.monotonic() - started))
+        return reply
+
+    def _announce(self, attempt: tenacity.RetryCallState) -> None:
+        cause = excerpt(self._safe(_fault_of(attempt).cause), 200)
+        self.notify(f"Trying again in {attempt.upcoming_sleep:.1f} s: {cause}")
+
+    def _sleep(self, seconds: float) -> None:
+        while seconds > 0:
+            self.raise_if_stopped()
+            time.sleep(min(seconds, STOP_POLL_SECONDS))
+            seconds -= STOP_POLL_SECONDS
+
+    def _safe(self, text: str) -> str:
+        keys = [
+            value.get_secret_value() for value in vars(self.model).values() if isinstance(value, SecretStr)
+        ]
+        return excerpt(redact(text, *keys), 500)
+
+
+def _next_wait(attempt: tenacity.RetryCallState) -> float:
+    """A provider that keeps asking for short waits gets longer ones. One that asks for none gets none."""
+    asked = _fault_of(attempt).retry_after
+    return 0 if asked == 0 else max(asked or 0, _BACKOFF(attempt))
+
+
+def _gives_up(attempt: tenacity.RetryCallState) -> bool:
+    return (
+        attempt.attempt_number >= ATTEMPTS[_fault_of(attempt).kind]
+        or attempt.upcoming_sleep > LONGEST_WAIT_SECONDS
+        or attempt.idle_for + attempt.upcoming_sleep > ALL_WAITS_SECONDS
+    )
+
+
+def _fault_of(attempt: tenacity.RetryCallState) -> Fault:
+    fault = attempt.outcome.exception() if attempt.outcome else None
+    assert isinstance(fault, Fault)
+    return fault

@@ -1,0 +1,148 @@
+"""Which model plays which role."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from langchain_core.language_models import BaseChatModel
+
+from videoloop.errors import InputError
+from videoloop.media.video.cache import Cache
+from videoloop.memory.budget import Sizes
+from videoloop.models.chat.analyst import ChatAnalyst
+from videoloop.models.chat.client import Transport
+from videoloop.models.chat.clients import connect
+from videoloop.models.chat.orchestrator import ChatOrchestrator
+from videoloop.models.chat.policy import ChatPolicy
+from videoloop.models.chat.pricing import price
+from videoloop.models.embedded import embedded_roles, has_embedded_model
+from videoloop.models.providers import (
+    OLLAMA,
+    OPENAI,
+    PROVIDERS,
+    Servers,
+    model_name,
+    provider_named,
+    within_limits,
+)
+from videoloop.models.roles import Roles
+from videoloop.settings import LOCAL, Settings
+from videoloop.usage import Meter, Role, Spend
+from videoloop.utils.progress import Progress
+
+Model = BaseChatModel | str
+
+
+def default_model() -> str:
+    with_key = {name: row for name, row in PROVIDERS.items() if row.default_model and row.key()}
+    return next((f"{name}:{row.default_model}" for name, row in with_key.items()), LOCAL)
+
+
+def name_models(
+    settings: Settings, model: BaseChatModel | None, memory_model: BaseChatModel | None
+) -> Settings:
+    """Fills in the default model. An app's own model takes the place of a name, which is then unset."""
+    return settings.model_copy(
+        update={
+            "model": (settings.model or default_model()) if model is None else None,
+            "memory_model": settings.memory_model if memory_model is None else None,
+        }
+    )
+
+
+def choose_models(
+    settings: Settings,
+    model: BaseChatModel | None,
+    memory_model: BaseChatModel | None,
+    base_url: str | None,
+    known: Servers,
+) -> tuple[Settings, Servers]:
+    """Settings that name the models for good, and their servers, once it is clear that they can be used."""
+    if base_url and model is None and not settings.model and not settings.memory_model:
+        raise InputError("A base URL needs the name of a model on that server, as in --model openai:NAME.")
+    settings = name_models(settings, model, memory_model)
+    servers = known | servers_for(settings, base_url)
+    for name in settings.providers - servers.keys():
+        if url := provider_named(name).base_url():
+            servers[name] = url
+    for chosen in (model or settings.model, memory_model or settings.memory_model):
+        if chosen is not None:
+            _check_usable(chosen, settings, servers)
+    return settings, servers
+
+
+def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
+    if model == LOCAL:
+        if not has_embedded_model():
+            raise InputError(
+                "The embedded model is not installed. Install VideoLoop with its `local` extra "
+                '(pip install ".[local]"), or set GOOGLE_API_KEY or OPENAI_API_KEY.'
+            )
+        return
+    client = _client(model, within_limits(settings), servers)
+    if settings.max_cost and price(client, Spend()) is None:
+        raise InputError(
+            f"The price of {model_name(client)} is not known, so a cost limit cannot hold. Use --max-tokens."
+        )
+
+
+def _client(model: Model, settings: Settings, servers: Servers) -> BaseChatModel:
+    if not isinstance(model, str):
+        return model
+    return connect(model, servers, settings.timeout, settings.thinking, settings.context_tokens)
+
+
+def servers_for(settings: Settings, base_url: str | None) -> Servers:
+    """A base URL is one provider's, so that no other's key goes there. Of two, the self-hosted one has it."""
+    if not base_url:
+        return {}
+    named = settings.providers
+    owners = named & {OPENAI} or named & {OLLAMA} or named
+    if len(owners) > 1:
+        raise InputError(
+            f"The base URL could be {' or '.join(sorted(owners))}'s, and the other's key must not go there. "
+            "Give it in that provider's own variable instead, such as ANTHROPIC_BASE_URL."
+        )
+    return dict.fromkeys(owners, base_url)
+
+
+@dataclass(frozen=True)
+class Casting:
+    settings: Settings
+    servers: Servers
+    meter: Meter
+    progress: Progress
+    notify: Callable[[str], None]
+    before_request: Callable[[], None]
+    raise_if_stopped: Callable[[], None]
+
+    def roles(self, model: BaseChatModel | None, memory_model: BaseChatModel | None, cache: Cache) -> Roles:
+        main = model or self.settings.model
+        if main is None:
+            raise InputError("This run uses an app's own model. Pass it again as model=.")
+        roles = self._played_by(main, cache)
+        if (for_memory := memory_model or self.settings.memory_model) is None:
+            return roles
+        return Roles(roles.policy, roles.analyst, self._played_by(for_memory, cache).orchestrator)
+
+    def _played_by(self, model: Model, cache: Cache) -> Roles:
+        settings = self.settings
+        if model == LOCAL:
+            return embedded_roles(self.meter, cache, self.progress)
+        model = _client(model, settings, self.servers)
+        return Roles(
+            ChatPolicy(self._transport(model, "policy"), settings),
+            ChatAnalyst(self._transport(model, "analyst"), Sizes.of(settings)),
+            ChatOrchestrator(self._transport(model, "orchestrator"), settings),
+        )
+
+    def _transport(self, model: BaseChatModel, role: Role) -> Transport:
+        meter = functools.partial(self.meter, role)
+        return Transport(
+            model,
+            self.settings.force_tool_choice,
+            meter,
+            self.notify,
+            self.before_request,
+            self.raise_if_stopped,
+        )

@@ -1,0 +1,81 @@
+"""Holding an action until a person has replied. `act` does it, so a pause never repeats a model call."""
+
+import hashlib
+from pathlib import Path
+
+from langgraph.types import interrupt
+
+from videoloop.nodes.context import Session
+from videoloop.state import State
+from videoloop.steering import Pause, Reply
+from videoloop.tools.base import Observation
+from videoloop.utils.files import write_atomically
+from videoloop.utils.text import excerpt, one_line
+
+HOW_TO_REPLY = 'Resume with "approve" or "refuse". Any other text is a hint, and refuses too.'
+
+
+class Refused(Exception):
+    """A person did not let the action go ahead."""
+
+    def __init__(self, pause: Pause, hint: str | None) -> None:
+        super().__init__(pause, hint)
+        self.pause = pause
+        self.hint = hint
+
+    def observation(self) -> Observation:
+        pause = self.pause
+        refusal = "did not let this code run" if pause.before == "execute" else "did not accept this answer"
+        advice = f"Their hint: {self.hint}" if self.hint else "They gave no reason. Try another way."
+        subject = excerpt(one_line(pause.answer or pause.thought or pause.code or ""), 100)
+        return Observation(
+            text=f"The person who asked {refusal}. {advice}",
+            summary=f"{pause.before} refused by the person who asked: {subject}",
+        )
+
+    def remembered(self, state: State) -> State:
+        """What must outlast the window."""
+        pause, update = self.pause, State()
+        if self.hint:
+            hint = f"At step {pause.step}, refusing {'code' if pause.code else 'an answer'}: {self.hint}"
+            update["hints"] = [*state.get("hints", []), hint]
+        if pause.code:
+            update["refused_code"] = [*state.get("refused_code", []), _digest(pause.code)]
+        return update
+
+
+def await_approval(pause: Pause, state: State, session: Session) -> None:
+    """Returns if the action may go ahead. LangGraph runs the node again with the reply."""
+    settings, run = session.settings, session.run
+    wanted = settings.pause_before_execute if pause.before == "execute" else settings.pause_before_answer
+    # A resume can turn pausing off, which must free neither a held action nor code that was refused.
+    held = run.path / "pauses" / f"{session.tally.task}.json"
+    refused_before = pause.code is not None and _digest(pause.code) in state.get("refused_code", [])
+    if not (wanted or refused_before or held.exists()):
+        return
+
+    run.save(session.status().model_copy(update={"pause": pause}))
+    reply = _reply_to(pause, held)
+    run.save(session.status())
+    if not reply.approve:
+        raise Refused(pause, reply.hint)
+
+
+def _reply_to(pause: Pause, held: Path) -> Reply:
+    """A reply that is there before its pause was shown is meant for something else, and is passed over.
+
+    LangGraph keeps a parent graph's last reply, and offers it again when that graph is resumed. The first
+    `interrupt` normally raises, and is skipped on the way back. If it returns instead, it has used up such a
+    reply, and must do so on every later pass, since LangGraph pairs replies with calls by their order.
+    """
+    shown = {"prompt": pause.prompt, **pause.model_dump(exclude_none=True), "how_to_reply": HOW_TO_REPLY}
+    is_new, had_stale_reply = not held.exists(), held.with_suffix(".stale")
+    write_atomically(held, pause.model_dump_json(indent=1))
+    if is_new or had_stale_reply.exists():
+        interrupt(shown, response_schema=Reply)
+        had_stale_reply.touch()
+    return interrupt(shown, response_schema=Reply)
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(code.strip().encode(errors="replace")).hexdigest()

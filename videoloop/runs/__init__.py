@@ -1,0 +1,1 @@
+"""Stored runs: their folders, how one is created, and what the app that owns them allows."""

@@ -1,0 +1,67 @@
+"""The run that a follow-up question builds on. It is only read, and not even locked."""
+
+from dataclasses import dataclass
+
+from videoloop.errors import InputError
+from videoloop.media.video.info import Video
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.filesystem import Filesystem
+from videoloop.memory.inheritance import Bequest
+from videoloop.result import Exchange
+from videoloop.runs.config import Host
+from videoloop.runs.store import Run, RunRecord, RunStatus
+from videoloop.settings import Settings
+
+SOURCE_OF_WORDS = {"language", "subtitle_track", "audio_track"}
+
+
+@dataclass(frozen=True)
+class Earlier:
+    run: Run
+    record: RunRecord
+    status: RunStatus
+
+    @classmethod
+    def open(cls, run_id: str, settings: Settings, host: Host, reached: RunStatus | None = None) -> "Earlier":
+        """`reached` is where a thread's own branch got to, which need not be the run's latest."""
+        run = host.permitted_run(run_id)
+        record, status = run.record(), reached or run.status()
+        if not settings.has_orchestrator:
+            raise InputError(f"A follow-up starts from memory, and {settings.mode} mode has none.")
+        if not record.settings.has_orchestrator:
+            raise InputError(
+                f"Run {run.id} was in {record.settings.mode} mode, which keeps no memory to follow up on."
+            )
+        if not status.steps:
+            raise InputError(f"Run {run.id} has taken no step, so there is nothing to follow up on.")
+        return cls(run, record, status)
+
+    @property
+    def filesystem(self) -> Filesystem:
+        return Filesystem(self.run.path, self.status.artifacts)
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        record, result = self.record, self.status.result
+        answer = result.answer if result else None
+        last = Exchange(run_id=self.run.id, question=record.question, options=record.options, answer=answer)
+        return [*record.earlier, last]
+
+    def check_video(self, video: Video) -> None:
+        if video.fingerprint != self.record.fingerprint:
+            raise InputError(
+                f"Run {self.run.id} was about a different video. A follow-up needs the same content."
+            )
+
+    def with_its_words(self, settings: Settings) -> Settings:
+        """The language and tracks stay as they were, unless others are named."""
+        unnamed = {name for name in SOURCE_OF_WORDS if getattr(settings, name) is None}
+        return settings.model_copy(update=self.record.settings.model_dump(include=unnamed))
+
+    def hears_as(self, settings: Settings) -> bool:
+        return all(getattr(settings, name) == getattr(self.record.settings, name) for name in SOURCE_OF_WORDS)
+
+    def bequest(self, same_words: bool) -> Bequest:
+        """Having read one transcript says nothing of another."""
+        coverage = self.status.coverage if same_words else Coverage(frames=self.status.coverage.frames)
+        return Bequest(self.filesystem, len(self.exchanges), coverage)

@@ -1,0 +1,85 @@
+"""A question about a video, checked before anything is spent on it."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from videoloop.errors import InputError, explain
+from videoloop.utils.text import one_line, well_formed
+
+MAX_QUESTION_CHARACTERS = 50_000
+MAX_IMAGES = 16
+
+FileName = Annotated[
+    str, BeforeValidator(lambda given: os.fspath(given) if isinstance(given, os.PathLike) else given)
+]
+
+
+class Request(BaseModel):
+    """A question about a video."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    video: FileName
+    """Path of the video or audio file, or its URL where the server allows one."""
+    question: str
+    """What you want to know."""
+    options: list[str] = []
+    """Choices, for a multiple-choice question."""
+    subtitles: FileName | None = None
+    """Path of a subtitle file. Unset: a sidecar, an embedded track, or speech recognition."""
+    images: list[FileName] = Field(default=[], max_length=MAX_IMAGES)
+    """Paths of JPEG or PNG images that belong to the question."""
+    follow: StrictBool | str = False
+    """true, to start from the memory of this thread's last question; or the id of an earlier run."""
+
+    @classmethod
+    def checked(cls, fields: Mapping[str, object]) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    @field_validator("options", "images", mode="before")
+    @classmethod
+    def _blank_is_empty(cls, given: Any) -> Any:
+        return given or []
+
+    @field_validator("follow", mode="before")
+    @classmethod
+    def _as_a_form_sends_it(cls, given: Any) -> Any:
+        """A text box sends words."""
+        if not isinstance(given, str | bool | None):
+            raise ValueError("Give a run's id, such as result.run_id.")
+        return {"true": True, "false": False}.get(str(given).strip().lower(), given or False)
+
+    @field_validator("options")
+    @classmethod
+    def _on_one_line(cls, options: list[str]) -> list[str]:
+        """Nothing else changes: `A. Red` is pasted with its letter, but `A. Lincoln` is a name."""
+        return [one_line(option) for option in options]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.question = self.question.replace("\0", "")
+        self.options = [option.replace("\0", "") for option in self.options]
+        if not self.question.strip():
+            raise ValueError("The question is empty.")
+        if well_formed([self.question, *self.options]) != [self.question, *self.options]:
+            raise ValueError("The question or an option is not valid UTF-8 text.")
+        if not all(self.options):
+            raise ValueError("An option is empty.")
+        if len(self.question) + sum(map(len, self.options)) > MAX_QUESTION_CHARACTERS:
+            raise ValueError(f"The question and its options are over {MAX_QUESTION_CHARACTERS:,} characters.")
+        return self

@@ -1,0 +1,67 @@
+"""A stored run's video and words, opened again."""
+
+import functools
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from videoloop.errors import InputError
+from videoloop.media.speech.recognise import Speech
+from videoloop.media.transcript import SubtitleTranscript
+from videoloop.media.video.cache import fingerprint
+from videoloop.media.video.info import Video
+from videoloop.media.video.probe import open_video
+from videoloop.memory.filesystem import INPUTS, Filesystem
+from videoloop.runs.store import Home, RunRecord
+from videoloop.settings import LOCAL, LOCAL_WHISPER, Settings
+from videoloop.utils.files import read_file
+from videoloop.utils.progress import Progress, silent
+
+SUBTITLES = "subtitles.json"
+STORED_SUBTITLES = TypeAdapter(SubtitleTranscript | None)
+# How many runs one process can serve at once before it has to reopen things for every node.
+KEPT_OPEN = 64
+
+
+def reopen_video(record: RunRecord, home: Home) -> Video:
+    if not record.video.is_file():
+        place = f"its URL, {record.url}" if record.url else "its new path"
+        raise InputError(f"The video is no longer at {record.video}. Resume with --video and {place}.")
+    if fingerprint(record.video, home.cache) != record.fingerprint:
+        raise InputError(
+            f"{record.video} is not the video that this run started on: its content has changed. "
+            "Resume with --video and the original's path, or ask again."
+        )
+    return _probed(record.video, home.cache, record.fingerprint)
+
+
+def stored_subtitles(record: RunRecord, filesystem: Filesystem) -> SubtitleTranscript | None:
+    return _parsed(filesystem.locate(f"{INPUTS}/{SUBTITLES}"), record.created)
+
+
+def speech_of(video: Video, settings: Settings, home: Home, progress: Progress = silent) -> Speech | None:
+    if not video.audio:
+        return None
+    is_local = (settings.model, settings.whisper_model) == (LOCAL, "auto")
+    model = LOCAL_WHISPER if is_local else settings.whisper_model
+    return Speech(
+        video,
+        model=model,
+        language=settings.language,
+        track=settings.audio_track,
+        models_cache=home.cache / "models",
+        progress=progress,
+    )
+
+
+@functools.lru_cache(maxsize=KEPT_OPEN)
+def _probed(path: Path, cache_root: Path, content: str) -> Video:
+    """Opening a long file takes tens of milliseconds, and most nodes need its facts."""
+    return open_video(path, cache_root)
+
+
+@functools.lru_cache(maxsize=KEPT_OPEN)
+def _parsed(path: Path, created: datetime) -> SubtitleTranscript | None:
+    """Takes `created` because a removed run's id can be used again."""
+    return read_file(path, STORED_SUBTITLES.validate_json)

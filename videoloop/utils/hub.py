@@ -1,0 +1,86 @@
+"""Weights from Hugging Face, fetched once."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from videoloop.errors import VideoLoopError
+from videoloop.utils.progress import Progress, silent
+
+
+def download(
+    repository: str, files: Sequence[str], otherwise: str, progress: Progress = silent, *, again: bool = False
+) -> list[Path]:
+    """A file on disk is fetched only with `again`. `otherwise` says how to do without the files."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = {} if again else {file: try_to_load_from_cache(repository, file) for file in files}
+    paths = {file: path for file, path in cached.items() if isinstance(path, str)}
+    if lacking := [file for file in files if file not in paths]:
+        meter = _Meter(f"Downloading {repository}", progress)
+        try:
+            meter.reach(0)
+            sizes = [hf_hub_download(repository, file, dry_run=True).file_size or 0 for file in lacking]
+            meter.total = sum(sizes)
+            for index, file in enumerate(lacking):
+                bar = _bar(meter.reach, before=sum(sizes[:index]))
+                paths[file] = hf_hub_download(repository, file, force_download=again, tqdm_class=bar)
+            meter.reach(meter.total)
+        except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
+            if error is meter.stopped_by:
+                raise
+            raise VideoLoopError(
+                f"Cannot download {repository} from Hugging Face ({type(error).__name__}). "
+                "Check the connection and the disk "
+                f"and run `hf download {repository} {' '.join(files)}`, or {otherwise}."
+            ) from error
+    return [Path(paths[file]) for file in files]
+
+
+def is_readable(source: Path) -> bool:
+    """Whether a JSON or safetensors file is whole."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        if source.suffix == ".json":
+            return bool(json.loads(source.read_bytes()))
+        with safe_open(source, framework="numpy"):
+            return True
+    except (ValueError, SafetensorError):
+        return False
+
+
+class _Meter:
+    """Reports each whole percent once. The hub may count the same bytes twice, or start a file again."""
+
+    def __init__(self, activity: str, progress: Progress) -> None:
+        self.total = 0
+        self.stopped_by: Exception | None = None
+        """What the listener raised, which is no fault of the download."""
+        self._activity, self._progress = activity, progress
+        self._percent = -1
+
+    def reach(self, done: float) -> None:
+        if (percent := min(int(100 * done / max(self.total, 1)), 100)) > self._percent:
+            self._percent = percent
+            try:
+                self._progress(self._activity, percent / 100)
+            except Exception as error:
+                self.stopped_by = error
+                raise
+
+
+def _bar(reach: Callable[[float], None], before: int) -> type[Any]:
+    """The hub reports only to a progress bar. This one draws nothing."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
+            reach(before + self.n)
+
+    return Bar
