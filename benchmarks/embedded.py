@@ -74,12 +74,12 @@ def guess_blind(cases: Sequence[Case], home: Path) -> list[bool]:
     """The same scoring of options, with no frames and no words. It also fetches all the weights."""
     from videoloop.media.speech.whisper_weights import model_folder
     from videoloop.media.video.cache import Cache
-    from videoloop.models.embedded.judge import SmallJudge
     from videoloop.models.embedded.reader import LocalReader
+    from videoloop.models.embedded.scorer import ModelScorer
     from videoloop.utils.progress import silent
 
     model_folder("base", home / "cache" / "models")
-    judge = SmallJudge(LocalReader(lambda spend: None, Cache(home / "blind"), silent), silent)
+    judge = ModelScorer(LocalReader(lambda spend: None, Cache(home / "blind"), silent), silent)
     judge.weigh("Ready?", ["Yes", "No"], None)
     return [
         max(zip(judge.weigh(case.question, case.options, None), case.options, strict=True))[1] == case.answer

@@ -24,7 +24,7 @@ def test_the_demo_finds_its_sign_and_writes_a_report(tmp_path, monkeypatch):
         captions=lambda frames: ["A picture."] * len(frames),
         lettering=lambda frame: "",
     )
-    monkeypatch.setattr("videoloop.models.embedded.SmallJudge", lambda *_: eyes)
+    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: eyes)
     monkeypatch.chdir(tmp_path)
     ran = CliRunner().invoke(main, ["demo", "--json"], catch_exceptions=False)
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from videoloop.media.video.cache import Cache
 from videoloop.models.embedded import reader
-from videoloop.models.embedded.judge import SmallJudge
+from videoloop.models.embedded.scorer import ModelScorer
 from videoloop.utils.progress import silent
 
 
@@ -41,5 +41,5 @@ def test_the_model_is_given_a_frames_text_beside_the_frame():
     echo = SimpleNamespace(
         lettering=lambda jpeg: "Costs\n392", reply=lambda prompt, jpegs: f"{jpegs} {prompt}"
     )
-    sent = SmallJudge(echo, silent).reply("How much?", b"frame", [b"picture"])
+    sent = ModelScorer(echo, silent).reply("How much?", b"frame", [b"picture"])
     assert sent.startswith("[b'picture', b'frame'] Text in the image: \"Costs 392\" How much?")

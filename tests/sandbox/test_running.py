@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from videoloop.errors import VideoLoopError
-from videoloop.sandbox import Job, Outcome
+from videoloop.sandbox import Job, JobResult
 from videoloop.sandbox.unsandboxed import Unsandboxed
 
 
@@ -21,9 +21,9 @@ def test_output_is_in_order_and_a_traceback_shows_the_line(sandbox, job):
     [
         (
             "import os, sys; os.write(1, b'\\xff' + sys.stdin.buffer.read()); sys.exit(3)",
-            Outcome("\ufffd", 3),
+            JobResult("\ufffd", 3),
         ),
-        ("import os; os.abort()", Outcome("", 134)),
+        ("import os; os.abort()", JobResult("", 134)),
     ],
     ids=["bytes", "crash"],
 )
@@ -48,7 +48,7 @@ def test_video_work(isolating, job, workspace):
         asyncio.run(asyncio.sleep(0))
         print(numpy.asarray(Image.open("kept/copy.png")).mean(axis=(0, 1)).argmax())
     """
-    assert isolating.run(job(code)) == Outcome("0\n", 0)
+    assert isolating.run(job(code)) == JobResult("0\n", 0)
     assert (workspace / "kept" / "copy.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -61,7 +61,7 @@ def test_a_pool_of_processes(sandbox, job):
             with multiprocessing.Pool(2) as pool:
                 print(pool.map(abs, [-1, -2]))
     """
-    assert sandbox.run(job(code)) == Outcome("[1, 2]\n", 0)
+    assert sandbox.run(job(code)) == JobResult("[1, 2]\n", 0)
 
 
 def test_paths_work_as_given(isolating, tmp_path):
@@ -75,7 +75,7 @@ def test_paths_work_as_given(isolating, tmp_path):
     (tmp_path / "latest.mp4").symlink_to(alias / "talk.mp4")
     readable = (tmp_path / "latest.mp4", alias / "artifacts")
     code = f"print(open({str(readable[0])!r}).read(), open({str(readable[1] / 'linked')!r}).read())"
-    assert isolating.run(Job(code, alias / "work", readable)) == Outcome("video video\n", 0)
+    assert isolating.run(Job(code, alias / "work", readable)) == JobResult("video video\n", 0)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can open another user's private file")
@@ -90,7 +90,7 @@ def test_root_can_use_a_video_that_belongs_to_someone_else(isolating, job, tmp_p
 def test_a_module_left_in_the_workspace_can_be_imported_by_the_job_alone(sandbox, job, workspace):
     (workspace / "helper.py").write_text("value = 7")
     (workspace / "select.py").write_text("raise SystemExit('imported by the sandbox itself')")
-    assert sandbox.run(job("import helper; print(helper.value)")) == Outcome("7\n", 0)
+    assert sandbox.run(job("import helper; print(helper.value)")) == JobResult("7\n", 0)
 
 
 def test_jobs_run_side_by_side_from_threads(sandbox, tmp_path):

@@ -3,26 +3,26 @@
 from support.videos import read_time
 
 
-class FilmedJudge:
-    """Turns each frame into what `film` shows at the time drawn in it, and asks the film's own judge."""
+class FilmedScorer:
+    """Turns each frame into what `film` shows at the time drawn in it, and asks the film's own scorer."""
 
     def __init__(self, film):
         self.film = film
 
     def match(self, materials, targets):
-        return self.film.judge.match(list(map(self._described, materials)), targets)
+        return self.film.scorer.match(list(map(self._described, materials)), targets)
 
     def weigh(self, question, options, material, pictures=()):
-        return self.film.judge.weigh(question, options, self._described(material))
+        return self.film.scorer.weigh(question, options, self._described(material))
 
     def reply(self, question, material, pictures=()):
-        return self.film.judge.reply(question, self._described(material))
+        return self.film.scorer.reply(question, self._described(material))
 
     def captions(self, jpegs):
-        return self.film.judge.captions(list(map(self._described, jpegs)))
+        return self.film.scorer.captions(list(map(self._described, jpegs)))
 
     def lettering(self, jpeg):
-        return self.film.judge.lettering(self._described(jpeg))
+        return self.film.scorer.lettering(self._described(jpeg))
 
     def _described(self, material):
         return self.film.shown(read_time(material)).encode() if isinstance(material, bytes) else material

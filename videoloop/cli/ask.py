@@ -8,7 +8,7 @@ import click
 from videoloop.cli import flags
 
 if TYPE_CHECKING:
-    from videoloop.cli.terminal import Sitting
+    from videoloop.cli.terminal import TerminalRun
 
 DEMO_REPORT = "videoloop-demo.html"
 
@@ -41,8 +41,8 @@ def ask(run_id: str | None, **given: Any) -> None:
     from videoloop.runs.request import Request
 
     request = Request.checked({name: given.pop(name) for name in Request.model_fields})
-    sitting, settings = _take_sitting(given), flags.settings_from(given)
-    sitting.run(lambda runner: runner.start(request, settings, run_id))
+    terminal, settings = _take_terminal(given), flags.settings_from(given)
+    terminal.run(lambda runner: runner.start(request, settings, run_id))
 
 
 @click.command()
@@ -71,8 +71,8 @@ def resume(
     if approve and (refuse or hint is not None):
         raise click.UsageError("--approve cannot go with --refuse or --hint.")
     reply = Reply.of(approve if approve or refuse else None, hint)
-    sitting, overrides = _take_sitting(given), flags.settings_from(given)
-    sitting.run(lambda runner: runner.resume(run_id, overrides, video, reply, step))
+    terminal, overrides = _take_terminal(given), flags.settings_from(given)
+    terminal.run(lambda runner: runner.resume(run_id, overrides, video, reply, step))
 
 
 @click.command()
@@ -81,16 +81,16 @@ def resume(
 def demo(report: str, as_json: bool) -> None:
     """Make a video, ask the embedded model about it, and write a report. Needs no key."""
     from videoloop.cli.demo import EXPECTED, demo_request
-    from videoloop.cli.terminal import Sitting
+    from videoloop.cli.terminal import TerminalRun
     from videoloop.settings import LOCAL, Settings
 
     settings = Settings(model=LOCAL)
-    Sitting(as_json, report).run(lambda runner: runner.start(demo_request(runner.host), settings, None))
+    TerminalRun(as_json, report).run(lambda runner: runner.start(demo_request(runner.host), settings, None))
     click.echo(EXPECTED, err=True)
 
 
-def _take_sitting(given: dict[str, Any]) -> "Sitting":
+def _take_terminal(given: dict[str, Any]) -> "TerminalRun":
     """Leaves in `given` the flags that are settings."""
-    from videoloop.cli.terminal import Sitting
+    from videoloop.cli.terminal import TerminalRun
 
-    return Sitting(**{field.name: given.pop(field.name) for field in fields(Sitting)})
+    return TerminalRun(**{field.name: given.pop(field.name) for field in fields(TerminalRun)})

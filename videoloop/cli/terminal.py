@@ -24,7 +24,7 @@ Work = Callable[[Runner], Result]
 
 
 @dataclass(frozen=True)
-class Sitting:
+class TerminalRun:
     as_json: bool
     report: str | None
     base_url: str | None = None

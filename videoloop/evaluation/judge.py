@@ -12,23 +12,23 @@ from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import Cache
 from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer
-from videoloop.models.chat.client import Blocked, Transport
+from videoloop.models.chat.client import Blocked, ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
 from videoloop.models.embedded import embedded_roles
 from videoloop.models.providers import Servers
-from videoloop.models.roles import Image, Policy, Question, Situation
-from videoloop.nodes.context import Session
+from videoloop.models.roles import Image, Policy, PolicyInput, Question
+from videoloop.nodes.context import NodeContext
 from videoloop.nodes.observe import situation
 from videoloop.runs.config import Host
 from videoloop.runs.create import QUESTION_IMAGE_SIDE
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
-from videoloop.runs.tracker import Tally
+from videoloop.runs.tracker import UsageTracker
 from videoloop.settings import LOCAL
 from videoloop.state import State
 from videoloop.tools.answer import judge
-from videoloop.tools.base import Unworkable
+from videoloop.tools.base import ToolError
 from videoloop.usage import Spend, Usage
 from videoloop.utils.files import DamagedFile
 from videoloop.utils.progress import silent
@@ -42,14 +42,14 @@ class Judge:
     meter: Callable[[Spend], None]
     thinking: str | None = None
 
-    def answer(self, context: Situation) -> Reply:
+    def answer(self, context: PolicyInput) -> Reply:
         try:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
             return Reply.model_validate(
                 judge(action, context.question.given_options, Coverage(), context.duration)
             )
-        except (Blocked, Unworkable):
+        except (Blocked, ToolError):
             return Reply()
 
     def grade(self, question: str, expected: str, given: str) -> bool:
@@ -65,7 +65,7 @@ class Judge:
         settings, ledger = self.batch.plan.settings, self.batch.ledger
         model = connect(self.spec, self.servers, settings.timeout, self.thinking, settings.context_tokens)
         return ChatJudge(
-            Transport(
+            ChatClient(
                 model,
                 settings.force_tool_choice,
                 self.meter,
@@ -76,7 +76,7 @@ class Judge:
         )
 
 
-def frozen_contexts(run: Run, host: Host) -> Iterator[Situation]:
+def frozen_contexts(run: Run, host: Host) -> Iterator[PolicyInput]:
     """What the policy decided from after 0, 1, 2… steps, without its frames. Its answer is in none."""
     states: dict[int, State] = {}
     with run.locked(), open_checkpoints(run.path) as checkpoints:
@@ -87,13 +87,13 @@ def frozen_contexts(run: Run, host: Host) -> Iterator[Situation]:
         raise DamagedFile.at(run.path / CHECKPOINTS, "it holds no checkpoint")
     settings = run.record().settings
     for _, state in sorted(states.items()):
-        session = Session(host, run, state, settings, Tally(run.path, "judge", Usage()))
-        yield replace(situation(state, session), frames=[], tools=["answer"], notice="", shots=None)
+        context = NodeContext(host, run, state, settings, UsageTracker(run.path, "judge", Usage()))
+        yield replace(situation(state, context), frames=[], tools=["answer"], notice="", shots=None)
 
 
-def no_context(request: Request, host: Host) -> Situation:
+def no_context(request: Request, host: Host) -> PolicyInput:
     """The question alone."""
-    return Situation(
+    return PolicyInput(
         question=Question(request.question, request.options, _images(request.images, host)),
         duration=0,
         has_picture=False,

@@ -1,4 +1,4 @@
-"""What surrounds every node: its run's lock, its settings, its tally, and a plain error."""
+"""What surrounds every node: its run's lock, its settings, its tracker, and a plain error."""
 
 import contextlib
 import contextvars
@@ -11,17 +11,17 @@ from langgraph.runtime import Runtime, get_runtime
 
 from videoloop.errors import InputError, RunFailed, VideoLoopError
 from videoloop.events import Event
-from videoloop.nodes.context import Session
+from videoloop.nodes.context import NodeContext
 from videoloop.runs.config import Host
 from videoloop.runs.store import Run
-from videoloop.runs.tracker import Tally
+from videoloop.runs.tracker import UsageTracker
 from videoloop.settings import Settings
 from videoloop.state import State
 from videoloop.usage import Usage
 from videoloop.utils.text import well_formed
 from videoloop.utils.threads import on_own_thread
 
-Node = Callable[[State, Session], State]
+Node = Callable[[State, NodeContext], State]
 
 
 GraphNode = Runnable[State, State]
@@ -44,17 +44,17 @@ def hosted(node: Node, host: Host) -> GraphNode:
         settings = Settings(**state["settings"]).overridden_by(_given_settings(runtime))
         with _held(run, host):
             task = runtime.execution_info.task_id if runtime.execution_info else ""
-            tally = Tally(run.path, task, Usage(**state["usage"]))
+            tracker = UsageTracker(run.path, task, Usage(**state["usage"]))
             try:
-                update = node(state, Session(_streaming(host, runtime), run, state, settings, tally))
+                update = node(state, NodeContext(_streaming(host, runtime), run, state, settings, tracker))
             except BaseException:
                 with contextlib.suppress(OSError):
-                    tally.save()
-                    run.save(run.status().model_copy(update={"usage": tally.usage}))
+                    tracker.save()
+                    run.save(run.status().model_copy(update={"usage": tracker.usage}))
                 raise
         if (stored := settings.model_dump()) != state["settings"]:
             update["settings"] = stored
-        return {"usage": tally.usage.model_dump(), **update}
+        return {"usage": tracker.usage.model_dump(), **update}
 
     return _runnable(run_node, node.__name__)
 

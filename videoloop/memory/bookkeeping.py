@@ -13,7 +13,7 @@ STEPS_LOGGED = 50
 NOTICEABLE_SECONDS = 0.1
 
 
-def keep_books(
+def update_system_entries(
     memory: Memory, video: Video, words_source: str | None, coverage: Coverage, record: Record | None = None
 ) -> Memory:
     memory = memory.editable_copy()

@@ -12,7 +12,7 @@ UNLIMITED = 10**9
 
 
 @dataclass(frozen=True)
-class Sizes:
+class ContextBudget:
     memory_tokens: int
     window_steps: int
     window_tokens: int
@@ -23,7 +23,7 @@ class Sizes:
     other_images: int
 
     @classmethod
-    def of(cls, settings: Settings) -> "Sizes":
+    def of(cls, settings: Settings) -> "ContextBudget":
         """A small context is shared equally by memory, the window, a page, retrieval and images."""
         share = (settings.context_tokens - FIXED_TOKENS) // 5 if settings.context_tokens else UNLIMITED
         images = settings.max_images or UNLIMITED

@@ -54,7 +54,7 @@ def carried_over(entry: Entry, number: int) -> Entry:
 
 
 @dataclass(frozen=True)
-class Bequest:
+class PreviousRunFiles:
     """An earlier run's files, which are only read."""
 
     filesystem: Filesystem

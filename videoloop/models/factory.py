@@ -8,9 +8,9 @@ from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache
-from videoloop.memory.budget import Sizes
+from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.analyst import ChatAnalyst
-from videoloop.models.chat.client import Transport
+from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
@@ -107,7 +107,7 @@ def servers_for(settings: Settings, base_url: str | None) -> Servers:
 
 
 @dataclass(frozen=True)
-class Casting:
+class ModelFactory:
     settings: Settings
     servers: Servers
     meter: Meter
@@ -131,14 +131,14 @@ class Casting:
             return embedded_roles(self.meter, cache, self.progress)
         model = _client(model, settings, self.servers)
         return Roles(
-            ChatPolicy(self._transport(model, "policy"), settings),
-            ChatAnalyst(self._transport(model, "analyst"), Sizes.of(settings)),
-            ChatOrchestrator(self._transport(model, "orchestrator"), settings),
+            ChatPolicy(self._chat_client(model, "policy"), settings),
+            ChatAnalyst(self._chat_client(model, "analyst"), ContextBudget.of(settings)),
+            ChatOrchestrator(self._chat_client(model, "orchestrator"), settings),
         )
 
-    def _transport(self, model: BaseChatModel, role: Role) -> Transport:
+    def _chat_client(self, model: BaseChatModel, role: Role) -> ChatClient:
         meter = functools.partial(self.meter, role)
-        return Transport(
+        return ChatClient(
             model,
             self.settings.force_tool_choice,
             meter,

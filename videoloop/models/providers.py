@@ -33,7 +33,7 @@ class Connection:
 
 
 def _usual(to: Connection) -> Options:
-    """The client's own retries are off, because `Transport` has the only ones."""
+    """The client's own retries are off, because `ChatClient` has the only ones."""
     return {
         "api_key": to.key,
         "base_url": to.base_url,

@@ -61,7 +61,7 @@ def lettered(choice: str | None, answer: str) -> str:
 
 
 @dataclass(frozen=True)
-class Situation:
+class PolicyInput:
     """What the policy decides from."""
 
     question: Question
@@ -87,7 +87,7 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Look:
+class AnalystInput:
     """What the analyst is asked."""
 
     question: str
@@ -115,7 +115,7 @@ class Archive(Protocol):
 
 
 @dataclass(frozen=True)
-class Revision:
+class OrchestratorInput:
     """What the orchestrator edits memory from."""
 
     question: Question
@@ -135,15 +135,15 @@ class Revision:
 
 
 class Policy(Protocol):
-    def decide(self, situation: Situation) -> Action: ...
+    def decide(self, situation: PolicyInput) -> Action: ...
 
 
 class Analyst(Protocol):
-    def describe(self, look: Look) -> Analysis: ...
+    def describe(self, look: AnalystInput) -> Analysis: ...
 
 
 class Orchestrator(Protocol):
-    def revise(self, revision: Revision) -> Sequence[object]:
+    def revise(self, revision: OrchestratorInput) -> Sequence[object]:
         """Edits, as `Edit` objects or as unchecked JSON."""
         ...
 

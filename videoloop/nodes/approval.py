@@ -5,7 +5,7 @@ from pathlib import Path
 
 from langgraph.types import interrupt
 
-from videoloop.nodes.context import Session
+from videoloop.nodes.context import NodeContext
 from videoloop.state import State
 from videoloop.steering import Pause, Reply
 from videoloop.tools.base import Observation
@@ -44,19 +44,19 @@ class Refused(Exception):
         return update
 
 
-def await_approval(pause: Pause, state: State, session: Session) -> None:
+def await_approval(pause: Pause, state: State, context: NodeContext) -> None:
     """Returns if the action may go ahead. LangGraph runs the node again with the reply."""
-    settings, run = session.settings, session.run
+    settings, run = context.settings, context.run
     wanted = settings.pause_before_execute if pause.before == "execute" else settings.pause_before_answer
     # A resume can turn pausing off, which must free neither a held action nor code that was refused.
-    held = run.path / "pauses" / f"{session.tally.task}.json"
+    held = run.path / "pauses" / f"{context.tracker.task}.json"
     refused_before = pause.code is not None and _digest(pause.code) in state.get("refused_code", [])
     if not (wanted or refused_before or held.exists()):
         return
 
-    run.save(session.status().model_copy(update={"pause": pause}))
+    run.save(context.status().model_copy(update={"pause": pause}))
     reply = _reply_to(pause, held)
-    run.save(session.status())
+    run.save(context.status())
     if not reply.approve:
         raise Refused(pause, reply.hint)
 

@@ -2,21 +2,21 @@
 
 from videoloop.events import StepFinished
 from videoloop.memory.document import Memory
-from videoloop.nodes.context import Session
+from videoloop.nodes.context import NodeContext
 from videoloop.settings import Settings
 from videoloop.state import State
 from videoloop.usage import Usage
 
 
-def check_budget(state: State, session: Session) -> State:
-    status = session.status()
-    session.run.save(status)
+def check_budget(state: State, context: NodeContext) -> State:
+    status = context.status()
+    context.run.save(status)
     summary = state["manifest"]["records"][-1]["summary"]
-    session.host.listen(StepFinished(status.steps, summary, Memory(**state["memory"]).tokens(), status.usage))
+    context.host.listen(StepFinished(status.steps, summary, Memory(**state["memory"]).tokens(), status.usage))
 
     shares = {
-        "step": status.steps / session.settings.max_steps,
-        **shares_spent(status.usage, session.settings),
+        "step": status.steps / context.settings.max_steps,
+        **shares_spent(status.usage, context.settings),
     }
     reached = [name for name, share in shares.items() if share >= 1]
     return {"limit_reached": f"The {reached[0]} limit is reached." if reached else None}

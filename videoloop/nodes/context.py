@@ -11,33 +11,33 @@ from langgraph.runtime import get_runtime
 from videoloop.events import Notice
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
-from videoloop.memory.budget import Sizes
+from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
-from videoloop.models.factory import Casting, servers_for
+from videoloop.models.factory import ModelFactory, servers_for
 from videoloop.models.providers import within_limits
 from videoloop.models.roles import Image, Question, Roles
 from videoloop.runs.config import Host
 from videoloop.runs.sources import KEPT_OPEN, reopen_video, speech_of, stored_subtitles
 from videoloop.runs.store import Run, RunStatus
-from videoloop.runs.tracker import Tally
+from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.settings import Settings
 from videoloop.state import State
-from videoloop.tools.base import Workbench
+from videoloop.tools.base import ToolContext
 from videoloop.usage import Role, Spend
 
 
-class Session:
-    def __init__(self, host: Host, run: Run, state: State, settings: Settings, tally: Tally) -> None:
+class NodeContext:
+    def __init__(self, host: Host, run: Run, state: State, settings: Settings, tracker: UsageTracker) -> None:
         self.host = host
         self.run = run
         self.settings = within_limits(settings)
-        self.tally = tally
+        self.tracker = tracker
         self.record = run.record()
-        self.sizes = Sizes.of(self.settings)
+        self.budget = ContextBudget.of(self.settings)
         self.filesystem = Filesystem(run.path, state["artifacts"])
         self._state = state
 
@@ -74,7 +74,7 @@ class Session:
     def roles(self) -> Roles:
         self.host.permit_models(self.settings)  # A caller's context can change them in mid-run.
         servers = self.record.servers | servers_for(self.settings, self.host.base_url)
-        casting = Casting(
+        factory = ModelFactory(
             self.settings,
             servers,
             self._meter,
@@ -83,7 +83,7 @@ class Session:
             self._before_request,
             self._raise_if_stopped,
         )
-        return casting.roles(self.host.model, self.host.memory_model, self.video.cache)
+        return factory.roles(self.host.model, self.host.memory_model, self.video.cache)
 
     @cached_property
     def sandbox(self) -> Sandbox | SandboxUnavailable:
@@ -95,16 +95,16 @@ class Session:
     @cached_property
     def retrieval(self) -> Retrieval:
         index = _passage_index(self.run.path, self.record.created)
-        return Retrieval(self.filesystem, index, min(PAGE_CHARACTERS, 2 * self.sizes.page_tokens))
+        return Retrieval(self.filesystem, index, min(PAGE_CHARACTERS, 2 * self.budget.page_tokens))
 
     def window(self, *newer: Step) -> list[Step]:
         """Fitted each time it is used, since a resume can change the sizes."""
-        steps = [*(Step(**step) for step in self._state["window"]), *newer][-self.sizes.window_steps :]
-        return fit_window([step.within(self.sizes.page_tokens) for step in steps], self.sizes.window_tokens)
+        steps = [*(Step(**step) for step in self._state["window"]), *newer][-self.budget.window_steps :]
+        return fit_window([step.within(self.budget.page_tokens) for step in steps], self.budget.window_tokens)
 
-    def workbench(self, folder: Folder) -> Workbench:
+    def tool_context(self, folder: Folder) -> ToolContext:
         listing = self._state["workspace"]
-        return Workbench(
+        return ToolContext(
             question=self.question,
             video=self.video,
             transcript=self.transcript,
@@ -113,7 +113,7 @@ class Session:
             filesystem=self.filesystem,
             folder=folder,
             settings=self.settings,
-            sizes=self.sizes,
+            budget=self.budget,
             progress=self.progress,
         )
 
@@ -121,7 +121,7 @@ class Session:
         return Image(self.filesystem.read_jpeg(path), path, label, time)
 
     def status(self) -> RunStatus:
-        return status_in(self._state).model_copy(update={"usage": self.tally.usage})
+        return status_in(self._state).model_copy(update={"usage": self.tracker.usage})
 
     def progress(self, activity: str, fraction: float) -> None:
         self.host.progress(activity, fraction)
@@ -130,7 +130,7 @@ class Session:
         self.host.listen(Notice(text))
 
     def _before_request(self) -> None:
-        self.host.before_request(self.tally.has_paid)
+        self.host.before_request(self.tracker.has_paid)
 
     def _raise_if_stopped(self) -> None:
         self.host.raise_if_stopped()
@@ -138,7 +138,7 @@ class Session:
             raise GraphDrained
 
     def _meter(self, role: Role, call: Spend) -> None:
-        self.tally.add(role, call)
+        self.tracker.add(role, call)
         self.host.after_call(call)
 
 

@@ -1,7 +1,7 @@
 """prepare: give a new question a run of its own, and state that is fresh or inherited."""
 
 from videoloop.events import Started
-from videoloop.memory.bookkeeping import file_memory, keep_books
+from videoloop.memory.bookkeeping import file_memory, update_system_entries
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.eviction import evict
@@ -9,13 +9,13 @@ from videoloop.memory.filesystem import INPUTS, Filesystem
 from videoloop.memory.inheritance import INHERITANCE, Inheritance
 from videoloop.memory.manifest import Manifest
 from videoloop.models.providers import model_name
-from videoloop.nodes.context import Session, status_in
+from videoloop.nodes.context import NodeContext, status_in
 from videoloop.result import Result
 from videoloop.runs.config import Host
 from videoloop.runs.create import take_in
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
-from videoloop.runs.tracker import Tally
+from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.settings import Settings
 from videoloop.state import State
@@ -34,19 +34,19 @@ def prepare(given: State, settings: Settings, host: Host) -> State:
         state["inherited_coverage"] = inheritance.coverage.model_dump(mode="json")
         state["workspace"] = inheritance.workspace
 
-    session = Session(host, run, state, settings, Tally(run.path, "prepare", Usage()))
+    context = NodeContext(host, run, state, settings, UsageTracker(run.path, "prepare", Usage()))
     memory = inheritance.memory if inheritance else Memory()
-    memory = keep_books(memory, session.video, session.words_source, session.coverage)
-    kept = evict(memory, session.sizes.memory_tokens)
+    memory = update_system_entries(memory, context.video, context.words_source, context.coverage)
+    kept = evict(memory, context.budget.memory_tokens)
     if inheritance:
-        folder = session.filesystem.new_folder("memory", 0)
+        folder = context.filesystem.new_folder("memory", 0)
         file_memory(folder, kept, [*inheritance.left_open, *memory.lacking_in(kept)])
         state["artifacts"] += [folder.name]
     state["memory"] = kept.stored()
-    state["warnings"] = _warnings(session)
-    state["usage"] = session.tally.usage.model_dump()
+    state["warnings"] = _warnings(context)
+    state["usage"] = context.tracker.usage.model_dump()
     for warning in state["warnings"]:
-        session.notify(warning)
+        context.notify(warning)
     return state
 
 
@@ -94,10 +94,10 @@ def _fresh_state(run: Run, settings: Settings) -> State:
     )
 
 
-def _warnings(session: Session) -> list[str]:
-    warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in session.video.missing]
-    if session.transcript:
-        warnings += session.transcript.warnings
-    if isinstance(session.sandbox, SandboxUnavailable):
-        warnings.append(f"The execute tool is withheld. {session.sandbox}")
+def _warnings(context: NodeContext) -> list[str]:
+    warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in context.video.missing]
+    if context.transcript:
+        warnings += context.transcript.warnings
+    if isinstance(context.sandbox, SandboxUnavailable):
+        warnings.append(f"The execute tool is withheld. {context.sandbox}")
     return warnings

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from videoloop.memory.budget import Sizes
+from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
@@ -61,7 +61,7 @@ class Page:
         self.coverage = functools.reduce(operator.or_, (step.coverage for step in source.steps), Coverage())
         self.versions = versions(source)
         self.memory = lines_of(source.memory)
-        self.memory_cap = Sizes.of(source.record.settings).memory_tokens
+        self.memory_cap = ContextBudget.of(source.record.settings).memory_tokens
 
     @property
     def has_untimed_frames(self) -> bool:

@@ -14,7 +14,7 @@ from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import Filesystem
-from videoloop.report.steps import Inherited, Step, read_inherited, read_steps
+from videoloop.report.steps import Inherited, StepView, read_inherited, read_steps
 from videoloop.runs.sources import speech_of, stored_subtitles
 from videoloop.runs.store import Home, Run, RunRecord, RunStatus
 
@@ -53,7 +53,7 @@ class Source:
         return Filesystem(self.run.path, self.status.artifacts)
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[StepView]:
         return read_steps(self.filesystem, self.status)
 
     @cached_property

@@ -20,7 +20,7 @@ class FiledFrame:
 
 
 @dataclass
-class Step:
+class StepView:
     number: int
     tool: str
     summary: str
@@ -68,8 +68,8 @@ def read_inherited(filesystem: Filesystem) -> Inherited:
     )
 
 
-def read_steps(filesystem: Filesystem, status: RunStatus) -> list[Step]:
-    steps: list[Step] = []
+def read_steps(filesystem: Filesystem, status: RunStatus) -> list[StepView]:
+    steps: list[StepView] = []
     for folder in filesystem.folders:
         if folder.startswith("steps/"):
             steps.append(_read_step(filesystem, folder, len(steps) + 1, status))
@@ -78,18 +78,18 @@ def read_steps(filesystem: Filesystem, status: RunStatus) -> list[Step]:
     return steps
 
 
-def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStatus) -> Step:
+def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStatus) -> StepView:
     frames = _frames_in(filesystem.root / folder)
     if folder.startswith("steps/000"):  # Native mode's single pass, which no policy chose.
         page = f"{folder}/{OBSERVATION}"
         words = filesystem.read_text(page) if page in filesystem else ""
         summary = "All that the model was shown, in one pass"
-        return Step(number, "overview", summary, "", {}, words, frames, status.coverage)
+        return StepView(number, "overview", summary, "", {}, words, frames, status.coverage)
 
     observation = filesystem.read_text(f"{folder}/{OBSERVATION}")
     action = filesystem.read_action(folder)
     coverage = action.coverage or _evident_coverage(action.tool, frames, observation)
-    return Step(
+    return StepView(
         number, action.tool, action.summary, action.thought, action.arguments, observation, frames, coverage
     )
 

@@ -12,7 +12,7 @@ from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.memory.filesystem import EARLIER, INPUTS, Folder
-from videoloop.memory.inheritance import Bequest
+from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.models.factory import choose_models
 from videoloop.runs.config import Host
 from videoloop.runs.follow_up import Earlier
@@ -30,7 +30,7 @@ class Intake:
     record: RunRecord
     inputs: dict[str, bytes]
     """Copies of what came with the question, so that the run folder needs only the video."""
-    bequest: Bequest | None = None
+    previous_files: PreviousRunFiles | None = None
 
     def save(self, run: Run) -> None:
         if run.exists():
@@ -39,8 +39,8 @@ class Intake:
         try:
             for name, content in self.inputs.items():
                 Folder(run.path, INPUTS).write(name, content)
-            if self.bequest:
-                self.bequest.hand_over(run.path)
+            if self.previous_files:
+                self.previous_files.hand_over(run.path)
         except (VideoLoopError, OSError):
             _clear(run)
             raise
@@ -96,8 +96,8 @@ def take_in(
         url=public_url(request.video) if is_url(request.video) else None,
         earlier=earlier.exchanges if earlier else [],
     )
-    bequest = earlier.bequest(same_words=subtitles == read_before) if earlier else None
-    return Intake(record, {**images, SUBTITLES: subtitles}, bequest)
+    previous_files = earlier.previous_files(same_words=subtitles == read_before) if earlier else None
+    return Intake(record, {**images, SUBTITLES: subtitles}, previous_files)
 
 
 def _subtitles(request: Request, video: Video, settings: Settings, host: Host) -> bytes:

@@ -6,7 +6,7 @@ from videoloop.errors import InputError
 from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
-from videoloop.memory.inheritance import Bequest
+from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.result import Exchange
 from videoloop.runs.config import Host
 from videoloop.runs.store import Run, RunRecord, RunStatus
@@ -61,7 +61,7 @@ class Earlier:
     def hears_as(self, settings: Settings) -> bool:
         return all(getattr(settings, name) == getattr(self.record.settings, name) for name in SOURCE_OF_WORDS)
 
-    def bequest(self, same_words: bool) -> Bequest:
+    def previous_files(self, same_words: bool) -> PreviousRunFiles:
         """Having read one transcript says nothing of another."""
         coverage = self.status.coverage if same_words else Coverage(frames=self.status.coverage.frames)
-        return Bequest(self.filesystem, len(self.exchanges), coverage)
+        return PreviousRunFiles(self.filesystem, len(self.exchanges), coverage)

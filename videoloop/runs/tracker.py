@@ -16,7 +16,7 @@ class _Attempt(BaseModel):
     usage: Usage
 
 
-class Tally:
+class UsageTracker:
     """Counts one attempt at a node, on top of its checkpoint and of any earlier attempt at the same node."""
 
     def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:

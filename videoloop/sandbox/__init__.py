@@ -2,13 +2,13 @@
 
 from videoloop.sandbox.base import Sandbox
 from videoloop.sandbox.discovery import SandboxUnavailable, find_sandbox
-from videoloop.sandbox.job import Job, Limits, Outcome
+from videoloop.sandbox.job import Job, JobResult, Limits
 from videoloop.sandbox.workspace import remove_workspace, workspace_files
 
 __all__ = [
     "Job",
+    "JobResult",
     "Limits",
-    "Outcome",
     "Sandbox",
     "SandboxUnavailable",
     "find_sandbox",

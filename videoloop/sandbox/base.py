@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import psutil
 
 from videoloop.errors import VideoLoopError
-from videoloop.sandbox.job import Job, Outcome
+from videoloop.sandbox.job import Job, JobResult
 from videoloop.sandbox.runtime import loader_environment
 from videoloop.sandbox.stage import Stage, set_stage
 from videoloop.sandbox.warden.tree import remove_tree
@@ -30,7 +30,7 @@ class Sandbox(ABC):
     def wrap(self, stage: Stage) -> list[str]:
         """The command that runs `stage.command` in isolation."""
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job) -> JobResult:
         """Whatever the code does is an outcome. Only a failure to run it to its end raises."""
         try:
             scratch = Path(tempfile.mkdtemp(prefix="videoloop-sandbox-")).resolve()
@@ -41,7 +41,7 @@ class Sandbox(ABC):
         except OSError as error:
             raise VideoLoopError(f"The sandbox could not start: {error}.") from error
 
-    def _run_in(self, scratch: Path, job: Job) -> Outcome:
+    def _run_in(self, scratch: Path, job: Job) -> JobResult:
         stage = set_stage(job, scratch)
         orders = {
             "command": self.wrap(stage),
@@ -55,7 +55,7 @@ class Sandbox(ABC):
         report = _run_warden(scratch / "orders.json")
         # The same code should give the same output, whichever folder it was staged in.
         output = report["output"].replace(str(stage.script), stage.script.name)
-        return Outcome(output, report["exit_code"], report["stopped_by"])
+        return JobResult(output, report["exit_code"], report["stopped_by"])
 
 
 def warden_command(module: str, *arguments: str) -> list[str]:

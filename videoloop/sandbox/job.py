@@ -28,7 +28,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     """`stopped_by` completes "stopped by ...", as in "the time limit of 120 s"."""
 
     output: str

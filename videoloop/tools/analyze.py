@@ -13,9 +13,9 @@ from videoloop.media.frames.shots import shot_index
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
 from videoloop.models.actions import Analyze
-from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, Image, Look
+from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, AnalystInput, Image
 from videoloop.settings import Detail
-from videoloop.tools.base import Observation, Unworkable, Workbench, with_notes
+from videoloop.tools.base import Observation, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page
 from videoloop.tools.transcribe import pinned_cues
 from videoloop.utils.text import excerpt, one_line, plural, seconds, span
@@ -31,20 +31,20 @@ MOST_SPEECH_SECONDS_A_FRAME = 30
 WRITERS = 8
 
 
-def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
+def analyze(action: Analyze, context: ToolContext, analyst: Analyst) -> Observation:
     count = len(action.timestamps or action.files) or action.count or DEFAULT_COUNT
-    detail = bench.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
+    detail = context.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
     if action.files:
-        images, notes = _workspace_images(action, bench, LONGEST_SIDE[detail])
+        images, notes = _workspace_images(action, context, LONGEST_SIDE[detail])
     else:
-        fetched = _video_frames(action, bench, count, LONGEST_SIDE[detail])
-        images, notes = file_frames(fetched, bench), list(fetched.problems)
+        fetched = _video_frames(action, context, count, LONGEST_SIDE[detail])
+        images, notes = file_frames(fetched, context), list(fetched.problems)
     if not images:
-        raise Unworkable(" ".join(["There is nothing to look at.", *notes]))
+        raise ToolError(" ".join(["There is nothing to look at.", *notes]))
 
-    speech = _nearby_speech(_times(images), bench)
-    request = cut_remark(action.question, bench.sizes.page_tokens)
-    analysis = analyst.describe(Look(request, images, speech, detail, bench.question.images))
+    speech = _nearby_speech(_times(images), context)
+    request = cut_remark(action.question, context.budget.page_tokens)
+    analysis = analyst.describe(AnalystInput(request, images, speech, detail, context.question.images))
     seen = _times([image for image in images if image not in analysis.unseen])
     heard = [(cue.start, cue.end) for cue in speech] if seen else []
 
@@ -58,55 +58,55 @@ def analyze(action: Analyze, bench: Workbench, analyst: Analyst) -> Observation:
     )
 
 
-def file_frames(fetched: Frames, bench: Workbench) -> list[Image]:
+def file_frames(fetched: Frames, context: ToolContext) -> list[Image]:
     def file(frame: Frame) -> Image:
         return Image(
-            frame.jpeg, bench.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time
+            frame.jpeg, context.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time
         )
 
     # Side by side, the writes share their waits for the disk.
     return list(shared_pool("write", WRITERS).map(file, fetched.frames))
 
 
-def _video_frames(action: Analyze, bench: Workbench, count: int, max_side: int) -> Frames:
-    video, crop = bench.video, _crop(action)
+def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: int) -> Frames:
+    video, crop = context.video, _crop(action)
     if action.timestamps:
         return frames_at(video, action.timestamps, max_side=max_side, crop=crop)
-    start, end = bench.range(action.start, action.end)
+    start, end = context.range(action.start, action.end)
     if start == end:
         return frames_at(video, [start], max_side=max_side, crop=crop)
     if action.sampling == "even":
         return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
-    seen = bench.coverage.frames
+    seen = context.coverage.frames
     fetched = frames_distinct(
-        video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=bench.progress
+        video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=context.progress
     )
-    return Frames(fetched.frames, [*fetched.problems, *_shots_note(fetched, bench)])
+    return Frames(fetched.frames, [*fetched.problems, *_shots_note(fetched, context)])
 
 
-def _shots_note(fetched: Frames, bench: Workbench) -> list[str]:
+def _shots_note(fetched: Frames, context: ToolContext) -> list[str]:
     """Tells the policy how far to look around a promising frame."""
     if not fetched.frames:
         return []
-    index = shot_index(bench.video)
+    index = shot_index(context.video)
     shots = dict.fromkeys(index.shot_at(frame.time) for frame in fetched.frames)
     bounds = ", ".join(span(round(shot.start), round(shot.end)) for shot in shots)
     return [f"going by a sample every few seconds, the view around these frames holds for {bounds}."]
 
 
-def _workspace_images(action: Analyze, bench: Workbench, max_side: int) -> tuple[list[Image], list[str]]:
+def _workspace_images(action: Analyze, context: ToolContext, max_side: int) -> tuple[list[Image], list[str]]:
     images, notes = [], []
     for number, name in enumerate(action.files, 1):
-        artifact = bench.workspace.get(PurePosixPath(name).as_posix())
+        artifact = context.workspace.get(PurePosixPath(name).as_posix())
         if artifact is None:
             notes.append(f"The workspace has no file {name!r}. Paths are relative to it.")
             continue
         try:
-            jpeg = load_image(bench.filesystem.locate(artifact), max_side=max_side, crop=_crop(action))
+            jpeg = load_image(context.filesystem.locate(artifact), max_side=max_side, crop=_crop(action))
         except InputError:
             notes.append(f"{name!r} is not a JPEG or PNG image within the size limits.")
         else:
-            images.append(Image(jpeg, bench.folder.write(f"image-{number}.jpg", jpeg), one_line(name)))
+            images.append(Image(jpeg, context.folder.write(f"image-{number}.jpg", jpeg), one_line(name)))
     return images, notes
 
 
@@ -121,16 +121,16 @@ def _times(images: Sequence[Image]) -> list[float]:
     return [round(image.time, 2) for image in images if image.time is not None]
 
 
-def _nearby_speech(times: list[float], bench: Workbench) -> list[Cue]:
-    if pinned := pinned_cues(bench.transcript, bench.coverage, bench.settings):
+def _nearby_speech(times: list[float], context: ToolContext) -> list[Cue]:
+    if pinned := pinned_cues(context.transcript, context.coverage, context.settings):
         return pinned
-    if not (times and bench.transcript):
+    if not (times and context.transcript):
         return []
     reach = min(MOST_SPEECH_SECONDS_A_FRAME, SPEECH_SECONDS_A_LOOK / len(times)) / 2
-    known = bench.transcript.known(min(times) - reach, max(times) + reach)
+    known = context.transcript.known(min(times) - reach, max(times) + reach)
     in_order = sorted(times)
     near = [(distance, cue) for cue in known if (distance := _distance(cue, in_order)) <= reach]
-    return Page(bench.sizes.page_tokens).filled(cue for _, cue in sorted(near))
+    return Page(context.budget.page_tokens).filled(cue for _, cue in sorted(near))
 
 
 def _distance(cue: Cue, sorted_times: list[float]) -> float:

@@ -8,7 +8,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.models.actions import Answer, Citation
 from videoloop.models.roles import option_letter, without_letters
 from videoloop.result import Evidence
-from videoloop.tools.base import Observation, Unworkable, Verdict, Workbench
+from videoloop.tools.base import Observation, ToolContext, ToolError, Verdict
 from videoloop.utils.text import excerpt, one_line
 
 GROUNDWORK_STEPS = 6
@@ -20,8 +20,8 @@ _LETTER = re.compile(
 )
 
 
-def answer(action: Answer, bench: Workbench) -> Observation:
-    verdict = judge(action, bench.question.given_options, bench.coverage, bench.video.duration)
+def answer(action: Answer, context: ToolContext) -> Observation:
+    verdict = judge(action, context.question.given_options, context.coverage, context.video.duration)
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
     return Observation("The answer is accepted.", summary, verdict=verdict)
 
@@ -32,20 +32,20 @@ def judge(action: Answer, options: Sequence[str], coverage: Coverage, duration: 
         index = _chosen(action.answer, without_letters(options))
         return Verdict(options[index], option_letter(index), evidence)
     if not action.answer.strip():
-        raise Unworkable("The answer is empty.")
+        raise ToolError("The answer is empty.")
     return Verdict(action.answer.strip(), None, evidence)
 
 
-def check_groundwork(tools_used: Counter[str], bench: Workbench) -> None:
+def check_groundwork(tools_used: Counter[str], context: ToolContext) -> None:
     """The paper's rule against answering early."""
     lacking = {
-        "read the transcript": bench.transcript and not tools_used["transcribe"],
-        f"use analyze {GROUNDWORK_LOOKS} times": bench.video.picture
+        "read the transcript": context.transcript and not tools_used["transcribe"],
+        f"use analyze {GROUNDWORK_LOOKS} times": context.video.picture
         and tools_used["analyze"] < GROUNDWORK_LOOKS,
         f"take {GROUNDWORK_STEPS} steps": tools_used.total() < GROUNDWORK_STEPS,
     }
     if any(lacking.values()):
-        raise Unworkable(f"Too early to answer. First {' and '.join(filter(lacking.get, lacking))}.")
+        raise ToolError(f"Too early to answer. First {' and '.join(filter(lacking.get, lacking))}.")
 
 
 def _chosen(given: str, options: Sequence[str]) -> int:
@@ -59,7 +59,7 @@ def _chosen(given: str, options: Sequence[str]) -> int:
             return index
     if texts.count(_plain(text)) == 1:
         return texts.index(_plain(text))
-    raise Unworkable(f"{excerpt(text, 100)!r} is not an option. Give one letter, from A to {letters[-1]}.")
+    raise ToolError(f"{excerpt(text, 100)!r} is not an option. Give one letter, from A to {letters[-1]}.")
 
 
 def _plain(text: str) -> str:

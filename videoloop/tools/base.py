@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
-from videoloop.memory.budget import Sizes
+from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage, Span
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.models.roles import Image, Question
@@ -19,7 +19,7 @@ Workspace = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Workbench:
+class ToolContext:
     question: Question
     video: Video
     transcript: Transcript | None
@@ -29,17 +29,17 @@ class Workbench:
     folder: Folder
     """Where this step's artifacts go."""
     settings: Settings
-    sizes: Sizes
+    budget: ContextBudget
     progress: Progress
 
     def range(self, start: float | None, end: float | None) -> Span:
         """The part of a requested range that the video has."""
         duration = self.video.duration
         if start is not None and start >= duration:
-            raise Unworkable(f"{span(start)} is past the end: the video is {span(duration)} long.")
+            raise ToolError(f"{span(start)} is past the end: the video is {span(duration)} long.")
         first, last = max(start or 0.0, 0.0), duration if end is None else min(end, duration)
         if last < first:
-            raise Unworkable("The range ends before it starts.")
+            raise ToolError("The range ends before it starts.")
         return first, last
 
 
@@ -63,7 +63,7 @@ class Observation:
     verdict: Verdict | None = None
 
 
-class Unworkable(Exception):
+class ToolError(Exception):
     """The action cannot be carried out. The policy is told why, and the run goes on."""
 
 

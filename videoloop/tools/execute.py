@@ -10,34 +10,34 @@ from pathlib import Path
 from videoloop.memory.filesystem import SCRIPT, WORKSPACE
 from videoloop.models.actions import Execute
 from videoloop.sandbox import Job, Limits, Sandbox, remove_workspace, workspace_files
-from videoloop.tools.base import Observation, Workbench, Workspace, with_notes
+from videoloop.tools.base import Observation, ToolContext, Workspace, with_notes
 from videoloop.utils.files import link_or_copy
 from videoloop.utils.text import excerpt, one_line
 
 FILES_NAMED = 40
 
 
-def execute(action: Execute, bench: Workbench, sandbox: Sandbox) -> Observation:
-    bench.folder.write(SCRIPT, action.code)
-    scratch = _new_scratch(bench.filesystem.root / "scratch")
+def execute(action: Execute, context: ToolContext, sandbox: Sandbox) -> Observation:
+    context.folder.write(SCRIPT, action.code)
+    scratch = _new_scratch(context.filesystem.root / "scratch")
     try:
-        job = _prepare_job(action.code, bench, scratch)
+        job = _prepare_job(action.code, context, scratch)
         outcome = sandbox.run(job)
         files, refused = workspace_files(job.workspace)
-        workspace = {file.as_posix(): _keep(job.workspace, file, bench) for file in files}
+        workspace = {file.as_posix(): _keep(job.workspace, file, context) for file in files}
     finally:
         remove_workspace(scratch)
 
     ending = f"stopped by {outcome.stopped_by}" if outcome.stopped_by else f"exit code {outcome.exit_code}"
     notes = [f"not kept: {_some(refused)}."] if refused else []
-    if written := _written(workspace, bench.workspace):
+    if written := _written(workspace, context.workspace):
         notes.append(f"new or changed in the workspace: {_some(written)}.")
     return Observation(
         text=with_notes(
             [f"The code ended: {ending}.", outcome.output.rstrip() or "It printed nothing."], notes
         ),
         summary=f"execute ({ending}): {excerpt(one_line(action.thought or action.code), 100)}",
-        workspace=bench.folder.write(WORKSPACE, json.dumps(workspace, indent=1)),
+        workspace=context.folder.write(WORKSPACE, json.dumps(workspace, indent=1)),
     )
 
 
@@ -49,32 +49,32 @@ def _new_scratch(parent: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=parent))
 
 
-def _prepare_job(code: str, bench: Workbench, scratch: Path) -> Job:
+def _prepare_job(code: str, context: ToolContext, scratch: Path) -> Job:
     workspace, artifacts = scratch / "workspace", scratch / "artifacts"
     workspace.mkdir()
     artifacts.mkdir()
-    for name, artifact in bench.workspace.items():
+    for name, artifact in context.workspace.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(bench.filesystem.locate(artifact), workspace / name)
-    if bench.settings.mode != "no-filesystem":
-        for folder in bench.filesystem.folders:
-            shutil.copytree(bench.filesystem.root / folder, artifacts / folder, copy_function=link_or_copy)
+        shutil.copyfile(context.filesystem.locate(artifact), workspace / name)
+    if context.settings.mode != "no-filesystem":
+        for folder in context.filesystem.folders:
+            shutil.copytree(context.filesystem.root / folder, artifacts / folder, copy_function=link_or_copy)
     limits = Limits()
     return Job(
         code=code,
         workspace=workspace,
-        readable=(bench.video.path, artifacts),
-        env={"VIDEO": str(bench.video.path), "ARTIFACTS": str(artifacts)},
-        limits=replace(limits, output_bytes=min(limits.output_bytes, 2 * bench.sizes.page_tokens)),
+        readable=(context.video.path, artifacts),
+        env={"VIDEO": str(context.video.path), "ARTIFACTS": str(artifacts)},
+        limits=replace(limits, output_bytes=min(limits.output_bytes, 2 * context.budget.page_tokens)),
     )
 
 
-def _keep(workspace: Path, file: Path, bench: Workbench) -> str:
+def _keep(workspace: Path, file: Path, context: ToolContext) -> str:
     """The artifact that holds a file's content. An unchanged file is not stored again."""
-    earlier = bench.workspace.get(file.as_posix())
-    if earlier and filecmp.cmp(workspace / file, bench.filesystem.locate(earlier), shallow=False):
+    earlier = context.workspace.get(file.as_posix())
+    if earlier and filecmp.cmp(workspace / file, context.filesystem.locate(earlier), shallow=False):
         return earlier
-    return bench.folder.copy(f"workspace/{file.as_posix()}", workspace / file)
+    return context.folder.copy(f"workspace/{file.as_posix()}", workspace / file)
 
 
 def _written(now: Workspace, before: Workspace) -> list[str]:

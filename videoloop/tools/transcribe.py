@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
-from videoloop.memory.budget import UNLIMITED, Sizes
+from videoloop.memory.budget import UNLIMITED, ContextBudget
 from videoloop.memory.coverage import Coverage, Span, uncovered
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
-from videoloop.tools.base import Observation, Unworkable, Workbench, with_notes
+from videoloop.tools.base import Observation, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page, as_lines
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import excerpt, one_line, plural, seconds, span
@@ -19,33 +19,35 @@ MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1
 
 
-def transcribe(action: Transcribe, bench: Workbench, page_characters: int = PAGE_CHARACTERS) -> Observation:
-    if bench.transcript is None:
-        raise Unworkable("The file has no audio track and no subtitles, so there are no words to read.")
-    start, end = bench.range(action.start, action.end)
+def transcribe(
+    action: Transcribe, context: ToolContext, page_characters: int = PAGE_CHARACTERS
+) -> Observation:
+    if context.transcript is None:
+        raise ToolError("The file has no audio track and no subtitles, so there are no words to read.")
+    start, end = context.range(action.start, action.end)
     if start == end:
-        raise Unworkable("The range is empty. Leave out start and end to read from the beginning.")
-    page = Page(bench.sizes.page_tokens, page_characters)
+        raise ToolError("The range is empty. Leave out start and end to read from the beginning.")
+    page = Page(context.budget.page_tokens, page_characters)
     if action.query:
-        return _search(action.query, bench.transcript, (start, end), page, bench)
-    return _read(bench.transcript, (start, end), action.skip, page, bench)
+        return _search(action.query, context.transcript, (start, end), page, context)
+    return _read(context.transcript, (start, end), action.skip, page, context)
 
 
 def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Settings) -> list[Cue]:
     """With `pin_transcript`, all that has been read so far."""
     if not (transcript and settings.pin_transcript):
         return []
-    page = Page(Sizes.of(settings).page_tokens, characters_left=UNLIMITED)
+    page = Page(ContextBudget.of(settings).page_tokens, characters_left=UNLIMITED)
     return page.filled(cue for start, end in coverage.read for cue in transcript.known(start, end))
 
 
-def _read(transcript: Transcript, asked: Span, skip: int, page: Page, bench: Workbench) -> Observation:
+def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: ToolContext) -> Observation:
     start, end = asked
     reached, notes = end, []
     damaged: list[Span] = []
 
     def cues() -> Iterator[Cue]:
-        for heard in transcript.transcribe(start, end, bench.progress):
+        for heard in transcript.transcribe(start, end, context.progress):
             notes.extend([heard.problem] if heard.problem else [])
             damaged.extend(heard.damaged)
             yield from heard.cues
@@ -77,8 +79,8 @@ def _read(transcript: Transcript, asked: Span, skip: int, page: Page, bench: Wor
     )
 
 
-def _search(query: str, transcript: Transcript, asked: Span, page: Page, bench: Workbench) -> Observation:
-    parts = list(transcript.transcribe(*asked, bench.progress))
+def _search(query: str, transcript: Transcript, asked: Span, page: Page, context: ToolContext) -> Observation:
+    parts = list(transcript.transcribe(*asked, context.progress))
     cues = list(as_lines(sorted(cue for heard in parts for cue in heard.cues), page.tokens_left))
     matches = TextIndex(cue.text for cue in cues).search(query)
     shown = 0

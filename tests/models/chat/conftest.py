@@ -1,7 +1,7 @@
 import pytest
 
 from videoloop.models.chat import clients
-from videoloop.models.chat.client import Transport
+from videoloop.models.chat.client import ChatClient
 
 
 @pytest.fixture(autouse=True)
@@ -14,5 +14,5 @@ def new_clients():
 def waits(monkeypatch):
     """The seconds between attempts, which are noted and not waited."""
     noted = []
-    monkeypatch.setattr(Transport, "_sleep", lambda self, seconds: noted.append(seconds))
+    monkeypatch.setattr(ChatClient, "_sleep", lambda self, seconds: noted.append(seconds))
     return noted

@@ -15,7 +15,7 @@ from videoloop.models.actions import Analyze, Answer
 from videoloop.models.embedded.analyst import EmbeddedAnalyst
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.roles import Image, Look, Question, Revision, Situation
+from videoloop.models.roles import AnalystInput, Image, OrchestratorInput, PolicyInput, Question
 
 
 def words(text):
@@ -25,7 +25,7 @@ def words(text):
     }
 
 
-class WordJudge:
+class WordScorer:
     """A frame's bytes are its description and, after a bar, print that only OCR can read."""
 
     def match(self, materials, targets):
@@ -54,8 +54,8 @@ class Film:
     page: int = 1000
 
     def __post_init__(self):
-        self.judge = WordJudge()
-        self.orchestrator = EmbeddedOrchestrator(self.judge)
+        self.scorer = WordScorer()
+        self.orchestrator = EmbeddedOrchestrator(self.scorer)
         self.steps, self.seen, self.memory = [], [], Memory()
 
     def ask(self, text, options=(), *, window=8, max_steps=50, remember=True, pictures=()):
@@ -64,7 +64,7 @@ class Film:
         self.question = Question(text, options, [Image(p.encode(), "picture", "") for p in pictures])
         while True:
             situation = self.situation(window, max_steps, remember)
-            action = EmbeddedPolicy(self.judge).decide(situation)
+            action = EmbeddedPolicy(self.scorer).decide(situation)
             if isinstance(action, Answer):
                 answer = options[ord(action.answer) - ord("A")] if options else action.answer
                 return answer, [(cited.start, cited.end) for cited in action.evidence]
@@ -74,10 +74,10 @@ class Film:
                 Step(number=len(self.steps) + 1, observation=observation, artifact="a", **fields)
             )
             if remember:
-                self.revise(Revision(self.question, self.memory, 32_000, self.steps[-1], []))
+                self.revise(OrchestratorInput(self.question, self.memory, 32_000, self.steps[-1], []))
 
     def situation(self, window=8, max_steps=50, remember=True, **changes):
-        situation = Situation(
+        situation = PolicyInput(
             question=self.question,
             duration=self.duration,
             has_picture=self.has_picture,
@@ -113,8 +113,10 @@ class Film:
                 [time for time in [*firsts.values(), *filler] if time not in self.seen][: action.count]
             )
         self.seen += times
-        look = Look(action.question, [self.frame(time) for time in times], [], "low", self.question.images)
-        return "Looked at frames.\n" + EmbeddedAnalyst(self.judge).describe(look).text
+        look = AnalystInput(
+            action.question, [self.frame(time) for time in times], [], "low", self.question.images
+        )
+        return "Looked at frames.\n" + EmbeddedAnalyst(self.scorer).describe(look).text
 
     def read(self, action):
         starts = [t for t in self.speech if t + 4 > (action.start or 0) and t < (action.end or math.inf)]

@@ -12,7 +12,7 @@ from videoloop.memory.steps import Step
 from videoloop.models.actions import Analyze, Answer
 from videoloop.models.embedded.answering import NOT_FOUND
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.roles import Question, Revision
+from videoloop.models.roles import OrchestratorInput, Question
 
 # The right option is first. The last column is a second that a citation must come within 15 s of.
 CASES = [
@@ -136,7 +136,7 @@ def test_a_follow_up_unpins_inherited_frames_to_make_room_for_its_own(film):
     film.ask("What colour is the tractor?", ["Yellow", "Red"])
     old = [Entry(id=f"E{n}", text="(Q1) A room.", frame=f"{n}.0") for n in range(101, 107)]
     film.memory = Memory(evidence=old)
-    film.revise(Revision(film.question, film.memory, 32_000, film.steps[0], []))
+    film.revise(OrchestratorInput(film.question, film.memory, 32_000, film.steps[0], []))
     assert [entry.frame for entry in film.memory.evidence if entry.text == "(Q1) A room."] == [None] * 6
     assert "701" in film.memory.keyframes()
 
@@ -144,7 +144,7 @@ def test_a_follow_up_unpins_inherited_frames_to_make_room_for_its_own(film):
 def test_compaction_spares_the_best(film):
     film.ask("What colour is the tractor?", ["Yellow", "Red"])
     before = len(film.memory.evidence)
-    film.revise(Revision(film.question, film.memory, 200, film.steps[-1], [], excess="too long"))
+    film.revise(OrchestratorInput(film.question, film.memory, 200, film.steps[-1], [], excess="too long"))
     assert len(film.memory.evidence) < before
     assert "tractor" in film.memory.evidence[0].text
     assert not film.memory.narrative
@@ -163,7 +163,7 @@ def test_native_mode_answers_from_what_it_is_handed(film):
         ("Which day is the parcel due?", ["Monday", "Tuesday"]),
     ]:
         film.question = Question(text, options)
-        assert EmbeddedPolicy(film.judge).decide(film.situation(**given)).answer == "B"
+        assert EmbeddedPolicy(film.scorer).decide(film.situation(**given)).answer == "B"
 
 
 def chat_step(tool, observation):
@@ -175,7 +175,7 @@ def chat_step(tool, observation):
 def test_a_chat_analysts_words_are_kept_as_they_are(film):
     film.question, film.seen = Question("What colour is the horse?"), [405]
     step = chat_step("analyze", "Looked at 1 frame.\nA brown horse\ncrosses a field.")
-    film.revise(Revision(film.question, Memory(), 32_000, step, [film.frame(405)]))
+    film.revise(OrchestratorInput(film.question, Memory(), 32_000, step, [film.frame(405)]))
     [entry] = film.memory.evidence
     assert (entry.text, entry.start, entry.frame) == ("A brown horse crosses a field.", 405, "405")
 
@@ -183,17 +183,17 @@ def test_a_chat_analysts_words_are_kept_as_they_are(film):
 def test_a_chat_orchestrators_notes_are_answered_from(film):
     film.question = Question("What colour is the horse?", ["Red", "Brown"])
     film.memory = Memory(evidence=[Entry(id="E1", text="A brown horse.", start=400, end=415)])
-    action = EmbeddedPolicy(film.judge).decide(film.situation(max_steps=0))
+    action = EmbeddedPolicy(film.scorer).decide(film.situation(max_steps=0))
     assert (action.answer, action.evidence[0].start) == ("B", 400)
 
 
 def test_a_refused_answer_is_followed_by_more_work(film):
     film.ask("What colour is the horse?", ["Red", "Brown"])
     film.steps.append(chat_step("answer", "Too early to answer."))
-    more = EmbeddedPolicy(film.judge).decide(film.situation())
+    more = EmbeddedPolicy(film.scorer).decide(film.situation())
     assert isinstance(more, Analyze)
     film.steps.append(chat_step("analyze", film.look(more)).model_copy(update={"thought": more.thought}))
-    assert isinstance(EmbeddedPolicy(film.judge).decide(film.situation()), Answer)
+    assert isinstance(EmbeddedPolicy(film.scorer).decide(film.situation()), Answer)
 
 
 def test_words_that_look_like_a_score_stay_words(film):
@@ -208,25 +208,25 @@ def test_small_print_finds_its_frame_and_is_written_down(film, remember):
     film.ask("How large was the revenue?", ["310", "470"], remember=remember)
     assert '[851] Seen: a slide Text on screen: "Costs 310". (match -2.0)' in film.steps[0].observation
     blind = film.situation(remember=remember, frames=[], tools=["answer"], shots=None)
-    action = EmbeddedPolicy(film.judge).decide(blind)
+    action = EmbeddedPolicy(film.scorer).decide(blind)
     assert (action.answer, action.evidence[0].start) == ("B", 1301)
 
 
 def blind(film, question, **context):
     film.question = question
     given = {"memory": None, "window": [], "frames": [], "tools": ["answer"], "shots": None} | context
-    return EmbeddedPolicy(film.judge).decide(replace(film.situation(), **given))
+    return EmbeddedPolicy(film.scorer).decide(replace(film.situation(), **given))
 
 
 @pytest.mark.parametrize(("question", "options", "second"), CASES)
 def test_with_no_video_the_models_own_leaning_answers(film, question, options, second):
-    film.judge.weigh = lambda text, listed, *_: [float(option == options[1]) for option in listed]
+    film.scorer.weigh = lambda text, listed, *_: [float(option == options[1]) for option in listed]
     action = blind(film, Question(question, options), duration=0)
     assert (action.answer, action.evidence) == ("B", [])
 
 
 def test_with_no_video_an_open_question_is_guessed(film):
-    film.judge.reply = lambda question, material, pictures: f"Paris, from {material}"
+    film.scorer.reply = lambda question, material, pictures: f"Paris, from {material}"
     assert blind(film, Question("What is the capital of France?")).answer == "Paris, from None"
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.filmed_judge import FilmedJudge
+from support.filmed_judge import FilmedScorer
 from support.process import ROOT
 from videoloop import Settings, ask, resume
 
@@ -14,7 +14,7 @@ pytest.importorskip("torch")
 @pytest.fixture
 def video(home, film, monkeypatch):
     film.scenes = {10: "yellow tractor"}
-    monkeypatch.setattr("videoloop.models.embedded.SmallJudge", lambda *_: FilmedJudge(film))
+    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: FilmedScorer(film))
     return shutil.copytree(ROOT / "tests/data/more-runs-format-1", home) / "video.mp4"
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from videoloop.media.speech.audio import RATE, Samples
 
-Span = tuple[int, int]
+SampleRange = tuple[int, int]
 
 _FRAME = 512
 """The voice detector scores frames of this many samples."""
@@ -22,7 +22,7 @@ _LONGEST = 30 * RATE
 class Passage:
     """Voiced spans played one after another, without the silences between them."""
 
-    spans: tuple[Span, ...]
+    spans: tuple[SampleRange, ...]
 
     def __len__(self) -> int:
         return sum(end - start for start, end in self.spans)
@@ -39,7 +39,7 @@ class Passage:
             at -= end - start
         return Passage(tuple(head)), Passage(tuple(tail))
 
-    def locate(self, start: int, end: int) -> Span:
+    def locate(self, start: int, end: int) -> SampleRange:
         """Where a word of the passage lies in the sound: in one span, never across a silence."""
         # Alignment gives a pause to the word after it, so a word is where it ends.
         anchor = max((start + end) // 2, end - _MARGIN // 2)
@@ -82,9 +82,9 @@ class Voice:
         smoothed = np.convolve(activity, np.hanning(width + 2)[1:-1], "valid").round(1)
         return earliest + (len(smoothed) - 1 - int(smoothed[::-1].argmin()) + width // 2) * _FRAME
 
-    def _spans(self) -> tuple[Span, ...]:
+    def _spans(self) -> tuple[SampleRange, ...]:
         edges = np.flatnonzero(np.diff(self._odds > _MAYBE_VOICE, prepend=False, append=False))
-        spans: list[Span] = []
+        spans: list[SampleRange] = []
         for first, last in edges.reshape(-1, 2).tolist():
             if self._odds[first:last].max() < _SURELY_VOICE:
                 continue

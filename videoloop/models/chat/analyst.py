@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from videoloop.media.transcript import write_cues
-from videoloop.memory.budget import Sizes
-from videoloop.models.chat.client import Blocked, Prompt, Transport
+from videoloop.memory.budget import ContextBudget
+from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_text
-from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
+from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, AnalystInput, Image
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000
@@ -19,10 +19,10 @@ _TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)", re.IGNORECASE | re.DO
 
 @dataclass(frozen=True)
 class ChatAnalyst:
-    transport: Transport
-    sizes: Sizes
+    client: ChatClient
+    budget: ContextBudget
 
-    def describe(self, look: Look) -> Analysis:
+    def describe(self, look: AnalystInput) -> Analysis:
         batches = list(self._batches(look))
         reports = [self._report(look, batch) for batch in batches]
         if len(reports) == 1:
@@ -35,9 +35,9 @@ class ChatAnalyst:
         unseen = [frame for report in reports for frame in report.unseen]
         return Analysis("\n\n".join(texts), list(filter(None, best_first))[:MAX_TELLING_FRAMES], unseen)
 
-    def _batches(self, look: Look) -> Iterator[list[Image]]:
+    def _batches(self, look: AnalystInput) -> Iterator[list[Image]]:
         """No frame is dropped to fit a server's limit."""
-        room = self.sizes.look_images - len(look.question_images)
+        room = self.budget.look_images - len(look.question_images)
         batch: list[Image] = []
         for frame in look.frames:
             size = sum(len(image.jpeg) for image in (*look.question_images, *batch, frame))
@@ -47,7 +47,7 @@ class ChatAnalyst:
             batch.append(frame)
         yield batch
 
-    def _report(self, look: Look, frames: Sequence[Image]) -> Analysis:
+    def _report(self, look: AnalystInput, frames: Sequence[Image]) -> Analysis:
         parts: list[Part] = [
             *labelled(look.question_images),
             *tagged("speech", write_cues(look.speech)),
@@ -55,7 +55,7 @@ class ChatAnalyst:
         parts += [*labelled(frames), *tagged("request", look.question)]
         prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, look.detail)
         try:
-            report = ask_for_text(self.transport, prompt)
+            report = ask_for_text(self.client, prompt)
         except (Blocked, NoUsableReply) as reason:
             return Analysis(f"These frames were not seen. {reason} Try fewer or other frames.", unseen=frames)
         return Analysis(report, _telling(report, frames))

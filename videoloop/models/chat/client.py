@@ -33,7 +33,7 @@ class Blocked(VideoLoopError):
 
 
 @dataclass(frozen=True)
-class Transport:
+class ChatClient:
     model: BaseChatModel
     force_tool_choice: bool
     meter: Callable[[Spend], None]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel, Field
 
 from videoloop.models.actions import Action, Answer
-from videoloop.models.chat.client import Prompt, Transport
+from videoloop.models.chat.client import ChatClient, Prompt
 from videoloop.models.chat.prompting import instructions, labelled, question_text, tagged
 from videoloop.models.chat.replies import ask_for_call
-from videoloop.models.roles import Situation
+from videoloop.models.roles import PolicyInput
 
 
 class Grade(BaseModel):
@@ -20,9 +20,9 @@ class Grade(BaseModel):
 
 @dataclass(frozen=True)
 class ChatJudge:
-    transport: Transport
+    client: ChatClient
 
-    def decide(self, situation: Situation) -> Action:
+    def decide(self, situation: PolicyInput) -> Action:
         parts = [
             *question_text(situation.question),
             *labelled(situation.question.images),
@@ -30,9 +30,9 @@ class ChatJudge:
             *tagged("steps", "\n\n".join(step.render() for step in situation.window)),
             *tagged("memory", situation.memory.render() if situation.memory else ""),
         ]
-        return ask_for_call(self.transport, Prompt(instructions("blind"), parts, "high"), {"answer": Answer})
+        return ask_for_call(self.client, Prompt(instructions("blind"), parts, "high"), {"answer": Answer})
 
     def grade(self, question: str, expected: str, given: str) -> bool:
         parts = [*tagged("question", question), *tagged("reference", expected), *tagged("given", given)]
         prompt = Prompt(instructions("grader"), parts, "low")
-        return ask_for_call(self.transport, prompt, {"grade": Grade}).correct
+        return ask_for_call(self.client, prompt, {"grade": Grade}).correct

@@ -7,14 +7,14 @@ from typing import Any
 from pydantic import BaseModel, Field, SkipValidation, field_validator
 from pydantic_core import from_json
 
-from videoloop.memory.budget import UNLIMITED, Sizes
+from videoloop.memory.budget import UNLIMITED, ContextBudget
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
 from videoloop.memory.steps import cut_remark
-from videoloop.models.chat.client import Blocked, Prompt, Transport
+from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
-from videoloop.models.roles import Image, Revision
+from videoloop.models.roles import Image, OrchestratorInput
 from videoloop.settings import Settings
 from videoloop.utils.text import excerpt
 
@@ -58,12 +58,12 @@ LOOK_UP: dict[str, type[Call]] = {"search_artifacts": SearchArtifacts, "read_art
 
 @dataclass(frozen=True)
 class ChatOrchestrator:
-    transport: Transport
+    client: ChatClient
     settings: Settings
 
-    def revise(self, revision: Revision) -> Sequence[object]:
+    def revise(self, revision: OrchestratorInput) -> Sequence[object]:
         """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
-        frames = revision.frames[: Sizes.of(self.settings).other_images]
+        frames = revision.frames[: ContextBudget.of(self.settings).other_images]
         for shown in (frames, []) if frames else ([],):
             try:
                 return self._converse(revision, shown)
@@ -71,14 +71,14 @@ class ChatOrchestrator:
                 problem = reason
             if not isinstance(problem, Blocked):
                 break
-        self.transport.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
+        self.client.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
         # In memory, blocked text would block every later call.
         if revision.rejected or revision.excess or isinstance(problem, Blocked):
             return []
         text = f"Unedited observation: {excerpt(revision.step.observation, UNEDITED_CHARACTERS)}"
         return [Edit(op="APPEND", section="evidence", text=text)]
 
-    def _converse(self, revision: Revision, frames: Sequence[Image]) -> Sequence[object]:
+    def _converse(self, revision: OrchestratorInput, frames: Sequence[Image]) -> Sequence[object]:
         archive = revision.archive
         system = instructions(
             "orchestrator",
@@ -89,7 +89,7 @@ class ChatOrchestrator:
             **question_traits(revision.question),
         )
         # A small context has room for one page of retrieved text, so a lookup replaces the one before.
-        page_tokens = Sizes.of(self.settings).page_tokens
+        page_tokens = ContextBudget.of(self.settings).page_tokens
         keeps_all = page_tokens == UNLIMITED
         retrieved = tagged("on_file", revision.matches)
         repeated = len(question_text(revision.question))
@@ -97,7 +97,7 @@ class ChatOrchestrator:
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
             parts = [*_parts(revision, frames), *retrieved, *_task(revision, page_tokens)]
             prompt = Prompt(system, parts, self.settings.detail or "low", repeated=repeated)
-            call = ask_for_call(self.transport, prompt, tools)
+            call = ask_for_call(self.client, prompt, tools)
             if isinstance(call, EditMemory):
                 break
             assert archive is not None
@@ -112,7 +112,7 @@ class ChatOrchestrator:
         return call.edits
 
 
-def _parts(revision: Revision, frames: Sequence[Image]) -> list[Part]:
+def _parts(revision: OrchestratorInput, frames: Sequence[Image]) -> list[Part]:
     step = revision.step
     return [
         *question_text(revision.question),
@@ -123,7 +123,7 @@ def _parts(revision: Revision, frames: Sequence[Image]) -> list[Part]:
     ]
 
 
-def _task(revision: Revision, page_tokens: int) -> list[Part]:
+def _task(revision: OrchestratorInput, page_tokens: int) -> list[Part]:
     if revision.rejected:
         return [
             *tagged("rejected_edits", cut_remark("\n".join(revision.rejected), page_tokens)),

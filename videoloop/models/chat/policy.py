@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from videoloop.memory.budget import Sizes
+from videoloop.memory.budget import ContextBudget
 from videoloop.models.actions import ACTIONS, Action
-from videoloop.models.chat.client import Blocked, Prompt, Transport
+from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -16,7 +16,7 @@ from videoloop.models.chat.prompting import (
     tagged,
 )
 from videoloop.models.chat.replies import ask_for_call
-from videoloop.models.roles import Situation
+from videoloop.models.roles import PolicyInput
 from videoloop.settings import Settings
 from videoloop.utils.text import plural, span
 
@@ -25,17 +25,17 @@ WITHHELD = "left out, because the provider blocked the request"
 
 @dataclass(frozen=True)
 class ChatPolicy:
-    transport: Transport
+    client: ChatClient
     settings: Settings
 
-    def decide(self, situation: Situation) -> Action:
+    def decide(self, situation: PolicyInput) -> Action:
         *first_tries, last_try = self._ever_less(situation)
         for shown in first_tries:
             with contextlib.suppress(Blocked):
                 return self._ask(shown)
         return self._ask(last_try)
 
-    def _ever_less(self, situation: Situation) -> Iterator[Situation]:
+    def _ever_less(self, situation: PolicyInput) -> Iterator[PolicyInput]:
         """What to show if a content filter objects: no keyframes, and then no transcript either."""
         yield situation
         if self.settings.mode == "native":  # The answer would rest on nothing.
@@ -51,13 +51,13 @@ class ChatPolicy:
             ]
             yield replace(situation, window=window, transcript="")
 
-    def _ask(self, situation: Situation) -> Action:
+    def _ask(self, situation: PolicyInput) -> Action:
         repeated = 0 if list(situation.tools) == ["answer"] else len(_opening(situation))
         parts, detail = self._parts(situation), self.settings.detail or "high"
         prompt = Prompt(self._instructions(situation), parts, detail, repeated=repeated)
-        return ask_for_call(self.transport, prompt, {tool: ACTIONS[tool] for tool in situation.tools})
+        return ask_for_call(self.client, prompt, {tool: ACTIONS[tool] for tool in situation.tools})
 
-    def _instructions(self, situation: Situation) -> str:
+    def _instructions(self, situation: PolicyInput) -> str:
         if self.settings.mode == "native":
             return instructions("one_pass")
         return instructions(
@@ -68,10 +68,10 @@ class ChatPolicy:
             **question_traits(situation.question),
         )
 
-    def _parts(self, situation: Situation) -> list[Part]:
+    def _parts(self, situation: PolicyInput) -> list[Part]:
         """Ordered from what changes least to what changes most, for providers' prefix caches."""
         question, window = situation.question, situation.window
-        room = Sizes.of(self.settings).other_images - len(question.images)
+        room = ContextBudget.of(self.settings).other_images - len(question.images)
         frames = labelled(situation.frames[-room:] if room > 0 else [])
         memory = [*tagged("memory", situation.memory.render() if situation.memory else ""), *frames]
         steps = tagged("steps", "\n\n".join(step.render() for step in window))
@@ -80,13 +80,13 @@ class ChatPolicy:
         return [*_opening(situation), *(memory + steps if sliding else steps + memory), _status(situation)]
 
 
-def _opening(situation: Situation) -> list[Part]:
+def _opening(situation: PolicyInput) -> list[Part]:
     """What every step's call starts with."""
     question = situation.question
     return [*question_text(question), *labelled(question.images), *tagged("transcript", situation.transcript)]
 
 
-def _status(situation: Situation) -> str:
+def _status(situation: PolicyInput) -> str:
     length = f"The video is {span(situation.duration)} long."
     if list(situation.tools) == ["answer"]:
         return f"{length} {situation.notice} Answer now, with what the evidence best supports."

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage
 from pydantic import BaseModel, ValidationError
 
 from videoloop.errors import VideoLoopError, explain
-from videoloop.models.chat.client import Blocked, Prompt, Transport
+from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import tool_schema
 from videoloop.models.providers import model_name
 from videoloop.utils.text import excerpt, well_formed
@@ -42,16 +42,16 @@ class _Unusable(Exception):
     pass
 
 
-def ask_for_text(transport: Transport, prompt: Prompt) -> str:
+def ask_for_text(client: ChatClient, prompt: Prompt) -> str:
     def text_of(reply: AIMessage) -> str:
         if not (text := well_formed(str(reply.text)).strip()):
             raise _Unusable("it was empty")
         return text
 
-    return _ask(transport, prompt, text_of, "Reply in text.")
+    return _ask(client, prompt, text_of, "Reply in text.")
 
 
-def ask_for_call(transport: Transport, prompt: Prompt, tools: Mapping[str, type[Call]]) -> Call:
+def ask_for_call(client: ChatClient, prompt: Prompt, tools: Mapping[str, type[Call]]) -> Call:
     asks = itertools.count(1)
 
     def call_of(reply: AIMessage) -> Call:
@@ -76,7 +76,7 @@ def ask_for_call(transport: Transport, prompt: Prompt, tools: Mapping[str, type[
             raise _Unusable(f"{name} had arguments nested too deeply") from None
 
     offered = replace(prompt, tools=[tool_schema(name, arguments) for name, arguments in tools.items()])
-    return _ask(transport, offered, call_of, f"Make exactly one tool call: {' or '.join(tools)}.")
+    return _ask(client, offered, call_of, f"Make exactly one tool call: {' or '.join(tools)}.")
 
 
 def _cleaned(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -89,10 +89,10 @@ def _cleaned(arguments: dict[str, Any]) -> dict[str, Any]:
     return well_formed(arguments)
 
 
-def _ask(transport: Transport, prompt: Prompt, read: Callable[[AIMessage], Usable], wanted: str) -> Usable:
-    name, asked = model_name(transport.model), prompt
+def _ask(client: ChatClient, prompt: Prompt, read: Callable[[AIMessage], Usable], wanted: str) -> Usable:
+    name, asked = model_name(client.model), prompt
     for _ in range(ASKS):
-        reply = transport.send(asked)
+        reply = client.send(asked)
         endings = _endings(reply)
         if filtered := endings & _FILTERED:
             raise Blocked(f"{name} failed: its content filter blocked the request ({min(filtered)}).")

@@ -6,10 +6,10 @@ and code turns the scores into ordinary actions and edits.
 
 from videoloop.media.video.cache import Cache
 from videoloop.models.embedded.analyst import EmbeddedAnalyst
-from videoloop.models.embedded.judge import SmallJudge
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
 from videoloop.models.embedded.reader import LocalReader, has_embedded_model
+from videoloop.models.embedded.scorer import ModelScorer
 from videoloop.models.roles import Roles
 from videoloop.usage import Meter, Role
 from videoloop.utils.progress import Progress
@@ -20,11 +20,11 @@ __all__ = ["embedded_roles", "has_embedded_model"]
 def embedded_roles(meter: Meter, cache: Cache, progress: Progress) -> Roles:
     """Cheap to call: the weights load when first used, once a process."""
 
-    def judge(role: Role) -> SmallJudge:
-        return SmallJudge(LocalReader(lambda spend: meter(role, spend), cache, progress), progress)
+    def scorer(role: Role) -> ModelScorer:
+        return ModelScorer(LocalReader(lambda spend: meter(role, spend), cache, progress), progress)
 
     return Roles(
-        policy=EmbeddedPolicy(judge("policy")),
-        analyst=EmbeddedAnalyst(judge("analyst")),
-        orchestrator=EmbeddedOrchestrator(judge("orchestrator")),
+        policy=EmbeddedPolicy(scorer("policy")),
+        analyst=EmbeddedAnalyst(scorer("analyst")),
+        orchestrator=EmbeddedOrchestrator(scorer("orchestrator")),
     )

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.judge import LETTERING_CHARACTERS, Judge
 from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, share_in
 from videoloop.models.embedded.plan import means_any_speech, phrase, refers_to_picture
-from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, Image, Look
+from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Scorer
+from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, AnalystInput, Image
 from videoloop.utils.text import excerpt
 
 REPLY_MARK = " Answer from this frame: "
@@ -26,32 +26,32 @@ def is_request(question: str) -> bool:
 
 
 class EmbeddedAnalyst:
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
 
-    def describe(self, look: Look) -> Analysis:
+    def describe(self, look: AnalystInput) -> Analysis:
         ours = is_request(look.question)
         targets = json.loads(look.question.removeprefix(_REQUEST)) if ours else [look.question]
-        findings = rank_frames(look.frames, targets, look.question_images, self._judge)
+        findings = rank_frames(look.frames, targets, look.question_images, self._scorer)
         best = sorted(range(len(findings)), key=lambda at: -max(findings[at].scores))[:MAX_TELLING_FRAMES]
         if targets[0].endswith("?"):
             # In words, the answer outlives the frame: not every mode keeps keyframes.
-            reply = self._judge.reply(targets[0], look.frames[best[0]].jpeg)
+            reply = self._scorer.reply(targets[0], look.frames[best[0]].jpeg)
             findings[best[0]] = replace(findings[best[0]], text=findings[best[0]].text + REPLY_MARK + reply)
         return Analysis("\n".join(finding.line() for finding in findings), [look.frames[at] for at in best])
 
 
 def rank_frames(
-    frames: Sequence[Image], targets: Sequence[str], pictures: Sequence[Image], judge: Judge
+    frames: Sequence[Image], targets: Sequence[str], pictures: Sequence[Image], scorer: Scorer
 ) -> list[Finding]:
     jpegs = [frame.jpeg for frame in frames]
-    pictured = [phrase(caption) for caption in judge.captions([picture.jpeg for picture in pictures[:1]])]
+    pictured = [phrase(caption) for caption in scorer.captions([picture.jpeg for picture in pictures[:1]])]
     findings = []
-    matches = judge.match(jpegs, [*targets, *pictured])
-    for frame, caption, scores in zip(frames, judge.captions(jpegs), matches, strict=True):
+    matches = scorer.match(jpegs, [*targets, *pictured])
+    for frame, caption, scores in zip(frames, scorer.captions(jpegs), matches, strict=True):
         likeness = scores[len(targets) :]
         adjusted = [_adjust(score, target, likeness) for score, target in zip(scores, targets, strict=False)]
-        if lettering := judge.lettering(frame.jpeg):
+        if lettering := scorer.lettering(frame.jpeg):
             caption += f' Text on screen: "{excerpt(lettering, LETTERING_CHARACTERS)}".'
             adjusted = [
                 score + SHARED_WORDS_WEIGHT * share_in(lettering, target)

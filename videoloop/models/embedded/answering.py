@@ -9,10 +9,10 @@ from videoloop.models.actions import Answer, Citation
 from videoloop.models.embedded.analyst import REPLY_MARK
 from videoloop.models.embedded.arithmetic import Conclusion, work_out
 from videoloop.models.embedded.findings import Finding
-from videoloop.models.embedded.judge import Judge, Material
-from videoloop.models.embedded.plan import Kind, Plan, asks_when
+from videoloop.models.embedded.plan import Kind, SearchPlan, asks_when
 from videoloop.models.embedded.ranking import witnesses
-from videoloop.models.roles import Situation, option_letter
+from videoloop.models.embedded.scorer import Material, Scorer
+from videoloop.models.roles import PolicyInput, option_letter
 from videoloop.utils.text import clock
 
 MAX_CITED_SECONDS = 60
@@ -23,12 +23,14 @@ NOT_FOUND = "Nothing was seen or heard that answers this."
 
 
 class Answering:
-    def __init__(self, situation: Situation, plan: Plan, findings: Sequence[Finding], judge: Judge) -> None:
+    def __init__(
+        self, situation: PolicyInput, plan: SearchPlan, findings: Sequence[Finding], scorer: Scorer
+    ) -> None:
         self._situation = situation
         self._question = situation.question
         self._plan = plan
         self._findings = findings
-        self._judge = judge
+        self._scorer = scorer
         self._pictures = [picture.jpeg for picture in situation.question.images]
         self._keyframes = {round(frame.time or 0, 2): frame.jpeg for frame in situation.frames}
 
@@ -41,13 +43,13 @@ class Answering:
 
     def _vote(self) -> Conclusion:
         text, options = self._question.text, sorted(self._question.options)
-        prior = np.array(self._judge.weigh(text, options, None, self._pictures))
+        prior = np.array(self._scorer.weigh(text, options, None, self._pictures))
         if not (asked := witnesses(self._plan, self._findings)):
             return Conclusion(
                 options[prior.argmax()], [], "Nothing was found, so this is a guess from the wording."
             )
         ballots = [
-            self._judge.weigh(text, options, self._material(finding), self._pictures) for finding, _ in asked
+            self._scorer.weigh(text, options, self._material(finding), self._pictures) for finding, _ in asked
         ]
         votes = (np.array(ballots) - PRIOR_WEIGHT * prior) * np.array([[weight] for _, weight in asked])
         winner = int(votes.sum(axis=0).argmax())
@@ -63,14 +65,14 @@ class Answering:
             guess = (
                 None
                 if self._situation.shots
-                else self._judge.reply(self._question.text, None, self._pictures)
+                else self._scorer.reply(self._question.text, None, self._pictures)
             )
             return Conclusion(guess or NOT_FOUND, [], "There is no frame or passage to answer from.")
         best, _ = asked[0]
         if self._plan.kind is Kind.NEIGHBOUR:
             return Conclusion(best.text, [best], "This is the nearest moment that differs.")
         text = self._plan.targets[0] if self._plan.kind is Kind.DURING else self._question.text
-        reply = self._judge.reply(text, self._material(best), self._pictures) or best.text
+        reply = self._scorer.reply(text, self._material(best), self._pictures) or best.text
         # "When is the launch?" may ask for a date that is shown, or for a place in the video.
         where = f" (at {clock(best.start)} in the video)" if asks_when(text) else ""
         return Conclusion(reply + where, [best], "The best match answers it.")

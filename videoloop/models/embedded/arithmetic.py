@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, Plan, listed, phrase
+from videoloop.models.embedded.plan import Kind, SearchPlan, listed, phrase
 from videoloop.models.embedded.ranking import anchor, beside, middle, occurrences, ranked, score, sightings
 from videoloop.models.embedded.times import count_in, gap, time_span
-from videoloop.models.roles import Situation
+from videoloop.models.roles import PolicyInput
 from videoloop.utils.text import clock, plural
 
 
@@ -20,7 +20,7 @@ class Conclusion:
     reason: str
 
 
-def work_out(plan: Plan, findings: Sequence[Finding], situation: Situation) -> Conclusion | None:
+def work_out(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> Conclusion | None:
     """None if the question is of another kind, or the findings do not settle it."""
     case = _Case(plan, findings, situation)
     solvers: dict[Kind, Callable[[], Conclusion | None]] = {
@@ -37,7 +37,7 @@ def work_out(plan: Plan, findings: Sequence[Finding], situation: Situation) -> C
 
 
 class _Case:
-    def __init__(self, plan: Plan, findings: Sequence[Finding], situation: Situation) -> None:
+    def __init__(self, plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> None:
         self._plan = plan
         self._findings = findings
         self._situation = situation

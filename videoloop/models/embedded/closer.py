@@ -6,10 +6,10 @@ import numpy as np
 
 from videoloop.media.frames.shots import ShotIndex
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, Plan
+from videoloop.models.embedded.plan import Kind, SearchPlan
 from videoloop.models.embedded.ranking import SAME_SCENE_SECONDS, anchor, middle, ranked, witnesses
 from videoloop.models.embedded.times import Span, gap
-from videoloop.models.roles import Situation
+from videoloop.models.roles import PolicyInput
 
 CLOSER_FRAMES = 6
 
@@ -20,7 +20,7 @@ _ALIKE_LEVELS = 12
 _CONTENDING = 0.25
 
 
-def closer_times(plan: Plan, findings: Sequence[Finding], situation: Situation) -> list[float]:
+def closer_times(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> list[float]:
     seen = [finding.start for finding in findings if not finding.spoken]
     times = [
         round(time, 2) for time in _candidates(plan, findings, situation) if 0 <= time < situation.duration
@@ -29,7 +29,7 @@ def closer_times(plan: Plan, findings: Sequence[Finding], situation: Situation) 
     return sorted(new[:CLOSER_FRAMES])
 
 
-def span_to_hear(plan: Plan, findings: Sequence[Finding]) -> Span | None:
+def span_to_hear(plan: SearchPlan, findings: Sequence[Finding]) -> Span | None:
     """The words at the question's moment, which need not share any with the question."""
     if plan.spoken is False or not (moment := anchor(plan, findings)):
         return None
@@ -40,7 +40,7 @@ def span_to_hear(plan: Plan, findings: Sequence[Finding]) -> Span | None:
     return moment.start - SAME_SCENE_SECONDS, moment.start
 
 
-def _candidates(plan: Plan, findings: Sequence[Finding], situation: Situation) -> list[float]:
+def _candidates(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> list[float]:
     """The most useful first."""
     if moment := anchor(plan, findings):
         if plan.spoken:

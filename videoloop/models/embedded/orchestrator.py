@@ -7,11 +7,11 @@ from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
 from videoloop.memory.inheritance import is_inherited
 from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
-from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.passages import rank_cues
-from videoloop.models.embedded.plan import Plan, plan_for
+from videoloop.models.embedded.plan import SearchPlan, plan_for
 from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
-from videoloop.models.roles import Revision
+from videoloop.models.embedded.scorer import Scorer
+from videoloop.models.roles import OrchestratorInput
 from videoloop.utils.text import clock, excerpt, one_line, seconds
 
 FOREIGN_CHARACTERS = 1200
@@ -21,10 +21,10 @@ _WANTED = "No clear match yet for "
 
 
 class EmbeddedOrchestrator:
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
 
-    def revise(self, revision: Revision) -> list[Edit]:
+    def revise(self, revision: OrchestratorInput) -> list[Edit]:
         if revision.rejected:
             return []
         plan, memory = plan_for(revision.question), revision.memory
@@ -39,14 +39,14 @@ class EmbeddedOrchestrator:
         notes = _note_edits(memory, _best_matches(plan, kept), _unmatched(plan, kept))
         return [*_unpin_inherited(memory), *_evidence_edits(plan, held, kept), *notes]
 
-    def _findings(self, revision: Revision, plan: Plan) -> list[Finding]:
+    def _findings(self, revision: OrchestratorInput, plan: SearchPlan) -> list[Finding]:
         observation = revision.step.observation
         if revision.step.tool == "transcribe":
-            return rank_cues(read_cues(observation), plan, revision.question.options, self._judge)
+            return rank_cues(read_cues(observation), plan, revision.question.options, self._scorer)
         return in_observation(observation, len(plan.targets))
 
 
-def _worth_keeping(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+def _worth_keeping(plan: SearchPlan, findings: Sequence[Finding]) -> list[Finding]:
     kept = [finding for finding, _ in witnesses(plan, findings)]
     for target in range(len(plan.targets)):
         kept += sightings(findings, target, plan.spoken)
@@ -63,7 +63,7 @@ def _unpin_inherited(memory: Memory) -> Iterator[Edit]:
             yield Edit(op="UPDATE", section="evidence", id=entry.id, frame=UNPIN)
 
 
-def _evidence_edits(plan: Plan, held: dict[Finding, Entry], kept: Sequence[Finding]) -> Iterator[Edit]:
+def _evidence_edits(plan: SearchPlan, held: dict[Finding, Entry], kept: Sequence[Finding]) -> Iterator[Edit]:
     pinned = [finding for finding in _by_importance(plan, kept) if not finding.spoken][:MAX_KEYFRAMES]
     for finding, entry in held.items():
         if finding not in kept:
@@ -83,20 +83,20 @@ def _evidence_edits(plan: Plan, held: dict[Finding, Entry], kept: Sequence[Findi
             )
 
 
-def _by_importance(plan: Plan, findings: Sequence[Finding]) -> list[Finding]:
+def _by_importance(plan: SearchPlan, findings: Sequence[Finding]) -> list[Finding]:
     bests = [best for target in range(len(plan.targets)) for best in ranked(findings, target)[:1]]
     rest = sorted(findings, key=lambda finding: -max(finding.scores))
     return list(dict.fromkeys([*(finding for finding, _ in witnesses(plan, findings)), *bests, *rest]))
 
 
-def _best_matches(plan: Plan, findings: Sequence[Finding]) -> Iterator[str]:
+def _best_matches(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str]:
     for number, target in enumerate(plan.targets):
         best = ranked(findings, number, plan.spoken)[0]
         which = f" (score {number + 1} of each match)" if len(plan.targets) > 1 else ""
         yield f'"{target}"{which}: {"said" if best.spoken else "seen"} at {clock(best.start)}.'
 
 
-def _unmatched(plan: Plan, findings: Sequence[Finding]) -> Iterator[str]:
+def _unmatched(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str]:
     for number, target in enumerate(plan.targets):
         if all(finding.scores[number] < FOUND for finding in findings):
             yield f'"{target}"'
@@ -117,7 +117,7 @@ def _replace_notes(memory: Memory, section: Section, opening: str, notes: Iterab
     ]
 
 
-def _file_as_it_is(revision: Revision) -> list[Edit]:
+def _file_as_it_is(revision: OrchestratorInput) -> list[Edit]:
     """What a chat model saw or computed is kept in its own words, which are better than this model's."""
     if revision.step.tool == "transcribe" or not (revision.frames or revision.step.tool == "execute"):
         return []

@@ -7,8 +7,8 @@ from itertools import zip_longest
 from videoloop.media.cues import Cue
 from videoloop.models.actions import Transcribe
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.judge import Judge
-from videoloop.models.embedded.plan import Plan, means_any_speech
+from videoloop.models.embedded.plan import SearchPlan, means_any_speech
+from videoloop.models.embedded.scorer import Scorer
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import excerpt
 
@@ -29,11 +29,11 @@ def next_page(observation: str) -> Transcribe | None:
     )
 
 
-def rank_cues(cues: Sequence[Cue], plan: Plan, options: Sequence[str], judge: Judge) -> list[Finding]:
+def rank_cues(cues: Sequence[Cue], plan: SearchPlan, options: Sequence[str], scorer: Scorer) -> list[Finding]:
     passages = _propose(cues, [*plan.targets, *sorted(options)])
     texts = [passage.text for passage in passages]
     findings = []
-    for passage, scores in zip(passages, judge.match(texts, plan.targets), strict=True):
+    for passage, scores in zip(passages, scorer.match(texts, plan.targets), strict=True):
         adjusted = [
             _adjust(score, target, passage.text, options)
             for score, target in zip(scores, plan.targets, strict=True)

@@ -54,7 +54,7 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     kind: Kind
     targets: tuple[str, ...]
     place: int = 0
@@ -63,7 +63,7 @@ class Plan:
     """Whether the answer lies in the words or in the picture, where the question tells."""
 
 
-def plan_for(question: Question) -> Plan:
+def plan_for(question: Question) -> SearchPlan:
     text = re.sub(_IN_VIDEO, "", one_line(question.text), flags=re.I).rstrip("?.!？。: ")
     options = [phrase(option) for option in question.options]
     for plan in (
@@ -74,7 +74,7 @@ def plan_for(question: Question) -> Plan:
     ):
         if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
             return plan
-    return Plan(Kind.DIRECT, (_as_question(text),), spoken=_source(text))
+    return SearchPlan(Kind.DIRECT, (_as_question(text),), spoken=_source(text))
 
 
 def phrase(text: str) -> str:
@@ -112,41 +112,41 @@ def asks_when(text: str) -> bool:
     return bool(re.match(rf"{when}{_IN_VIDEO}? (?:{_AUXILIARY}|will)\b", text, re.I))
 
 
-def _sequence(question: Question) -> Plan | None:
+def _sequence(question: Question) -> SearchPlan | None:
     things = {tuple(sorted(listed(option, question.text))) for option in question.options}
     if len(question.options) > 1 and len(things) == 1 and len(targets := things.pop()) > 1:
-        return Plan(Kind.SEQUENCE, targets)
+        return SearchPlan(Kind.SEQUENCE, targets)
     return None
 
 
-def _ordering(text: str, options: Sequence[str]) -> Plan | None:
+def _ordering(text: str, options: Sequence[str]) -> SearchPlan | None:
     asked, alternatives = re.fullmatch(r"(.*?)(?:[,:?] (.+ or .+))?", text).groups()  # type: ignore[union-attr]
     things = sorted(set(options or map(phrase, re.split(r",? or |, ", alternatives or ""))))
     place = re.search(rf"\b({_PLACE})$|\b({_PLACE})\b(?= (?:\w+ ){{0,3}}(?:{_OCCURS})$)", asked, re.I)
     if place and len(things) > 1 and not asks_when(text) and _has("which|what|who", asked):
-        return Plan(Kind.PLACE, tuple(things), _PLACES[(place[1] or place[2]).lower()], _source(asked))
+        return SearchPlan(Kind.PLACE, tuple(things), _PLACES[(place[1] or place[2]).lower()], _source(asked))
     if claim := re.fullmatch(rf"{_AUXILIARY} (.+ (?:{_OCCURS})) (before|after) (.+)", text, re.I):
         pair = _subject(claim[1]), _subject(claim[3])
-        return Plan(Kind.PRECEDES, pair if claim[2].lower() == "before" else pair[::-1])
+        return SearchPlan(Kind.PRECEDES, pair if claim[2].lower() == "before" else pair[::-1])
     return None
 
 
-def _occurrence(text: str, options: Sequence[str]) -> Plan | None:
+def _occurrence(text: str, options: Sequence[str]) -> SearchPlan | None:
     if options and re.search(rf"^(?:which|what|who)\b.*(?:\bnot|n't|\bnever) (?:{_OCCURS})$", text, re.I):
-        return Plan(Kind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
+        return SearchPlan(Kind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
     if thing := re.fullmatch(rf"how many (?:\w+ )?times ({_AUXILIARY} .*\b(?:{_OCCURS})\b.*)", text, re.I):
-        return Plan(Kind.TIMES, (_subject(thing[1]),), spoken=_source(text))
+        return SearchPlan(Kind.TIMES, (_subject(thing[1]),), spoken=_source(text))
     about_the_video = _has(rf"(?:{_OCCURS})$|see|mentions?|talks?|discuss", text)
     timed = all(time_span(option, 1) for option in options) if options else about_the_video
     if timed and asks_when(text) and (thing := re.search(rf"\b{_AUXILIARY} .+", text, re.I)):
-        return Plan(Kind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text))
+        return SearchPlan(Kind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text))
     exists = rf"{_AUXILIARY} (?:there (?:an?|any) .+|(?:we|you) see .+|.+ (?:{_SEEN}|mentioned))"
     if re.fullmatch(exists, text, re.I) and sorted(options) in ([], ["no", "yes"]):
-        return Plan(Kind.PRESENT, (_subject(text),), spoken=_source(text))
+        return SearchPlan(Kind.PRESENT, (_subject(text),), spoken=_source(text))
     return None
 
 
-def _anchored(text: str, options: Sequence[str]) -> Plan | None:
+def _anchored(text: str, options: Sequence[str]) -> SearchPlan | None:
     words = "when|while|during|before|after"
     if found := re.fullmatch(rf"(?:(?:right|just) )?({words}) (?!{_AUXILIARY}\b)(.+?), (.+)", text, re.I):
         link, anchor, asked = found.groups()
@@ -158,8 +158,8 @@ def _anchored(text: str, options: Sequence[str]) -> Plan | None:
         if not _has(rf"{_OCCURS}|do$", asked):
             return None
         targets = (_subject(anchor), *sorted(set(options)))
-        return Plan(Kind.NEIGHBOUR, targets, 1 if link.lower() == "after" else -1, _source(asked))
-    return Plan(Kind.DURING, (_as_question(asked), _subject(anchor)), spoken=_source(asked))
+        return SearchPlan(Kind.NEIGHBOUR, targets, 1 if link.lower() == "after" else -1, _source(asked))
+    return SearchPlan(Kind.DURING, (_as_question(asked), _subject(anchor)), spoken=_source(asked))
 
 
 def _subject(clause: str) -> str:

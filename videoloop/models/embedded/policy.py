@@ -12,11 +12,11 @@ from videoloop.models.embedded.analyst import is_request, rank_frames, request
 from videoloop.models.embedded.answering import Answering
 from videoloop.models.embedded.closer import closer_times, span_to_hear
 from videoloop.models.embedded.findings import Finding, distinct, in_entry, in_observation
-from videoloop.models.embedded.judge import Judge
 from videoloop.models.embedded.passages import next_page, rank_cues
 from videoloop.models.embedded.plan import plan_for
 from videoloop.models.embedded.ranking import score
-from videoloop.models.roles import Situation
+from videoloop.models.embedded.scorer import Scorer
+from videoloop.models.roles import PolicyInput
 from videoloop.utils.text import clock
 
 SURVEY_FRAMES = 26
@@ -26,17 +26,17 @@ SECONDS_A_FRAME = 2
 
 
 class EmbeddedPolicy:
-    def __init__(self, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
 
-    def decide(self, situation: Situation) -> Action:
-        return _Turn(situation, self._judge).action()
+    def decide(self, situation: PolicyInput) -> Action:
+        return _Turn(situation, self._scorer).action()
 
 
 class _Turn:
-    def __init__(self, situation: Situation, judge: Judge) -> None:
+    def __init__(self, situation: PolicyInput, scorer: Scorer) -> None:
         self._situation = situation
-        self._judge = judge
+        self._scorer = scorer
         self._plan = plan_for(situation.question)
 
     def action(self) -> Action:
@@ -44,7 +44,7 @@ class _Turn:
             for name, stage in self._stages_left():
                 if action := stage():
                     return action.model_copy(update={"thought": f"{name}: {action.thought}"})
-        return Answering(self._situation, self._plan, self._findings, self._judge).answer()
+        return Answering(self._situation, self._plan, self._findings, self._scorer).answer()
 
     def _stages_left(self) -> list[tuple[str, Callable[[], Action | None]]]:
         """A thought begins with its stage's name, so the newest step alone tells how far the run is."""
@@ -125,7 +125,7 @@ class _Turn:
 
         scored = {finding.start for finding in findings if not finding.spoken}
         if frames := [frame for frame in situation.frames if round(frame.time or 0, 2) not in scored]:
-            findings += rank_frames(frames, plan.targets, question.images, self._judge)
+            findings += rank_frames(frames, plan.targets, question.images, self._scorer)
         if not any(finding.spoken for finding in findings):
             read = [step.observation for step in situation.window if step.tool == "transcribe"]
             notes = [
@@ -134,9 +134,9 @@ class _Turn:
                 if not found and e.start is not None
             ]
             for cues in (*map(read_cues, read or [situation.transcript]), notes):
-                findings += rank_cues(cues, plan, question.options, self._judge)
+                findings += rank_cues(cues, plan, question.options, self._scorer)
         for cues in filter(None, map(_unscored_report, situation.window)):
-            findings += sorted(rank_cues(cues, plan, question.options, self._judge), key=lambda f: f.scores)
+            findings += sorted(rank_cues(cues, plan, question.options, self._scorer), key=lambda f: f.scores)
         return distinct(findings)
 
 

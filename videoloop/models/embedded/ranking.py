@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, Plan
+from videoloop.models.embedded.plan import Kind, SearchPlan
 from videoloop.models.embedded.times import Span, gap
 
 SAME_SCENE_SECONDS = 20
@@ -47,7 +47,7 @@ def occurrences(matches: Sequence[Finding]) -> list[list[Finding]]:
     return groups
 
 
-def anchor(plan: Plan, findings: Sequence[Finding]) -> Finding | None:
+def anchor(plan: SearchPlan, findings: Sequence[Finding]) -> Finding | None:
     """The moment that a DURING or NEIGHBOUR question starts from."""
     if plan.kind not in (Kind.DURING, Kind.NEIGHBOUR) or not findings:
         return None
@@ -57,7 +57,7 @@ def anchor(plan: Plan, findings: Sequence[Finding]) -> Finding | None:
     return ranked(findings, 1, None if plan.spoken is None else not plan.spoken)[0]
 
 
-def beside(plan: Plan, findings: Sequence[Finding], moment: Finding) -> list[Finding]:
+def beside(plan: SearchPlan, findings: Sequence[Finding], moment: Finding) -> list[Finding]:
     """What lies on the asked side of the moment and is something else, nearest first."""
     same = max(FOUND, moment.scores[0] * _SHARE_OF_BEST)
     others = [
@@ -68,7 +68,7 @@ def beside(plan: Plan, findings: Sequence[Finding], moment: Finding) -> list[Fin
     return sorted(others, key=lambda finding: gap(finding.span, moment.span))
 
 
-def witnesses(plan: Plan, findings: Sequence[Finding]) -> list[tuple[Finding, float]]:
+def witnesses(plan: SearchPlan, findings: Sequence[Finding]) -> list[tuple[Finding, float]]:
     """The findings to put the question to, each with its share of the vote, best first."""
     merits = _merits(plan, findings)
     order = sorted(merits, key=lambda finding: -merits[finding])
@@ -84,7 +84,7 @@ def middle(span: Span) -> float:
     return (span[0] + span[1]) / 2
 
 
-def _merits(plan: Plan, findings: Sequence[Finding]) -> dict[Finding, float]:
+def _merits(plan: SearchPlan, findings: Sequence[Finding]) -> dict[Finding, float]:
     if moment := anchor(plan, findings):
         if plan.kind is Kind.NEIGHBOUR:
             near = [

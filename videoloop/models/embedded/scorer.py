@@ -27,7 +27,7 @@ _PHRASE_WEIGHT = 0.4
 _MATCHES_A_PASS = 13
 
 
-class Judge(Protocol):
+class Scorer(Protocol):
     def match(self, materials: Sequence[Material], targets: Sequence[str]) -> list[list[float]]:
         """For each material, how well it fits each target: a question, or a phrase. Zero is doubtful."""
         ...
@@ -47,7 +47,7 @@ class Judge(Protocol):
         ...
 
 
-class SmallJudge:
+class ModelScorer:
     def __init__(self, reader: Reader, progress: Progress) -> None:
         self._reader = reader
         self._progress = progress

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from videoloop.models.embedded.judge import SmallJudge
+from videoloop.models.embedded.scorer import ModelScorer
 from videoloop.models.embedded.tree import TokenTree
 from videoloop.utils.progress import silent
 
@@ -26,7 +26,7 @@ class FondOfA:
 
 
 def weigh(options):
-    return dict(zip(options, SmallJudge(FondOfA(), silent).weigh("Colour?", options, b"frame"), strict=True))
+    return dict(zip(options, ModelScorer(FondOfA(), silent).weigh("Colour?", options, b"frame"), strict=True))
 
 
 def test_a_liking_for_a_letter_cancels_out():
@@ -48,12 +48,12 @@ def test_frames_scored_together_score_as_they_do_alone(targets):
             [len(prompt + reply) * len(b"".join(jpegs)) for prompt, reply, _ in exchanges] for jpegs in batch
         ]
 
-    judge, frames = (
-        SmallJudge(SimpleNamespace(likelihoods=likelihoods), silent),
+    scorer, frames = (
+        ModelScorer(SimpleNamespace(likelihoods=likelihoods), silent),
         [b"x" * n for n in range(30)],
     )
-    together = judge.match(frames, targets)
-    assert together == [judge.match([frame], targets)[0] for frame in frames]
+    together = scorer.match(frames, targets)
+    assert together == [scorer.match([frame], targets)[0] for frame in frames]
     assert len({scores[0] for scores in together}) == 30
 
 
@@ -77,10 +77,10 @@ sys.modules["torch"] = None
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.cache import Cache
 from videoloop.models.embedded import embedded_roles
-from videoloop.models.roles import Image, Look
+from videoloop.models.roles import Image, AnalystInput
 roles = embedded_roles(print, Cache(pathlib.Path()), lambda *progress: None)
 try:
-    roles.analyst.describe(Look("What?", [Image(b"", "", "", 0)], [], "low"))
+    roles.analyst.describe(AnalystInput("What?", [Image(b"", "", "", 0)], [], "low"))
 except VideoLoopError as error:
     print(error)
 """
