@@ -24,7 +24,8 @@ from videoloop.graph.runner import Runner
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.video.probe import open_video
 from videoloop.memory.tokens import count_tokens
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.settings import Settings
 
@@ -81,8 +82,8 @@ def _last_steps(
 
     script = Script(_look, analyst=lambda sent: Reply(words(200, sent.text)), orchestrator=_keep_full)
     with tempfile.TemporaryDirectory() as home, Provider(script) as server:
-        host = replace(Host.configured(home=home, base_url=server.url), listen=listen)
-        decoded = frames_at(open_video(path, host.home.cache), range(FRAMES))
+        config = AppConfig.configured(home=home, base_url=server.url)
+        decoded = frames_at(open_video(path, config.home.cache), range(FRAMES))
 
         def without_decoding(video, times, **options):
             frames = [replace(frame, time=at) for frame, at in zip(decoded.frames, times, strict=True)]
@@ -91,7 +92,9 @@ def _last_steps(
         subtitles = write_subtitles(Path(home) / "words.json", DURATION)
         request = Request(video=path, question=words(20, "question"), subtitles=subtitles)
         with mock.patch("videoloop.tools.analyze.frames_at", without_decoding):
-            Runner(host).start(request, Settings(model=SPECS["openai"], max_steps=steps), None)
+            Runner(config, Hooks(listen)).start(
+                request, Settings(model=SPECS["openai"], max_steps=steps), None
+            )
     own = [end - start for start, end in zip(begun, ended[1:], strict=False)]
     return statistics.median(own[-COMPARED:]), sizes[-COMPARED:]
 

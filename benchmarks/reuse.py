@@ -7,20 +7,20 @@ from benchmarks.row import Row
 from support.speech import add_speech
 from videoloop.cli.demo import demo_request
 from videoloop.graph.runner import Runner
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
 from videoloop.settings import LOCAL, Settings
 
 
 def measure(workdir: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as home:
-        host = Host.configured(home=home)
-        request = demo_request(host)
+        config = AppConfig.configured(home=home)
+        request = demo_request(config.home)
         request.video = str(add_speech(request.video, Path(home) / "spoken.mp4", 60))
-        first = Runner(host).start(request, Settings(model=LOCAL), None)
-        before = _cached(host)
+        first = Runner(config).start(request, Settings(model=LOCAL), None)
+        before = _cached(config)
         request.question, request.options = "What colour is the sign?", ["Red", "Yellow", "Blue"]
-        second = Runner(host).start(request, Settings(model=LOCAL), None)
-        after = _cached(host)
+        second = Runner(config).start(request, Settings(model=LOCAL), None)
+        after = _cached(config)
     rewritten = sum(after.get(path) != written for path, written in before.items())
     new = [path for path in after.keys() - before.keys() if path.suffix == ".f16"]
     measured = (
@@ -37,9 +37,9 @@ def measure(workdir: Path) -> list[Row]:
     ]
 
 
-def _cached(host: Host) -> dict[Path, int]:
+def _cached(config: AppConfig) -> dict[Path, int]:
     return {
         path: path.stat().st_mtime_ns
-        for path in (host.home.cache / "videos").rglob("[!.]*")
+        for path in (config.home.cache / "videos").rglob("[!.]*")
         if path.is_file()
     }

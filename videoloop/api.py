@@ -1,7 +1,7 @@
 """`ask` and `resume`, and their async and streaming forms."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Generator, Sequence
+from collections.abc import AsyncGenerator, Generator, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -11,19 +11,31 @@ from langgraph.runtime import RunControl
 
 from videoloop.events import Event, Listener
 from videoloop.graph.runner import Runner
-from videoloop.graph.streaming import astreamed, streamed
+from videoloop.graph.streaming import Work, astreamed, streamed
 from videoloop.result import Result
-from videoloop.runs.config import Host, PathLike
+from videoloop.runs.access import PathLike
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import Settings
 from videoloop.steering import Reply
 from videoloop.utils.threads import on_own_thread
 
-_OWNERS = ("home", "model", "memory_model", "base_url", "allow_unsandboxed")
+
+class Owning(TypedDict, total=False):
+    """The keywords that belong to the app, and not to one question."""
+
+    on_event: Listener | None
+    model: BaseChatModel | None
+    memory_model: BaseChatModel | None
+    base_url: str | None
+    home: PathLike | None
+    checkpointer: BaseCheckpointSaver[Any] | None
+    allow_unsandboxed: bool
 
 
-class Asking(TypedDict, total=False):
+class Asking(Owning, total=False):
     """The keywords of `ask`."""
 
     options: Sequence[str] | None
@@ -32,16 +44,9 @@ class Asking(TypedDict, total=False):
     follow: str | None
     settings: Settings | None
     run_id: str | None
-    on_event: Listener | None
-    model: BaseChatModel | None
-    memory_model: BaseChatModel | None
-    base_url: str | None
-    home: PathLike | None
-    checkpointer: BaseCheckpointSaver[Any] | None
-    allow_unsandboxed: bool
 
 
-class Resuming(TypedDict, total=False):
+class Resuming(Owning, total=False):
     """The keywords of `resume`."""
 
     approve: bool | None
@@ -49,13 +54,6 @@ class Resuming(TypedDict, total=False):
     step: int | None
     settings: Settings | None
     video: PathLike | None
-    on_event: Listener | None
-    model: BaseChatModel | None
-    memory_model: BaseChatModel | None
-    base_url: str | None
-    home: PathLike | None
-    checkpointer: BaseCheckpointSaver[Any] | None
-    allow_unsandboxed: bool
 
 
 def ask(
@@ -81,23 +79,35 @@ def ask(
     `follow` is the id of an earlier run whose memory and files this one starts from. Raises ValueError for
     input that cannot be used, before any model is called, and `RunFailed` when a run stops without an answer.
     """
-    return _Job(locals())(lambda event: None, RunControl())
+    runner = _runner(
+        Owning(
+            model=model,
+            memory_model=memory_model,
+            base_url=base_url,
+            home=home,
+            checkpointer=checkpointer,
+            allow_unsandboxed=allow_unsandboxed,
+            on_event=on_event,
+        )
+    )
+    asked = {"options": options, "subtitles": subtitles, "images": images, "follow": follow}
+    request = Request.checked({"video": video, "question": question, **asked})
+    return runner.start(request, Settings.model_validate(settings or {}), run_id)
 
 
 async def aask(video: PathLike, question: str, **given: Unpack[Asking]) -> Result:
     """`ask` for async code. If cancelled, the error's `run_id` is the run to resume, if one had begun."""
-    job = _Job({"video": video, "question": question, **given})
-    return await _cancellable(lambda control: job(lambda event: None, control), job.run)
+    return await _cancellable(*_asking(video, question, given))
 
 
 def stream(video: PathLike, question: str, **given: Unpack[Asking]) -> Generator[Event | Result, None, None]:
     """`ask`, yielding `videoloop.events` and then the `Result`. Leaving early stops the run, resumably."""
-    return streamed(_Job({"video": video, "question": question, **given}))
+    return streamed(_asking(video, question, given)[0])
 
 
 def astream(video: PathLike, question: str, **given: Unpack[Asking]) -> AsyncGenerator[Event | Result, None]:
     """`stream` for async code."""
-    return astreamed(_Job({"video": video, "question": question, **given}))
+    return astreamed(_asking(video, question, given)[0])
 
 
 def resume(
@@ -122,59 +132,79 @@ def resume(
     is sent twice cannot reach a later pause. The fields that `settings` was given override the stored ones.
     `video` points to a file that has moved. An app passes its own models and checkpointer again.
     """
-    return _resumed(locals(), RunControl())
+    runner = _runner(
+        Owning(
+            model=model,
+            memory_model=memory_model,
+            base_url=base_url,
+            home=home,
+            checkpointer=checkpointer,
+            allow_unsandboxed=allow_unsandboxed,
+            on_event=on_event,
+        )
+    )
+    return runner.resume(
+        run_id, Settings.model_validate(settings or {}), video, Reply.of(approve, hint), step
+    )
 
 
 async def aresume(run_id: str, **given: Unpack[Resuming]) -> Result:
     """`resume` for async code. It is cancelled as `aask` is."""
-    if unknown := given.keys() - Resuming.__annotations__.keys():
-        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-    arguments = {"run_id": run_id, **given}
-    return await _cancellable(lambda control: _resumed(arguments, control), _host(arguments).home.run(run_id))
-
-
-def _resumed(given: dict[str, Any], control: RunControl) -> Result:
-    runner = Runner(_host(given), given.get("checkpointer"), control)
-    settings = Settings.model_validate(given.get("settings") or {})
+    _check_keywords(given, Resuming)
+    runner, settings = _runner(given), Settings.model_validate(given.get("settings") or {})
     reply = Reply.of(given.get("approve"), given.get("hint"))
-    return runner.resume(given["run_id"], settings, given.get("video"), reply, given.get("step"))
+
+    def work(listen: Listener, control: RunControl) -> Result:
+        return replace(runner, control=control).resume(
+            run_id, settings, given.get("video"), reply, given.get("step")
+        )
+
+    return await _cancellable(work, runner.config.home.run(run_id))
 
 
-async def _cancellable(work: Callable[[RunControl], Result], run: Run) -> Result:
+def _runner(given: Owning) -> Runner:
+    config = AppConfig.configured(
+        home=given.get("home"),
+        model=given.get("model"),
+        memory_model=given.get("memory_model"),
+        base_url=given.get("base_url"),
+        allow_unsandboxed=given.get("allow_unsandboxed", False),
+        allow_urls=True,  # Whoever calls these functions owns the machine.
+    )
+    listen = given.get("on_event")
+    return Runner(config, Hooks(listen) if listen else Hooks(), given.get("checkpointer"))
+
+
+def _asking(video: PathLike, question: str, given: Asking) -> tuple[Work, Run]:
+    """A call of `ask`, checked now and run later on another thread."""
+    _check_keywords(given, Asking)
+    request = Request.checked({"video": video, "question": question, **given})
+    runner, settings = _runner(given), Settings.model_validate(given.get("settings") or {})
+    home, named = runner.config.home, given.get("run_id")
+    run = home.new_run() if named is None else home.run(named)
+
+    def work(also: Listener, control: RunControl) -> Result:
+        def listen(event: Event) -> None:
+            runner.hooks.listen(event)
+            also(event)
+
+        return replace(runner, hooks=Hooks(listen), control=control).start(request, settings, run.id)
+
+    return work, run
+
+
+def _check_keywords(given: Owning, known: type) -> None:
+    if unknown := given.keys() - known.__annotations__.keys():
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+
+
+async def _cancellable(work: Work, run: Run) -> Result:
     control = RunControl()
     try:
-        return await on_own_thread(lambda: work(control))
+        return await on_own_thread(lambda: work(lambda event: None, control))
     except asyncio.CancelledError as cancelled:
         control.request_drain()
         began = run.exists()
         cancelled.run_id = run.id if began else None  # type: ignore[attr-defined]
         cancelled.add_note(f"Continue with videoloop.resume({run.id!r})." if began else "No run had begun.")
         raise
-
-
-class _Job:
-    """A call of `ask`, checked now and run later, perhaps on another thread."""
-
-    def __init__(self, given: dict[str, Any]) -> None:
-        if unknown := given.keys() - {"video", "question", *Asking.__annotations__}:
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        self._request = Request.checked({name: given.get(name) for name in Request.model_fields})
-        self._settings = Settings.model_validate(given.get("settings") or {})
-        self._host = _host(given)
-        self._checkpointer = given.get("checkpointer")
-        named: str | None = given.get("run_id")
-        self.run = self._host.home.new_run() if named is None else self._host.home.run(named)
-
-    def __call__(self, also: Listener, control: RunControl) -> Result:
-        def listen(event: Event) -> None:
-            self._host.listen(event)
-            also(event)
-
-        runner = Runner(replace(self._host, listen=listen), self._checkpointer, control)
-        return runner.start(self._request, self._settings, self.run.id)
-
-
-def _host(given: dict[str, Any]) -> Host:
-    """Whoever calls these functions owns the machine, and so may name URLs."""
-    host = Host.configured(allow_urls=True, **{name: given[name] for name in _OWNERS if name in given})
-    return replace(host, listen=given.get("on_event") or host.listen)

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from videoloop.modes import MODES, ModeSpec
+
 LOCAL = "local"
 LOCAL_WHISPER = "base"
 """What `auto` means beside the embedded model, which has a tighter budget of time and memory."""
 
-Mode = Literal["full", "no-filesystem", "append-only", "native"]
 Detail = Literal["low", "high"]
 WhisperModel = Literal["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
 
@@ -29,7 +30,14 @@ def _check_spec(spec: str) -> str:
     raise ValueError(f"{spec!r} is not google_genai:NAME, openai:NAME, another PROVIDER:NAME or local")
 
 
+def _check_mode(mode: str) -> str:
+    if mode not in MODES:
+        raise ValueError(f"{mode!r} is not one of {', '.join(MODES)}")
+    return mode
+
+
 Spec = Annotated[str, AfterValidator(_check_spec)]
+Mode = Annotated[str, AfterValidator(_check_mode), Field(json_schema_extra={"enum": [*MODES]})]
 
 
 class Settings(BaseModel):
@@ -96,14 +104,17 @@ class Settings(BaseModel):
     pause_before_execute: bool = False
     """Wait for a person to approve each piece of code, refuse it or give a hint."""
 
+    keep_prompts: bool = False
+    """Keep each model call's prompt and reply in the run folder."""
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
         return {**PAPER, **given} if isinstance(given, dict) and given.get("preset") == "paper" else given
 
     @property
-    def has_orchestrator(self) -> bool:
-        return self.mode in ("full", "no-filesystem")
+    def mode_spec(self) -> ModeSpec:
+        return MODES[self.mode]
 
     @property
     def providers(self) -> set[str]:

@@ -1,14 +1,27 @@
-"""The graph's state. Every value is plain JSON: no image bytes, no keys, no custom types."""
+"""The graph's state: `RunState` for nodes, and `State`, its plain JSON, for checkpoints.
+
+It holds no image bytes and no keys. Only this module converts between the two.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from langgraph.channels import EphemeralValue
-from pydantic import GetPydanticSchema
+from pydantic import BaseModel, BeforeValidator, GetPydanticSchema, PlainSerializer, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, Pydantic cannot describe the standard one.
 
-from videoloop.result import Evidence, Range
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import Memory
+from videoloop.memory.filesystem import INPUTS
+from videoloop.memory.legacy import upgraded_call, upgraded_memory
+from videoloop.memory.manifest import Manifest
+from videoloop.memory.steps import Step, ToolCall
+from videoloop.result import Evidence, Range, Result
+from videoloop.settings import Settings
+from videoloop.tools.base import Verdict
 from videoloop.usage import Usage
+from videoloop.utils.text import well_formed
 
 Json = dict[str, Any]
 
@@ -50,32 +63,104 @@ class State(Output, total=False):
     follow: Annotated[bool | str, EphemeralValue]
 
     asked: str
-    """The question, for whoever reads the state."""
     settings: Json
     memory: Json
-    """Tier 1: `Memory`."""
     manifest: Json
-    """Tier 2: `Manifest`."""
     artifacts: list[str]
-    """Tier 3: the folders of the run's filesystem that this checkpoint knows."""
     window: list[Json]
-    """The latest `Step`s."""
     coverage: Json
-    """What this run's own steps have seen and heard."""
     tools_used: dict[str, int]
     workspace: str | None
-    """The artifact that lists the workspace's files."""
-
-    # A checkpoint in format 1 may lack these three.
     inherited_coverage: Json
-    """What the questions that this one follows saw and heard."""
     hints: list[str]
     refused_code: list[str]
+    action: Json | None
+    telling_frames: list[Json]
+    limit_reached: str | None
+
+
+class FrameRef(BaseModel):
+    path: str
+    label: str
+    time: float | None
+
+
+@dataclass(frozen=True)
+class RunState:
+    """A node returns a copy with its changes, made by `dataclasses.replace`."""
+
+    run_id: str
+    run_dir: str
+    video: str
+    settings: Settings
+    asked: str = ""
+    """The question, for whoever reads the state."""
+
+    memory: Annotated[Memory, BeforeValidator(upgraded_memory), PlainSerializer(Memory.stored)] = field(
+        default_factory=Memory
+    )
+    """Tier 1: working memory."""
+    manifest: Manifest = field(default_factory=Manifest)
+    """Tier 2: a record of each action."""
+    artifacts: list[str] = field(default_factory=lambda: [INPUTS])
+    """Tier 3: the folders of the run's filesystem that this checkpoint knows."""
+    window: list[Annotated[Step, BeforeValidator(upgraded_call)]] = field(default_factory=list)
+    """The latest steps."""
+    steps: int = 0
+    usage: Usage = field(default_factory=Usage)
+    coverage: Coverage = field(default_factory=Coverage)
+    """What this run's own steps have seen and heard."""
+    inherited_coverage: Coverage = field(default_factory=Coverage)
+    """What the questions that this one follows saw and heard."""
+    tools_used: dict[str, int] = field(default_factory=dict)
+    workspace: str | None = None
+    """The artifact that lists the workspace's files."""
+    hints: list[str] = field(default_factory=list)
+    refused_code: list[str] = field(default_factory=list)
     """A digest of each script that a person refused."""
 
-    action: Json | None
+    action: Annotated[ToolCall, BeforeValidator(upgraded_call)] | None = None
     """From `observe` to `act`."""
-    telling_frames: list[Json]
+    telling_frames: list[FrameRef] = field(default_factory=list)
     """From `act` to `orchestrate-memory`."""
-    limit_reached: str | None
+    limit_reached: str | None = None
     """From `check-budget` to `finalize`."""
+
+    status: str | None = None
+    answer: str | None = None
+    choice: str | None = None
+    evidence: list[Evidence] = field(default_factory=list)
+    unread: list[Range] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, stored: State) -> "RunState":
+        return _CONVERTER.validate_python(stored)
+
+    def dump(self, since: "RunState | None" = None) -> State:
+        """The fields that were replaced since an earlier state, or all of them."""
+        changed = {
+            name for name, value in vars(self).items() if not since or value is not getattr(since, name)
+        }
+        stored: State = well_formed(_CONVERTER.dump_python(self, mode="json", include=changed))
+        return stored
+
+    def answered(self, verdict: Verdict, status: str = "answered") -> "RunState":
+        return replace(
+            self, status=status, answer=verdict.answer, choice=verdict.choice, evidence=verdict.evidence
+        )
+
+    @property
+    def all_coverage(self) -> Coverage:
+        return (
+            self.coverage
+            if self.inherited_coverage == Coverage()
+            else self.coverage | self.inherited_coverage
+        )
+
+    @property
+    def result(self) -> Result | None:
+        return Result.model_validate(self, from_attributes=True) if self.status else None
+
+
+_CONVERTER = TypeAdapter(RunState)

@@ -1,6 +1,6 @@
 """What a paused run shows a person, and what the person can say to it."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
@@ -20,7 +20,8 @@ class Pause(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    before: Literal["execute", "answer"]
+    before: str
+    """The tool's name: `execute` or `answer`."""
     step: int
     thought: str
     code: str | None = None
@@ -30,7 +31,7 @@ class Pause(BaseModel):
 
     @property
     def prompt(self) -> str:
-        return "Run this code?" if self.before == "execute" else "Accept this answer?"
+        return "Run this code?" if self.code is not None else "Accept this answer?"
 
     @property
     def visible_code(self) -> str:

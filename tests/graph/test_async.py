@@ -122,7 +122,7 @@ def test_a_model_that_never_replies_does_not_hold_up_exit(minute):
 
 
 def test_aresume_takes_a_reply(minute):
-    assert [*inspect.signature(resume).parameters] == ["run_id", *Resuming.__annotations__]
+    assert {*inspect.signature(resume).parameters} == {"run_id", *Resuming.__annotations__}
     model = ScriptedModel(script=Script([analyze(timestamps=[5]), answer("yes")]))
 
     async def app():

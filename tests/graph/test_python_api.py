@@ -26,7 +26,7 @@ def test_the_public_names():
         *("aask", "aresume", "ask", "astream", "build_graph", "events", "resume", "stream", "video_tool"),
     ]
     assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
-    assert [*inspect.signature(ask).parameters] == ["video", "question", *Asking.__annotations__]
+    assert {*inspect.signature(ask).parameters} == {"video", "question", *Asking.__annotations__}
     nodes = ["prepare", "observe", "act", "orchestrate-memory", "check-budget", "finalize"]
     assert list(build_graph().get_graph().nodes) == ["__start__", *nodes, "__end__"]
 

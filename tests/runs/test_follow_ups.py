@@ -15,6 +15,7 @@ from support.script import Reply, Script, analyze, answer, append, call, edit, e
 from support.videos import make_video, read_time
 from videoloop import RunFailed, build_graph, resume
 from videoloop.cli import main
+from videoloop.memory.legacy import parse_memory
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.utils.text import one_line
 
@@ -137,7 +138,7 @@ def test_a_smaller_cap_holds_from_the_first_call(play):
     first = play(Script([analyze(timestamps=[5]), answer()], orchestrator=lambda sent: edit(*notes)))
     script = Script([answer()])
     result = play(script, follow=first.run_id, memory_tokens=400)
-    assert Memory.parse(script.history[0].section("memory")).tokens() <= 400
+    assert parse_memory(script.history[0].section("memory")).tokens() <= 400
     assert "Fact number 0 " in (result.run_dir / "memory/000/removed.md").read_text()
 
 
@@ -225,22 +226,18 @@ def test_a_served_graph_reaches_no_run_whose_video_is_outside_its_folders(first,
         )
     )
 )
-def test_memory_reads_back_from_its_text(rows):
+def test_memory_that_an_old_run_kept_as_text_reads_back(rows):
     memory = Memory()
     for section, text, start, source, frame in rows:
         memory.put(
             section, Entry(id=memory.new_id(section), text=text, start=start, source=source, frame=frame)
         )
-    assert Memory.parse(memory.render()) == memory
-
-
-MISREAD = pytest.mark.xfail(
-    strict=True, reason="A follow-up parses memory.md, and takes these words for a time."
-)
+    assert parse_memory(memory.render()) == memory
 
 
 @pytest.mark.parametrize(
-    "text", ["The advert", pytest.param("30 s: the length of the advert", marks=MISREAD)]
+    "text",
+    ["The advert", "30 s: the advert's length", "(Q7) Next", "A (keyframe steps/001/5s.jpg)", "Seen: x (match +9.0)"],
 )
 def test_a_follow_up_inherits_an_entry_as_it_was_written(minute, text):
     script = Script([analyze(timestamps=[5]), answer()], orchestrator=lambda sent: edit(append(text)))
@@ -249,4 +246,12 @@ def test_a_follow_up_inherits_an_entry_as_it_was_written(minute, text):
     script.roles["policy"] = lambda sent: answer()
     graph.invoke({"video": minute, "question": "And then?", "follow": True}, THREAD)
     (entry,) = Memory(**graph.get_state(THREAD).values["memory"]).evidence
-    assert (entry.start, entry.end, entry.frame, entry.text.removeprefix("(Q1) ")) == (None, None, None, text)
+    assert entry == Entry(id="E1", text=text, question=1, source="earlier/1/steps/001/observation.md")
+
+
+def test_a_follow_up_does_not_reuse_a_deleted_id(play):
+    deleted = edit(append("Gone."), {"op": "DELETE", "section": "evidence", "id": "E1"})
+    first = play(Script([analyze(timestamps=[5]), answer()], orchestrator=lambda sent: deleted))
+    script = Script([analyze(timestamps=[5]), answer()])
+    play(script, follow=first.run_id)
+    assert "[E2] Finding of step 1." in script.history[-1].section("memory")

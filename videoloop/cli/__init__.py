@@ -10,6 +10,7 @@ from videoloop.cli.mcp import mcp
 from videoloop.cli.report import reel, report
 from videoloop.cli.stored import remove, runs, show
 from videoloop.cli.suite import suite
+from videoloop.cli.verbose import verbose
 
 
 @click.group(
@@ -25,3 +26,7 @@ def main() -> None:
     videoloop demo
     videoloop ask talk.mp4 "Which chart follows the demo?"
     """
+
+
+for command in (main, *main.commands.values()):
+    verbose(command)

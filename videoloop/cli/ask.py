@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from videoloop.cli import flags
+from videoloop.modes import MODES
 
 if TYPE_CHECKING:
     from videoloop.cli.terminal import TerminalRun
@@ -28,7 +29,7 @@ _SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 )
 @click.option("--follow", metavar="RUN_ID", help="Start from the memory and files of that run.")
 @click.option("--run-id", metavar="ID", help="A name for the run.")
-@click.option("--mode", type=click.Choice(flags.MODES), help="Default: full.")
+@click.option("--mode", type=click.Choice(MODES), help="Default: full.")
 @flags.with_flags(*_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
 def ask(run_id: str | None, **given: Any) -> None:
     """Answer QUESTION about VIDEO, a file or a URL.
@@ -85,7 +86,9 @@ def demo(report: str, as_json: bool) -> None:
     from videoloop.settings import LOCAL, Settings
 
     settings = Settings(model=LOCAL)
-    TerminalRun(as_json, report).run(lambda runner: runner.start(demo_request(runner.host), settings, None))
+    TerminalRun(as_json, report).run(
+        lambda runner: runner.start(demo_request(runner.config.home, runner.hooks.progress), settings, None)
+    )
     click.echo(EXPECTED, err=True)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from videoloop.events import Working
-from videoloop.runs.config import Host
 from videoloop.runs.request import Request
+from videoloop.runs.store import Home
+from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock
 
 SECONDS, FPS = 300, 5
@@ -32,10 +32,10 @@ _SCENERY = [
 ]
 
 
-def demo_request(host: Host) -> Request:
-    video = host.home.path / "demo.mp4"
+def demo_request(home: Home, progress: Progress = silent) -> Request:
+    video = home.path / "demo.mp4"
     if not video.exists():
-        host.listen(Working("Making a five-minute video", 0))
+        progress("Making a five-minute video", 0)
         _compose(video)
     return Request(
         video=str(video), question="Which gate number is on the sign?", options=["17", GATE, "68", "93"]

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.models.roles import lettered
 from videoloop.result import Evidence, Result
 from videoloop.usage import Spend
-from videoloop.utils.text import clock_span, one_line, plural
+from videoloop.utils.text import clock_span, lettered, one_line, plural
 
 
 def print_result(result: Result, as_json: bool) -> None:

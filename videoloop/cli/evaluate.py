@@ -11,6 +11,7 @@ from click import FloatRange, IntRange, option
 
 from videoloop.cli import flags
 from videoloop.cli.failures import INTERRUPTED, print_json, printable
+from videoloop.modes import MODES
 
 STOPPED_BY_HAND = "Interrupted."
 _A_PATH = click.Path(path_type=Path)
@@ -27,7 +28,7 @@ _POSITIVE = FloatRange(min=0, min_open=True)
     "--mode",
     "modes",
     multiple=True,
-    type=click.Choice([*flags.MODES, "no-video", "all"]),
+    type=click.Choice([*MODES, "no-video", "all"]),
     help="Repeat to compare. all is the first four. Default: full.",
 )
 @option("--repeats", type=IntRange(1, 100), default=1, metavar="N", help="Ask every question N times.")
@@ -69,7 +70,7 @@ def evaluate(
     from videoloop.evaluation.plan import Plan
 
     logistics = Logistics(**{name: given.pop(name) for name in Logistics.__dataclass_fields__})
-    chosen = [mode for name in modes or ["full"] for mode in (flags.MODES if name == "all" else [name])]
+    chosen = [mode for name in modes or ["full"] for mode in (MODES if name == "all" else [name])]
     asked = {"modes": list(dict.fromkeys(chosen)), "repeats": repeats, "judge": judge, "grader": grader}
     plan = flags.checked(Plan, {**asked, "settings": flags.settings_from(given)})
     dataset = load_dataset(questions, split, limit)

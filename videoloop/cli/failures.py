@@ -1,6 +1,7 @@
 """Every failure ends as one plain message, and with --json as one object too."""
 
 import json
+import logging
 import re
 from typing import Any, NoReturn
 
@@ -35,6 +36,7 @@ class PlainFailures(click.Group):
         except (VideoLoopError, OSError) as error:
             _fail(str(error), None, as_json, 1)
         except Exception as error:
+            logging.getLogger(__name__).debug("An unexpected error.", exc_info=True)
             _fail(f"{type(error).__name__}: {error}", None, as_json, 1)
         except KeyboardInterrupt:
             _fail("Interrupted.", None, as_json, INTERRUPTED)

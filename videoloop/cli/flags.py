@@ -17,7 +17,6 @@ Command = Callable[..., None]
 Flag = Callable[[Command], Command]
 
 WHISPER_MODELS = ["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
-MODES = ["full", "no-filesystem", "append-only", "native"]
 
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 
@@ -48,6 +47,7 @@ SETTINGS: list[Flag] = [
     option(
         "--whisper-model", type=Choice(WHISPER_MODELS), metavar="NAME", help=f"{', '.join(WHISPER_MODELS)}."
     ),
+    option("--keep-prompts/--no-keep-prompts", default=None, help="Keep each model call, for `show --step`."),
 ]
 
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [

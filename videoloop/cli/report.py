@@ -1,6 +1,5 @@
 """The commands that show a run's proof: report and reel."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,13 +49,13 @@ def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> N
 
 def _source(run_id: str, video: str | None, watch: "Watch") -> "Source":
     from videoloop.report.source import Source
-    from videoloop.runs.config import Host
+    from videoloop.runs.config import AppConfig
 
-    host = replace(Host.configured(allow_urls=True), listen=watch.show)  # --video may be a download.
-    run = host.home.run(run_id)
-    return Source.open(
-        run, host.home, host.video_file(video, run.record().settings.language) if video else None
-    )
+    config = AppConfig.configured(allow_urls=True)
+    run = config.home.run(run_id)
+    language = run.record().settings.language
+    moved_to = config.access.video_file(video, language, config.home, watch.progress) if video else None
+    return Source.open(run, config.home, moved_to)
 
 
 def _path(given: str) -> Path:

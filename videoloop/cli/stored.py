@@ -39,17 +39,24 @@ def runs(as_json: bool) -> None:
 
 @click.command()
 @click.argument("run_id")
+@click.option(
+    "--step", type=int, metavar="N", help="Print that step's prompts and replies, if the run kept them."
+)
 @flags.as_json
-def show(run_id: str, as_json: bool) -> None:
+def show(run_id: str, step: int | None, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
+    from videoloop.cli.calls import print_calls
     from videoloop.cli.display import describe_spend, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
-    from videoloop.models.roles import option_letter, without_letters
     from videoloop.runs.history import last_memory, steps_taken
     from videoloop.runs.store import Home
+    from videoloop.utils.text import option_letter, without_letters
 
     run = Home.at().run(run_id)
     outline, record, status = _outline(run), run.record(), run.status()
+    if step is not None:
+        print_calls(run, step, as_json)
+        return
     options = record.options
     steps, memory = steps_taken(run), last_memory(run)
     if as_json:

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
@@ -15,7 +15,8 @@ from videoloop.errors import RunFailed, explain
 from videoloop.graph.runner import Runner
 from videoloop.report.destination import PAGE, destination
 from videoloop.result import Result
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.store import Home
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.utils.redaction import redact
@@ -66,13 +67,13 @@ class TerminalRun:
             with watch.suspended():
                 return steer.prompt(pause)
 
-        host = Host.configured(
+        config = AppConfig.configured(
             base_url=self.base_url, allow_unsandboxed=self.allow_unsandboxed, allow_urls=True
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with Watch() as watch:
             try:
-                return work(Runner(replace(host, listen=watch.show), consult=consult))
+                return work(Runner(config, Hooks(watch.show), consult=consult))
             except KeyboardInterrupt:
                 if watch.run_id is None:
                     raise

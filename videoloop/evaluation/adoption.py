@@ -19,8 +19,8 @@ from videoloop.utils.files import read_stored, write_atomically
 
 FORMAT = 1
 LISTED_CHANGES = 5
-# The mode varies within a plan, and the timeout cannot change an answer.
-_FREE_SETTINGS = {"mode", "timeout"}
+# The mode varies within a plan, and the others cannot change an answer.
+_FREE_SETTINGS = {"mode", "timeout", "keep_prompts"}
 
 
 class _Stored(BaseModel):

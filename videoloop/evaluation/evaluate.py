@@ -20,7 +20,7 @@ from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch
 from videoloop.models.factory import choose_models
 from videoloop.models.providers import checked_url
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
 from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
 
@@ -52,14 +52,18 @@ class Evaluation:
     def of(cls, dataset: Dataset, plan: Plan, logistics: Logistics) -> "Evaluation":
         if plan.grader == LOCAL:
             raise InputError("The embedded model cannot grade. Give --grader a chat model, or leave it out.")
-        host = Host.configured(base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed)
+        config = AppConfig.configured(
+            base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed
+        )
         for sample in dataset.samples:
             for file in (sample.video, sample.subtitles, *sample.images):
                 if isinstance(file, Path):
-                    host.permitted(file)
+                    config.access.permitted(file)
         # A cap needs known prices, just as a limit on one run's cost does.
         capped = {"max_cost": logistics.spending_cap or plan.settings.max_cost}
-        named, servers = choose_models(plan.settings.model_copy(update=capped), None, None, host.base_url, {})
+        named, servers = choose_models(
+            plan.settings.model_copy(update=capped), None, None, config.base_url, {}
+        )
         judge_url = logistics.judge_base_url and checked_url(logistics.judge_base_url)
         judge_servers = servers
         for spec in filter(None, (plan.judge, plan.grader)):
@@ -73,10 +77,10 @@ class Evaluation:
             ),
             benchmark=dataset.benchmark,
             ledger=Ledger(folder.path, logistics.rate_limit, logistics.spending_cap),
-            base_url=host.base_url,
+            base_url=config.base_url,
             servers=servers,
             judge_servers=judge_servers,
-            allow_unsandboxed=host.allow_unsandboxed,
+            allow_unsandboxed=config.allow_unsandboxed,
             reports=logistics.reports,
         )
         return cls(dataset, batch, logistics)

@@ -1,6 +1,7 @@
 """Models that answer with no video and no tools, and the contexts that a finished run leaves them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -11,25 +12,25 @@ from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import Cache
 from videoloop.memory.coverage import Coverage
-from videoloop.models.actions import Answer
 from videoloop.models.chat.client import Blocked, ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
 from videoloop.models.embedded import embedded_roles
 from videoloop.models.providers import Servers
-from videoloop.models.roles import Image, Policy, PolicyInput, Question
+from videoloop.models.roles import Policy, PolicyInput
 from videoloop.nodes.context import NodeContext
-from videoloop.nodes.observe import situation
-from videoloop.runs.config import Host
+from videoloop.nodes.observe import policy_input
+from videoloop.runs.config import AppConfig
 from videoloop.runs.create import QUESTION_IMAGE_SIDE
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
-from videoloop.runs.tracker import UsageTracker
 from videoloop.settings import LOCAL
-from videoloop.state import State
-from videoloop.tools.answer import judge
+from videoloop.state import RunState, State
+from videoloop.tools.answer import ANSWER, Answer, check_answer
 from videoloop.tools.base import ToolError
-from videoloop.usage import Spend, Usage
+from videoloop.tools.question import Image, Question
+from videoloop.usage import Spend
 from videoloop.utils.files import DamagedFile
 from videoloop.utils.progress import silent
 
@@ -47,7 +48,7 @@ class Judge:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
             return Reply.model_validate(
-                judge(action, context.question.given_options, Coverage(), context.duration)
+                check_answer(action, context.question.given_options, Coverage(), context.duration)
             )
         except (Blocked, ToolError):
             return Reply()
@@ -76,25 +77,27 @@ class Judge:
         )
 
 
-def frozen_contexts(run: Run, host: Host) -> Iterator[PolicyInput]:
+def frozen_contexts(run: Run, config: AppConfig) -> Iterator[PolicyInput]:
     """What the policy decided from after 0, 1, 2… steps, without its frames. Its answer is in none."""
-    states: dict[int, State] = {}
+    states: dict[int, RunState] = {}
     with run.locked(), open_checkpoints(run.path) as checkpoints:
-        for snapshot in wire(host, checkpoints).get_state_history({"configurable": {"thread_id": "run"}}):
+        for snapshot in wire(config, Hooks(), lambda which: nullcontext(run), checkpoints).get_state_history(
+            {"configurable": {"thread_id": "run"}}
+        ):
             if snapshot.next in (("observe",), ("finalize",)) and not snapshot.values["status"]:
-                states.setdefault(snapshot.values["steps"], cast(State, snapshot.values))
+                states.setdefault(snapshot.values["steps"], RunState.load(cast(State, snapshot.values)))
     if not states:
         raise DamagedFile.at(run.path / CHECKPOINTS, "it holds no checkpoint")
     settings = run.record().settings
     for _, state in sorted(states.items()):
-        context = NodeContext(host, run, state, settings, UsageTracker(run.path, "judge", Usage()))
-        yield replace(situation(state, context), frames=[], tools=["answer"], notice="", shots=None)
+        context = NodeContext(config, Hooks(), run, replace(state, settings=settings), "judge")
+        yield replace(policy_input(state, context), frames=[], tools=[ANSWER], notice="", shots=None)
 
 
-def no_context(request: Request, host: Host) -> PolicyInput:
+def no_context(request: Request, config: AppConfig) -> PolicyInput:
     """The question alone."""
     return PolicyInput(
-        question=Question(request.question, request.options, _images(request.images, host)),
+        question=Question(request.question, request.options, _images(request.images, config)),
         duration=0,
         has_picture=False,
         has_words=False,
@@ -103,14 +106,16 @@ def no_context(request: Request, host: Host) -> PolicyInput:
         window=[],
         steps_taken=0,
         max_steps=0,
-        tools=["answer"],
+        tools=[ANSWER],
     )
 
 
-def _images(paths: Sequence[str], host: Host) -> list[Image]:
+def _images(paths: Sequence[str], config: AppConfig) -> list[Image]:
     return [
         Image(
-            load_image(host.permitted(path), max_side=QUESTION_IMAGE_SIDE), path, f"Question image {number}"
+            load_image(config.access.permitted(path), max_side=QUESTION_IMAGE_SIDE),
+            path,
+            f"Question image {number}",
         )
         for number, path in enumerate(paths, 1)
     ]

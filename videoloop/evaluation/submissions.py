@@ -6,7 +6,7 @@ from typing import Any
 
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
-from videoloop.models.roles import option_letter
+from videoloop.utils.text import option_letter
 
 
 def submission(dataset: Dataset, outcomes: Sequence[Outcome]) -> tuple[str, str] | None:

@@ -12,6 +12,7 @@ from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Benchmark, Sample
 from videoloop.media.video.cache import fingerprint
 from videoloop.models.providers import Servers
+from videoloop.modes import MODES
 from videoloop.runs.store import Run
 
 
@@ -64,7 +65,7 @@ class Task:
     @property
     def needs_judge(self) -> bool:
         """A single pass has no steps at which to freeze its context."""
-        has_steps = self.mode not in ("native", "no-video")
+        has_steps = self.mode in MODES and not MODES[self.mode].single_pass
         return bool(self.batch.plan.judge) and has_steps and self.sample.answer is not None
 
     @property

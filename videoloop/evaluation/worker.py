@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
 
 from filelock import FileLock
 
@@ -15,7 +14,8 @@ from videoloop.evaluation.task import Task
 from videoloop.graph.runner import Runner
 from videoloop.report.page import write_report
 from videoloop.report.source import Source
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.sources import reopen_video
 from videoloop.usage import Spend
@@ -58,12 +58,10 @@ class _Worker:
     def __init__(self, task: Task) -> None:
         self.task, self.batch, self.plan = task, task.batch, task.batch.plan
         self.marks = Marks.at(task.marks_path)
-        self.host = Host(
+        self.config = AppConfig(
             home=self.batch.folder,
             base_url=self.batch.base_url,
             allow_unsandboxed=self.batch.allow_unsandboxed,
-            before_request=self.batch.ledger.wait_for_turn,
-            raise_if_stopped=self.batch.ledger.raise_if_stopped,
         )
 
     def finish(self) -> None:
@@ -102,7 +100,14 @@ class _Worker:
             if ledger.stopped():
                 runner.control.request_drain()  # The node ends first, so that its calls are not lost.
 
-        runner = Runner(replace(self.host, after_call=charge))
+        runner = Runner(
+            self.config,
+            Hooks(
+                before_request=ledger.wait_for_turn,
+                after_call=charge,
+                raise_if_stopped=ledger.raise_if_stopped,
+            ),
+        )
         settings = self.plan.settings.model_copy(update={"mode": self.task.mode})
         try:
             if run.exists():
@@ -123,7 +128,7 @@ class _Worker:
             raise VideoLoopError(f"{self.task.sample.video} does not exist.")
         settings = self.plan.settings
         guesser = Judge(str(settings.model), self.batch.servers, self.batch, charge, settings.thinking)
-        guess = guesser.answer(no_context(self._request(), self.host))
+        guess = guesser.answer(no_context(self._request(), self.config))
         if not guess.answer:
             raise VideoLoopError("The model gave no valid answer.")
         self.marks.guess = guess
@@ -138,7 +143,7 @@ class _Worker:
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)
         for context in itertools.islice(
-            frozen_contexts(self.task.run, self.host), len(self.marks.blind), None
+            frozen_contexts(self.task.run, self.config), len(self.marks.blind), None
         ):
             self._stop_if_told()
             self.marks.blind.append(judge.answer(context))

@@ -3,27 +3,46 @@
 Native mode goes from prepare straight to finalize, whose forced answer is its one pass.
 """
 
-from collections.abc import Sequence
+import contextvars
+import functools
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable, RunnableLambda
+from langgraph.errors import GraphDrained
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Checkpointer
 
-from videoloop.graph.hosting import hosted, opening
+from videoloop.events import Event
+from videoloop.graph.served import NewQuestion, given_settings, open_served_run
 from videoloop.nodes.act import act
 from videoloop.nodes.check_budget import check_budget
+from videoloop.nodes.context import NodeContext
 from videoloop.nodes.finalize import finalize
 from videoloop.nodes.observe import observe
 from videoloop.nodes.orchestrate_memory import orchestrate_memory
-from videoloop.nodes.prepare import prepare
-from videoloop.runs.config import Host, PathLike
+from videoloop.nodes.prepare import initial_state, prepare
+from videoloop.runs.access import PathLike
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
+from videoloop.runs.store import Run
 from videoloop.settings import Settings
-from videoloop.state import Output, State
+from videoloop.state import Output, RunState, State
+from videoloop.utils.threads import is_cancelled, on_own_thread
 
 Graph = CompiledStateGraph[State, Settings, Request, Output]
+Node = Callable[[RunState, NodeContext], RunState]
+OpenRun = Callable[[str | NewQuestion], AbstractContextManager[Run]]
+"""Yields a node's run, locked. It is given the state's run id, or the question if there is no run yet."""
+
+log = logging.getLogger(__name__)
 
 # check-budget ends the loop. This only has to exceed four nodes times the largest `max_steps`.
 RECURSION_LIMIT = 10_000
@@ -50,7 +69,7 @@ def build_graph(
     and `allow_urls` lets callers make this machine fetch a video. `providers` lists those whose models
     callers may name: by default google_genai, openai and local.
     """
-    host = Host.configured(
+    config = AppConfig.configured(
         home=home,
         model=model,
         memory_model=memory_model,
@@ -59,17 +78,19 @@ def build_graph(
         allow_unsandboxed=allow_unsandboxed,
         allow_urls=allow_urls,
     )
-    return wire(host.serving(Settings.model_validate(settings or {}), providers), checkpointer)
+    config = config.serving(Settings.model_validate(settings or {}), providers)
+    return wire(config, Hooks(), functools.partial(open_served_run, config), checkpointer)
 
 
-def wire(host: Host, checkpointer: Checkpointer) -> Graph:
+def wire(config: AppConfig, hooks: Hooks, open_run: OpenRun, checkpointer: Checkpointer) -> Graph:
+    wrapped = functools.partial(_wrapped, config, hooks, open_run)
     graph = StateGraph(State, Settings, input_schema=Request, output_schema=Output)
-    graph.add_node("prepare", opening(prepare, host))
-    graph.add_node("observe", hosted(observe, host))
-    graph.add_node("act", hosted(act, host))
-    graph.add_node("orchestrate-memory", hosted(orchestrate_memory, host))
-    graph.add_node("check-budget", hosted(check_budget, host))
-    graph.add_node("finalize", hosted(finalize, host))
+    graph.add_node("prepare", wrapped(prepare))
+    graph.add_node("observe", wrapped(observe))
+    graph.add_node("act", wrapped(act))
+    graph.add_node("orchestrate-memory", wrapped(orchestrate_memory))
+    graph.add_node("check-budget", wrapped(check_budget))
+    graph.add_node("finalize", wrapped(finalize))
 
     graph.add_edge(START, "prepare")
     graph.add_conditional_edges("prepare", _continue_or_finish)
@@ -83,3 +104,48 @@ def wire(host: Host, checkpointer: Checkpointer) -> Graph:
 
 def _continue_or_finish(state: State) -> Literal["observe", "finalize"]:
     return "finalize" if state["status"] or state["limit_reached"] else "observe"
+
+
+def _wrapped(config: AppConfig, hooks: Hooks, open_run: OpenRun, node: Node) -> Runnable[State, State]:
+    """A node as LangGraph runs it: JSON in and out, and in between its run, its context and its usage."""
+
+    def invoke(stored: State) -> State:
+        runtime = get_runtime(Settings)
+        settings, streaming = given_settings(runtime), _streaming(hooks, runtime)
+        before = None if node is prepare else RunState.load(stored)
+        with open_run(before.run_id if before else NewQuestion(stored, settings, streaming)) as run:
+            state = _with_settings(before, settings) if before else initial_state(run)
+            task = runtime.execution_info.task_id if runtime.execution_info else ""
+            log.debug("Run %s, after step %d: %s", run.id, state.steps, node.__name__)
+            with NodeContext(config, streaming, run, state, task) as context:
+                after = node(state, context)
+        return replace(after, usage=after.usage if node is finalize else context.tracker.usage).dump(before)
+
+    async def ainvoke(stored: State) -> State:
+        """LangGraph would run a plain function on the app's default executor."""
+        return await on_own_thread(lambda: invoke(stored))
+
+    return RunnableLambda(invoke, ainvoke, node.__name__)
+
+
+def _with_settings(state: RunState, given: Settings) -> RunState:
+    settings = state.settings.overridden_by(given)
+    return (
+        state if settings.model_dump() == state.settings.model_dump() else replace(state, settings=settings)
+    )
+
+
+def _streaming(hooks: Hooks, runtime: Runtime[Settings]) -> Hooks:
+    """Events also go to `stream_mode="custom"`, whose writer needs the node's context on any thread."""
+    context = contextvars.copy_context()
+
+    def listen(event: Event) -> None:
+        hooks.listen(event)
+        context.copy().run(runtime.stream_writer, event)
+
+    def raise_if_stopped() -> None:
+        hooks.raise_if_stopped()
+        if runtime.drain_reason or is_cancelled():
+            raise GraphDrained
+
+    return replace(hooks, listen=listen, raise_if_stopped=raise_if_stopped)

@@ -3,7 +3,9 @@
 import contextlib
 import contextvars
 import errno
+import logging
 import sqlite3
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,10 +22,11 @@ from videoloop.events import Started
 from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.models.factory import choose_models
-from videoloop.models.providers import model_name
 from videoloop.result import Result
-from videoloop.runs.config import Host, PathLike
-from videoloop.runs.create import take_in
+from videoloop.runs.access import PathLike
+from videoloop.runs.config import AppConfig
+from videoloop.runs.create import create_run
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.sources import reopen_video
 from videoloop.runs.store import Run, RunRecord
@@ -31,23 +34,23 @@ from videoloop.settings import Settings
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.utils.redaction import redact
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Runner:
-    host: Host
+    config: AppConfig
+    hooks: Hooks = field(default_factory=Hooks)
     checkpointer: BaseCheckpointSaver[Any] | None = None
     control: RunControl = field(default_factory=RunControl)
     consult: Callable[[Pause], Reply | None] = lambda pause: None
     """Asked at each pause. Without a reply the run stays paused, and `RunPaused` is raised."""
 
     def start(self, request: Request, settings: Settings, run_id: str | None) -> Result:
-        run = self.host.home.new_run() if run_id is None else self.host.home.run(run_id)
-        intake = take_in(request, settings, self.host, self._own_checkpointer)
-        if self.control.drain_reason:
-            raise VideoLoopError("The call was cancelled before its run began.")
-        with run.locked():
-            intake.save(run)
-            return self._drive(run, intake.record, fresh=True)
+        run = self.config.home.new_run() if run_id is None else self.config.home.run(run_id)
+        hooks = replace(self.hooks, raise_if_stopped=self._raise_if_cancelled)
+        with create_run(run, request, settings, self.config, hooks, self._own_checkpointer):
+            return self._drive(run, run.record(), fresh=True)
 
     def resume(
         self,
@@ -58,7 +61,7 @@ class Runner:
         step: int | None = None,
     ) -> Result:
         """`step` is the one whose pause `reply` is meant for."""
-        run = self.host.home.run(run_id)
+        run = self.config.home.run(run_id)
         run.check_exists()  # Before the lock, which would create the folder of a run that does not exist.
         with run.locked():
             status = run.status()
@@ -80,7 +83,7 @@ class Runner:
         return [] if self.checkpointer is None else ["checkpointer"]
 
     def _amended(self, record: RunRecord, overrides: Settings, video: PathLike | None) -> RunRecord:
-        host, stored = self.host, record.settings
+        config, stored = self.config, record.settings
         if "graph" in record.app_objects:
             raise InputError(
                 "This run belongs to an app's graph. Continue its thread with invoke(None, config), "
@@ -88,59 +91,72 @@ class Runner:
             )
         if "mode" in overrides.model_fields_set and overrides.mode != stored.mode:
             raise InputError(f"A run keeps its mode, and this one's is {stored.mode}.")
-        passed = [*host.own_models, *self._own_checkpointer]
+        passed = [*config.own_models, *self._own_checkpointer]
         for name in record.app_objects:
             if name not in passed and not getattr(overrides, name, None):
                 raise InputError(
                     f"This run used an app's own {name}. Resume it from Python, passing {name}= again."
                 )
         settings, servers = choose_models(
-            stored.overridden_by(overrides), host.model, host.memory_model, host.base_url, record.servers
+            stored.overridden_by(overrides),
+            config.model,
+            config.memory_model,
+            config.base_url,
+            record.servers,
         )
-        moved = host.video_file(video, stored.language) if video else record.video
+        moved = (
+            config.access.video_file(video, stored.language, config.home, self.hooks.progress)
+            if video
+            else record.video
+        )
         record = record.model_copy(
             update={"settings": settings, "servers": servers, "video": moved, "app_objects": passed}
         )
-        reopen_video(record, host.home)
+        reopen_video(record, config.home)
         return record
 
     def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:
-        host = replace(self.host, run=run, base_url=None, before_request=self._before_request)
-        model = model_name(host.model) if host.model else str(record.settings.model)
-        host.listen(Started(run.id, model, record.servers.get(model.partition(":")[0]), run.status().steps))
+        model = self.config.main_model(record.settings)
+        self.hooks.listen(
+            Started(run.id, model, record.servers.get(model.partition(":")[0]), run.status().steps)
+        )
+        log.info("Run %s is in %s, and asks %s about %s", run.id, run.path, model, record.title)
         # Inside an app's tool, the graph would otherwise inherit that app's limits, thread and stream.
         context = contextvars.copy_context()
         context.run(var_child_runnable_config.set, None)
         try:
-            outcome = context.run(self._invoke, host, run, record, fresh, reply)
+            outcome = context.run(self._invoke, run, record, fresh, reply)
             while isinstance(outcome, Pause) and (reply := self.consult(outcome)):
-                outcome = context.run(self._invoke, host, run, record, False, reply)
+                outcome = context.run(self._invoke, run, record, False, reply)
         except GraphDrained:
             raise RunFailed("The run was stopped.", run.id) from None
         except Exception as error:
+            log.debug("Run %s failed.\n%s", run.id, redact("".join(traceback.format_exception(error))))
             message = redact(_describe(error, run))
             with contextlib.suppress(OSError):
                 run.save(run.status().model_copy(update={"error": message}))
             raise RunFailed(message, run.id) from None if isinstance(error, VideoLoopError) else error
         if isinstance(outcome, Pause):
-            waiting = "running code" if outcome.before == "execute" else "answering"
+            waiting = "running code" if outcome.code is not None else "answering"
             raise RunPaused(f"The run is paused before {waiting}, and waits for a reply.", run.id, outcome)
         return outcome
 
+    def _raise_if_cancelled(self) -> None:
+        if self.control.drain_reason:
+            raise VideoLoopError("The call was cancelled before its run began.")
+
     def _before_request(self, has_paid: bool) -> None:
         """A stopped run finishes a node only to keep what that node has paid for."""
-        self.host.before_request(has_paid)
+        self.hooks.before_request(has_paid)
         if self.control.drain_reason and not has_paid:
             raise GraphDrained
 
-    def _invoke(
-        self, host: Host, run: Run, record: RunRecord, fresh: bool, reply: Reply | None
-    ) -> Result | Pause:
+    def _invoke(self, run: Run, record: RunRecord, fresh: bool, reply: Reply | None) -> Result | Pause:
         own = self.checkpointer
         with open_checkpoints(run.path) if own is None else contextlib.nullcontext(own) as checkpointer:
             # A run's own file needs no name for its one thread, so its folder can be renamed.
-            config = RunnableConfig(configurable={"thread_id": "run" if own is None else run.id})
-            begun = not fresh and checkpointer.get_tuple(config) is not None
+            thread = RunnableConfig(configurable={"thread_id": "run" if own is None else run.id})
+            begun = not fresh and checkpointer.get_tuple(thread) is not None
             if not begun and run.status().steps:
                 place = run.path / CHECKPOINTS if own is None else "this checkpointer"
                 raise VideoLoopError(
@@ -150,9 +166,13 @@ class Runner:
             request: Any = None if begun else {"video": str(record.video), "question": record.question}
             if begun and reply:
                 request = Command(resume=reply.model_dump())
+            # The record has the servers. The run is this one, whatever the state says: folders get renamed.
+            config = replace(self.config, base_url=None)
+            hooks = replace(self.hooks, before_request=self._before_request)
+            graph = wire(config, hooks, lambda which: contextlib.nullcontext(run), checkpointer)
             # Only "sync" keeps every finished node through a hard kill.
-            output = wire(host, checkpointer).invoke(
-                request, config, context=record.settings, durability="sync", control=self.control
+            output = graph.invoke(
+                request, thread, context=record.settings, durability="sync", control=self.control
             )
         if interrupts := output.get("__interrupt__"):
             return Pause.model_validate(interrupts[0].value)

@@ -12,10 +12,10 @@ from videoloop.events import Event, Listener
 from videoloop.result import Result
 from videoloop.utils.threads import cancellation, on_own_thread
 
-Job = Callable[[Listener, RunControl], Result]
+Work = Callable[[Listener, RunControl], Result]
 
 
-def streamed(job: Job) -> Generator[Event | Result, None, None]:
+def streamed(job: Work) -> Generator[Event | Result, None, None]:
     relay = _Relay(job)
     try:
         while not isinstance(item := relay.take(), Result):
@@ -26,7 +26,7 @@ def streamed(job: Job) -> Generator[Event | Result, None, None]:
     yield item
 
 
-async def astreamed(job: Job) -> AsyncGenerator[Event | Result, None]:
+async def astreamed(job: Work) -> AsyncGenerator[Event | Result, None]:
     relay = _Relay(job)
     try:
         while not isinstance(item := await on_own_thread(relay.take), Result):
@@ -43,7 +43,7 @@ async def astreamed(job: Job) -> AsyncGenerator[Event | Result, None]:
 class _Relay(RunControl):
     """No node starts until the reader wants more, so a stream that is left lying spends nothing."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Work) -> None:
         super().__init__()
         self._items: queue.SimpleQueue[Event | Result | BaseException] = queue.SimpleQueue()
         self._turn = threading.Condition()
@@ -82,7 +82,7 @@ class _Relay(RunControl):
         if self._thread.is_alive() and not sys.is_finalizing():
             self._thread.join()
 
-    def _work(self, job: Job) -> None:
+    def _work(self, job: Work) -> None:
         cancellation.set(self._stopped)
         try:
             self._items.put(job(self._tell, self))

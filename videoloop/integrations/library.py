@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
-from videoloop.runs.config import Host, PathLike
+from videoloop.runs.access import PathLike
+from videoloop.runs.config import AppConfig
 
 MAX_SUBFOLDERS = 20_000
 SUGGESTIONS = 10
@@ -22,7 +23,7 @@ _MEDIA = (
 
 @dataclass(frozen=True)
 class Library:
-    host: Host
+    config: AppConfig
 
     @classmethod
     def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **hosting: Any) -> Self:
@@ -34,7 +35,8 @@ class Library:
             or (isinstance(folders, list | tuple) and "" in folders)
         ):
             raise InputError("Name the folders that callers may read.")
-        library = cls(replace(Host.configured(folders=folders, **hosting), allow_urls=allow_urls))
+        config = AppConfig.configured(folders=folders, **hosting)
+        library = cls(replace(config, access=replace(config.access, allow_urls=allow_urls)))
         for folder in library.folders:
             if not folder.is_dir():
                 raise InputError(f"{folder} is not a folder. Check the path.")
@@ -42,7 +44,7 @@ class Library:
 
     @property
     def folders(self) -> list[Path]:
-        return list(self.host.folders or [])
+        return list(self.config.access.folders or [])
 
     @property
     def scope(self) -> str:
@@ -52,11 +54,11 @@ class Library:
             if self.folders
             else "No file may be read."
         )
-        return f"{files} URLs are {'allowed' if self.host.allow_urls else 'not allowed'}."
+        return f"{files} URLs are {'allowed' if self.config.access.allow_urls else 'not allowed'}."
 
     def holds(self, path: PathLike) -> bool:
         try:
-            self.host.permitted(path)
+            self.config.access.permitted(path)
         except InputError:
             return False
         return True
@@ -64,7 +66,7 @@ class Library:
     def video(self, given: str) -> str:
         if not is_url(given):
             return self.file(given)
-        if not self.host.allow_urls:
+        if not self.config.access.allow_urls:
             raise InputError(f"Give the path of a file. {self.scope}")
         return given
 

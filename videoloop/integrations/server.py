@@ -56,7 +56,7 @@ def build_server(service: Service) -> MCPServer:
     # Below ERROR, the providers' clients log their requests and their servers' replies.
     server = MCPServer("videoloop", version=version("videoloop"), log_level="ERROR")
     listing = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    working = ToolAnnotations(destructive_hint=False, open_world_hint=service.host.allow_urls)
+    working = ToolAnnotations(destructive_hint=False, open_world_hint=service.config.access.allow_urls)
 
     description = f"{service.description} If the reply has no images, show_frames displays its frames."
 
@@ -84,7 +84,7 @@ def build_server(service: Service) -> MCPServer:
                 raise InputError(f"Run {run_id} has no answer yet. Continue it with resume_run.")
         except (VideoLoopError, OSError) as error:
             return _failure(error)
-        images = image_blocks(evidence_frames(result, service.host.home))
+        images = image_blocks(evidence_frames(result, service.config.home))
         return CallToolResult(content=images or [TextContent(text="The answer has no frames.")])
 
     @server.tool(annotations=listing)
@@ -126,7 +126,7 @@ async def _answer(service: Service, job: Job, context: Context[Any, Any]) -> Cal
         result = await _with_progress(service, job, context)
     except (VideoLoopError, OSError) as error:
         return _failure(error)
-    frames = await asyncio.to_thread(evidence_frames, result, service.host.home)
+    frames = await asyncio.to_thread(evidence_frames, result, service.config.home)
     return CallToolResult(
         content=[TextContent(text=describe_result(result)), *image_blocks(frames)],
         structured_content=Answer(**dict(result), frames=frames).model_dump(mode="json"),

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,7 @@ from videoloop.integrations.library import Library
 from videoloop.media.download.fetch import is_url
 from videoloop.models.factory import choose_models
 from videoloop.result import Result
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import Settings
@@ -51,7 +51,7 @@ class Service:
         if settings.pause_before_answer or settings.pause_before_execute:
             raise InputError("No person is there to reply to a pause when an agent asks. Turn pausing off.")
         self.library = library
-        self.host = library.host
+        self.config = library.config
         self.settings = settings
         self._reuse_answers = reuse_answers
         # Tells our runs from the owner's own runs and from other servers'.
@@ -61,7 +61,11 @@ class Service:
 
     @property
     def description(self) -> str:
-        url = " The video can also be the http(s) URL of a file or of a page." if self.host.allow_urls else ""
+        url = (
+            " The video can also be the http(s) URL of a file or of a page."
+            if self.config.access.allow_urls
+            else ""
+        )
         return (
             "Answer a question about a video, even one hours long, with the moments that prove the answer. "
             "It looks at frames and reads what is said, which can take minutes. After a failure or a "
@@ -79,7 +83,7 @@ class Service:
             digest = self._digest(request)
             spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
             with self._turn(digest, runner):
-                new = self.host.home.run(f"{self.host.home.new_run().id}-{digest}-{self._owner}")
+                new = self.config.home.run(f"{self.config.home.new_run().id}-{digest}-{self._owner}")
                 run = next((run for run in self._runs_of(digest) if run not in spent), new)
                 self._undelivered.add(run.id)
                 if run.exists():
@@ -101,21 +105,21 @@ class Service:
         return job
 
     def run(self, run_id: str) -> Run:
-        run = self.host.home.run(run_id)
+        run = self.config.home.run(run_id)
         if not self._is_ours(run):  # One message, so that it does not tell whether the run exists.
             raise InputError(f"This server has no run {run_id!r}. list_runs shows those that it has.")
         return run
 
     def runs(self) -> Iterator[Run]:
         """Newest first."""
-        return filter(self._is_ours, reversed(self.host.home.runs()))
+        return filter(self._is_ours, reversed(self.config.home.runs()))
 
     def do(self, job: Job) -> Result:
-        return job(Runner(self.host))
+        return job(Runner(self.config))
 
     async def ado(self, job: Job, listen: Callable[[Event], None] = lambda event: None) -> Result:
         """`listen` is called from another thread. If cancelled, the run stops after its current node."""
-        runner = Runner(replace(self.host, listen=listen))
+        runner = Runner(self.config, Hooks(listen))
         ended = threading.Event()
         self._calls.add(ended)
 
@@ -139,8 +143,8 @@ class Service:
 
     def _digest(self, request: Request) -> str:
         """A file that was saved again makes a new question, and so do other models or limits."""
-        host = self.host
-        settings, _ = choose_models(self.settings, host.model, host.memory_model, host.base_url, {})
+        config = self.config
+        settings, _ = choose_models(self.settings, config.model, config.memory_model, config.base_url, {})
         asked = [
             request.question.strip(),
             request.options,
@@ -151,7 +155,7 @@ class Service:
 
     def _runs_of(self, digest: str) -> list[Run]:
         """Newest first."""
-        return self.host.home.runs(f"*-{digest}-{self._owner}")[::-1]
+        return self.config.home.runs(f"*-{digest}-{self._owner}")[::-1]
 
     def _was_delivered(self, run: Run) -> bool:
         return run.id not in self._undelivered and run.status().result is not None
@@ -167,13 +171,13 @@ class Service:
         if run.id.endswith(f"-{self._owner}"):
             with suppress(VideoLoopError, OSError):
                 record = run.record()
-                return self.host.allow_urls if record.url else self.library.holds(record.video)
+                return self.config.access.allow_urls if record.url else self.library.holds(record.video)
         return False
 
     @contextmanager
     def _turn(self, digest: str, runner: Runner) -> Iterator[None]:
         """An earlier call may still be at work on the question, here or in another server."""
-        lock = FileLock(self.host.home.cache / "questions" / f"{digest}.lock")
+        lock = FileLock(self.config.home.cache / "questions" / f"{digest}.lock")
         while not lock.is_locked:
             try:
                 lock.acquire(blocking=False)
@@ -190,7 +194,7 @@ def _wait_for(run: Run | None, runner: Runner) -> None:
     if runner.control.drain_requested:
         raise VideoLoopError("The call was cancelled.")
     if run:
-        runner.host.listen(Notice(f"Joined run {run.id}: {plural(run.status().steps, 'step')} done"))
+        runner.hooks.listen(Notice(f"Joined run {run.id}: {plural(run.status().steps, 'step')} done"))
     time.sleep(POLL_SECONDS)
 
 

@@ -13,7 +13,7 @@ from videoloop.integrations.library import Library
 from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
 from videoloop.integrations.wording import describe_failure, describe_result
 from videoloop.result import Result
-from videoloop.runs.config import PathLike
+from videoloop.runs.access import PathLike
 from videoloop.settings import Settings
 
 Reply = tuple[str, dict[str, Any]]

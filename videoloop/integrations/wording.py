@@ -2,10 +2,9 @@
 
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
-from videoloop.models.roles import lettered
 from videoloop.result import Result
 from videoloop.utils.redaction import redact
-from videoloop.utils.text import clock_span, excerpt, one_line, well_formed
+from videoloop.utils.text import clock_span, excerpt, lettered, one_line, well_formed
 
 MAX_MOMENTS = 20
 LINE_CHARACTERS = 300

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,8 +10,6 @@ from videoloop.media.cues import Cue, cues_within
 from videoloop.media.speech.recognise import Heard
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import one_line
-
-_LINE = re.compile(r"^\[(\d+)(?:-(\d+))?\] (.+)$", re.MULTILINE)
 
 
 class Transcript(Protocol):
@@ -52,12 +49,3 @@ def write_cues(cues: Sequence[Cue]) -> str:
         end = "" if runs_on else f"-{math.ceil(cue.end)}"
         lines.append(f"[{math.floor(cue.start)}{end}] {one_line(cue.text)}")
     return "\n".join(lines)
-
-
-def read_cues(text: str) -> list[Cue]:
-    """The cues that `write_cues` put into a text, to the second."""
-    lines = _LINE.findall(text)
-    return [
-        Cue(float(start), float(end or (following[0] if following else start)), words)
-        for (start, end, words), following in itertools.zip_longest(lines, lines[1:])
-    ]

@@ -1,11 +1,8 @@
 """The entries that code keeps true. They have names for ids, and are written again after every step."""
 
-from collections.abc import Sequence
-
 from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Entry, Memory
-from videoloop.memory.filesystem import MEMORY, REMOVED, Folder
 from videoloop.memory.manifest import Record
 from videoloop.utils.text import clock, one_line, span
 
@@ -28,13 +25,6 @@ def update_system_entries(
             entry for entry in memory.activity if entry.id != f"step{record.step - STEPS_LOGGED}"
         ]
     return memory
-
-
-def file_memory(folder: Folder, memory: Memory, removed: Sequence[Entry]) -> None:
-    """Whatever leaves memory can still be found on the filesystem."""
-    folder.write(MEMORY, memory.render())
-    if removed:
-        folder.write(REMOVED, "\n".join(entry.render() for entry in removed))
 
 
 def describe_video(video: Video, words_source: str | None) -> str:

@@ -27,7 +27,7 @@ class ContextBudget:
         """A small context is shared equally by memory, the window, a page, retrieval and images."""
         share = (settings.context_tokens - FIXED_TOKENS) // 5 if settings.context_tokens else UNLIMITED
         images = settings.max_images or UNLIMITED
-        append_only = settings.mode == "append-only"
+        append_only = settings.mode_spec.keeps_all_steps
         return cls(
             memory_tokens=min(settings.memory_tokens, share),
             window_steps=UNLIMITED if append_only else settings.window,

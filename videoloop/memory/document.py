@@ -1,7 +1,6 @@
 """Working memory: six sections of entries with stable ids."""
 
 import functools
-import re
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
@@ -14,12 +13,23 @@ Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "
 SECTIONS: tuple[Section, ...] = get_args(Section)
 MAX_KEYFRAMES = 6
 
-_PATH = r"(?:inputs|steps|memory|earlier)/[^()]+"
-_RENDERED = re.compile(
-    r"\[(?P<id>\w+)\] (?:(?P<start>\d+(?:\.\d+)?)(?:-(?P<end>\d+(?:\.\d+)?))? s: )?(?P<text>.*?)"
-    rf"(?: \(from (?P<source>{_PATH})\))?(?: \(keyframe (?P<frame>{_PATH})\))?",
-    re.ASCII,
-)
+
+class Scores(BaseModel):
+    """How well the embedded model found a frame or passage to match each thing that it looks for."""
+
+    model_config = ConfigDict(frozen=True)
+
+    values: tuple[float, ...]
+    spoken: bool = False
+    reply: str = ""
+    """Its answer to the question from this frame alone."""
+
+    def with_reply(self, text: str) -> str:
+        return f"{text} Answer from this frame: {self.reply}" if self.reply else text
+
+    def render(self, text: str) -> str:
+        values = " ".join(f"{value:+.1f}" for value in self.values)
+        return f"{'Said' if self.spoken else 'Seen'}: {self.with_reply(text)} (match {values})"
 
 
 class Entry(BaseModel):
@@ -33,17 +43,23 @@ class Entry(BaseModel):
     """The artifact that the entry came from."""
     frame: str | None = None
     """The artifact that the entry pins as a keyframe."""
+    question: int | None = None
+    """In a follow-up, the earlier question that the entry was written for, counted from 1."""
+    scores: Scores | None = None
+    provisional: bool | None = None
+    """Set on notes that the embedded orchestrator writes afresh after every step."""
+
+    @property
+    def body(self) -> str:
+        """The text as models and people are shown it, after its time."""
+        when = "" if self.start is None else f"{span(self.start, self.end)}: "
+        asked = f"(Q{self.question}) " if self.question else ""
+        return when + asked + (self.scores.render(self.text) if self.scores else self.text)
 
     def render(self) -> str:
-        when = "" if self.start is None else f"{span(self.start, self.end)}: "
         source = f" (from {self.source})" if self.source else ""
         frame = f" (keyframe {self.frame})" if self.frame else ""
-        return f"[{self.id}] {when}{self.text}{source}{frame}"
-
-    @classmethod
-    def parse(cls, line: str) -> "Entry | None":
-        rendered = _RENDERED.fullmatch(line)
-        return cls.model_validate(rendered.groupdict()) if rendered else None
+        return f"[{self.id}] {self.body}{source}{frame}"
 
 
 class Memory(BaseModel):
@@ -55,19 +71,8 @@ class Memory(BaseModel):
     open_questions: list[Entry] = []
     last_number: int = 0
     """Ids are never reused, so a stale one cannot address a newer entry."""
-
-    @classmethod
-    def parse(cls, text: str) -> "Memory":
-        """The reverse of `render`. Every run has its memory as text, whoever holds its checkpoints."""
-        sections: dict[str, list[Entry]] = {}
-        entries: list[Entry] = []
-        for line in text.split("\n"):
-            if line.startswith("## "):
-                entries = sections.setdefault(line.removeprefix("## "), [])
-            elif entry := Entry.parse(line):
-                entries.append(entry)
-        numbers = re.findall(r"^\[[A-Z](\d+)\]", text, re.MULTILINE)
-        return cls.model_validate({**sections, "last_number": max(map(int, numbers), default=0)})
+    version: int = 2
+    """Memory that was stored without one has its labels and scores inside its entries' text."""
 
     def section(self, name: Section) -> list[Entry]:
         entries: list[Entry] = getattr(self, name)

@@ -18,7 +18,6 @@ from pydantic import BaseModel, TypeAdapter
 
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.document import SECTIONS
 from videoloop.utils.files import Content, read_file, replacing, write_atomically
 from videoloop.utils.text import seconds
 
@@ -115,9 +114,6 @@ class Filesystem:
     def read_action(self, folder: str) -> FiledAction:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
 
-    def read_memory_text(self, path: str) -> str:
-        return self.read(path, _memory_text)
-
     def read_listing(self, path: str) -> dict[str, str]:
         """The artifact that holds each of the workspace's files."""
         return self.read(path, _LISTING.validate_json)
@@ -150,14 +146,6 @@ class Filesystem:
 
 def _text(content: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8").read()
-
-
-def _memory_text(content: bytes) -> str:
-    """Memory is written with every heading, even that of an empty section."""
-    text = _text(content)
-    if not {f"## {section}" for section in SECTIONS} <= set(text.split("\n")):
-        raise ValueError("a section is missing")
-    return text
 
 
 def _jpeg(content: bytes) -> bytes:

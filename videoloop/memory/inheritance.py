@@ -7,8 +7,9 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
@@ -22,11 +23,12 @@ from videoloop.memory.filesystem import (
     Filesystem,
     Folder,
 )
+from videoloop.memory.legacy import upgraded_memory
+from videoloop.memory.stored import file_removed, json_beside, latest_memory, read_removed
 from videoloop.utils.files import link_or_copy
 
 INHERITANCE = "inheritance.json"
 
-_LABEL = re.compile(r"\(Q\d+\) ")
 _STEP_ID = re.compile(r"step\d+")
 
 
@@ -34,23 +36,22 @@ class Inheritance(BaseModel):
     """Where a follow-up starts."""
 
     folders: list[str]
-    memory: Memory
+    memory: Annotated[Memory, BeforeValidator(upgraded_memory)]
     left_open: list[Entry]
     """The earlier question's open questions, which would mislead a new one."""
     coverage: Coverage
     workspace: str | None = None
 
 
-def is_inherited(entry: Entry) -> bool:
-    return bool(_LABEL.match(entry.text))
+def read_inheritance(filesystem: Filesystem) -> Inheritance:
+    return filesystem.read(f"{INPUTS}/{INHERITANCE}", Inheritance.model_validate_json)
 
 
 def carried_over(entry: Entry, number: int) -> Entry:
     """Marked with the question it was written for, whose option letters and scores are not the next's."""
-    text = entry.text if is_inherited(entry) else f"(Q{number}) {entry.text}"
     # The new run's own steps will want their ids.
     name = f"q{number}{entry.id}" if _STEP_ID.fullmatch(entry.id) else entry.id
-    return entry.model_copy(update={"id": name, "text": text})
+    return entry.model_copy(update={"id": name, "question": entry.question or number})
 
 
 @dataclass(frozen=True)
@@ -87,16 +88,13 @@ class PreviousRunFiles:
         for file in filter(Path.is_file, source.rglob("*")):
             name = file.relative_to(source).as_posix()
             if name == REMOVED:
-                entries = filter(
-                    None, map(Entry.parse, self.filesystem.read_text(f"{folder}/{name}").split("\n"))
-                )
-                target.write(name, "\n".join(self._carried(entry).render() for entry in entries))
-            elif name not in (ACTION, MEMORY, WORKSPACE):
+                removed = read_removed(self.filesystem, f"{folder}/{name}")
+                file_removed(target, list(map(self._carried, removed)))
+            elif name not in (ACTION, MEMORY, WORKSPACE, json_beside(MEMORY), json_beside(REMOVED)):
                 link_or_copy(file, target.root / target.name / name)
 
     def _memory(self) -> Memory:
-        latest = self.filesystem.latest(MEMORY)
-        memory = Memory.parse(self.filesystem.read_memory_text(latest)) if latest else Memory()
+        memory = latest_memory(self.filesystem) or Memory()
         for entries in map(memory.section, SECTIONS):
             entries[:] = map(self._carried, entries)
         return memory

@@ -15,13 +15,26 @@ PAGE_CHARACTERS = 64_000
 REMARK_CHARACTERS = 8000
 
 
-class Step(BaseModel):
+class Meta(BaseModel):
+    """What the embedded policy tells its later self and the other embedded roles."""
+
+    stage: str = ""
+    targets: list[str] = []
+
+
+class ToolCall(BaseModel):
+    """An action as it is stored."""
+
     model_config = ConfigDict(frozen=True)
 
-    number: int
     thought: str
     tool: str
     arguments: dict[str, Any]
+    meta: Meta | None = None
+
+
+class Step(ToolCall):
+    number: int
     observation: str
     artifact: str
     """Where the whole observation is filed."""

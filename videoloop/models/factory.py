@@ -9,6 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache
 from videoloop.memory.budget import ContextBudget
+from videoloop.models.calls import ModelCall
 from videoloop.models.chat.analyst import ChatAnalyst
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
@@ -111,6 +112,7 @@ class ModelFactory:
     settings: Settings
     servers: Servers
     meter: Meter
+    keep: Callable[[Role, ModelCall], None] | None
     progress: Progress
     notify: Callable[[str], None]
     before_request: Callable[[], None]
@@ -128,7 +130,7 @@ class ModelFactory:
     def _played_by(self, model: Model, cache: Cache) -> Roles:
         settings = self.settings
         if model == LOCAL:
-            return embedded_roles(self.meter, cache, self.progress)
+            return embedded_roles(self.meter, cache, self.progress, self.keep)
         model = _client(model, settings, self.servers)
         return Roles(
             ChatPolicy(self._chat_client(model, "policy"), settings),
@@ -145,4 +147,5 @@ class ModelFactory:
             self.notify,
             self.before_request,
             self.raise_if_stopped,
+            functools.partial(self.keep, role) if self.keep else None,
         )

@@ -1,14 +1,16 @@
 """Holding an action until a person has replied. `act` does it, so a pause never repeats a model call."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from langgraph.types import interrupt
 
 from videoloop.nodes.context import NodeContext
-from videoloop.state import State
+from videoloop.state import RunState
 from videoloop.steering import Pause, Reply
-from videoloop.tools.base import Observation
+from videoloop.tools.base import Approval, Observation
 from videoloop.utils.files import write_atomically
 from videoloop.utils.text import excerpt, one_line
 
@@ -18,39 +20,37 @@ HOW_TO_REPLY = 'Resume with "approve" or "refuse". Any other text is a hint, and
 class Refused(Exception):
     """A person did not let the action go ahead."""
 
-    def __init__(self, pause: Pause, hint: str | None) -> None:
-        super().__init__(pause, hint)
+    def __init__(self, approval: Approval[Any], pause: Pause, hint: str | None) -> None:
+        super().__init__(approval, pause, hint)
+        self.approval = approval
         self.pause = pause
         self.hint = hint
 
     def observation(self) -> Observation:
         pause = self.pause
-        refusal = "did not let this code run" if pause.before == "execute" else "did not accept this answer"
         advice = f"Their hint: {self.hint}" if self.hint else "They gave no reason. Try another way."
         subject = excerpt(one_line(pause.answer or pause.thought or pause.code or ""), 100)
         return Observation(
-            text=f"The person who asked {refusal}. {advice}",
+            text=f"The person who asked {self.approval.refusal}. {advice}",
             summary=f"{pause.before} refused by the person who asked: {subject}",
         )
 
-    def remembered(self, state: State) -> State:
+    def remembered(self, state: RunState) -> RunState:
         """What must outlast the window."""
-        pause, update = self.pause, State()
         if self.hint:
-            hint = f"At step {pause.step}, refusing {'code' if pause.code else 'an answer'}: {self.hint}"
-            update["hints"] = [*state.get("hints", []), hint]
-        if pause.code:
-            update["refused_code"] = [*state.get("refused_code", []), _digest(pause.code)]
-        return update
+            hint = f"At step {self.pause.step}, refusing {self.approval.subject}: {self.hint}"
+            state = replace(state, hints=[*state.hints, hint])
+        if self.pause.code:
+            state = replace(state, refused_code=[*state.refused_code, _digest(self.pause.code)])
+        return state
 
 
-def await_approval(pause: Pause, state: State, context: NodeContext) -> None:
+def await_approval(approval: Approval[Any], pause: Pause, state: RunState, context: NodeContext) -> None:
     """Returns if the action may go ahead. LangGraph runs the node again with the reply."""
-    settings, run = context.settings, context.run
-    wanted = settings.pause_before_execute if pause.before == "execute" else settings.pause_before_answer
+    run, wanted = context.run, approval.wanted(context.settings)
     # A resume can turn pausing off, which must free neither a held action nor code that was refused.
     held = run.path / "pauses" / f"{context.tracker.task}.json"
-    refused_before = pause.code is not None and _digest(pause.code) in state.get("refused_code", [])
+    refused_before = pause.code is not None and _digest(pause.code) in state.refused_code
     if not (wanted or refused_before or held.exists()):
         return
 
@@ -58,7 +58,7 @@ def await_approval(pause: Pause, state: State, context: NodeContext) -> None:
     reply = _reply_to(pause, held)
     run.save(context.status())
     if not reply.approve:
-        raise Refused(pause, reply.hint)
+        raise Refused(approval, pause, reply.hint)
 
 
 def _reply_to(pause: Pause, held: Path) -> Reply:

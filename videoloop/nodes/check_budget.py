@@ -1,25 +1,26 @@
 """check-budget: end the loop at the step, token, cost or time limit."""
 
+from dataclasses import replace
+
 from videoloop.events import StepFinished
-from videoloop.memory.document import Memory
 from videoloop.nodes.context import NodeContext
 from videoloop.settings import Settings
-from videoloop.state import State
+from videoloop.state import RunState
 from videoloop.usage import Usage
 
 
-def check_budget(state: State, context: NodeContext) -> State:
+def check_budget(state: RunState, context: NodeContext) -> RunState:
     status = context.status()
     context.run.save(status)
-    summary = state["manifest"]["records"][-1]["summary"]
-    context.host.listen(StepFinished(status.steps, summary, Memory(**state["memory"]).tokens(), status.usage))
+    summary = state.manifest.records[-1].summary
+    context.hooks.listen(StepFinished(status.steps, summary, state.memory.tokens(), status.usage))
 
     shares = {
         "step": status.steps / context.settings.max_steps,
         **shares_spent(status.usage, context.settings),
     }
     reached = [name for name, share in shares.items() if share >= 1]
-    return {"limit_reached": f"The {reached[0]} limit is reached." if reached else None}
+    return replace(state, limit_reached=f"The {reached[0]} limit is reached." if reached else None)
 
 
 def shares_spent(usage: Usage, settings: Settings) -> dict[str, float]:

@@ -1,54 +1,71 @@
 """A node's view of its run: the things that state only refers to, opened when first needed."""
 
+import contextlib
 import functools
+import os
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-
-from langgraph.errors import GraphDrained
-from langgraph.runtime import get_runtime
+from typing import Self
 
 from videoloop.events import Notice
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.filesystem import Filesystem, Folder
+from videoloop.memory.filesystem import Filesystem
+from videoloop.memory.observations import ObservationData
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
+from videoloop.memory.stored import read_data
+from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory, servers_for
 from videoloop.models.providers import within_limits
-from videoloop.models.roles import Image, Question, Roles
-from videoloop.runs.config import Host
+from videoloop.models.roles import Roles
+from videoloop.runs.calls import keep_call
+from videoloop.runs.config import AppConfig
+from videoloop.runs.hooks import Hooks
 from videoloop.runs.sources import KEPT_OPEN, reopen_video, speech_of, stored_subtitles
 from videoloop.runs.store import Run, RunStatus
 from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
-from videoloop.settings import Settings
-from videoloop.state import State
+from videoloop.state import RunState
 from videoloop.tools.base import ToolContext
+from videoloop.tools.question import Image, Question
 from videoloop.usage import Role, Spend
+from videoloop.utils.threads import cached_property
 
 
 class NodeContext:
-    def __init__(self, host: Host, run: Run, state: State, settings: Settings, tracker: UsageTracker) -> None:
-        self.host = host
+    def __init__(self, config: AppConfig, hooks: Hooks, run: Run, state: RunState, task: str) -> None:
+        """`task` is the same for every attempt at one node."""
+        self.config = config
+        self.hooks = hooks
         self.run = run
-        self.settings = within_limits(settings)
-        self.tracker = tracker
         self.record = run.record()
+        self.settings = within_limits(state.settings)
         self.budget = ContextBudget.of(self.settings)
-        self.filesystem = Filesystem(run.path, state["artifacts"])
+        self.filesystem = Filesystem(run.path, state.artifacts)
+        self.tracker = UsageTracker(run.path, task, state.usage)
         self._state = state
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        """What a failed node has paid for still counts."""
+        if failure:
+            with contextlib.suppress(OSError):
+                self.tracker.save()
+                self.run.save(self.run.status().model_copy(update={"usage": self.tracker.usage}))
 
     @cached_property
     def video(self) -> Video:
-        return reopen_video(self.record, self.host.home)
+        return reopen_video(self.record, self.config.home)
 
     @cached_property
     def transcript(self) -> Transcript | None:
         subtitles = stored_subtitles(self.record, self.filesystem)
-        return subtitles or speech_of(self.video, self.settings, self.host.home)
+        return subtitles or speech_of(self.video, self.settings, self.config.home)
 
     @property
     def words_source(self) -> str | None:
@@ -56,100 +73,94 @@ class NodeContext:
 
     @cached_property
     def coverage(self) -> Coverage:
-        return status_in(self._state).coverage
-
-    @cached_property
-    def own_coverage(self) -> Coverage:
-        """Without what earlier questions covered."""
-        return Coverage.model_validate(self._state["coverage"])
+        return self._state.all_coverage
 
     @cached_property
     def question(self) -> Question:
-        paths = enumerate(self.record.images, 1)
-        images = [self.image(path, f"Question image {number}") for number, path in paths]
-        record, hints = self.record, self._state.get("hints", [])
-        return Question(record.question, record.options, images, record.earlier, hints)
+        record = self.record
+        images = [
+            self.image(path, f"Question image {number}") for number, path in enumerate(record.images, 1)
+        ]
+        return Question(record.question, record.options, images, record.earlier, self._state.hints)
 
     @cached_property
     def roles(self) -> Roles:
-        self.host.permit_models(self.settings)  # A caller's context can change them in mid-run.
-        servers = self.record.servers | servers_for(self.settings, self.host.base_url)
+        config, hooks = self.config, self.hooks
+        config.permit_models(self.settings)  # A caller's context can change them in mid-run.
         factory = ModelFactory(
-            self.settings,
-            servers,
-            self._meter,
-            self.progress,
-            self.notify,
-            self._before_request,
-            self._raise_if_stopped,
+            settings=self.settings,
+            servers=self.record.servers | servers_for(self.settings, config.base_url),
+            meter=self._meter,
+            keep=self._keep if self.settings.keep_prompts else None,
+            progress=hooks.progress,
+            notify=self.notify,
+            before_request=lambda: hooks.before_request(self.tracker.has_paid),
+            raise_if_stopped=hooks.raise_if_stopped,
         )
-        return factory.roles(self.host.model, self.host.memory_model, self.video.cache)
+        return factory.roles(config.model, config.memory_model, self.video.cache)
 
     @cached_property
     def sandbox(self) -> Sandbox | SandboxUnavailable:
         try:
-            return find_sandbox(allow_unsandboxed=self.host.allow_unsandboxed)
+            return find_sandbox(allow_unsandboxed=self.config.allow_unsandboxed)
         except SandboxUnavailable as reason:
             return reason
 
     @cached_property
     def retrieval(self) -> Retrieval:
-        index = _passage_index(self.run.path, self.record.created)
+        index = _passage_index(self.run.path, self.record.created, os.getpid())
         return Retrieval(self.filesystem, index, min(PAGE_CHARACTERS, 2 * self.budget.page_tokens))
 
     def window(self, *newer: Step) -> list[Step]:
-        """Fitted each time it is used, since a resume can change the sizes."""
-        steps = [*(Step(**step) for step in self._state["window"]), *newer][-self.budget.window_steps :]
+        """Fitted each time it is used, since a resume can change the budget."""
+        steps = [*self._state.window, *newer][-self.budget.window_steps :]
         return fit_window([step.within(self.budget.page_tokens) for step in steps], self.budget.window_tokens)
 
-    def tool_context(self, folder: Folder) -> ToolContext:
-        listing = self._state["workspace"]
+    def tool_context(self, step: int) -> ToolContext:
+        state = self._state
         return ToolContext(
             question=self.question,
             video=self.video,
             transcript=self.transcript,
             coverage=self.coverage,
-            workspace=self.filesystem.read_listing(listing) if listing else {},
+            workspace=self.filesystem.read_listing(state.workspace) if state.workspace else {},
             filesystem=self.filesystem,
-            folder=folder,
+            folder=self.filesystem.new_folder("steps", step),
             settings=self.settings,
             budget=self.budget,
-            progress=self.progress,
+            progress=self.hooks.progress,
+            step=step,
+            tools_used=state.tools_used,
+            own_frames=state.coverage.frames,
+            analyst=lambda: self.roles.analyst,
+            sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
         )
 
     def image(self, path: str, label: str, time: float | None = None) -> Image:
         return Image(self.filesystem.read_jpeg(path), path, label, time)
 
-    def status(self) -> RunStatus:
-        return status_in(self._state).model_copy(update={"usage": self.tracker.usage})
+    def data_of(self, step: Step) -> ObservationData | None:
+        return read_data(self.filesystem, step.artifact)
 
-    def progress(self, activity: str, fraction: float) -> None:
-        self.host.progress(activity, fraction)
+    def status(self) -> RunStatus:
+        state = self._state
+        return RunStatus(
+            artifacts=state.artifacts, steps=state.steps, coverage=self.coverage, usage=self.tracker.usage
+        )
 
     def notify(self, text: str) -> None:
-        self.host.listen(Notice(text))
-
-    def _before_request(self) -> None:
-        self.host.before_request(self.tracker.has_paid)
-
-    def _raise_if_stopped(self) -> None:
-        self.host.raise_if_stopped()
-        if get_runtime().drain_requested:
-            raise GraphDrained
+        self.hooks.listen(Notice(text))
 
     def _meter(self, role: Role, call: Spend) -> None:
         self.tracker.add(role, call)
-        self.host.after_call(call)
+        self.hooks.after_call(call)
 
-
-def status_in(state: State) -> RunStatus:
-    coverage = Coverage.model_validate(state["coverage"])
-    if inherited := state.get("inherited_coverage"):
-        coverage |= Coverage.model_validate(inherited)
-    return RunStatus(artifacts=state["artifacts"], steps=state["steps"], coverage=coverage)
+    def _keep(self, role: Role, call: ModelCall) -> None:
+        """The orchestrator works on a step that is already counted."""
+        keep_call(self.run, self._state.steps + (role != "orchestrator"), role, call)
 
 
 @functools.lru_cache(maxsize=KEPT_OPEN)
-def _passage_index(run_path: Path, created: datetime) -> PassageIndex:
-    """Takes `created` because a removed run's id can be used again."""
+def _passage_index(run_path: Path, created: datetime, process: int) -> PassageIndex:
+    """A removed run's id can be used again, and a fork can leave an index locked."""
     return PassageIndex()

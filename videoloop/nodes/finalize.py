@@ -4,53 +4,63 @@ from dataclasses import replace
 
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
-from videoloop.models.actions import Answer
+from videoloop.memory.observations import TranscriptPage
 from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext
-from videoloop.nodes.observe import situation
-from videoloop.result import Result
-from videoloop.state import State
-from videoloop.tools.answer import judge
+from videoloop.nodes.observe import policy_input
+from videoloop.result import Range
+from videoloop.state import RunState
+from videoloop.tools.answer import ANSWER, Answer, check_answer
 from videoloop.tools.base import ToolError, Verdict
 from videoloop.tools.overview import overview
 
 FORCED_ATTEMPTS = 3
 
 
-def finalize(state: State, context: NodeContext) -> State:
-    update, coverage = State(), context.coverage
-    if not state["status"]:
-        last_word = replace(situation(state, context), tools=["answer"], notice=state["limit_reached"] or "")
-        one_pass = context.settings.mode == "native"
-        if one_pass:
-            folder = context.filesystem.new_folder("steps", 0)
-            frames, transcript, coverage, warnings = overview(context.tool_context(folder))
-            last_word = replace(last_word, frames=frames, transcript=transcript)
-            update["artifacts"] = [*state["artifacts"], folder.name]
-            update["warnings"] = [*state["warnings"], *warnings]
-            for warning in warnings:
-                context.notify(warning)
-        verdict = _force_answer(last_word, coverage, context)
-        update |= State(
-            status="answered" if one_pass else "forced", answer=verdict.answer, choice=verdict.choice
-        )
-        update["evidence"] = [cited.model_dump() for cited in verdict.evidence]
+def finalize(state: RunState, context: NodeContext) -> RunState:
+    coverage = context.coverage
+    if context.settings.mode_spec.single_pass:
+        state, coverage = _single_pass(state, context)
+    elif not state.status:
+        state = state.answered(_force_answer(_last_word(state, context), coverage, context), "forced")
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
-            update["warnings"] = [*state["warnings"], "A forced answer is not held for approval."]
+            state = replace(state, warnings=[*state.warnings, "A forced answer is not held for approval."])
 
     unread = coverage.unread(context.video.duration) if context.transcript else []
-    update["unread"] = [{"start": start, "end": end} for start, end in unread]
-    update |= State(
-        usage=context.tracker.usage.model_dump(), run_id=context.run.id, run_dir=str(context.run.path)
+    state = replace(
+        state,
+        unread=[Range(start=start, end=end) for start, end in unread],
+        usage=context.tracker.usage,
+        run_id=context.run.id,
+        run_dir=str(context.run.path),
     )
-    result = Result.model_validate(state | update)
+    result = state.result
+    assert result is not None
     # `status.json` follows the latest fork, so each fork's result is also kept on its own.
     context.filesystem.new_folder("results", result.steps).write(
         "result.json", result.model_dump_json(indent=1)
     )
-    ending = {"result": result, "coverage": coverage, "artifacts": (state | update)["artifacts"]}
+    ending = {"result": result, "coverage": coverage, "artifacts": state.artifacts}
     context.run.save(context.status().model_copy(update=ending))
-    return update
+    return state
+
+
+def _last_word(state: RunState, context: NodeContext) -> PolicyInput:
+    return replace(policy_input(state, context), tools=[ANSWER], notice=state.limit_reached or "")
+
+
+def _single_pass(state: RunState, context: NodeContext) -> tuple[RunState, Coverage]:
+    tool_context = context.tool_context(0)
+    frames, coverage, warnings, words = overview(tool_context)
+    for warning in warnings:
+        context.notify(warning)
+    shown = replace(_last_word(state, context), frames=frames)
+    if words and isinstance(words.data, TranscriptPage):
+        shown = replace(shown, transcript=words.text, cues=words.data.cues)
+    state = replace(
+        state, artifacts=[*state.artifacts, tool_context.folder.name], warnings=[*state.warnings, *warnings]
+    )
+    return state.answered(_force_answer(shown, coverage, context)), coverage
 
 
 def _force_answer(last_word: PolicyInput, coverage: Coverage, context: NodeContext) -> Verdict:
@@ -62,7 +72,7 @@ def _force_answer(last_word: PolicyInput, coverage: Coverage, context: NodeConte
         )
         assert isinstance(action, Answer)
         try:
-            return judge(action, context.question.given_options, coverage, context.video.duration)
+            return check_answer(action, context.question.given_options, coverage, context.video.duration)
         except ToolError as reason:
             refusal = str(reason)
     raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")

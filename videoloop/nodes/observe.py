@@ -1,33 +1,36 @@
 """observe: ask the policy for a thought and an action."""
 
+from dataclasses import replace
+
 from videoloop.events import Decided
 from videoloop.media.frames.shots import shot_index
 from videoloop.media.transcript import write_cues
 from videoloop.memory.document import Memory
 from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import frame_time
-from videoloop.models.actions import ACTIONS
-from videoloop.models.roles import Image, PolicyInput
+from videoloop.memory.steps import ToolCall
+from videoloop.models.roles import PolicyInput
 from videoloop.nodes.check_budget import shares_spent
 from videoloop.nodes.context import NodeContext
-from videoloop.sandbox import SandboxUnavailable
-from videoloop.state import State
+from videoloop.state import RunState
+from videoloop.tools import TOOLS
+from videoloop.tools.question import Image
 from videoloop.tools.transcribe import pinned_cues
 
 
-def observe(state: State, context: NodeContext) -> State:
-    action = context.roles.policy.decide(situation(state, context))
-    context.host.listen(Decided(state["steps"] + 1, action.tool, action.thought))
-    return {"action": {"tool": action.tool, "thought": action.thought, "arguments": action.arguments()}}
+def observe(state: RunState, context: NodeContext) -> RunState:
+    action = context.roles.policy.decide(policy_input(state, context))
+    context.hooks.listen(Decided(state.steps + 1, action.tool, action.thought))
+    call = ToolCall(thought=action.thought, tool=action.tool, arguments=action.arguments(), meta=action.meta)
+    return replace(state, action=call)
 
 
-def situation(state: State, context: NodeContext) -> PolicyInput:
+def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
     """The question, memory and the window, and nothing older."""
     settings = context.settings
-    memory = (
-        evict(Memory(**state["memory"]), context.budget.memory_tokens) if settings.has_orchestrator else None
-    )
-    withheld = {"execute"} if isinstance(context.sandbox, SandboxUnavailable) else set()
+    memory = evict(state.memory, context.budget.memory_tokens) if settings.mode_spec.has_memory else None
+    tool_context = context.tool_context(state.steps + 1)
+    pinned = pinned_cues(context.transcript, context.coverage, settings)
     spent = shares_spent(context.tracker.usage, settings)
     return PolicyInput(
         question=context.question,
@@ -37,10 +40,12 @@ def situation(state: State, context: NodeContext) -> PolicyInput:
         memory=memory,
         frames=_keyframes(memory, context) if memory else [],
         window=context.window(),
-        steps_taken=state["steps"],
-        max_steps=max(settings.max_steps, state["steps"] + 1),
-        tools=[tool for tool in ACTIONS if tool not in withheld],
-        transcript=write_cues(pinned_cues(context.transcript, context.coverage, settings)),
+        steps_taken=state.steps,
+        max_steps=max(settings.max_steps, state.steps + 1),
+        tools=[tool for tool in TOOLS if tool.available(tool_context)],
+        transcript=write_cues(pinned),
+        cues=pinned,
+        data_of=context.data_of,
         shots=lambda: shot_index(context.video),
         notice=" ".join(f"{share:.0%} of the {name} limit is spent." for name, share in spent.items()),
     )

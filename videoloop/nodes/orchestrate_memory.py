@@ -2,43 +2,43 @@
 
 from dataclasses import replace
 
-from videoloop.memory.bookkeeping import file_memory, update_system_entries
+from videoloop.memory.bookkeeping import update_system_entries
 from videoloop.memory.document import Memory
 from videoloop.memory.edits import Edited, apply_edits
 from videoloop.memory.eviction import evict, excess
-from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step
+from videoloop.memory.stored import file_memory
 from videoloop.models.roles import OrchestratorInput
 from videoloop.nodes.context import NodeContext
-from videoloop.state import State
+from videoloop.state import RunState
+from videoloop.tools.answer import ANSWER
 
 MATCHES_A_QUERY = 2
 # Memory that is over its cap is shown for compaction, up to this many times the cap.
 MOST_SHOWN = 1.5
 
 
-def orchestrate_memory(state: State, context: NodeContext) -> State:
-    if state["status"] or not context.settings.has_orchestrator:
-        return {}
-    step, manifest = context.window()[-1], Manifest(**state["manifest"])
-    stored = Memory(**state["memory"])
+def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
+    if state.status or not context.settings.mode_spec.has_memory:
+        return state
+    step, stored = context.window()[-1], state.memory
     memory = evict(stored, context.budget.memory_tokens)  # A resume may have lowered the cap.
     too_much = stored.lacking_in(memory)
     memory = update_system_entries(
-        memory, context.video, context.words_source, context.coverage, manifest.records[-1]
+        memory, context.video, context.words_source, context.coverage, state.manifest.records[-1]
     )
 
     # A refused answer shows nothing new about the video.
     edited = (
         Edited(memory)
-        if step.tool == "answer"
-        else _rewrite(_revision(memory, step, manifest, state, context), context)
+        if step.tool == ANSWER.name
+        else _rewrite(_orchestrator_input(memory, step, state, context), context)
     )
     kept = evict(edited.memory, context.budget.memory_tokens)
 
     folder = context.filesystem.new_folder("memory", step.number)
     file_memory(folder, kept, [*too_much, *edited.removed, *edited.memory.lacking_in(kept)])
-    return {"memory": kept.stored(), "artifacts": [*state["artifacts"], folder.name], "telling_frames": []}
+    return replace(state, memory=kept, artifacts=[*state.artifacts, folder.name], telling_frames=[])
 
 
 def _rewrite(revision: OrchestratorInput, context: NodeContext) -> Edited:
@@ -56,17 +56,18 @@ def _rewrite(revision: OrchestratorInput, context: NodeContext) -> Edited:
     return edited
 
 
-def _revision(
-    memory: Memory, step: Step, manifest: Manifest, state: State, context: NodeContext
+def _orchestrator_input(
+    memory: Memory, step: Step, state: RunState, context: NodeContext
 ) -> OrchestratorInput:
     revision = OrchestratorInput(
         question=context.question,
         memory=memory,
         max_tokens=context.budget.memory_tokens,
         step=step,
-        frames=[context.image(**frame) for frame in state["telling_frames"]],
+        frames=[context.image(frame.path, frame.label, frame.time) for frame in state.telling_frames],
+        data_of=context.data_of,
     )
-    if context.settings.mode == "no-filesystem":
+    if not context.settings.mode_spec.reads_files:
         return revision
     queries = [
         " ".join([context.question.text, *context.question.options]),
@@ -74,4 +75,4 @@ def _revision(
         " ".join(entry.text for entry in reversed(memory.open_questions)),
     ]
     matches = context.retrieval.matches(queries, MATCHES_A_QUERY, skip_artifact=step.artifact)
-    return replace(revision, manifest=manifest.render(), matches=matches, archive=context.retrieval)
+    return replace(revision, manifest=state.manifest.render(), matches=matches, archive=context.retrieval)

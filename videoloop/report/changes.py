@@ -6,7 +6,6 @@ from typing import Literal
 
 from videoloop.memory.document import Memory
 from videoloop.report.source import Source
-from videoloop.utils.text import span
 
 _WORD = re.compile(r"\S+\s*")
 
@@ -61,7 +60,7 @@ def lines_of(memory: Memory) -> list[Line]:
         Line(
             section=section.replace("_", " "),
             id=entry.id,
-            text=entry.text if entry.start is None else f"{span(entry.start, entry.end)}: {entry.text}",
+            text=entry.body,
             keyframe=entry.frame,
         )
         for section, entry in memory.entries()

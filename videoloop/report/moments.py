@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from videoloop.media.clips import Clip
@@ -11,6 +10,7 @@ from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.report.source import Source
 from videoloop.result import Evidence
+from videoloop.utils.threads import cached_property
 
 SHORTEST_CLIP_SECONDS = 4
 STILL_SIDE = 960

@@ -1,7 +1,6 @@
 """All that is left of a run: its plain files, and its video if that can still be found."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
@@ -9,7 +8,7 @@ from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.languages import chosen_language
 from videoloop.media.speech.tracks import audio_track
-from videoloop.media.transcript import Transcript, read_cues
+from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
@@ -17,6 +16,7 @@ from videoloop.memory.filesystem import Filesystem
 from videoloop.report.steps import Inherited, StepView, read_inherited, read_steps
 from videoloop.runs.sources import speech_of, stored_subtitles
 from videoloop.runs.store import Home, Run, RunRecord, RunStatus
+from videoloop.utils.threads import cached_property
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,5 @@ class Source:
     @cached_property
     def _cues_read(self) -> list[Cue]:
         """The cache may have been emptied, or be on another machine."""
-        pages = [step.observation for step in self.steps if step.tool in ("transcribe", "overview")]
-        pages += [text for text in self.inherited.observations if text.startswith("Transcript of")]
-        return sorted({(cue.start, cue.text): cue for page in pages for cue in read_cues(page)}.values())
+        read = [*self.inherited.cues, *(cue for step in self.steps for cue in step.cues)]
+        return sorted({(cue.start, cue.text): cue for cue in read}.values())

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from videoloop.media.transcript import read_cues
+from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
-from videoloop.memory.inheritance import INHERITANCE, Inheritance
+from videoloop.memory.inheritance import INHERITANCE, read_inheritance
+from videoloop.memory.observations import TranscriptPage
+from videoloop.memory.stored import read_data, read_memory
 from videoloop.runs.store import RunStatus
 
 
@@ -29,6 +31,8 @@ class StepView:
     observation: str
     frames: list[FiledFrame]
     coverage: Coverage
+    cues: list[Cue]
+    """The words that it read."""
     memory: Memory | None = None
     """None where the step left memory alone."""
 
@@ -47,7 +51,7 @@ class Inherited:
     """What a follow-up had before its first step. It is empty for any other run."""
 
     frames: list[FiledFrame] = field(default_factory=list)
-    observations: list[str] = field(default_factory=list)
+    cues: list[Cue] = field(default_factory=list)
     coverage: Coverage = field(default_factory=Coverage)
     memory: Memory = field(default_factory=Memory)
 
@@ -55,16 +59,16 @@ class Inherited:
 def read_inherited(filesystem: Filesystem) -> Inherited:
     if f"{INPUTS}/{INHERITANCE}" not in filesystem:
         return Inherited()
-    inheritance = filesystem.read(f"{INPUTS}/{INHERITANCE}", Inheritance.model_validate_json)
+    inheritance = read_inheritance(filesystem)
     pages = (f"{folder}/{OBSERVATION}" for folder in inheritance.folders)
     start = next(
         (f"{folder}/{MEMORY}" for folder in filesystem.folders if folder.startswith("memory/000")), None
     )
     return Inherited(
         frames=[frame for folder in inheritance.folders for frame in _frames_in(filesystem.root / folder)],
-        observations=[filesystem.read_text(page) for page in pages if page in filesystem],
+        cues=[cue for page in pages for cue in _cues_in(filesystem, page)],
         coverage=inheritance.coverage,
-        memory=Memory.parse(filesystem.read_memory_text(start)) if start else Memory(),
+        memory=read_memory(filesystem, start) if start else Memory(),
     )
 
 
@@ -74,23 +78,31 @@ def read_steps(filesystem: Filesystem, status: RunStatus) -> list[StepView]:
         if folder.startswith("steps/"):
             steps.append(_read_step(filesystem, folder, len(steps) + 1, status))
         elif folder.startswith("memory/") and steps:
-            steps[-1].memory = Memory.parse(filesystem.read_memory_text(f"{folder}/{MEMORY}"))
+            steps[-1].memory = read_memory(filesystem, f"{folder}/{MEMORY}")
     return steps
 
 
 def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStatus) -> StepView:
-    frames = _frames_in(filesystem.root / folder)
+    page = f"{folder}/{OBSERVATION}"
+    frames, cues = _frames_in(filesystem.root / folder), _cues_in(filesystem, page)
     if folder.startswith("steps/000"):  # Native mode's single pass, which no policy chose.
-        page = f"{folder}/{OBSERVATION}"
         words = filesystem.read_text(page) if page in filesystem else ""
         summary = "All that the model was shown, in one pass"
-        return StepView(number, "overview", summary, "", {}, words, frames, status.coverage)
+        return StepView(number, "overview", summary, "", {}, words, frames, status.coverage, cues)
 
-    observation = filesystem.read_text(f"{folder}/{OBSERVATION}")
+    observation = filesystem.read_text(page)
     action = filesystem.read_action(folder)
-    coverage = action.coverage or _evident_coverage(action.tool, frames, observation)
+    coverage = action.coverage or _evident_coverage(frames, cues)
     return StepView(
-        number, action.tool, action.summary, action.thought, action.arguments, observation, frames, coverage
+        number,
+        action.tool,
+        action.summary,
+        action.thought,
+        action.arguments,
+        observation,
+        frames,
+        coverage,
+        cues,
     )
 
 
@@ -99,8 +111,12 @@ def _frames_in(folder: Path) -> list[FiledFrame]:
     return sorted(frames, key=lambda frame: (frame.time or 0, len(frame.path.name), frame.path.name))
 
 
-def _evident_coverage(tool: str, frames: list[FiledFrame], observation: str) -> Coverage:
+def _cues_in(filesystem: Filesystem, observation: str) -> list[Cue]:
+    data = read_data(filesystem, observation) if observation in filesystem else None
+    return data.cues if isinstance(data, TranscriptPage) else []
+
+
+def _evident_coverage(frames: list[FiledFrame], cues: list[Cue]) -> Coverage:
     """For runs stored before each step kept its own."""
-    cues = read_cues(observation) if tool == "transcribe" else []
     times = [frame.time for frame in frames if frame.time is not None]
     return Coverage(frames=times, heard=merge((cue.start, cue.end) for cue in cues))

@@ -6,8 +6,17 @@ import re
 import jinja2
 from markupsafe import Markup
 
-from videoloop.models.roles import lettered, option_letter, without_letters
-from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural, span
+from videoloop.utils.text import (
+    clock,
+    clock_span,
+    excerpt,
+    lettered,
+    one_line,
+    option_letter,
+    plural,
+    span,
+    without_letters,
+)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 

@@ -1,18 +1,17 @@
 """Where times fall on a strip as wide as the video is long."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from videoloop.memory.coverage import Span
+from videoloop.memory.legacy import parse_duration
 from videoloop.report.source import Source
 
 CELLS = 1000
 THINNEST = 3
 MOST_TICKS = 6
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 28_800)
-_LENGTH = re.compile(r"Length (\d+(?:\.\d+)?) s")
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,8 @@ class Timeline:
     def of(cls, source: Source) -> "Timeline":
         if source.video:
             return cls(source.video.duration)
-        for entry in source.memory.metadata:
-            if entry.id == "video" and (stated := _LENGTH.match(entry.text)) and float(stated[1]):
-                return cls(float(stated[1]))
+        if stored := source.record.duration or parse_duration(source.memory):
+            return cls(stored)
         result, touched = source.status.result, [1.0]
         touched += [moment.end for moment in (*result.unread, *result.evidence)] if result else []
         for coverage in (step.coverage for step in source.steps):

@@ -8,7 +8,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.result import Exchange
-from videoloop.runs.config import Host
+from videoloop.runs.config import AppConfig
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.settings import Settings
 
@@ -22,13 +22,15 @@ class Earlier:
     status: RunStatus
 
     @classmethod
-    def open(cls, run_id: str, settings: Settings, host: Host, reached: RunStatus | None = None) -> "Earlier":
+    def open(
+        cls, run_id: str, settings: Settings, config: AppConfig, reached: RunStatus | None = None
+    ) -> "Earlier":
         """`reached` is where a thread's own branch got to, which need not be the run's latest."""
-        run = host.permitted_run(run_id)
+        run = config.access.permitted_run(run_id, config.home)
         record, status = run.record(), reached or run.status()
-        if not settings.has_orchestrator:
+        if not settings.mode_spec.has_memory:
             raise InputError(f"A follow-up starts from memory, and {settings.mode} mode has none.")
-        if not record.settings.has_orchestrator:
+        if not record.settings.mode_spec.has_memory:
             raise InputError(
                 f"Run {run.id} was in {record.settings.mode} mode, which keeps no memory to follow up on."
             )

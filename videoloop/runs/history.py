@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from videoloop.memory.filesystem import ACTION, MEMORY, OBSERVATION, Filesystem
+from videoloop.memory.filesystem import ACTION, OBSERVATION, Filesystem
+from videoloop.memory.stored import latest_memory
 from videoloop.runs.store import Run, RunStatus
 
 
@@ -32,4 +33,4 @@ def steps_taken(run: Run) -> list[dict[str, Any]]:
 
 def last_memory(run: Run) -> str:
     filesystem = Filesystem(run.path, run.status().artifacts)
-    return filesystem.read_memory_text(path) if (path := filesystem.latest(MEMORY)) else ""
+    return memory.render() if (memory := latest_memory(filesystem)) else ""

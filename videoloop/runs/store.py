@@ -24,7 +24,7 @@ from videoloop.settings import Settings
 from videoloop.steering import Pause
 from videoloop.usage import Usage
 from videoloop.utils.files import read_stored, write_atomically
-from videoloop.utils.threads import cancellation, per_process
+from videoloop.utils.threads import cancellation, is_cancelled, per_process
 
 FORMAT = 1
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
@@ -54,6 +54,8 @@ class RunRecord(BaseModel):
     """Where the video was downloaded from, without any password or query."""
     earlier: list[Exchange] = []
     """The questions that this one follows, oldest first."""
+    duration: float | None = None
+    """The video's, in seconds. Runs of release 0.1.0 lack it."""
 
     @property
     def title(self) -> str:
@@ -111,7 +113,7 @@ class Run:
         A cancelled call keeps the lock until its node ends. It is waited for, so that its work is kept.
         """
         holders = _holders()
-        while wait and _is_set(holders.get(self.path)) and not _is_set(cancellation.get()):
+        while wait and (stopping := holders.get(self.path)) and stopping.is_set() and not is_cancelled():
             time.sleep(0.05)
         try:
             held = FileLock(self.path / ".lock").acquire(timeout=wait)
@@ -137,10 +139,6 @@ class Run:
             (self.path / "run.json").unlink()
         # A killed `execute` may have left files that a plain delete cannot remove.
         remove_workspace(self.path)
-
-
-def _is_set(event: threading.Event | None) -> bool:
-    return event is not None and event.is_set()
 
 
 @dataclass(frozen=True)

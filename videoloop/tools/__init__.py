@@ -1,1 +1,19 @@
-"""The four things that the policy can do."""
+"""What the policy can do. To add a tool, give it a file and list it here."""
+
+from typing import Any
+
+from videoloop.tools.analyze import ANALYZE
+from videoloop.tools.answer import ANSWER
+from videoloop.tools.base import Tool
+from videoloop.tools.execute import EXECUTE
+from videoloop.tools.transcribe import TRANSCRIBE
+
+TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, EXECUTE, ANSWER]
+
+
+def tool_named(name: str) -> Tool[Any]:
+    return {tool.name: tool for tool in TOOLS}[name]
+
+
+def returns_speech(name: str) -> bool:
+    return any(tool.returns_speech for tool in TOOLS if tool.name == name)

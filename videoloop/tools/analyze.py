@@ -3,6 +3,9 @@
 import bisect
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
@@ -12,15 +15,17 @@ from videoloop.media.frames.sampling import frames_distinct, frames_spread
 from videoloop.media.frames.shots import shot_index
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
-from videoloop.models.actions import Analyze
-from videoloop.models.roles import MAX_TELLING_FRAMES, Analyst, AnalystInput, Image
 from videoloop.settings import Detail
-from videoloop.tools.base import Observation, ToolContext, ToolError, with_notes
+from videoloop.tools.action import Action, Seconds
+from videoloop.tools.analyst import MAX_TELLING_FRAMES, AnalystInput
+from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page
+from videoloop.tools.question import Image
 from videoloop.tools.transcribe import pinned_cues
 from videoloop.utils.text import excerpt, one_line, plural, seconds, span
 from videoloop.utils.threads import shared_pool
 
+MAX_FRAMES = 32
 DEFAULT_COUNT = 16
 # Few frames usually mean a close look, and many a survey.
 HIGH_DETAIL_UP_TO = 8
@@ -31,7 +36,37 @@ MOST_SPEECH_SECONDS_A_FRAME = 30
 WRITERS = 8
 
 
-def analyze(action: Analyze, context: ToolContext, analyst: Analyst) -> Observation:
+class Analyze(Action):
+    """Have an analyst look at up to 32 frames. Give one of: timestamps; start, end and count; files."""
+
+    tool = "analyze"
+
+    question: str = Field(description="What to look for and report. The analyst knows nothing else.")
+    timestamps: list[Seconds] = Field([], max_length=MAX_FRAMES, description="The frame on screen at each.")
+    start: Seconds | None = None
+    end: Seconds | None = None
+    count: int | None = Field(None, ge=1, le=MAX_FRAMES)
+    sampling: Literal["even", "distinct"] = Field(
+        "even", description="distinct picks frames unlike each other and unlike those already seen."
+    )
+    files: list[str] = Field([], max_length=MAX_FRAMES, description="Images in the execute workspace.")
+    detail: Detail | None = Field(
+        None, description="low costs a quarter; use high for text and small things."
+    )
+    crop: list[float] = Field([], description="Zoom in: left, top, right, bottom, each from 0 to 1.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.timestamps and self.files:
+            raise ValueError("give timestamps or files, not both")
+        if self.crop:
+            left, top, right, bottom = self.crop if len(self.crop) == 4 else (0, 0, 0, 0)
+            if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+                raise ValueError("crop is [left, top, right, bottom], as fractions from 0 to 1")
+        return self
+
+
+def analyze(action: Analyze, context: ToolContext) -> Observation:
     count = len(action.timestamps or action.files) or action.count or DEFAULT_COUNT
     detail = context.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
     if action.files:
@@ -44,7 +79,10 @@ def analyze(action: Analyze, context: ToolContext, analyst: Analyst) -> Observat
 
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
-    analysis = analyst.describe(AnalystInput(request, images, speech, detail, context.question.images))
+    targets = action.meta.targets if action.meta else ()
+    analysis = context.analyst().describe(
+        AnalystInput(request, images, speech, detail, context.question.images, targets)
+    )
     seen = _times([image for image in images if image not in analysis.unseen])
     heard = [(cue.start, cue.end) for cue in speech] if seen else []
 
@@ -54,6 +92,7 @@ def analyze(action: Analyze, context: ToolContext, analyst: Analyst) -> Observat
         summary=f"analyze {looked_at}: {excerpt(one_line(action.question), 100)}",
         times=(min(seen), max(seen)) if seen else None,
         coverage=Coverage(frames=seen, heard=heard),
+        data=analysis.scores,
         telling=analysis.telling[:MAX_TELLING_FRAMES],
     )
 
@@ -77,7 +116,7 @@ def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: i
         return frames_at(video, [start], max_side=max_side, crop=crop)
     if action.sampling == "even":
         return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
-    seen = context.coverage.frames
+    seen = context.own_frames  # Earlier questions looked for other things.
     fetched = frames_distinct(
         video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=context.progress
     )
@@ -156,3 +195,6 @@ def _which(images: Sequence[Image], action: Analyze) -> str:
     if action.sampling == "even":
         return f", about {span(round((times[-1] - times[0]) / (len(times) - 1), 1))} apart"
     return f": {', '.join(map(seconds, times))} s"
+
+
+ANALYZE = Tool(Analyze, analyze)

@@ -3,13 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from videoloop.memory.coverage import Coverage
-from videoloop.models.actions import Answer, Citation
-from videoloop.models.roles import option_letter, without_letters
 from videoloop.result import Evidence
-from videoloop.tools.base import Observation, ToolContext, ToolError, Verdict
-from videoloop.utils.text import excerpt, one_line
+from videoloop.steering import Pause
+from videoloop.tools.action import Action, Arguments, Seconds
+from videoloop.tools.analyze import Analyze
+from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolError, Verdict
+from videoloop.tools.transcribe import Transcribe
+from videoloop.utils.text import excerpt, one_line, option_letter, without_letters
 
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3
@@ -20,13 +25,35 @@ _LETTER = re.compile(
 )
 
 
+class Citation(Arguments):
+    start: Seconds = Field(ge=0)
+    end: Seconds = Field(ge=0)
+    note: str = Field("", description="What is seen or said there.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_instant(cls, given: Any) -> Any:
+        return {**given, "end": given.get("end") or given.get("start")} if isinstance(given, dict) else given
+
+
+class Answer(Action):
+    """Give the final answer, with the moments that prove it."""
+
+    tool = "answer"
+
+    answer: str = Field(description="The letter alone if there are options, else the answer in words.")
+    evidence: list[Citation] = Field([], max_length=200)
+
+
 def answer(action: Answer, context: ToolContext) -> Observation:
-    verdict = judge(action, context.question.given_options, context.coverage, context.video.duration)
+    if context.settings.require_groundwork:
+        _check_groundwork(context)
+    verdict = check_answer(action, context.question.given_options, context.coverage, context.video.duration)
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
     return Observation("The answer is accepted.", summary, verdict=verdict)
 
 
-def judge(action: Answer, options: Sequence[str], coverage: Coverage, duration: float) -> Verdict:
+def check_answer(action: Answer, options: Sequence[str], coverage: Coverage, duration: float) -> Verdict:
     evidence = [_checked(citation, coverage, duration) for citation in action.evidence]
     if options:
         index = _chosen(action.answer, without_letters(options))
@@ -36,12 +63,13 @@ def judge(action: Answer, options: Sequence[str], coverage: Coverage, duration: 
     return Verdict(action.answer.strip(), None, evidence)
 
 
-def check_groundwork(tools_used: Counter[str], context: ToolContext) -> None:
+def _check_groundwork(context: ToolContext) -> None:
     """The paper's rule against answering early."""
+    tools_used = Counter(context.tools_used)
     lacking = {
-        "read the transcript": context.transcript and not tools_used["transcribe"],
+        "read the transcript": context.transcript and not tools_used[Transcribe.tool],
         f"use analyze {GROUNDWORK_LOOKS} times": context.video.picture
-        and tools_used["analyze"] < GROUNDWORK_LOOKS,
+        and tools_used[Analyze.tool] < GROUNDWORK_LOOKS,
         f"take {GROUNDWORK_STEPS} steps": tools_used.total() < GROUNDWORK_STEPS,
     }
     if any(lacking.values()):
@@ -72,3 +100,21 @@ def _checked(citation: Citation, coverage: Coverage, duration: float) -> Evidenc
         return Evidence(start=start, end=end, note=citation.note, seen=False)
     end = min(end, duration)
     return Evidence(start=start, end=end, note=citation.note, seen=coverage.supports(start, end))
+
+
+def _pause(action: Answer, context: ToolContext) -> Pause:
+    """An answer that would be refused anyway is not put to the person."""
+    verdict = answer(action, context).verdict
+    return Pause(before=action.tool, step=context.step, thought=action.thought, **vars(verdict))
+
+
+ANSWER = Tool(
+    Answer,
+    answer,
+    approval=Approval(
+        lambda settings: settings.pause_before_answer,
+        _pause,
+        subject="an answer",
+        refusal="did not accept this answer",
+    ),
+)

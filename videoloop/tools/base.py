@@ -1,18 +1,26 @@
-"""What every tool is given, and what it gives back."""
+"""What a tool is, what it is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage, Span
 from videoloop.memory.filesystem import Filesystem, Folder
-from videoloop.models.roles import Image, Question
+from videoloop.memory.observations import ObservationData
 from videoloop.result import Evidence
+from videoloop.sandbox import Sandbox
 from videoloop.settings import Settings
+from videoloop.steering import Pause
+from videoloop.tools.action import Action
+from videoloop.tools.analyst import Analyst
+from videoloop.tools.question import Image, Question
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import span
+
+Called = TypeVar("Called", bound=Action)
 
 Workspace = dict[str, str]
 """Each file of the `execute` workspace, and the artifact that holds its content."""
@@ -31,6 +39,14 @@ class ToolContext:
     settings: Settings
     budget: ContextBudget
     progress: Progress
+    step: int
+    """This step's number, from 1."""
+    tools_used: Mapping[str, int]
+    own_frames: Sequence[float]
+    """The frames of `coverage` that were looked at for this question, and not for an earlier one."""
+    analyst: Callable[[], Analyst]
+    sandbox: Sandbox | None
+    """None where code cannot be run safely."""
 
     def range(self, start: float | None, end: float | None) -> Span:
         """The part of a requested range that the video has."""
@@ -53,18 +69,55 @@ class Verdict:
 @dataclass(frozen=True)
 class Observation:
     text: str
+    """What the models are shown."""
     summary: str
     """One line for the manifest and the activity log."""
     times: Span | None = None
+    """The part of the video that the action touched."""
     coverage: Coverage = field(default_factory=Coverage)
+    """What was seen or heard, and so can be cited."""
+    data: ObservationData | None = None
+    """For code to read, which never parses `text`."""
     telling: Sequence[Image] = ()
+    """The frames that the orchestrator is shown."""
     workspace: str | None = None
     """The artifact that lists the workspace's files, after code has run."""
     verdict: Verdict | None = None
+    """Ends the run."""
 
 
 class ToolError(Exception):
     """The action cannot be carried out. The policy is told why, and the run goes on."""
+
+
+@dataclass(frozen=True)
+class Approval(Generic[Called]):
+    """Lets a person hold an action before it runs."""
+
+    wanted: Callable[[Settings], bool]
+    pause: Callable[[Called, ToolContext], Pause]
+    """What the person is shown."""
+    subject: str
+    """What the person would refuse, as in "refusing code"."""
+    refusal: str
+    """What the policy is told that the person did."""
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Called]):
+    schema: type[Called]
+    """Its arguments. The class also gives the tool's name, and its docstring is the description."""
+    run: Callable[[Called, ToolContext], Observation]
+    available: Callable[[ToolContext], bool] = lambda context: True
+    approval: Approval[Called] | None = None
+    guidance: str = ""
+    """A line of advice for the policy's instructions, given while the tool is on offer."""
+    returns_speech: bool = False
+    """Its observations quote the video's words, so they are left out of a prompt that a provider blocks."""
+
+    @property
+    def name(self) -> str:
+        return self.schema.tool
 
 
 def with_notes(lines: Sequence[str], notes: Sequence[str]) -> str:

@@ -8,21 +8,39 @@ from dataclasses import replace
 from pathlib import Path
 
 from videoloop.memory.filesystem import SCRIPT, WORKSPACE
-from videoloop.models.actions import Execute
-from videoloop.sandbox import Job, Limits, Sandbox, remove_workspace, workspace_files
-from videoloop.tools.base import Observation, ToolContext, Workspace, with_notes
+from videoloop.sandbox import Job, Limits, remove_workspace, workspace_files
+from videoloop.steering import Pause
+from videoloop.tools.action import Action
+from videoloop.tools.base import Approval, Observation, Tool, ToolContext, Workspace, with_notes
 from videoloop.utils.files import link_or_copy
 from videoloop.utils.text import excerpt, one_line
 
 FILES_NAMED = 40
+GUIDANCE = (
+    "Use `execute` for what looking cannot do: arithmetic, measuring motion or sound, scanning every "
+    "second for a change, tiling or enlarging frames, searching earlier steps' files. Images that code "
+    "makes carry no time, so confirm a moment found that way with `timestamps` before you cite it."
+)
 
 
-def execute(action: Execute, context: ToolContext, sandbox: Sandbox) -> Observation:
+class Execute(Action):
+    """Run Python, with no network. os.environ["VIDEO"] is the video and os.environ["ARTIFACTS"] the folder
+    of earlier steps, both read-only. Files in the working directory last for the run. ffmpeg, av, moviepy,
+    numpy and PIL are installed. You see only what the code prints; look at saved images with analyze.
+    """
+
+    tool = "execute"
+
+    code: str
+
+
+def execute(action: Execute, context: ToolContext) -> Observation:
+    assert context.sandbox is not None
     context.folder.write(SCRIPT, action.code)
     scratch = _new_scratch(context.filesystem.root / "scratch")
     try:
         job = _prepare_job(action.code, context, scratch)
-        outcome = sandbox.run(job)
+        outcome = context.sandbox.run(job)
         files, refused = workspace_files(job.workspace)
         workspace = {file.as_posix(): _keep(job.workspace, file, context) for file in files}
     finally:
@@ -56,7 +74,7 @@ def _prepare_job(code: str, context: ToolContext, scratch: Path) -> Job:
     for name, artifact in context.workspace.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(context.filesystem.locate(artifact), workspace / name)
-    if context.settings.mode != "no-filesystem":
+    if context.settings.mode_spec.reads_files:
         for folder in context.filesystem.folders:
             shutil.copytree(context.filesystem.root / folder, artifacts / folder, copy_function=link_or_copy)
     limits = Limits()
@@ -84,3 +102,21 @@ def _written(now: Workspace, before: Workspace) -> list[str]:
 def _some(names: list[str]) -> str:
     rest = f" and {len(names) - FILES_NAMED} more" if len(names) > FILES_NAMED else ""
     return one_line(", ".join(excerpt(name, 200) for name in names[:FILES_NAMED])) + rest
+
+
+def _pause(action: Execute, context: ToolContext) -> Pause:
+    return Pause(before=action.tool, step=context.step, thought=action.thought, code=action.code)
+
+
+EXECUTE = Tool(
+    Execute,
+    execute,
+    available=lambda context: context.sandbox is not None,
+    approval=Approval(
+        lambda settings: settings.pause_before_execute,
+        _pause,
+        subject="code",
+        refusal="did not let this code run",
+    ),
+    guidance=GUIDANCE,
+)

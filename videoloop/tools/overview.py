@@ -4,22 +4,21 @@ from typing import NamedTuple
 
 from videoloop.media.frames.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.filesystem import OBSERVATION
 from videoloop.memory.steps import PAGE_CHARACTERS
-from videoloop.models.actions import Transcribe
-from videoloop.models.roles import Image
+from videoloop.memory.stored import file_observation
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
-from videoloop.tools.base import ToolContext
-from videoloop.tools.transcribe import transcribe
+from videoloop.tools.base import Observation, ToolContext
+from videoloop.tools.question import Image
+from videoloop.tools.transcribe import Transcribe, transcribe
 
 TRANSCRIPT_PAGES = 10
 
 
 class Overview(NamedTuple):
     frames: list[Image]
-    transcript: str
     coverage: Coverage
     warnings: list[str]
+    words: Observation | None = None
 
 
 def overview(context: ToolContext) -> Overview:
@@ -32,7 +31,7 @@ def overview(context: ToolContext) -> Overview:
     if count < wanted and context.video.picture:
         warnings.append(f"The model's context or image limit leaves room for {count} of {wanted} frames.")
     if context.transcript is None:
-        return Overview(file_frames(fetched, context), "", coverage, warnings)
+        return Overview(file_frames(fetched, context), coverage, warnings)
     words = transcribe(Transcribe(), context, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
-    context.folder.write(OBSERVATION, words.text)
-    return Overview(file_frames(fetched, context), words.text, coverage | words.coverage, warnings)
+    file_observation(context.folder, words.text, words.data)
+    return Overview(file_frames(fetched, context), coverage | words.coverage, warnings, words)

@@ -3,20 +3,34 @@
 import math
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
 from videoloop.memory.budget import UNLIMITED, ContextBudget
 from videoloop.memory.coverage import Coverage, Span, uncovered
+from videoloop.memory.observations import TranscriptPage
 from videoloop.memory.steps import PAGE_CHARACTERS
-from videoloop.models.actions import Transcribe
 from videoloop.settings import Settings
-from videoloop.tools.base import Observation, ToolContext, ToolError, with_notes
+from videoloop.tools.action import Action, Seconds
+from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page, as_lines
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import excerpt, one_line, plural, seconds, span
 
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1
+
+
+class Transcribe(Action):
+    """Read what is said, with times: all of it, or a range. An hour fits one page."""
+
+    tool = "transcribe"
+
+    start: Seconds | None = None
+    end: Seconds | None = None
+    query: str | None = Field(None, description="Keywords: return only the passages that match.")
+    skip: int = Field(0, ge=0, description="Lines to pass over, when a note says so.")
 
 
 def transcribe(
@@ -43,7 +57,7 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
 
 def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: ToolContext) -> Observation:
     start, end = asked
-    reached, notes = end, []
+    reached, next_skip, notes = end, 0, []
     damaged: list[Span] = []
 
     def cues() -> Iterator[Cue]:
@@ -62,7 +76,8 @@ def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: T
         else:
             reached = max(start, math.floor(line.start * 100) / 100)
             # Where a page of lines starts at one time, only a count can say where to go on.
-            more = f"start={seconds(reached)}" + ("" if reached > start else f" skip={number}")
+            next_skip = 0 if reached > start else number
+            more = f"start={seconds(reached)}" + (f" skip={next_skip}" if next_skip else "")
             notes.append(f"more follows. Continue with transcribe {more}.")
             break
 
@@ -73,6 +88,9 @@ def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: T
         text=with_notes([header, *(lines or [nothing])], notes),
         summary=f"transcribe {span(start, reached)}: {plural(len(lines), 'line')}",
         times=(start, reached),
+        data=TranscriptPage(
+            cues=page.cues(), next_start=reached if reached < end else None, next_skip=next_skip
+        ),
         coverage=Coverage(
             heard=page.heard(), read=uncovered((first, reached), [gap for gap in damaged if gap[0] < reached])
         ),
@@ -105,5 +123,9 @@ def _search(query: str, transcript: Transcript, asked: Span, page: Page, context
         text=with_notes([header, *page.lines()], notes),
         summary=f"transcribe {span(*asked)}: {found}",
         times=asked,
+        data=TranscriptPage(cues=page.cues()),
         coverage=Coverage(heard=page.heard()),
     )
+
+
+TRANSCRIBE = Tool(Transcribe, transcribe, returns_speech=True)

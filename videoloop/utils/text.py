@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import TypeVar
 
 Json = TypeVar("Json")
@@ -52,3 +53,20 @@ def well_formed(value: Json) -> Json:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def option_letter(index: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    rest, last = divmod(index, 26)
+    return (option_letter(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+def without_letters(options: Sequence[str]) -> Sequence[str]:
+    """For showing options after their letters. `A. Red`, `B. Green` then read just as they were given."""
+    bare = [option.removeprefix(f"{option_letter(index)}. ") for index, option in enumerate(options)]
+    return options if any(map(str.__eq__, bare, options)) else bare
+
+
+def lettered(choice: str | None, answer: str) -> str:
+    """An answer after its letter, unless it begins with that already."""
+    return f"{choice}. {answer.removeprefix(f'{choice}. ')}" if choice else answer

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -16,6 +16,21 @@ cancellation: contextvars.ContextVar[threading.Event | None] = contextvars.Conte
     "cancellation", default=None
 )
 """Inside `on_own_thread`, an event that is set once nobody waits for the work."""
+
+
+def is_cancelled() -> bool:
+    return (event := cancellation.get()) is not None and event.is_set()
+
+
+class cached_property(Generic[T]):
+    """Python 3.11's holds one lock for all instances, which makes runs wait for each other and forks hang."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: object, owner: type) -> T:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def per_process(make: Callable[[], T]) -> Callable[[], T]:

@@ -11,11 +11,14 @@ from videoloop.media.frames.shots import Shot, ShotIndex
 from videoloop.memory.document import MAX_KEYFRAMES, Memory
 from videoloop.memory.edits import apply_edits
 from videoloop.memory.steps import Step
-from videoloop.models.actions import Analyze, Answer
 from videoloop.models.embedded.analyst import EmbeddedAnalyst
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.roles import AnalystInput, Image, OrchestratorInput, PolicyInput, Question
+from videoloop.models.roles import OrchestratorInput, PolicyInput
+from videoloop.tools.analyst import AnalystInput
+from videoloop.tools.analyze import Analyze
+from videoloop.tools.answer import Answer
+from videoloop.tools.question import Image, Question
 
 
 def words(text):

@@ -9,10 +9,12 @@ from support.script import Script
 from support.videos import make_video
 from videoloop.memory.document import Entry, Memory
 from videoloop.memory.steps import Step
-from videoloop.models.actions import Analyze, Answer
 from videoloop.models.embedded.answering import NOT_FOUND
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.roles import OrchestratorInput, Question
+from videoloop.models.roles import OrchestratorInput
+from videoloop.tools.analyze import Analyze
+from videoloop.tools.answer import Answer
+from videoloop.tools.question import Question
 
 # The right option is first. The last column is a second that a citation must come within 15 s of.
 CASES = [

@@ -77,7 +77,8 @@ sys.modules["torch"] = None
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.cache import Cache
 from videoloop.models.embedded import embedded_roles
-from videoloop.models.roles import Image, AnalystInput
+from videoloop.tools.question import Image
+from videoloop.tools.analyst import AnalystInput
 roles = embedded_roles(print, Cache(pathlib.Path()), lambda *progress: None)
 try:
     roles.analyst.describe(AnalystInput("What?", [Image(b"", "", "", 0)], [], "low"))

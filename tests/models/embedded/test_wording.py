@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from videoloop.models.embedded.plan import Kind, plan_for
 from videoloop.models.embedded.times import count_in, time_span
-from videoloop.models.roles import Question
+from videoloop.tools.question import Question
 
 YES_NO = ["Yes", "No"]
 

@@ -12,8 +12,7 @@ from videoloop.evaluation.datasets.cells import id_of, is_blank, number_of, stru
 from videoloop.evaluation.datasets.choices import without_padding
 from videoloop.evaluation.datasets.table import Row, quoted
 from videoloop.evaluation.sample import Benchmark, Sample
-from videoloop.models.roles import option_letter
-from videoloop.utils.text import one_line
+from videoloop.utils.text import one_line, option_letter
 
 TRACKS = ("Perception", "Comprehension", "Adaptation")
 LONG_GROUP = "3600"

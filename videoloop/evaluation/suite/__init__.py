@@ -14,9 +14,9 @@ from videoloop.evaluation.suite.filming import film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose
 from videoloop.evaluation.suite.story import Puzzle, Story
 from videoloop.evaluation.suite.voice import fetch_voice
-from videoloop.models.roles import option_letter
 from videoloop.utils.files import write_atomically
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import option_letter
 
 __all__ = ["generate"]
 

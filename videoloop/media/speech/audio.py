@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import av
@@ -16,6 +15,7 @@ from videoloop.media.speech.channels import Mixer
 from videoloop.media.video.container import open_container
 from videoloop.media.video.info import Track, Video
 from videoloop.media.video.packets import AnyPacket, demux, format_of
+from videoloop.utils.threads import cached_property
 
 RATE = 16_000
 

@@ -1,8 +1,10 @@
 """One call to a chat model, with the only retries there are."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import tenacity
 from langchain_core.language_models import BaseChatModel
@@ -10,6 +12,7 @@ from langchain_core.messages import AIMessage
 from pydantic import SecretStr
 
 from videoloop.errors import VideoLoopError
+from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.models.chat.clients import refusals_of
 from videoloop.models.chat.faults import Fault, Kind, Refusal, diagnose
 from videoloop.models.chat.pricing import spend_of
@@ -27,6 +30,8 @@ ALL_WAITS_SECONDS = 600
 STOP_POLL_SECONDS = 0.25
 _BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
 
+log = logging.getLogger(__name__)
+
 
 class Blocked(VideoLoopError):
     """The provider's content filter refused the request or the reply."""
@@ -41,6 +46,7 @@ class ChatClient:
     before_request: Callable[[], None]
     raise_if_stopped: Callable[[], None] = lambda: None
     """Called throughout a wait, since Ctrl-C reaches only the main thread."""
+    keep: Keep | None = None
 
     def send(self, prompt: Prompt) -> AIMessage:
         retrying = tenacity.Retrying(
@@ -72,12 +78,33 @@ class ChatClient:
             reply = invoke(self.model, prompt, without)
         except Exception as error:
             fault = diagnose(error, known_client=provider_of(self.model) is not OTHER)
+            log.info("%s failed (%s): %s", model_name(self.model), fault.kind, self._safe(fault.cause))
+            self._record(prompt, error=self._safe(fault.cause))
             if fault.refused is None or fault.refused in without:
                 raise fault from None
             refusals.add(fault.refused)
             return self._attempt(prompt)
-        self.meter(spend_of(self.model, prompt, reply, time.monotonic() - started))
+        spend = spend_of(self.model, prompt, reply, time.monotonic() - started)
+        log.info("%s replied: %s", model_name(self.model), spend)
+        self.meter(spend)
+        calls = [*reply.tool_calls, *reply.invalid_tool_calls]
+        self._record(
+            prompt,
+            reply=str(reply.text),
+            tool_calls=[{"name": one["name"], "arguments": one["args"]} for one in calls],
+        )
         return reply
+
+    def _record(self, prompt: Prompt, **outcome: Any) -> None:
+        if self.keep:
+            parts = [part if isinstance(part, str) else ShownImage(image=part.path) for part in prompt.parts]
+            sent = {
+                "model": model_name(self.model),
+                "system": prompt.system,
+                "prompt": parts,
+                "tools": prompt.tools,
+            }
+            self.keep(ModelCall.model_validate(sent | outcome))
 
     def _announce(self, attempt: tenacity.RetryCallState) -> None:
         cause = excerpt(self._safe(_fault_of(attempt).cause), 200)

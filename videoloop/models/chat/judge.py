@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from videoloop.models.actions import Action, Answer
 from videoloop.models.chat.client import ChatClient, Prompt
 from videoloop.models.chat.prompting import instructions, labelled, question_text, tagged
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.roles import PolicyInput
+from videoloop.tools.action import Action
+from videoloop.tools.answer import Answer
 
 
 class Grade(BaseModel):
@@ -30,7 +31,7 @@ class ChatJudge:
             *tagged("steps", "\n\n".join(step.render() for step in situation.window)),
             *tagged("memory", situation.memory.render() if situation.memory else ""),
         ]
-        return ask_for_call(self.client, Prompt(instructions("blind"), parts, "high"), {"answer": Answer})
+        return ask_for_call(self.client, Prompt(instructions("blind"), parts, "high"), {Answer.tool: Answer})
 
     def grade(self, question: str, expected: str, given: str) -> bool:
         parts = [*tagged("question", question), *tagged("reference", expected), *tagged("given", given)]

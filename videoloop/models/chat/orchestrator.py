@@ -14,8 +14,9 @@ from videoloop.memory.steps import cut_remark
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
-from videoloop.models.roles import Image, OrchestratorInput
+from videoloop.models.roles import OrchestratorInput
 from videoloop.settings import Settings
+from videoloop.tools.question import Image
 from videoloop.utils.text import excerpt
 
 LOOKUP_ROUNDS = 3

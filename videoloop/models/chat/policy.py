@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from videoloop.memory.budget import ContextBudget
-from videoloop.models.actions import ACTIONS, Action
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import (
     Part,
@@ -18,6 +17,8 @@ from videoloop.models.chat.prompting import (
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.roles import PolicyInput
 from videoloop.settings import Settings
+from videoloop.tools import returns_speech
+from videoloop.tools.action import Action
 from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
@@ -38,33 +39,34 @@ class ChatPolicy:
     def _ever_less(self, situation: PolicyInput) -> Iterator[PolicyInput]:
         """What to show if a content filter objects: no keyframes, and then no transcript either."""
         yield situation
-        if self.settings.mode == "native":  # The answer would rest on nothing.
+        if self.settings.mode_spec.single_pass:  # The answer would rest on nothing.
             return
         if situation.frames:
             situation = replace(situation, frames=[], notice=f"{situation.notice} Keyframes are {WITHHELD}.")
             yield situation
-        if situation.transcript or any(step.tool == "transcribe" for step in situation.window):
+        if situation.transcript or any(returns_speech(step.tool) for step in situation.window):
             withheld = {"observation": f"The words are {WITHHELD}. Try narrower ranges."}
             window = [
-                step.model_copy(update=withheld) if step.tool == "transcribe" else step
+                step.model_copy(update=withheld) if returns_speech(step.tool) else step
                 for step in situation.window
             ]
             yield replace(situation, window=window, transcript="")
 
     def _ask(self, situation: PolicyInput) -> Action:
-        repeated = 0 if list(situation.tools) == ["answer"] else len(_opening(situation))
+        repeated = 0 if situation.must_answer else len(_opening(situation))
         parts, detail = self._parts(situation), self.settings.detail or "high"
         prompt = Prompt(self._instructions(situation), parts, detail, repeated=repeated)
-        return ask_for_call(self.client, prompt, {tool: ACTIONS[tool] for tool in situation.tools})
+        schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in situation.tools}
+        return ask_for_call(self.client, prompt, schemas)
 
     def _instructions(self, situation: PolicyInput) -> str:
-        if self.settings.mode == "native":
+        if self.settings.mode_spec.single_pass:
             return instructions("one_pass")
         return instructions(
             "policy",
-            mode=self.settings.mode,
+            has_memory=self.settings.mode_spec.has_memory,
             window=self.settings.window,
-            can_execute="execute" in situation.tools,
+            guidance=tuple(tool.guidance for tool in situation.tools if tool.guidance),
             **question_traits(situation.question),
         )
 
@@ -88,7 +90,7 @@ def _opening(situation: PolicyInput) -> list[Part]:
 
 def _status(situation: PolicyInput) -> str:
     length = f"The video is {span(situation.duration)} long."
-    if list(situation.tools) == ["answer"]:
+    if situation.must_answer:
         return f"{length} {situation.notice} Answer now, with what the evidence best supports."
     left = plural(situation.max_steps - situation.steps_taken - 1, "more step")
     step = f"This is step {situation.steps_taken + 1} of {situation.max_steps}; {left} can follow it."

@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 from pydantic import BaseModel
 
-from videoloop.models.roles import Image, Question, option_letter, without_letters
 from videoloop.result import Exchange
-from videoloop.utils.text import excerpt, one_line
+from videoloop.tools.question import Image, Question
+from videoloop.utils.text import excerpt, one_line, option_letter, without_letters
 
 Part = str | Image
 

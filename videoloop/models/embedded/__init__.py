@@ -4,7 +4,11 @@ The model reads, ranks and chooses, but cannot plan. So code proposes candidates
 and code turns the scores into ordinary actions and edits.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 from videoloop.media.video.cache import Cache
+from videoloop.models.calls import ModelCall
 from videoloop.models.embedded.analyst import EmbeddedAnalyst
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
@@ -17,11 +21,14 @@ from videoloop.utils.progress import Progress
 __all__ = ["embedded_roles", "has_embedded_model"]
 
 
-def embedded_roles(meter: Meter, cache: Cache, progress: Progress) -> Roles:
+def embedded_roles(
+    meter: Meter, cache: Cache, progress: Progress, keep: Callable[[Role, ModelCall], None] | None = None
+) -> Roles:
     """Cheap to call: the weights load when first used, once a process."""
 
     def scorer(role: Role) -> ModelScorer:
-        return ModelScorer(LocalReader(lambda spend: meter(role, spend), cache, progress), progress)
+        reader = LocalReader(partial(meter, role), cache, progress, partial(keep, role) if keep else None)
+        return ModelScorer(reader, progress)
 
     return Roles(
         policy=EmbeddedPolicy(scorer("policy")),

@@ -1,28 +1,16 @@
 """The analyst: a caption, the text on screen and a score for every frame."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from videoloop.memory.observations import FrameScores, ScoredFrame
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
 from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, share_in
 from videoloop.models.embedded.plan import means_any_speech, phrase, refers_to_picture
 from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Scorer
-from videoloop.models.roles import MAX_TELLING_FRAMES, Analysis, AnalystInput, Image
-from videoloop.utils.text import excerpt
-
-REPLY_MARK = " Answer from this frame: "
-
-_REQUEST = "Score each frame for "
-
-
-def request(targets: Sequence[str]) -> str:
-    """The question of an `analyze` action."""
-    return _REQUEST + json.dumps(targets, ensure_ascii=False)
-
-
-def is_request(question: str) -> bool:
-    return question.startswith(_REQUEST)
+from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
+from videoloop.tools.question import Image
+from videoloop.utils.text import excerpt, seconds
 
 
 class EmbeddedAnalyst:
@@ -30,15 +18,16 @@ class EmbeddedAnalyst:
         self._scorer = scorer
 
     def describe(self, look: AnalystInput) -> Analysis:
-        ours = is_request(look.question)
-        targets = json.loads(look.question.removeprefix(_REQUEST)) if ours else [look.question]
+        targets = look.targets or [look.question]
         findings = rank_frames(look.frames, targets, look.question_images, self._scorer)
         best = sorted(range(len(findings)), key=lambda at: -max(findings[at].scores))[:MAX_TELLING_FRAMES]
         if targets[0].endswith("?"):
             # In words, the answer outlives the frame: not every mode keeps keyframes.
             reply = self._scorer.reply(targets[0], look.frames[best[0]].jpeg)
-            findings[best[0]] = replace(findings[best[0]], text=findings[best[0]].text + REPLY_MARK + reply)
-        return Analysis("\n".join(finding.line() for finding in findings), [look.frames[at] for at in best])
+            findings[best[0]] = replace(findings[best[0]], reply=reply)
+        scored = [ScoredFrame(time=one.start, text=one.text, scores=one.stored_scores) for one in findings]
+        text = "\n".join(f"[{seconds(one.time)}] {one.scores.render(one.text)}" for one in scored)
+        return Analysis(text, [look.frames[at] for at in best], scores=FrameScores(frames=scored))
 
 
 def rank_frames(

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from videoloop.models.actions import Answer, Citation
-from videoloop.models.embedded.analyst import REPLY_MARK
 from videoloop.models.embedded.arithmetic import Conclusion, work_out
 from videoloop.models.embedded.findings import Finding
 from videoloop.models.embedded.plan import Kind, SearchPlan, asks_when
 from videoloop.models.embedded.ranking import witnesses
 from videoloop.models.embedded.scorer import Material, Scorer
-from videoloop.models.roles import PolicyInput, option_letter
-from videoloop.utils.text import clock
+from videoloop.models.roles import PolicyInput
+from videoloop.tools.answer import Answer, Citation
+from videoloop.utils.text import clock, option_letter
 
 MAX_CITED_SECONDS = 60
 ONE_MOMENT_SECONDS = 4
@@ -79,7 +78,8 @@ class Answering:
 
     def _material(self, finding: Finding) -> Material:
         """A frame that is not a keyframe is known only by what was written about it."""
-        return finding.text if finding.spoken else self._keyframes.get(finding.start, finding.text)
+        written = finding.stored_scores.with_reply(finding.text)
+        return written if finding.spoken else self._keyframes.get(finding.start, written)
 
     def _cite(self, basis: Sequence[Finding]) -> list[Citation]:
         citations, left = [], float(MAX_CITED_SECONDS)
@@ -90,9 +90,7 @@ class Answering:
             )
             if end - start <= left:
                 left -= end - start
-                citations.append(
-                    Citation(start=start, end=round(end, 2), note=finding.text.partition(REPLY_MARK)[0])
-                )
+                citations.append(Citation(start=start, end=round(end, 2), note=finding.text))
         return citations
 
 

@@ -1,18 +1,14 @@
-"""A scored frame or passage, and the line of text that carries it through observations and memory."""
+"""A scored frame or passage, as the embedded roles pass it through observations and memory."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from videoloop.memory.document import Entry
+from videoloop.memory.document import Entry, Scores
+from videoloop.memory.observations import FrameScores, ObservationData
 from videoloop.models.embedded.times import Span
-from videoloop.utils.text import seconds
 
 FOUND = 1.5
 """The score from which a target counts as found."""
-
-_TEXT = re.compile(r"(Seen|Said): (.*) \(match ([-+]\d+\.\d(?: [-+]\d+\.\d)*)\)")
-_LINE = re.compile(r"\[(\d+(?:\.\d+)?)\] (.*)")
 
 
 @dataclass(frozen=True, order=True)
@@ -23,42 +19,42 @@ class Finding:
     text: str
     scores: tuple[float, ...]
     """One for each target of the plan, in its order."""
+    reply: str = ""
+
+    @classmethod
+    def of(cls, start: float, end: float, text: str, scores: Scores) -> "Finding":
+        return cls(start, end, scores.spoken, text, scores.values, scores.reply)
 
     @property
     def span(self) -> Span:
         return self.start, self.end
 
-    def entry_text(self) -> str:
-        scores = " ".join(f"{score:+.1f}" for score in self.scores)
-        return f"{'Said' if self.spoken else 'Seen'}: {self.text} (match {scores})"
-
-    def line(self) -> str:
-        return f"[{seconds(self.start)}] {self.entry_text()}"
+    @property
+    def stored_scores(self) -> Scores:
+        return Scores(values=self.scores, spoken=self.spoken, reply=self.reply)
 
 
 def rounded(scores: Iterable[float]) -> tuple[float, ...]:
-    """As precise as their text, so that a finding is the same after a trip through memory."""
+    """As precise as they are shown."""
     return tuple(round(score, 1) for score in scores)
 
 
 def in_entry(entry: Entry, targets: int) -> Finding | None:
-    if entry.start is None:
+    """An earlier question's scores are for other targets."""
+    if entry.start is None or entry.question or not entry.scores or len(entry.scores.values) != targets:
         return None
-    return _parse(entry.text, entry.start, entry.start if entry.end is None else entry.end, targets)
+    return Finding.of(entry.start, entry.start if entry.end is None else entry.end, entry.text, entry.scores)
 
 
-def in_observation(observation: str, targets: int) -> list[Finding]:
-    lines = filter(None, map(_LINE.fullmatch, observation.splitlines()))
-    return [found for line in lines if (found := _parse(line[2], float(line[1]), float(line[1]), targets))]
+def in_observation(data: ObservationData | None, targets: int) -> list[Finding]:
+    frames = data.frames if isinstance(data, FrameScores) else []
+    return [
+        Finding.of(one.time, one.time, one.text, one.scores)
+        for one in frames
+        if len(one.scores.values) == targets
+    ]
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """One for each moment, the later given winning, in the order of time."""
     return sorted({(finding.span, finding.spoken): finding for finding in findings}.values())
-
-
-def _parse(text: str, start: float, end: float, targets: int) -> Finding | None:
-    if not (parts := _TEXT.fullmatch(text)):
-        return None
-    scores = tuple(map(float, parts[3].split()))
-    return Finding(start, end, parts[1] == "Said", parts[2], scores) if len(scores) == targets else None

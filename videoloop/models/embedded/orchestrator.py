@@ -2,22 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from videoloop.media.transcript import read_cues
 from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
-from videoloop.memory.inheritance import is_inherited
+from videoloop.memory.observations import TranscriptPage
 from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
 from videoloop.models.embedded.passages import rank_cues
 from videoloop.models.embedded.plan import SearchPlan, plan_for
 from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
 from videoloop.models.embedded.scorer import Scorer
 from videoloop.models.roles import OrchestratorInput
+from videoloop.tools.execute import Execute
 from videoloop.utils.text import clock, excerpt, one_line, seconds
 
 FOREIGN_CHARACTERS = 1200
-
-_BEST = "Best match for "
-_WANTED = "No clear match yet for "
 
 
 class EmbeddedOrchestrator:
@@ -40,10 +37,10 @@ class EmbeddedOrchestrator:
         return [*_unpin_inherited(memory), *_evidence_edits(plan, held, kept), *notes]
 
     def _findings(self, revision: OrchestratorInput, plan: SearchPlan) -> list[Finding]:
-        observation = revision.step.observation
-        if revision.step.tool == "transcribe":
-            return rank_cues(read_cues(observation), plan, revision.question.options, self._scorer)
-        return in_observation(observation, len(plan.targets))
+        data = revision.data_of(revision.step)
+        if isinstance(data, TranscriptPage):
+            return rank_cues(data.cues, plan, revision.question.options, self._scorer)
+        return in_observation(data, len(plan.targets))
 
 
 def _worth_keeping(plan: SearchPlan, findings: Sequence[Finding]) -> list[Finding]:
@@ -59,7 +56,7 @@ def _worth_keeping(plan: SearchPlan, findings: Sequence[Finding]) -> list[Findin
 def _unpin_inherited(memory: Memory) -> Iterator[Edit]:
     """An earlier question's keyframes would crowd out this one's."""
     for entry in memory.evidence:
-        if entry.frame and is_inherited(entry):
+        if entry.frame and entry.question:
             yield Edit(op="UPDATE", section="evidence", id=entry.id, frame=UNPIN)
 
 
@@ -76,7 +73,8 @@ def _evidence_edits(plan: SearchPlan, held: dict[Finding, Entry], kept: Sequence
             yield Edit(
                 op="APPEND",
                 section="evidence",
-                text=finding.entry_text(),
+                text=finding.text or "Nothing.",
+                scores=finding.stored_scores,
                 start=finding.start,
                 end=finding.end,
                 frame=seconds(finding.start) if finding in pinned else None,
@@ -93,36 +91,38 @@ def _best_matches(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str
     for number, target in enumerate(plan.targets):
         best = ranked(findings, number, plan.spoken)[0]
         which = f" (score {number + 1} of each match)" if len(plan.targets) > 1 else ""
-        yield f'"{target}"{which}: {"said" if best.spoken else "seen"} at {clock(best.start)}.'
+        yield f'Best match for "{target}"{which}: {"said" if best.spoken else "seen"} at {clock(best.start)}.'
 
 
 def _unmatched(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str]:
     for number, target in enumerate(plan.targets):
         if all(finding.scores[number] < FOUND for finding in findings):
-            yield f'"{target}"'
+            yield f'No clear match yet for "{target}"'
 
 
 def _note_edits(memory: Memory, best: Iterable[str], unmatched: Iterable[str]) -> Iterator[Edit]:
-    yield from _replace_notes(memory, "narrative", _BEST, best)
-    yield from _replace_notes(memory, "open_questions", _WANTED, unmatched)
+    yield from _replace_notes(memory, "narrative", list(best))
+    yield from _replace_notes(memory, "open_questions", list(unmatched))
 
 
-def _replace_notes(memory: Memory, section: Section, opening: str, notes: Iterable[str]) -> list[Edit]:
-    """Makes the entries that begin with `opening` say just these notes."""
-    wanted = [opening + note for note in notes]
-    ours = {entry.text: entry.id for entry in memory.section(section) if entry.text.startswith(opening)}
+def _replace_notes(memory: Memory, section: Section, wanted: Sequence[str]) -> list[Edit]:
+    ours = {
+        entry.text: entry.id for entry in memory.section(section) if entry.provisional and not entry.question
+    }
     return [
         *(Edit(op="DELETE", section=section, id=id) for text, id in ours.items() if text not in wanted),
-        *(Edit(op="APPEND", section=section, text=text) for text in wanted if text not in ours),
+        *(
+            Edit(op="APPEND", section=section, text=text, provisional=True)
+            for text in wanted
+            if text not in ours
+        ),
     ]
 
 
 def _file_as_it_is(revision: OrchestratorInput) -> list[Edit]:
     """What a chat model saw or computed is kept in its own words, which are better than this model's."""
-    if revision.step.tool == "transcribe" or not (revision.frames or revision.step.tool == "execute"):
+    if not (revision.frames or revision.step.tool == Execute.tool):
         return []
-    observation = revision.step.observation
-    text = observation.partition("\n")[2] if revision.frames else observation
-    kept = excerpt(one_line(text), FOREIGN_CHARACTERS) or "Nothing."
+    kept = excerpt(one_line(revision.step.observation), FOREIGN_CHARACTERS)
     frame, start = (revision.frames[0].path, revision.frames[0].time) if revision.frames else (None, None)
     return [Edit(op="APPEND", section="evidence", text=kept, frame=frame, start=start)]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from videoloop.media.cues import Cue
-from videoloop.models.actions import Transcribe
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
 from videoloop.models.embedded.plan import SearchPlan, means_any_speech
 from videoloop.models.embedded.scorer import Scorer
@@ -18,15 +17,7 @@ PASSAGE_CHARACTERS = 600
 PAUSE_SECONDS = 4
 SHARED_WORDS_WEIGHT = 3
 
-_MORE = re.compile(r"Note: more follows\. Continue with transcribe start=([\d.]+)(?: skip=(\d+))?\.")
 _SHORT_WORD = 3
-
-
-def next_page(observation: str) -> Transcribe | None:
-    more = _MORE.fullmatch(observation.rpartition("\n")[2])
-    return more and Transcribe(
-        thought="the transcript goes on.", start=float(more[1]), skip=int(more[2] or 0)
-    )
 
 
 def rank_cues(cues: Sequence[Cue], plan: SearchPlan, options: Sequence[str], scorer: Scorer) -> list[Finding]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from videoloop.models.embedded.times import time_span
-from videoloop.models.roles import Question
+from videoloop.tools.question import Question
 from videoloop.utils.text import excerpt, one_line
 
 MAX_TARGETS = 8

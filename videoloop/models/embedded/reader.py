@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.cache import Cache
+from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.usage import Spend
 from videoloop.utils.hub import download, is_readable
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.threads import per_process
 
 if TYPE_CHECKING:
     from videoloop.index.ocr import Ocr
@@ -29,7 +31,7 @@ REPLY_TOKENS = 32
 LARGEST_BATCH = 40
 
 # One pass already uses every core, and two at once would double the memory.
-_ONE_AT_A_TIME = threading.Lock()
+_one_at_a_time = per_process(threading.Lock)
 
 Jpegs = Sequence[bytes]
 
@@ -55,7 +57,10 @@ class Reader(Protocol):
 
 
 class LocalReader:
-    def __init__(self, report: Callable[[Spend], None], cache: Cache, progress: Progress) -> None:
+    def __init__(
+        self, report: Callable[[Spend], None], cache: Cache, progress: Progress, keep: Keep | None = None
+    ) -> None:
+        self._keep = keep
         self._report = report
         self._cache = cache
         self._progress = progress
@@ -66,15 +71,26 @@ class LocalReader:
         scores = self._once(
             names, batch, lambda engine, new: map(json.dumps, engine.likelihoods(exchanges, new))
         )
+        self._record(
+            [" | ".join(filter(None, (one.prompt, one.opening, one.reply))) for one in exchanges],
+            batch,
+            scores,
+        )
         return list(map(json.loads, scores))
 
     def reply(self, prompt: str, jpegs: Jpegs) -> str:
         with self._metered() as engine:
-            return engine.write(prompt, [self._embeddings(engine, jpegs)], REPLY_TOKENS)[0]
+            replies = engine.write(prompt, [self._embeddings(engine, jpegs)], REPLY_TOKENS)
+        self._record([prompt], [jpegs], replies)
+        return replies[0]
 
     def captions(self, jpegs: Jpegs) -> list[str]:
         names, batch = [_name(jpeg, "txt") for jpeg in jpegs], [[jpeg] for jpeg in jpegs]
-        return self._once(names, batch, lambda engine, new: engine.write(CAPTION_PROMPT, new, CAPTION_TOKENS))
+        captions = self._once(
+            names, batch, lambda engine, new: engine.write(CAPTION_PROMPT, new, CAPTION_TOKENS)
+        )
+        self._record([CAPTION_PROMPT], batch, captions)
+        return captions
 
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
@@ -82,6 +98,12 @@ class LocalReader:
                 return _ocr().read(jpeg).encode()
 
         return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
+
+    def _record(self, prompts: Sequence[str], batch: Sequence[Jpegs], replies: Sequence[str]) -> None:
+        """A line for each set of images: words, or the log probability of each prompt's reply."""
+        if self._keep and batch:
+            images = [ShownImage(image=_name(jpeg, "jpg")) for jpegs in batch for jpeg in jpegs]
+            self._keep(ModelCall(model=REPOSITORY, prompt=[*images, *prompts], reply="\n".join(replies)))
 
     def _once(
         self,
@@ -108,7 +130,7 @@ class LocalReader:
 
     @contextmanager
     def _metered(self) -> Iterator["Engine"]:
-        with _ONE_AT_A_TIME:
+        with _one_at_a_time():
             if not _engine.cache_info().currsize:
                 _weights(self._progress)
                 self._progress("Loading the embedded model", 0)

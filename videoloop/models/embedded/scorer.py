@@ -7,9 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from videoloop.models.embedded.reader import Exchange, Reader
-from videoloop.models.roles import option_letter
 from videoloop.utils.progress import Progress
-from videoloop.utils.text import excerpt, one_line
+from videoloop.utils.text import excerpt, one_line, option_letter
 
 Material = bytes | str
 """A frame as JPEG, or words."""

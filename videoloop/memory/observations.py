@@ -1,0 +1,28 @@
+"""What a tool found, as data. Models are shown text, and code reads these."""
+
+from pydantic import BaseModel
+
+from videoloop.media.cues import Cue
+from videoloop.memory.document import Scores
+
+
+class TranscriptPage(BaseModel):
+    cues: list[Cue]
+    next_start: float | None = None
+    """Where the next page begins, if one follows."""
+    next_skip: int = 0
+
+
+class ScoredFrame(BaseModel):
+    time: float
+    text: str
+    scores: Scores
+
+
+class FrameScores(BaseModel):
+    """The embedded analyst's report."""
+
+    frames: list[ScoredFrame]
+
+
+ObservationData = TranscriptPage | FrameScores

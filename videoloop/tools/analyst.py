@@ -1,0 +1,39 @@
+"""The analyst: the role that `analyze` shows frames to. `videoloop.models` has the models that play it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from videoloop.media.cues import Cue
+from videoloop.memory.observations import FrameScores
+from videoloop.settings import Detail
+from videoloop.tools.question import Image
+
+MAX_TELLING_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class AnalystInput:
+    """What the analyst is asked."""
+
+    question: str
+    frames: Sequence[Image]
+    speech: Sequence[Cue]
+    detail: Detail
+    question_images: Sequence[Image] = ()
+    targets: Sequence[str] = ()
+    """What the embedded policy wants each frame scored for."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    text: str
+    telling: Sequence[Image] = ()
+    """Up to MAX_TELLING_FRAMES of the look's frames, best first."""
+    unseen: Sequence[Image] = ()
+    """Frames that the provider refused to show to the model."""
+    scores: FrameScores | None = None
+
+
+class Analyst(Protocol):
+    def describe(self, look: AnalystInput) -> Analysis: ...
