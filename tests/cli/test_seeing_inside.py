@@ -40,7 +40,9 @@ def test_prompts_are_not_kept_unless_asked_for(provider, minute, home):
 
 def test_a_failure_is_logged_and_kept_without_the_key(provider, minute, home):
     provider.script = lambda sent: http_error(401, f"Incorrect key {KEY}.")
-    failed = videoloop("ask", minute, "?", "--run-id", "bad", "--keep-prompts", "--verbose", *provider.flags())
+    failed = videoloop(
+        "ask", minute, "?", "--run-id", "bad", "--keep-prompts", "--verbose", *provider.flags()
+    )
 
     assert "videoloop.graph.build: Run bad, after step 0: observe" in failed.stderr
     assert "Traceback" in failed.stderr and KEY not in failed.stderr

@@ -16,7 +16,7 @@ from videoloop.media.clips import Clip
 from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
 from videoloop.report import page as pages
-from videoloop.report.assets import Picture, bytes_of, fill_pictures
+from videoloop.report.assets import InlinePicture, bytes_of, fill_pictures
 from videoloop.runs.store import Home
 
 
@@ -86,7 +86,7 @@ def test_a_run_too_long_for_the_limit_loses_frames_and_then_steps(limit, note, p
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(1, 300), st.integers(1, 300)), max_size=4), st.integers(-10, 30_000))
 def test_pictures_never_pass_their_bytes(sizes, allowed):
-    pictures = [Picture(original=lambda size=size: jpeg(grainy(*size))) for size in sizes]
+    pictures = [InlinePicture(original=lambda size=size: jpeg(grainy(*size))) for size in sizes]
 
     assert fill_pictures(pictures, 256, allowed) == bytes_of(pictures) <= max(allowed, 0)
     assert all(picture.uri or picture.squeezed for picture in pictures)

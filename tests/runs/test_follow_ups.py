@@ -15,8 +15,8 @@ from support.script import Reply, Script, analyze, answer, append, call, edit, e
 from support.videos import make_video, read_time
 from videoloop import RunFailed, build_graph, resume
 from videoloop.cli import main
-from videoloop.memory.legacy import parse_memory
 from videoloop.memory.document import SECTIONS, Entry, Memory
+from videoloop.memory.legacy import parse_memory
 from videoloop.utils.text import one_line
 
 THREAD = {"configurable": {"thread_id": "one"}}
@@ -237,7 +237,13 @@ def test_memory_that_an_old_run_kept_as_text_reads_back(rows):
 
 @pytest.mark.parametrize(
     "text",
-    ["The advert", "30 s: the advert's length", "(Q7) Next", "A (keyframe steps/001/5s.jpg)", "Seen: x (match +9.0)"],
+    [
+        "The advert",
+        "30 s: the advert's length",
+        "(Q7) Next",
+        "A (keyframe steps/001/5s.jpg)",
+        "Seen: x (match +9.0)",
+    ],
 )
 def test_a_follow_up_inherits_an_entry_as_it_was_written(minute, text):
     script = Script([analyze(timestamps=[5]), answer()], orchestrator=lambda sent: edit(append(text)))

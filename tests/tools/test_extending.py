@@ -58,7 +58,9 @@ def test_a_new_tool_is_offered_run_shown_and_reported(toy, play, tmp_path):
 
 
 def test_a_new_mode_is_one_row(play, monkeypatch):
-    monkeypatch.setitem(MODES, "everything", ModeSpec(has_memory=True, reads_files=True, keeps_all_steps=True))
+    monkeypatch.setitem(
+        MODES, "everything", ModeSpec(has_memory=True, reads_files=True, keeps_all_steps=True)
+    )
     script = Script([analyze(timestamps=[5]), analyze(timestamps=[6]), answer()])
     play(script, mode="everything", window=1)
 

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import cast
 
-from videoloop.evaluation.marks import Reply
+from videoloop.evaluation.marks import MarkedReply
 from videoloop.evaluation.task import Batch
 from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
@@ -43,15 +43,15 @@ class Judge:
     meter: Callable[[Spend], None]
     thinking: str | None = None
 
-    def answer(self, context: PolicyInput) -> Reply:
+    def answer(self, context: PolicyInput) -> MarkedReply:
         try:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
-            return Reply.model_validate(
+            return MarkedReply.model_validate(
                 check_answer(action, context.question.given_options, Coverage(), context.duration)
             )
         except (Blocked, ToolError):
-            return Reply()
+            return MarkedReply()
 
     def grade(self, question: str, expected: str, given: str) -> bool:
         return self._chat().grade(question, expected, given)

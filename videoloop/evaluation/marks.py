@@ -21,7 +21,7 @@ _ADVICE = "Delete it to go on. Any guess, judging or grading of its question is 
 _PAGE_END = b"</html>"
 
 
-class Reply(BaseModel):
+class MarkedReply(BaseModel):
     """An empty answer means that the model gave no valid one."""
 
     model_config = ConfigDict(frozen=True, from_attributes=True)
@@ -35,10 +35,10 @@ class Marks(BaseModel):
 
     format: int = FORMAT
     duration: float | None = None
-    guess: Reply | None = None
+    guess: MarkedReply | None = None
     """The answer in no-video mode, which has no run."""
     guessing: Usage = Usage()
-    blind: list[Reply] = []
+    blind: list[MarkedReply] = []
     """The blind judge's answer after 0, 1, 2… steps."""
     blind_done: bool = False
     grades: dict[str, bool] = {}
@@ -52,20 +52,20 @@ class Marks(BaseModel):
     def save(self, task: Task) -> None:
         write_atomically(task.marks_path, self.model_dump_json(indent=1))
 
-    def final(self, status: RunStatus) -> Reply | None:
-        return Reply.model_validate(status.result) if status.result else self.guess
+    def final(self, status: RunStatus) -> MarkedReply | None:
+        return MarkedReply.model_validate(status.result) if status.result else self.guess
 
-    def ungraded(self, task: Task, final: Reply) -> list[Reply]:
+    def ungraded(self, task: Task, final: MarkedReply) -> list[MarkedReply]:
         replies = dict.fromkeys([final, *self.blind]) if task.needs_grader else {}
         return [reply for reply in replies if reply.answer and grade_key(task, reply) not in self.grades]
 
-    def score(self, task: Task, reply: Reply) -> bool | None:
+    def score(self, task: Task, reply: MarkedReply) -> bool | None:
         if task.needs_grader:
             return self.grades.get(grade_key(task, reply))
         return is_correct(task.sample, reply.answer, reply.choice, task.batch.benchmark)
 
 
-def grade_key(task: Task, reply: Reply) -> str:
+def grade_key(task: Task, reply: MarkedReply) -> str:
     return json.dumps([task.sample.answer, reply.answer], ensure_ascii=False)
 
 

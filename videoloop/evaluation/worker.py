@@ -8,7 +8,7 @@ from filelock import FileLock
 from videoloop.errors import RunFailed, VideoLoopError, explain
 from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
 from videoloop.evaluation.ledger import Stopped
-from videoloop.evaluation.marks import Marks, Reply, grade_key
+from videoloop.evaluation.marks import MarkedReply, Marks, grade_key
 from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.task import Task
 from videoloop.graph.runner import Runner
@@ -89,7 +89,7 @@ class _Worker:
         elif video.is_file() and video != run.record().video:
             run.save(run.record().model_copy(update={"video": video}))
 
-    def _answer(self) -> Reply:
+    def _answer(self) -> MarkedReply:
         self._stop_if_told()
         if self.task.mode == "no-video":
             return self._guess()
@@ -111,13 +111,13 @@ class _Worker:
         settings = self.plan.settings.model_copy(update={"mode": self.task.mode})
         try:
             if run.exists():
-                return Reply.model_validate(runner.resume(run.id, settings, None))
-            return Reply.model_validate(runner.start(self._request(), settings, run.id))
+                return MarkedReply.model_validate(runner.resume(run.id, settings, None))
+            return MarkedReply.model_validate(runner.start(self._request(), settings, run.id))
         except RunFailed:
             self._stop_if_told()
             raise
 
-    def _guess(self) -> Reply:
+    def _guess(self) -> MarkedReply:
         def charge(call: Spend) -> None:
             spent = self.marks.guessing
             self.marks.guessing = spent.with_call("policy", call).at(spent.seconds + call.seconds)
@@ -151,7 +151,7 @@ class _Worker:
         self.marks.blind_done = True
         self.marks.save(self.task)
 
-    def _grade(self, reply: Reply) -> None:
+    def _grade(self, reply: MarkedReply) -> None:
         self._stop_if_told()
         sample = self.task.sample
         verdict = self._judge(self.plan.grader).grade(sample.question, str(sample.answer), reply.answer)

@@ -13,7 +13,14 @@ from pydantic import BaseModel, Field
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event
 from videoloop.integrations.frames import EvidenceFrame, evidence_frames, image_blocks
-from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
+from videoloop.integrations.service import (
+    OptionsArgument,
+    QuestionArgument,
+    Service,
+    ServiceCall,
+    SubtitlesArgument,
+    VideoArgument,
+)
 from videoloop.integrations.wording import describe_event, describe_failure, describe_result
 from videoloop.result import Result
 from videoloop.runs.history import standing
@@ -28,11 +35,11 @@ HEARTBEAT_SECONDS = 10.0
 Words = Annotated[str, Field(description="Only paths that hold all these words, in any case.")]
 
 
-class Answer(Result):
+class AnswerReply(Result):
     frames: list[EvidenceFrame] = Field(description="Of the first cited moments. show_frames displays them.")
 
 
-Answered = Annotated[CallToolResult, Answer]
+Answered = Annotated[CallToolResult, AnswerReply]
 
 
 class Videos(BaseModel):
@@ -62,11 +69,11 @@ def build_server(service: Service) -> MCPServer:
 
     @server.tool(description=description, annotations=working)
     async def ask_video(
-        video: Video,
-        question: Question,
+        video: VideoArgument,
+        question: QuestionArgument,
         context: Context[Any, Any],
-        options: Options = None,
-        subtitles: Subtitles = None,
+        options: OptionsArgument = None,
+        subtitles: SubtitlesArgument = None,
     ) -> Answered:
         return await _answer(service, service.asking(video, question, options, subtitles), context)
 
@@ -121,7 +128,7 @@ def _run_line(run: Run) -> RunLine:
     )
 
 
-async def _answer(service: Service, job: Job, context: Context[Any, Any]) -> CallToolResult:
+async def _answer(service: Service, job: ServiceCall, context: Context[Any, Any]) -> CallToolResult:
     try:
         result = await _with_progress(service, job, context)
     except (VideoLoopError, OSError) as error:
@@ -129,7 +136,7 @@ async def _answer(service: Service, job: Job, context: Context[Any, Any]) -> Cal
     frames = await asyncio.to_thread(evidence_frames, result, service.config.home)
     return CallToolResult(
         content=[TextContent(text=describe_result(result)), *image_blocks(frames)],
-        structured_content=Answer(**dict(result), frames=frames).model_dump(mode="json"),
+        structured_content=AnswerReply(**dict(result), frames=frames).model_dump(mode="json"),
     )
 
 
@@ -137,7 +144,7 @@ def _failure(error: Exception) -> CallToolResult:
     return CallToolResult(content=[TextContent(text=describe_failure(error))], is_error=True)
 
 
-async def _with_progress(service: Service, job: Job, context: Context[Any, Any]) -> Result:
+async def _with_progress(service: Service, job: ServiceCall, context: Context[Any, Any]) -> Result:
     loop = asyncio.get_running_loop()
     news: asyncio.Queue[str | None] = asyncio.Queue()
     latest = "Opening the video"

@@ -30,14 +30,18 @@ from videoloop.utils.threads import on_own_thread
 
 POLL_SECONDS = 0.2
 
-Video = Annotated[
+VideoArgument = Annotated[
     str, Field(description="The video or audio file: its path, or its name in an allowed folder.")
 ]
-Question = Annotated[str, Field(description="One specific question that stands on its own.")]
-Options = Annotated[list[str] | None, Field(description="The choices, if the question is multiple-choice.")]
-Subtitles = Annotated[str | None, Field(description="A subtitle file. Leave it out to have the words found.")]
+QuestionArgument = Annotated[str, Field(description="One specific question that stands on its own.")]
+OptionsArgument = Annotated[
+    list[str] | None, Field(description="The choices, if the question is multiple-choice.")
+]
+SubtitlesArgument = Annotated[
+    str | None, Field(description="A subtitle file. Leave it out to have the words found.")
+]
 
-Job = Callable[[Runner], Result]
+ServiceCall = Callable[[Runner], Result]
 
 
 class Service:
@@ -73,7 +77,9 @@ class Service:
             f"{self.library.scope}{url}"
         )
 
-    def asking(self, video: str, question: str, options: list[str] | None, subtitles: str | None) -> Job:
+    def asking(
+        self, video: str, question: str, options: list[str] | None, subtitles: str | None
+    ) -> ServiceCall:
         def job(runner: Runner) -> Result:
             files = {
                 "video": self.library.video(video),
@@ -96,7 +102,7 @@ class Service:
 
         return job
 
-    def resuming(self, run_id: str) -> Job:
+    def resuming(self, run_id: str) -> ServiceCall:
         def job(runner: Runner) -> Result:
             run = self.run(run_id)
             with self._turn(run.id.split("-")[-2], runner):
@@ -114,10 +120,10 @@ class Service:
         """Newest first."""
         return filter(self._is_ours, reversed(self.config.home.runs()))
 
-    def do(self, job: Job) -> Result:
+    def do(self, job: ServiceCall) -> Result:
         return job(Runner(self.config))
 
-    async def ado(self, job: Job, listen: Callable[[Event], None] = lambda event: None) -> Result:
+    async def ado(self, job: ServiceCall, listen: Callable[[Event], None] = lambda event: None) -> Result:
         """`listen` is called from another thread. If cancelled, the run stops after its current node."""
         runner = Runner(self.config, Hooks(listen))
         ended = threading.Event()

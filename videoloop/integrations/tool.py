@@ -10,20 +10,27 @@ from pydantic import BaseModel
 
 from videoloop.errors import VideoLoopError, explain
 from videoloop.integrations.library import Library
-from videoloop.integrations.service import Job, Options, Question, Service, Subtitles, Video
+from videoloop.integrations.service import (
+    OptionsArgument,
+    QuestionArgument,
+    Service,
+    ServiceCall,
+    SubtitlesArgument,
+    VideoArgument,
+)
 from videoloop.integrations.wording import describe_failure, describe_result
 from videoloop.result import Result
 from videoloop.runs.access import PathLike
 from videoloop.settings import Settings
 
-Reply = tuple[str, dict[str, Any]]
+ToolReply = tuple[str, dict[str, Any]]
 
 
 class _Arguments(BaseModel):
-    video: Video
-    question: Question
-    options: Options = None
-    subtitles: Subtitles = None
+    video: VideoArgument
+    question: QuestionArgument
+    options: OptionsArgument = None
+    subtitles: SubtitlesArgument = None
 
 
 def video_tool(
@@ -46,14 +53,14 @@ def video_tool(
     )
     service = Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
 
-    def job(given: dict[str, Any]) -> Job:
+    def job(given: dict[str, Any]) -> ServiceCall:
         return service.asking(**dict(_Arguments(**given)))
 
-    def ask(**given: Any) -> Reply:
+    def ask(**given: Any) -> ToolReply:
         with _as_tool_error():
             return _reply(service.do(job(given)))
 
-    async def aask(**given: Any) -> Reply:
+    async def aask(**given: Any) -> ToolReply:
         with _as_tool_error():
             return _reply(await service.ado(job(given)))
 
@@ -69,7 +76,7 @@ def video_tool(
     )
 
 
-def _reply(result: Result) -> Reply:
+def _reply(result: Result) -> ToolReply:
     """Plain data, because an app's checkpointer may refuse types that it does not know."""
     return describe_result(result), result.model_dump(mode="json")
 

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.utils.text import span
-
-Span = tuple[float, float]
+from videoloop.utils.text import Span, span
 
 # Citations are usually rounded to whole seconds.
 SLACK_SECONDS = 1.0

@@ -31,7 +31,7 @@ class Asset:
 
 
 @dataclass
-class Picture(Asset):
+class InlinePicture(Asset):
     original: Callable[[], Path | bytes | None] = lambda: None
     width: int = 9999
     height: int = 9999
@@ -85,7 +85,7 @@ class Playable(Asset):
 
 
 def fill_pictures(
-    pictures: Sequence[Picture],
+    pictures: Sequence[InlinePicture],
     max_side: int,
     max_bytes: int,
     tell: Callable[[float], None] = lambda fraction: None,
@@ -94,7 +94,7 @@ def fill_pictures(
     count = max(0, min(len(pictures), max_bytes // LEAST_PICTURE_BYTES))
     kept = {place * len(pictures) // count for place in range(count)}
 
-    def fill(place: int, picture: Picture) -> None:
+    def fill(place: int, picture: InlinePicture) -> None:
         if place in kept:
             picture.fill(max_side, max_bytes // count)
         else:

@@ -11,7 +11,7 @@ _WORD = re.compile(r"\S+\s*")
 
 
 @dataclass(frozen=True)
-class Line:
+class EntryView:
     """An entry, as a reader sees it."""
 
     section: str
@@ -28,7 +28,7 @@ class Line:
 @dataclass(frozen=True)
 class Change:
     kind: Literal["added", "changed", "removed"]
-    entry: Line
+    entry: EntryView
     parts: tuple[str, str, str, str]
     """The start that stayed, what went, what came, and the end that stayed."""
 
@@ -55,9 +55,9 @@ def versions(source: Source) -> dict[int, Version]:
     return found
 
 
-def lines_of(memory: Memory) -> list[Line]:
+def lines_of(memory: Memory) -> list[EntryView]:
     return [
-        Line(
+        EntryView(
             section=section.replace("_", " "),
             id=entry.id,
             text=entry.body,
@@ -67,7 +67,7 @@ def lines_of(memory: Memory) -> list[Line]:
     ]
 
 
-def _changes(before: list[Line], after: list[Line]) -> list[Change]:
+def _changes(before: list[EntryView], after: list[EntryView]) -> list[Change]:
     """The orchestrator's edits first, then code's bookkeeping."""
     earlier, changes = {entry.id: entry for entry in before}, []
     for entry in after:

@@ -1,7 +1,7 @@
 """A result's answer and evidence frames, as a fragment for a notebook."""
 
 from videoloop.errors import VideoLoopError
-from videoloop.report.assets import Picture, fill_pictures
+from videoloop.report.assets import InlinePicture, fill_pictures
 from videoloop.report.moments import moments
 from videoloop.report.source import Source
 from videoloop.report.templating import render
@@ -25,6 +25,6 @@ def _frames(result: Result) -> dict[int, str]:
         cited = moments(source, result.evidence[:MAX_FRAMES])
     except (VideoLoopError, OSError, ValueError):
         return {}
-    pictures = [Picture(original=moment.frame) for moment in cited]
+    pictures = [InlinePicture(original=moment.frame) for moment in cited]
     fill_pictures(pictures, FRAME_SIDE, FRAMES_BYTES)
     return {number: picture.uri for number, picture in enumerate(pictures, 1) if picture.uri}

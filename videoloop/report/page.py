@@ -13,14 +13,14 @@ from pathlib import Path
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
-from videoloop.report.assets import Picture, Playable, bytes_of, fill_pictures
+from videoloop.report.assets import InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
 from videoloop.report.source import Source
 from videoloop.report.templating import render
-from videoloop.report.timeline import Timeline
+from videoloop.report.timeline import TimelineView
 from videoloop.runs.history import standing
 from videoloop.utils.files import write_atomically
 from videoloop.utils.progress import Progress, silent
@@ -40,7 +40,7 @@ _NOTES_BYTES = 2000
 
 
 @dataclass
-class Page:
+class ReportPage:
     source: Source
     with_clips: bool
     frame_side: int
@@ -50,14 +50,14 @@ class Page:
         source = self.source
         self.moments = moments(source, source.status.result.evidence if source.status.result else [])
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
-        self.stills = {moment.number: Picture(original=moment.frame) for moment in self.moments}
+        self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
         self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in step.frames}
         self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
         self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
         self.room = Room(MOST_CHARACTERS, len(source.steps))
         self.standing = standing(source.run, source.status)
-        self.timeline = Timeline.of(source)
+        self.timeline = TimelineView.of(source)
         self.coverage = functools.reduce(operator.or_, (step.coverage for step in source.steps), Coverage())
         self.versions = versions(source)
         self.memory = lines_of(source.memory)
@@ -116,7 +116,7 @@ class Page:
         if self.room.steps < len(self.source.steps):
             yield f"The first {len(self.source.steps) - self.room.steps:,} steps are left out."
 
-    def _damage_notes(self, pictures: list[Picture]) -> Iterable[str]:
+    def _damage_notes(self, pictures: list[InlinePicture]) -> Iterable[str]:
         if files := sorted({picture.unreadable for picture in pictures if picture.unreadable}):
             named = ", ".join(os.path.relpath(file, self.source.run.path) for file in files[:NAMED_FILES])
             yield f"Left out {plural(len(files), 'damaged picture')}, such as {named}."
@@ -138,7 +138,7 @@ def write_report(
 ) -> list[str]:
     """Returns what the page says it lacks."""
     progress("Writing the report", 0)
-    path, page = destination(path, PAGE, source.run), Page(source, clips, frame_side)
+    path, page = destination(path, PAGE, source.run), ReportPage(source, clips, frame_side)
     write_atomically(path, page.html(progress))
     no_clips = (
         [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []
@@ -146,11 +146,11 @@ def write_report(
     return [*no_clips, *page.notes]
 
 
-def _picture(path: Path) -> Picture:
-    return Picture(original=lambda: path)
+def _picture(path: Path) -> InlinePicture:
+    return InlinePicture(original=lambda: path)
 
 
-def _picture_notes(pictures: list[Picture], noun: str) -> Iterable[str]:
+def _picture_notes(pictures: list[InlinePicture], noun: str) -> Iterable[str]:
     if sides := [max(p.width, p.height) for p in pictures if p.uri and p.squeezed]:
         yield f"Shrunk to fit: {plural(len(sides), noun)}, the smallest to {min(sides)} pixels."
     if dropped := sum(p.uri is None and p.squeezed for p in pictures):

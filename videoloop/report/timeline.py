@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from videoloop.memory.coverage import Span
 from videoloop.memory.legacy import parse_duration
 from videoloop.report.source import Source
+from videoloop.utils.text import Span
 
 CELLS = 1000
 THINNEST = 3
@@ -15,13 +15,13 @@ _ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200,
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimelineView:
     duration: float
     exact: bool = True
     """False where only the latest time that the run touched is known."""
 
     @classmethod
-    def of(cls, source: Source) -> "Timeline":
+    def of(cls, source: Source) -> "TimelineView":
         if source.video:
             return cls(source.video.duration)
         if stored := source.record.duration or parse_duration(source.memory):

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from videoloop.sandbox.job import Limits
-from videoloop.sandbox.warden.tree import MAX_ENTRIES, MEGABYTE, Entry, remove_tree, walk
+from videoloop.sandbox.warden.tree import MAX_ENTRIES, MEGABYTE, TreeEntry, remove_tree, walk
 
 MAX_FILES = 10_000
 MAX_PATH_BYTES = 512
@@ -54,7 +54,7 @@ def remove_workspace(path: Path) -> None:
     remove_tree(path)
 
 
-def _fault(entry: Entry, links_inside: int) -> str | None:
+def _fault(entry: TreeEntry, links_inside: int) -> str | None:
     path = "/".join(entry.parts)
     if entry.unexplored:
         return "a folder that is nested too deeply or cannot be opened"

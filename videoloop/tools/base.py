@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
-from videoloop.memory.coverage import Coverage, Span
+from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.observations import ObservationData
 from videoloop.result import Evidence
@@ -18,7 +18,7 @@ from videoloop.tools.action import Action
 from videoloop.tools.analyst import Analyst
 from videoloop.tools.question import Image, Question
 from videoloop.utils.progress import Progress
-from videoloop.utils.text import span
+from videoloop.utils.text import Span, span
 
 Called = TypeVar("Called", bound=Action)
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import write_cues
 from videoloop.memory.budget import UNLIMITED
-from videoloop.memory.coverage import Span, merge
+from videoloop.memory.coverage import merge
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.memory.tokens import count_tokens
+from videoloop.utils.text import Span
 
 LONGEST_LINE = 400
 # Shorter lines count as this long, so that their timestamps cannot more than double a page.

@@ -8,7 +8,7 @@ from pydantic import Field
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
 from videoloop.memory.budget import UNLIMITED, ContextBudget
-from videoloop.memory.coverage import Coverage, Span, uncovered
+from videoloop.memory.coverage import Coverage, uncovered
 from videoloop.memory.observations import TranscriptPage
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.settings import Settings
@@ -16,7 +16,7 @@ from videoloop.tools.action import Action, Seconds
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page, as_lines
 from videoloop.utils.fulltext import TextIndex
-from videoloop.utils.text import excerpt, one_line, plural, seconds, span
+from videoloop.utils.text import Span, excerpt, one_line, plural, seconds, span
 
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1

@@ -5,7 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
-Json = TypeVar("Json")
+Span = tuple[float, float]
+"""A start and an end, in seconds."""
+Value = TypeVar("Value")
 
 # Far past the end of any video, and small enough for any arithmetic or format.
 LATEST_TIME = 10**9
@@ -42,12 +44,12 @@ def excerpt(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: characters - 1].rstrip() + "…"
 
 
-def well_formed(value: Json) -> Json:
+def well_formed(value: Value) -> Value:
     """Without what a store cannot hold: half of a surrogate pair (any file), or NUL (Postgres)."""
     text = json.dumps(value, ensure_ascii=False)
     if r"\u0000" in text:  # An escaped backslash is matched too, so that it cannot start an escape.
         text = re.sub(r"(\\\\)|\\u0000", r"\1", text)
-    cleaned: Json = json.loads(text.encode(errors="replace"))
+    cleaned: Value = json.loads(text.encode(errors="replace"))
     return cleaned
 
 

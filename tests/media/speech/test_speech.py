@@ -12,7 +12,7 @@ from support.speech import RECORDING, SENTENCE, SENTENCE_SECONDS, add_speech, ff
 from videoloop.errors import InputError
 from videoloop.media.speech.audio import RATE
 from videoloop.media.speech.recognise import CHUNK_SECONDS, Speech
-from videoloop.media.speech.voice import Passage, Voice
+from videoloop.media.speech.voice import Voice, VoicedPassage
 from videoloop.media.video.probe import open_video
 
 
@@ -184,7 +184,7 @@ def test_unbroken_speech_is_divided_between_sentences_and_none_is_left_out(gain)
 
 
 def test_a_word_never_stretches_across_a_silence_that_was_cut_out():
-    passage = Passage(((1 * RATE, 3 * RATE), (60 * RATE, 62 * RATE)))
+    passage = VoicedPassage(((1 * RATE, 3 * RATE), (60 * RATE, 62 * RATE)))
     assert passage.locate(RATE, 2 * RATE + 100) == (2 * RATE, 3 * RATE)
     assert passage.locate(RATE, 3 * RATE) == (60 * RATE, 61 * RATE)
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from support.videos import scenery
 from videoloop.media.video.cache import Cache
-from videoloop.models.embedded.reader import REPOSITORY, Exchange, LocalReader
+from videoloop.models.embedded.reader import REPOSITORY, LocalReader, Probe
 from videoloop.utils.progress import silent
 
 pytestmark = pytest.mark.weights
@@ -24,11 +24,11 @@ def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     scenery(picture, 1)
     picture.save(jpeg, "JPEG")
     replies = ["Yes", "No", "Blurred"]
-    exchanges = [Exchange("Is this a cat?", reply) for reply in replies]
+    exchanges = [Probe("Is this a cat?", reply) for reply in replies]
     reader = LocalReader(lambda spend: None, Cache(tmp_path), silent)
     Image.new("RGB", (512, 512), "red").save(other := io.BytesIO(), "JPEG")
     # One frame of the batch has been read before, and the other has not.
-    reader.likelihoods([Exchange("Is this a dog?", "No")], [[jpeg.getvalue()]])
+    reader.likelihoods([Probe("Is this a dog?", "No")], [[jpeg.getvalue()]])
     _, ours = reader.likelihoods(exchanges, [[other.getvalue()], [jpeg.getvalue()]])
     monkeypatch.setattr("videoloop.models.embedded.engine._REMEMBERED_IMAGES", 1)
     assert "red" in reader.captions([other.getvalue(), jpeg.getvalue()])[0].lower()

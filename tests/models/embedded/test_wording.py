@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from videoloop.models.embedded.plan import Kind, plan_for
+from videoloop.models.embedded.plan import QuestionKind, plan_for
 from videoloop.models.embedded.times import count_in, time_span
 from videoloop.tools.question import Question
 
@@ -15,27 +15,37 @@ YES_NO = ["Yes", "No"]
         (
             "Which of these happens first in the video?",
             ["A fall", "A jump"],
-            Kind.PLACE,
+            QuestionKind.PLACE,
             ["a fall", "a jump"],
         ),
-        ("What is the last animal to appear?", ["Owl", "Fox"], Kind.PLACE, ["fox", "owl"]),
+        ("What is the last animal to appear?", ["Owl", "Fox"], QuestionKind.PLACE, ["fox", "owl"]),
         (
             "Which is seen first: the owl, the fox or the hen?",
             [],
-            Kind.PLACE,
+            QuestionKind.PLACE,
             ["the fox", "the hen", "the owl"],
         ),
-        ("What is the order?", ["Owl, then fox", "Fox, then owl"], Kind.SEQUENCE, ["fox", "owl"]),
-        ("Order these: (a) an owl; (b) a fox.", ["(a)(b)", "(b)(a)"], Kind.SEQUENCE, ["a fox", "an owl"]),
-        ("Is the owl shown after the fox appears?", YES_NO, Kind.PRECEDES, ["the fox", "the owl"]),
-        ("After the fox appears, what happens?", [], Kind.NEIGHBOUR, ["the fox"]),
-        ("What is shown when the speaker talks about tax?", [], Kind.DURING, ["What is shown?", "tax"]),
-        ("When the fox is on screen, what is said?", [], Kind.DURING, ["what is said?", "the fox"]),
-        ("At what time does the fox first appear?", [], Kind.WHEN, ["the fox"]),
-        ("When does the fox jump?", ["1:00", "2:00"], Kind.WHEN, ["the fox jump"]),
-        ("How many times is tax mentioned?", [], Kind.TIMES, ["tax"]),
-        ("Can you see a fox at any point?", YES_NO, Kind.PRESENT, ["a fox"]),
-        ("Which topic is never mentioned?", ["Tax", "Rent"], Kind.MISSING, ["rent", "tax"]),
+        ("What is the order?", ["Owl, then fox", "Fox, then owl"], QuestionKind.SEQUENCE, ["fox", "owl"]),
+        (
+            "Order these: (a) an owl; (b) a fox.",
+            ["(a)(b)", "(b)(a)"],
+            QuestionKind.SEQUENCE,
+            ["a fox", "an owl"],
+        ),
+        ("Is the owl shown after the fox appears?", YES_NO, QuestionKind.PRECEDES, ["the fox", "the owl"]),
+        ("After the fox appears, what happens?", [], QuestionKind.NEIGHBOUR, ["the fox"]),
+        (
+            "What is shown when the speaker talks about tax?",
+            [],
+            QuestionKind.DURING,
+            ["What is shown?", "tax"],
+        ),
+        ("When the fox is on screen, what is said?", [], QuestionKind.DURING, ["what is said?", "the fox"]),
+        ("At what time does the fox first appear?", [], QuestionKind.WHEN, ["the fox"]),
+        ("When does the fox jump?", ["1:00", "2:00"], QuestionKind.WHEN, ["the fox jump"]),
+        ("How many times is tax mentioned?", [], QuestionKind.TIMES, ["tax"]),
+        ("Can you see a fox at any point?", YES_NO, QuestionKind.PRESENT, ["a fox"]),
+        ("Which topic is never mentioned?", ["Tax", "Rent"], QuestionKind.MISSING, ["rent", "tax"]),
     ],
 )
 def test_questions_about_time_are_recognised(text, options, kind, targets):
@@ -59,7 +69,7 @@ def test_questions_about_time_are_recognised(text, options, kind, targets):
 )
 def test_other_questions_are_put_to_the_model_whole(text, options):
     plan = plan_for(Question(text, options))
-    assert (plan.kind, plan.targets) == (Kind.DIRECT, (text,))
+    assert (plan.kind, plan.targets) == (QuestionKind.DIRECT, (text,))
 
 
 WORDS = [

@@ -14,7 +14,7 @@ from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.report.templating import TEMPLATES
 
-Verdict = Literal["right", "wrong", "unscored", "failed", "unfinished"]
+QuestionVerdict = Literal["right", "wrong", "unscored", "failed", "unfinished"]
 
 _TEMPLATES = TEMPLATES.overlay(
     loader=jinja2.ChoiceLoader([jinja2.PackageLoader(__package__), cast(jinja2.BaseLoader, TEMPLATES.loader)])
@@ -23,13 +23,13 @@ _TEMPLATES = TEMPLATES.overlay(
 
 @dataclass(frozen=True)
 class Attempt:
-    verdict: Verdict
+    verdict: QuestionVerdict
     answer: str
     report: str | None
 
 
 @dataclass(frozen=True)
-class Row:
+class QuestionRow:
     sample: Sample
     attempts: dict[str, list[Attempt]]
     """By mode, one for each repeat."""
@@ -59,7 +59,7 @@ def index_html(
     attempts: dict[str, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
     for outcome in sorted(outcomes, key=lambda outcome: outcome.repeat):
         attempts[outcome.id][outcome.mode].append(_attempt(outcome, reports))
-    rows = [Row(sample, attempts[sample.id], summary.mode) for sample in dataset.samples]
+    rows = [QuestionRow(sample, attempts[sample.id], summary.mode) for sample in dataset.samples]
     return _TEMPLATES.get_template("evaluation.html").render(
         summary=summary,
         title=title(summary),
@@ -75,7 +75,7 @@ def index_html(
 
 
 def _attempt(outcome: Outcome, reports: Mapping[str, str]) -> Attempt:
-    verdict: Verdict
+    verdict: QuestionVerdict
     if not outcome.answered:
         verdict = "failed" if outcome.status == "failed" else "unfinished"
     else:

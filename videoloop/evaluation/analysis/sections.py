@@ -25,7 +25,7 @@ JUDGED_STEPS = (0, 1, 2, 4, 8, 16, 32)
 
 
 @dataclass(frozen=True)
-class Section:
+class SummarySection:
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -44,7 +44,7 @@ def scope(summary: Summary) -> str:
     return f"{plural(summary.total, 'question')} about {plural(summary.videos, 'video')}{repeats}."
 
 
-def sections(summary: Summary) -> dict[str, Section]:
+def sections(summary: Summary) -> dict[str, SummarySection]:
     """Those that have something to show. A section's plots have names that begin with its key."""
     modes, main = summary.modes, summary.modes[summary.mode]
     quartiles = {name: mode.by_difficulty for name, mode in modes.items()}
@@ -90,7 +90,7 @@ def _measured(estimate: Estimate, sign: str = "") -> list[str]:
     return [value, f"{low} to {high}", error]
 
 
-def _accuracy(summary: Summary) -> Section:
+def _accuracy(summary: Summary) -> SummarySection:
     counts = ["failed", "unfinished"]
     rows = [
         [name, *(_measured(mode.accuracy) if mode.accuracy else []), str(mode.failed), str(mode.unfinished)]
@@ -98,7 +98,9 @@ def _accuracy(summary: Summary) -> Section:
     ]
     main = summary.modes[summary.mode].accuracy
     if main is None:
-        return Section("Runs", ["mode", *counts], rows, "No question has a right answer to score against.")
+        return SummarySection(
+            "Runs", ["mode", *counts], rows, "No question has a right answer to score against."
+        )
     note = "Failed and unfinished questions count as wrong. "
     if main.videos == 1:
         note += "With one video, the intervals say nothing about other videos."
@@ -108,11 +110,13 @@ def _accuracy(summary: Summary) -> Section:
         note += "Intervals are clustered by video."
     if main.questions < summary.total:
         note += f" Left out for want of a right answer: {plural(summary.total - main.questions, 'question')}."
-    return Section("Accuracy", ["mode", "accuracy %", "95% interval", "std. error", *counts], rows, note)
+    return SummarySection(
+        "Accuracy", ["mode", "accuracy %", "95% interval", "std. error", *counts], rows, note
+    )
 
 
-def _differences(summary: Summary) -> Section:
-    return Section(
+def _differences(summary: Summary) -> SummarySection:
+    return SummarySection(
         "Differences between modes",
         ["mode", "against", "points", "95% interval", "std. error"],
         [[pair.mode, pair.baseline, *_measured(pair.accuracy, "+")] for pair in summary.differences],
@@ -121,14 +125,14 @@ def _differences(summary: Summary) -> Section:
     )
 
 
-def _paper(summary: Summary) -> Section:
+def _paper(summary: Summary) -> SummarySection:
     rows = []
     for figure in summary.paper:
         values = [figure.value, paper.ours(figure, summary.modes[figure.mode]) or 0]
         shown = [f"{value:,.0f}" if figure.measure == "tokens" else f"{percent(value)}%" for value in values]
         rows.append([MEASURES[figure.measure], figure.mode, figure.model, *shown])
     frames = " Our native mode sees only --native-frames frames, far fewer than in an uploaded video."
-    return Section(
+    return SummarySection(
         "Beside the paper",
         ["measure", "mode", "the paper's model", "the paper's", "ours"],
         rows,
@@ -138,8 +142,8 @@ def _paper(summary: Summary) -> Section:
     )
 
 
-def _repeats(summary: Summary) -> Section:
-    return Section(
+def _repeats(summary: Summary) -> SummarySection:
+    return SummarySection(
         "Repeats",
         ["mode", *(f"repeat {number + 1}" for number in range(summary.repeats)), "std. deviation"],
         [
@@ -151,16 +155,16 @@ def _repeats(summary: Summary) -> Section:
     )
 
 
-def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> Section:
+def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> SummarySection:
     rows = [
         [str(group), f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
         for group, first in next(iter(modes.values())).items()
     ]
-    return Section(f"By {by}", [by, "questions", *modes], rows, "Accuracy % (95% interval).")
+    return SummarySection(f"By {by}", [by, "questions", *modes], rows, "Accuracy % (95% interval).")
 
 
-def _citations(summary: Summary) -> Section:
-    return Section(
+def _citations(summary: Summary) -> SummarySection:
+    return SummarySection(
         "Citations",
         ["mode", "questions", "hits %", "95% interval", "std. error"],
         [
@@ -173,7 +177,7 @@ def _citations(summary: Summary) -> Section:
     )
 
 
-def _retrievability(summary: Summary) -> Section:
+def _retrievability(summary: Summary) -> SummarySection:
     curves = [
         (name, group, curve)
         for name, mode in summary.modes.items()
@@ -181,7 +185,7 @@ def _retrievability(summary: Summary) -> Section:
     ]
     last = max((len(curve) - 1 for _, _, curve in curves), default=0)
     steps = [step for step in JUDGED_STEPS if step < last]
-    return Section(
+    return SummarySection(
         "Retrievability",
         ["mode", "difficulty", *(f"step {step}" for step in steps), "at the end"],
         [
@@ -194,8 +198,8 @@ def _retrievability(summary: Summary) -> Section:
     )
 
 
-def _timeline(summary: Summary) -> Section:
-    return Section(
+def _timeline(summary: Summary) -> SummarySection:
+    return SummarySection(
         "Where each mode looks",
         ["mode", *(str(tenth + 1) for tenth in range(TENTHS))],
         [[name, *map(percent, mode.timeline)] for name, mode in summary.modes.items() if mode.timeline],
@@ -203,17 +207,19 @@ def _timeline(summary: Summary) -> Section:
     )
 
 
-def _mean_costs(summary: Summary) -> Section:
+def _mean_costs(summary: Summary) -> SummarySection:
     decimals = {"tokens": 0, "dollars": 4, "seconds": 1, "steps": 1, "frames": 1}
     rows = [
         [name, *(_number(getattr(mode.costs, field).mean, places) for field, places in decimals.items())]
         for name, mode in summary.modes.items()
         if mode.costs.tokens.mean is not None
     ]
-    return Section("Cost of an answer", ["mode", *decimals], rows, "Means over the runs that gave an answer.")
+    return SummarySection(
+        "Cost of an answer", ["mode", *decimals], rows, "Means over the runs that gave an answer."
+    )
 
 
-def _total_costs(summary: Summary) -> Section:
+def _total_costs(summary: Summary) -> SummarySection:
     costs = {name: mode.costs for name, mode in summary.modes.items()}
     decimals = {"tokens": 0, "dollars": 4, "seconds": 0, "steps": 0, "frames": 0}
     if any(cost.judge_tokens.total for cost in costs.values()):
@@ -225,14 +231,16 @@ def _total_costs(summary: Summary) -> Section:
     note = "Totals over all runs."
     if any(cost.estimated for cost in costs.values()):
         note += " Some tokens are estimates, because the server reported none."
-    return Section("Cost in all", ["mode", *(field.replace("_", " ") for field in decimals)], rows, note)
+    return SummarySection(
+        "Cost in all", ["mode", *(field.replace("_", " ") for field in decimals)], rows, note
+    )
 
 
 def _number(value: float | None, decimals: int) -> str:
     return "unknown" if value is None else f"{value:,.{decimals}f}"
 
 
-def _failures(summary: Summary) -> Section:
+def _failures(summary: Summary) -> SummarySection:
     """One row a cause, since a missing video or a bad key fails many runs alike."""
     causes: dict[str, dict[str, dict[str, None]]] = {}
     for name, mode in summary.modes.items():
@@ -245,4 +253,4 @@ def _failures(summary: Summary) -> Section:
         for name, questions in modes.items():
             alike.setdefault(", ".join(questions), []).append(name)
         rows += [[", ".join(names), questions, cause] for questions, names in alike.items()]
-    return Section("Failures", ["modes", "questions", "cause"], rows, labels=3)
+    return SummarySection("Failures", ["modes", "questions", "cause"], rows, labels=3)

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from videoloop.evaluation.analysis import timeline
 from videoloop.evaluation.analysis.schema import Summary
-from videoloop.evaluation.analysis.sections import Section, scope, sections, title
+from videoloop.evaluation.analysis.sections import SummarySection, scope, sections, title
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.utils.text import one_line, span
@@ -53,7 +53,7 @@ def _escaped(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", printable(text))
 
 
-def _table(section: Section) -> str:
+def _table(section: SummarySection) -> str:
     header, *rows = ([_escaped(cell) for cell in row] for row in [section.header, *section.rows])
     widths = [min(MAX_PADDED, max(3, *map(cell_len, column))) for column in zip(header, *rows, strict=True)]
     rule = ["-" * (width - 1) + ("-" if at < section.labels else ":") for at, width in enumerate(widths)]

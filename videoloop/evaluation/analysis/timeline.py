@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from videoloop.evaluation.outcome import Outcome
-
-Span = tuple[float, float]
+from videoloop.utils.text import Span
 
 TENTHS = 10
 MAX_STRAY_SECONDS = 60

@@ -10,8 +10,7 @@ from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.table import quoted
-
-Span = tuple[float, float]
+from videoloop.utils.text import Span
 
 MAX_CELL_CHARACTERS = 100_000
 

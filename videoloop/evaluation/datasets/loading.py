@@ -14,7 +14,7 @@ from videoloop.evaluation.datasets.released import LONG_GROUP, LongVideoBench, R
 from videoloop.evaluation.datasets.table import Faults, Row, Table, quoted
 from videoloop.evaluation.sample import Dataset, Sample
 
-Kind = OwnQuestions | Release
+DatasetKind = OwnQuestions | Release
 
 _LONGVIDEOBENCH_SPLITS = {
     "validation": None,
@@ -51,7 +51,7 @@ def load_dataset(path: Path, split: str | None = None, limit: int | None = None)
     return Dataset(asked, kind.benchmark, split, warnings, partial=len(asked) < len(samples))
 
 
-def _recognised(path: Path, tables: Sequence[Table]) -> tuple[Kind, Table]:
+def _recognised(path: Path, tables: Sequence[Table]) -> tuple[DatasetKind, Table]:
     releases = [recognise(table.columns) for table in tables]
     if len({type(release) for release in releases}) > 1:
         raise InputError(f"{path} holds tables of different kinds. Give one benchmark's folder, or one file.")
@@ -61,7 +61,7 @@ def _recognised(path: Path, tables: Sequence[Table]) -> tuple[Kind, Table]:
     return releases[0] or OwnQuestions(whole), whole
 
 
-def _samples(kind: Kind, rows: Sequence[Row], faults: Faults) -> list[tuple[Row, Sample]]:
+def _samples(kind: DatasetKind, rows: Sequence[Row], faults: Faults) -> list[tuple[Row, Sample]]:
     read = []
     first_rows: dict[str, Row] = {}
     for row in rows:
@@ -76,7 +76,7 @@ def _samples(kind: Kind, rows: Sequence[Row], faults: Faults) -> list[tuple[Row,
     return read
 
 
-def _tag_value(kind: Kind, split: str, samples: Sequence[Sample]) -> str | None:
+def _tag_value(kind: DatasetKind, split: str, samples: Sequence[Sample]) -> str | None:
     """The value of the kind's split tag that `split` stands for. None stands for every question."""
     values = dict.fromkeys(sample.tags.get(kind.split_tag, "").casefold() for sample in samples)
     splits: dict[str, str | None] = {value: value for value in values if value}

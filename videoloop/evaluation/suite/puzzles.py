@@ -6,7 +6,7 @@ from random import Random
 
 from videoloop.evaluation.suite import wording
 from videoloop.evaluation.suite.shapes import BUS, COLOURS, SHAPES
-from videoloop.evaluation.suite.story import Board, Puzzle, Stage, Story, Thing
+from videoloop.evaluation.suite.story import Board, Puzzle, Story, StoryStage, Thing
 
 OPTIONS = 4
 COUNTS = {2: "Twice", 3: "Three times", 4: "Four times", 5: "Five times"}
@@ -33,7 +33,7 @@ def compose(seed: int, seconds: int) -> tuple[Story, dict[str, Puzzle]]:
 class _Author:
     def __init__(self, story: Story) -> None:
         self._chance = Random(story.seed)
-        self.stage = Stage(story, self._chance)
+        self.stage = StoryStage(story, self._chance)
         # Each is used once, so that no question's scene bears on another question.
         self._things = self._chance.sample(sorted(SHAPES.keys() - {BUS}), len(SHAPES) - 1)
         self._notices = self._chance.sample(wording.NOTICES, len(wording.NOTICES))

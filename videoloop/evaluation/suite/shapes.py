@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Part = tuple[Literal["polygon", "ellipse", "rectangle", "dome", "line"], str, tuple[int, ...]]
+ShapePart = tuple[Literal["polygon", "ellipse", "rectangle", "dome", "line"], str, tuple[int, ...]]
 """A form, its colour, and its points or its bounding box."""
 
 BUS = "bus"
@@ -20,7 +20,7 @@ COLOURS = {
 _DARK, _GREY = "#282828", "#a0a0a0"
 
 # Everything but a thing's own colour is black, white or grey, so that its colour is beyond dispute.
-SHAPES: dict[str, list[Part]] = {
+SHAPES: dict[str, list[ShapePart]] = {
     BUS: [
         ("rectangle", OWN, (-20, 18, 120, 80)),
         *(("rectangle", "white", (left, 24, left + 18, 42)) for left in range(-15, 80, 22)),

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from videoloop.media.cues import Cue
-
-Span = tuple[float, float]
+from videoloop.utils.text import Span
 
 SCENE_SECONDS = 8
 LINE_SECONDS = 5
@@ -56,7 +55,7 @@ class Story:
     lines: list[Cue] = field(default_factory=list)
 
 
-class Stage:
+class StoryStage:
     """Gives each scene and sentence of a story a random time of its own."""
 
     def __init__(self, story: Story, chance: Random) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Notice(NamedTuple):
+class SignWording(NamedTuple):
     title: str
     colour: str
     questions: dict[str, str]
@@ -19,7 +19,7 @@ class Remark(NamedTuple):
 
 
 NOTICES = (
-    Notice(
+    SignWording(
         "Conference rooms",
         "darkred",
         {
@@ -28,7 +28,7 @@ NOTICES = (
             "Lunch": "Which room is lunch served in?",
         },
     ),
-    Notice(
+    SignWording(
         "Telephone extensions",
         "teal",
         {
@@ -37,7 +37,7 @@ NOTICES = (
             "Security": "On which extension can security be reached?",
         },
     ),
-    Notice(
+    SignWording(
         "Prices in euros",
         "darkgreen",
         {
@@ -46,7 +46,7 @@ NOTICES = (
             "Canoe": "How many euros would I pay for a canoe?",
         },
     ),
-    Notice(
+    SignWording(
         "Library loans this week",
         "navy",
         {

@@ -35,7 +35,7 @@ for _name in ("urllib3.connection", "urllib3.connectionpool"):
     logging.getLogger(_name).addFilter(lambda record: not _downloading.get())
 
 
-class Refused(VideoLoopError):
+class DownloadRefused(VideoLoopError):
     """Says why, as a clause that follows the URL."""
 
 
@@ -86,24 +86,28 @@ class Client(YoutubeDL):  # type: ignore[misc]
         """Every request passes here, for a page, a manifest, a key or a piece of video."""
         url = request if isinstance(request, str) else request.url
         if urlsplit(url).scheme not in ("http", "https"):
-            raise Refused("points to something that is not an http or https URL.")
+            raise DownloadRefused("points to something that is not an http or https URL.")
         response = super().urlopen(request)
         if any(name.lower().startswith("icy-") for name in response.headers):
             response.close()
-            raise Refused(LIVE)
+            raise DownloadRefused(LIVE)
         response.read = functools.partial(self._read, response.read)
         return response
 
     def _read(self, read: Callable[[int], bytes], amount: int | None = None) -> bytes:
         if time.monotonic() > self._deadline:
-            raise Refused(f"did not arrive in {MAX_DOWNLOAD_HOURS} hours. Download it, and give the file.")
+            raise DownloadRefused(
+                f"did not arrive in {MAX_DOWNLOAD_HOURS} hours. Download it, and give the file."
+            )
         if amount is not None and amount >= 0:
             return read(amount)
         page = bytearray()
         while block := self._read(read, 2**16):
             page += block
             if len(page) > MAX_PAGE_BYTES:
-                raise Refused(f"is a page of over {MAX_PAGE_BYTES // 10**6} MB. Give the video's own URL.")
+                raise DownloadRefused(
+                    f"is a page of over {MAX_PAGE_BYTES // 10**6} MB. Give the video's own URL."
+                )
         return bytes(page)
 
 
@@ -114,7 +118,7 @@ def connected(url: str, shown: str) -> Iterator[Client]:
     try:
         with Client() as client:
             yield client
-    except Refused as refusal:
+    except DownloadRefused as refusal:
         raise InputError(f"{shown} {refusal}") from None
     except VideoLoopError:
         raise

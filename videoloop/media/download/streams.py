@@ -12,7 +12,7 @@ from yt_dlp.downloader.hls import HlsFD
 from yt_dlp.networking import Request
 
 from videoloop.errors import InputError
-from videoloop.media.download.client import LIVE, Client, Refused
+from videoloop.media.download.client import LIVE, Client, DownloadRefused
 from videoloop.media.video.container import open_container
 from videoloop.media.video.probe import MAX_HOURS
 from videoloop.utils.progress import Progress
@@ -32,9 +32,9 @@ def describe(client: Client, url: str) -> Info:
     if len(entries := info.get("entries") or []) == 1:  # Many sites present one video as a list.
         info = client.process_ie_result(entries[0], download=False)
     if "entries" in info:
-        raise Refused("is a playlist, or a page of several videos. Give the URL of one video.")
+        raise DownloadRefused("is a playlist, or a page of several videos. Give the URL of one video.")
     if info.get("is_live") or info.get("live_status") in ("is_live", "is_upcoming"):
-        raise Refused(LIVE)
+        raise DownloadRefused(LIVE)
     _check_duration(info.get("duration") or 0)
     _check_size(sum(stream.get("filesize") or 0 for stream in _streams(info)), MAX_VIDEO_BYTES)
     return dict(info)
@@ -72,7 +72,7 @@ def fetch_stream(
     client.on_bytes = on_bytes
     client.dl(str(path), stream)
     if not path.is_file():  # It gets this name only once it is whole.
-        raise Refused("broke off before the end. Try again.")
+        raise DownloadRefused("broke off before the end. Try again.")
 
 
 def _streams(info: Info) -> list[Info]:
@@ -89,21 +89,21 @@ def _with_playlist(client: Client, stream: Info) -> Info:
         with client.urlopen(Request(url, headers=stream.get("http_headers"))) as response:
             url, playlist = response.url, response.read().decode(errors="replace")
     if "#EXT-X-ENDLIST" not in playlist and "#EXT-X-PLAYLIST-TYPE:VOD" not in playlist:
-        raise Refused(LIVE)
+        raise DownloadRefused(LIVE)
     if not HlsFD.can_download(playlist, stream):
-        raise Refused("is copy-protected, and cannot be read.")
+        raise DownloadRefused("is copy-protected, and cannot be read.")
     _check_duration(sum(map(float, re.findall(r"#EXTINF:\s*(\d+(?:\.\d+)?)", playlist))))
     return {**stream, "url": url, "protocol": "m3u8_native", "hls_media_playlist_data": playlist}
 
 
 def _check_duration(seconds: float) -> None:
     if seconds > MAX_HOURS * 3600:
-        raise Refused(f"lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}.")
+        raise DownloadRefused(f"lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}.")
 
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise Refused(
+        raise DownloadRefused(
             f"is over the {limit / 10**9:g} GB limit for downloads. Download it, and give the file."
         )
 
@@ -113,7 +113,7 @@ def _suffix_of(path: Path) -> str:
         with open_container(path) as container:
             name = container.format.name.partition(",")[0]
     except InputError as error:
-        raise Refused(str(error).removeprefix(f"{path} ")) from None
+        raise DownloadRefused(str(error).removeprefix(f"{path} ")) from None
     return f".{_SUFFIXES.get(name, name)}"
 
 
@@ -131,5 +131,7 @@ def _merged(streams: list[Info], parts: list[Path], target: Path) -> Path:
     ran = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=MERGE_SECONDS)
     if ran.returncode:
         reason = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Refused(f"came in pieces that ffmpeg cannot join: {reason or f'status {ran.returncode}'}.")
+        raise DownloadRefused(
+            f"came in pieces that ffmpeg cannot join: {reason or f'status {ran.returncode}'}."
+        )
     return target

@@ -6,7 +6,7 @@ from pathlib import Path
 from yt_dlp.utils import YoutubeDLError
 
 from videoloop.errors import InputError
-from videoloop.media.download.client import Client, Refused, http_status
+from videoloop.media.download.client import Client, DownloadRefused, http_status
 from videoloop.media.download.streams import Info, fetch_stream
 from videoloop.media.languages import language_code
 from videoloop.media.subtitles.find import MAX_SUBTITLE_BYTES, read_subtitles
@@ -30,7 +30,7 @@ def fetch_subtitles(client: Client, info: Info, language: str | None, video: Pat
                 stream = {"id": "subtitles", "http_headers": info.get("http_headers"), **track}
                 fetch_stream(client, stream, path, MAX_SUBTITLE_BYTES, lambda fraction: None)
             read_subtitles(path)
-        except (InputError, Refused):
+        except (InputError, DownloadRefused):
             continue
         except YoutubeDLError as error:
             if http_status(error) in (401, 403, 404, 410):

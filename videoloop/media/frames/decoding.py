@@ -25,7 +25,7 @@ from videoloop.utils.threads import CORES, shared_pool
 
 T = TypeVar("T")
 Convert = Callable[[av.VideoFrame, Geometry], T]
-Batch = list[tuple[AnyPacket, Spot | None]]
+PacketBatch = list[tuple[AnyPacket, Spot | None]]
 """Packets in the order of decoding, each with its spot if its frame is wanted."""
 
 LONGEST_RECOVERY = 3
@@ -116,11 +116,11 @@ def _decode_runs(
         wait([future for future in running if not future.cancel()])
 
 
-def _batches(reader: PacketReader, spots: list[Spot], lookahead: int) -> Iterator[tuple[Batch, bool]]:
+def _batches(reader: PacketReader, spots: list[Spot], lookahead: int) -> Iterator[tuple[PacketBatch, bool]]:
     """The packets from the spots' keyframe to the last that they need, in pieces of bounded size."""
     keyframe, stamp_of = spots[0].keyframe, reader.clock.stamp
     wanted = {spot.stamp: spot for spot in spots}
-    batch: Batch = []
+    batch: PacketBatch = []
     size = overshoot = 0
     for packet in dropwhile(lambda p: stamp_of(p) < keyframe, reader.packets_from(keyframe)):
         stamp = stamp_of(packet)
@@ -202,7 +202,7 @@ class _Run(Generic[T]):
         self._geometry: Geometry | None = None
 
     def feed(
-        self, batch: Batch, is_last: bool, after: Future[list[tuple[Spot, T]]] | None
+        self, batch: PacketBatch, is_last: bool, after: Future[list[tuple[Spot, T]]] | None
     ) -> list[tuple[Spot, T]]:
         if after is not None:
             after.result()

@@ -11,8 +11,8 @@ from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, 
 from videoloop.media.frames.shots import ShotIndex, shot_index
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import Span
 
-Span = tuple[float, float]
 Times = NDArray[np.float64]
 
 _NOTICEABLE = 1.0

@@ -19,7 +19,7 @@ _LONGEST = 30 * RATE
 
 
 @dataclass(frozen=True)
-class Passage:
+class VoicedPassage:
     """Voiced spans played one after another, without the silences between them."""
 
     spans: tuple[SampleRange, ...]
@@ -37,7 +37,7 @@ class Passage:
             head += [(start, middle)] * (middle > start)
             tail += [(middle, end)] * (end > middle)
             at -= end - start
-        return Passage(tuple(head)), Passage(tuple(tail))
+        return VoicedPassage(tuple(head)), VoicedPassage(tuple(tail))
 
     def locate(self, start: int, end: int) -> SampleRange:
         """Where a word of the passage lies in the sound: in one span, never across a silence."""
@@ -59,9 +59,9 @@ class Voice:
         self._frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
         self._odds = _voice_odds(self._frames)
 
-    def passages(self) -> list[Passage]:
+    def passages(self) -> list[VoicedPassage]:
         """All the voice, in as few passages as Whisper can hear whole, divided at pauses."""
-        passages, rest = [], Passage(self._spans())
+        passages, rest = [], VoicedPassage(self._spans())
         while len(rest) > _LONGEST:
             passage, rest = rest.split(self.pause(rest, _LONGEST - 6 * RATE, _LONGEST))
             passages.append(passage)
@@ -70,9 +70,9 @@ class Voice:
     def best_end(self) -> int:
         """Where to end this sound so that no word is cut."""
         size = len(self.samples)
-        return self.pause(Passage(((0, size),)), 0, size) if self._spans() else size
+        return self.pause(VoicedPassage(((0, size),)), 0, size) if self._spans() else size
 
-    def pause(self, passage: Passage, earliest: int, latest: int) -> int:
+    def pause(self, passage: VoicedPassage, earliest: int, latest: int) -> int:
         """The best place to divide a passage: the least voiced and, among equals, the quietest and latest."""
         positions = np.concatenate([np.arange(*span) for span in passage.spans])[earliest:latest:_FRAME]
         frames = positions // _FRAME

@@ -12,7 +12,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.cues import Cue
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.sentences import without_loops
-from videoloop.media.speech.voice import Passage, Voice
+from videoloop.media.speech.voice import Voice, VoicedPassage
 
 _BEAMS = 5
 _MOST_TOKENS = 224
@@ -48,7 +48,7 @@ class Whisper:
             ) from error
 
     def _hear(
-        self, voice: Voice, passages: list[Passage], language: str | None, retries: int
+        self, voice: Voice, passages: list[VoicedPassage], language: str | None, retries: int
     ) -> Iterator[Cue]:
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
         languages = [language] * len(passages) if language else self._languages(encoded, passages)
@@ -76,7 +76,7 @@ class Whisper:
 
         return Tokenizer(self._model.hf_tokenizer, multilingual=True, task="transcribe", language=language)
 
-    def _languages(self, encoded: Any, passages: list[Passage]) -> list[str]:
+    def _languages(self, encoded: Any, passages: list[VoicedPassage]) -> list[str]:
         """Speakers may change language, but a doubtful passage is taken to be in that of its neighbours."""
         guesses = [ranking[0] for ranking in self._model.model.detect_language(encoded)]
         votes: Counter[str] = Counter()
@@ -103,7 +103,7 @@ class Whisper:
         ]
 
     def _align(
-        self, encoded: Any, tokenizer: Any, texts: list[list[int]], passages: list[Passage]
+        self, encoded: Any, tokenizer: Any, texts: list[list[int]], passages: list[VoicedPassage]
     ) -> list[list[int]]:
         """For each passage, the sample at which each token starts, and last where the text ends."""
         results = self._model.model.align(
@@ -119,7 +119,7 @@ class Whisper:
         ]
 
 
-def _timed_words(passage: Passage, tokenizer: Any, tokens: list[int], starts: list[int]) -> list[Cue]:
+def _timed_words(passage: VoicedPassage, tokenizer: Any, tokens: list[int], starts: list[int]) -> list[Cue]:
     words, position = [], 0
     for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
         start, end = passage.locate(starts[position], starts[position + len(word_tokens)])

@@ -17,7 +17,7 @@ from videoloop.errors import InputError
 READ_TIMEOUT = 30.0
 BLOCK_BYTES = 4 << 20
 
-Span = tuple[int, int]
+ByteRange = tuple[int, int]
 """A range of a file's bytes."""
 
 # Formats that hold their own media. FFmpeg also knows playlists, scripts and image sequences,
@@ -35,7 +35,7 @@ class UnplayableError(InputError):
     """These bytes hold no picture or sound."""
 
 
-def open_container(path: Path, span: Span | None = None, *, follow_edits: bool = True) -> InputContainer:
+def open_container(path: Path, span: ByteRange | None = None, *, follow_edits: bool = True) -> InputContainer:
     """Opens this file and nothing else, whatever its name or content. Every read has a deadline.
 
     With `span`, only those bytes are read, as if they were the whole file.

@@ -5,7 +5,7 @@ import struct
 from itertools import groupby, pairwise
 from pathlib import Path
 
-from videoloop.media.video.container import Span, blocks, open_container
+from videoloop.media.video.container import ByteRange, blocks, open_container
 from videoloop.media.video.packets import readable_packets
 from videoloop.media.video.restarts import program_spans, transport_spans
 
@@ -29,7 +29,7 @@ _BEGINNINGS = {
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
-def find_spans(path: Path, container_format: str) -> list[Span]:
+def find_spans(path: Path, container_format: str) -> list[ByteRange]:
     """The bytes of each recording. Most files hold one."""
     size = path.stat().st_size
     if container_format == "mpegts":

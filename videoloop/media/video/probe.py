@@ -16,7 +16,7 @@ from av.video.stream import VideoStream
 
 from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache, fingerprint, has_fingerprint
-from videoloop.media.video.container import Span, UnplayableError, open_container, tag
+from videoloop.media.video.container import ByteRange, UnplayableError, open_container, tag
 from videoloop.media.video.geometry import coded_aspect, orientation
 from videoloop.media.video.info import Picture, Track, Video
 from videoloop.media.video.joins import find_spans
@@ -107,13 +107,13 @@ def _probe_all(path: Path) -> list[dict[str, Any] | None]:
     return [_probe(path, None)]
 
 
-def _probe_if_playable(path: Path, span: Span) -> dict[str, Any] | None:
+def _probe_if_playable(path: Path, span: ByteRange) -> dict[str, Any] | None:
     with suppress(UnplayableError):
         return _probe(path, span)
     return None
 
 
-def _probe(path: Path, span: Span | None) -> dict[str, Any]:
+def _probe(path: Path, span: ByteRange | None) -> dict[str, Any]:
     with open_container(path, span) as container:
         _check_header(path, container)
         timeline = read_timeline(path, container, _picture_stream(container))

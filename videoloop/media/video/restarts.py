@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from videoloop.media.video.container import BLOCK_BYTES, Span, blocks
+from videoloop.media.video.container import BLOCK_BYTES, ByteRange, blocks
 
 _TICKS_A_SECOND, _WRAP = 90_000, 2**33
 _OVERLAP = 0.25
@@ -35,8 +35,8 @@ class _Reading(NamedTuple):
     """It counts a stream's packets, from zero and in sixteens."""
 
 
-def transport_spans(path: Path) -> list[Span]:
-    spans: list[Span] = []
+def transport_spans(path: Path) -> list[ByteRange]:
+    spans: list[ByteRange] = []
     previous = 0
     for extents, (earliest, end) in _on_one_clock(path, _readings(path)):
         for first, last in _with_the_same_streams(extents):
@@ -50,7 +50,7 @@ def transport_spans(path: Path) -> list[Span]:
     return spans
 
 
-def program_spans(path: Path) -> list[Span]:
+def program_spans(path: Path) -> list[ByteRange]:
     """Each pack of a program stream states the time at which it is due."""
     starts, latest = [0], None
     for offset, block in blocks(path):
@@ -92,9 +92,11 @@ def _readings(path: Path) -> Iterator[_Reading]:
     return (_Reading(*row[:4].tolist()) for row in (rows[is_media] if is_media.any() else rows))
 
 
-def _on_one_clock(path: Path, readings: Iterator[_Reading]) -> Iterator[tuple[dict[int, Span], Span]]:
+def _on_one_clock(
+    path: Path, readings: Iterator[_Reading]
+) -> Iterator[tuple[dict[int, ByteRange], ByteRange]]:
     """For each stretch between restarts: its first and last frames by stream, and its limits."""
-    extents: dict[int, Span] = {}
+    extents: dict[int, ByteRange] = {}
     latest: dict[int, _Reading] = {}
     lagging: dict[int, _Reading] = {}
     restart = earliest = 0
@@ -127,9 +129,9 @@ def _restarts(path: Path, before: _Reading, reading: _Reading) -> bool:
     return tables[-1:] == [0] and any(counter != 15 for counter in tables[-2:-1] + own[-1:])
 
 
-def _with_the_same_streams(extents: dict[int, Span]) -> list[Span]:
+def _with_the_same_streams(extents: dict[int, ByteRange]) -> list[ByteRange]:
     """Streams that begin after all others have ended belong to another recording."""
-    merged: list[Span] = []
+    merged: list[ByteRange] = []
     for first, last in sorted(extents.values()):
         if merged and first < merged[-1][1]:
             merged[-1] = (merged[-1][0], max(last, merged[-1][1]))

@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from videoloop.media.video.container import Span, open_container
+from videoloop.media.video.container import ByteRange, open_container
 from videoloop.media.video.headers import Change, new_header
 from videoloop.media.video.holes import HoleFinder
 from videoloop.media.video.packets import MAX_REORDER, Clock, format_of, readable_packets
@@ -54,7 +54,7 @@ def stated_duration(container: InputContainer) -> float:
     return max(0.0, (container.duration or 0) / av.time_base - max(0.0, find_origin(container)))
 
 
-def is_edited(path: Path, span: Span | None, picture: int) -> bool:
+def is_edited(path: Path, span: ByteRange | None, picture: int) -> bool:
     """Whether following an MP4's edit list changes the picture. Most only make up for the encoder's delay."""
 
     def outline(follow_edits: bool) -> object:

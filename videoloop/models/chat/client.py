@@ -14,7 +14,7 @@ from pydantic import SecretStr
 from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.models.chat.clients import refusals_of
-from videoloop.models.chat.faults import Fault, Kind, Refusal, diagnose
+from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose
 from videoloop.models.chat.pricing import spend_of
 from videoloop.models.chat.wire import Prompt as Prompt
 from videoloop.models.chat.wire import invoke
@@ -24,7 +24,7 @@ from videoloop.utils.redaction import redact
 from videoloop.utils.text import excerpt
 
 # With the backoff, 12 attempts take five minutes and 6 take 16 seconds.
-ATTEMPTS: dict[Kind, int] = {"busy": 12, "passing": 6, "blocked": 1, "fatal": 1}
+ATTEMPTS: dict[FaultKind, int] = {"busy": 12, "passing": 6, "blocked": 1, "fatal": 1}
 LONGEST_WAIT_SECONDS = 300
 ALL_WAITS_SECONDS = 600
 STOP_POLL_SECONDS = 0.25

@@ -12,7 +12,7 @@ from langchain_core.exceptions import ContextOverflowError
 
 from videoloop.models.chat.error_bodies import ErrorBody, causes
 
-Kind = Literal["busy", "passing", "blocked", "fatal"]
+FaultKind = Literal["busy", "passing", "blocked", "fatal"]
 """A busy provider is given minutes to recover, and a passing fault a few seconds."""
 Refusal = Literal["forced-tool-choice", "chat-completions", "cache-marks"]
 """A part of a request that a server will not take, and that the request can do without."""
@@ -60,7 +60,7 @@ _BAD_BODY = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError
 
 @dataclass(frozen=True)
 class Fault(Exception):
-    kind: Kind
+    kind: FaultKind
     cause: str
     advice: str = ""
     retry_after: float | None = None

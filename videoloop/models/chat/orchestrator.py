@@ -52,9 +52,12 @@ class ReadArtifact(BaseModel):
     offset: int = Field(0, ge=0, description="In characters.")
 
 
-Call = EditMemory | SearchArtifacts | ReadArtifact
-EDIT: dict[str, type[Call]] = {"edit_memory": EditMemory}
-LOOK_UP: dict[str, type[Call]] = {"search_artifacts": SearchArtifacts, "read_artifact": ReadArtifact}
+OrchestratorCall = EditMemory | SearchArtifacts | ReadArtifact
+EDIT: dict[str, type[OrchestratorCall]] = {"edit_memory": EditMemory}
+LOOK_UP: dict[str, type[OrchestratorCall]] = {
+    "search_artifacts": SearchArtifacts,
+    "read_artifact": ReadArtifact,
+}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from videoloop.models.embedded.arithmetic import Conclusion, work_out
 from videoloop.models.embedded.findings import Finding
-from videoloop.models.embedded.plan import Kind, SearchPlan, asks_when
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan, asks_when
 from videoloop.models.embedded.ranking import witnesses
 from videoloop.models.embedded.scorer import Material, Scorer
 from videoloop.models.roles import PolicyInput
@@ -68,9 +68,9 @@ class Answering:
             )
             return Conclusion(guess or NOT_FOUND, [], "There is no frame or passage to answer from.")
         best, _ = asked[0]
-        if self._plan.kind is Kind.NEIGHBOUR:
+        if self._plan.kind is QuestionKind.NEIGHBOUR:
             return Conclusion(best.text, [best], "This is the nearest moment that differs.")
-        text = self._plan.targets[0] if self._plan.kind is Kind.DURING else self._question.text
+        text = self._plan.targets[0] if self._plan.kind is QuestionKind.DURING else self._question.text
         reply = self._scorer.reply(text, self._material(best), self._pictures) or best.text
         # "When is the launch?" may ask for a date that is shown, or for a place in the video.
         where = f" (at {clock(best.start)} in the video)" if asks_when(text) else ""

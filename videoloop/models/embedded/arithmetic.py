@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, SearchPlan, listed, phrase
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan, listed, phrase
 from videoloop.models.embedded.ranking import anchor, beside, middle, occurrences, ranked, score, sightings
 from videoloop.models.embedded.times import count_in, gap, time_span
 from videoloop.models.roles import PolicyInput
@@ -23,15 +23,15 @@ class Conclusion:
 def work_out(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> Conclusion | None:
     """None if the question is of another kind, or the findings do not settle it."""
     case = _Case(plan, findings, situation)
-    solvers: dict[Kind, Callable[[], Conclusion | None]] = {
-        Kind.PLACE: case.place,
-        Kind.SEQUENCE: case.sequence,
-        Kind.PRECEDES: case.precedes,
-        Kind.NEIGHBOUR: case.neighbour,
-        Kind.MISSING: case.missing,
-        Kind.PRESENT: case.present,
-        Kind.WHEN: case.when,
-        Kind.TIMES: case.times,
+    solvers: dict[QuestionKind, Callable[[], Conclusion | None]] = {
+        QuestionKind.PLACE: case.place,
+        QuestionKind.SEQUENCE: case.sequence,
+        QuestionKind.PRECEDES: case.precedes,
+        QuestionKind.NEIGHBOUR: case.neighbour,
+        QuestionKind.MISSING: case.missing,
+        QuestionKind.PRESENT: case.present,
+        QuestionKind.WHEN: case.when,
+        QuestionKind.TIMES: case.times,
     }
     return solvers[plan.kind]() if findings and plan.kind in solvers else None
 

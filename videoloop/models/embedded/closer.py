@@ -6,10 +6,11 @@ import numpy as np
 
 from videoloop.media.frames.shots import ShotIndex
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, SearchPlan
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan
 from videoloop.models.embedded.ranking import SAME_SCENE_SECONDS, anchor, middle, ranked, witnesses
-from videoloop.models.embedded.times import Span, gap
+from videoloop.models.embedded.times import gap
 from videoloop.models.roles import PolicyInput
+from videoloop.utils.text import Span
 
 CLOSER_FRAMES = 6
 
@@ -33,7 +34,7 @@ def span_to_hear(plan: SearchPlan, findings: Sequence[Finding]) -> Span | None:
     """The words at the question's moment, which need not share any with the question."""
     if plan.spoken is False or not (moment := anchor(plan, findings)):
         return None
-    if plan.kind is Kind.DURING:
+    if plan.kind is QuestionKind.DURING:
         return None if moment.spoken else (moment.start - 5, moment.end + 15)
     if plan.place > 0:
         return moment.end, moment.end + SAME_SCENE_SECONDS
@@ -46,10 +47,10 @@ def _candidates(plan: SearchPlan, findings: Sequence[Finding], situation: Policy
         if plan.spoken:
             return []
         centre = middle(moment.span)
-        if plan.kind is Kind.NEIGHBOUR:
+        if plan.kind is QuestionKind.NEIGHBOUR:
             return [centre + plan.place * offset for offset in _ONWARDS]
         return [centre, centre - 1.5, centre + 1.5]
-    if plan.kind is Kind.DIRECT:
+    if plan.kind is QuestionKind.DIRECT:
         return _around_the_best(witnesses(plan, findings))
     bests = [
         (best, target)
@@ -58,7 +59,7 @@ def _candidates(plan: SearchPlan, findings: Sequence[Finding], situation: Policy
     ]
     frames = [(best.start, best.scores[target]) for best, target in bests if not best.spoken]
     doubtful = [time + _AROUND[0] for time, score in frames if score < 2 * FOUND]
-    if situation.shots is None or plan.kind in (Kind.PRESENT, Kind.MISSING):
+    if situation.shots is None or plan.kind in (QuestionKind.PRESENT, QuestionKind.MISSING):
         return doubtful
     index = situation.shots()
     each = CLOSER_FRAMES // len(plan.targets) or 1

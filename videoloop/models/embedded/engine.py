@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from videoloop.models.embedded.network import IMAGE_SIDE, IMAGE_TOKENS, WIDTH, Network, Past
-from videoloop.models.embedded.reader import Exchange
+from videoloop.models.embedded.reader import Probe
 from videoloop.models.embedded.tree import TokenTree
 from videoloop.usage import Spend
 
@@ -45,7 +45,7 @@ class Engine:
         return self._network.see(torch.from_numpy(pixels)).half().cpu().numpy().tobytes()
 
     @torch.inference_mode()
-    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Shown]) -> list[list[float]]:
+    def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Shown]) -> list[list[float]]:
         """For each set of equally many images. What the exchanges have in common is read once."""
         tree = TokenTree()
         replies = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from videoloop.memory.document import Entry, Scores
 from videoloop.memory.observations import FrameScores, ObservationData
-from videoloop.models.embedded.times import Span
+from videoloop.utils.text import Span
 
 FOUND = 1.5
 """The score from which a target counts as found."""

@@ -32,7 +32,7 @@ _FRAMING = (
 )
 
 
-class Kind(Enum):
+class QuestionKind(Enum):
     DIRECT = auto()
     """Targets: the question."""
     DURING = auto()
@@ -55,7 +55,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class SearchPlan:
-    kind: Kind
+    kind: QuestionKind
     targets: tuple[str, ...]
     place: int = 0
     """For PLACE and WHEN an index into the order of time. For NEIGHBOUR -1 is before and 1 is after."""
@@ -74,7 +74,7 @@ def plan_for(question: Question) -> SearchPlan:
     ):
         if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
             return plan
-    return SearchPlan(Kind.DIRECT, (_as_question(text),), spoken=_source(text))
+    return SearchPlan(QuestionKind.DIRECT, (_as_question(text),), spoken=_source(text))
 
 
 def phrase(text: str) -> str:
@@ -115,7 +115,7 @@ def asks_when(text: str) -> bool:
 def _sequence(question: Question) -> SearchPlan | None:
     things = {tuple(sorted(listed(option, question.text))) for option in question.options}
     if len(question.options) > 1 and len(things) == 1 and len(targets := things.pop()) > 1:
-        return SearchPlan(Kind.SEQUENCE, targets)
+        return SearchPlan(QuestionKind.SEQUENCE, targets)
     return None
 
 
@@ -124,25 +124,29 @@ def _ordering(text: str, options: Sequence[str]) -> SearchPlan | None:
     things = sorted(set(options or map(phrase, re.split(r",? or |, ", alternatives or ""))))
     place = re.search(rf"\b({_PLACE})$|\b({_PLACE})\b(?= (?:\w+ ){{0,3}}(?:{_OCCURS})$)", asked, re.I)
     if place and len(things) > 1 and not asks_when(text) and _has("which|what|who", asked):
-        return SearchPlan(Kind.PLACE, tuple(things), _PLACES[(place[1] or place[2]).lower()], _source(asked))
+        return SearchPlan(
+            QuestionKind.PLACE, tuple(things), _PLACES[(place[1] or place[2]).lower()], _source(asked)
+        )
     if claim := re.fullmatch(rf"{_AUXILIARY} (.+ (?:{_OCCURS})) (before|after) (.+)", text, re.I):
         pair = _subject(claim[1]), _subject(claim[3])
-        return SearchPlan(Kind.PRECEDES, pair if claim[2].lower() == "before" else pair[::-1])
+        return SearchPlan(QuestionKind.PRECEDES, pair if claim[2].lower() == "before" else pair[::-1])
     return None
 
 
 def _occurrence(text: str, options: Sequence[str]) -> SearchPlan | None:
     if options and re.search(rf"^(?:which|what|who)\b.*(?:\bnot|n't|\bnever) (?:{_OCCURS})$", text, re.I):
-        return SearchPlan(Kind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
+        return SearchPlan(QuestionKind.MISSING, tuple(sorted(set(options))), spoken=_source(text))
     if thing := re.fullmatch(rf"how many (?:\w+ )?times ({_AUXILIARY} .*\b(?:{_OCCURS})\b.*)", text, re.I):
-        return SearchPlan(Kind.TIMES, (_subject(thing[1]),), spoken=_source(text))
+        return SearchPlan(QuestionKind.TIMES, (_subject(thing[1]),), spoken=_source(text))
     about_the_video = _has(rf"(?:{_OCCURS})$|see|mentions?|talks?|discuss", text)
     timed = all(time_span(option, 1) for option in options) if options else about_the_video
     if timed and asks_when(text) and (thing := re.search(rf"\b{_AUXILIARY} .+", text, re.I)):
-        return SearchPlan(Kind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text))
+        return SearchPlan(
+            QuestionKind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text)
+        )
     exists = rf"{_AUXILIARY} (?:there (?:an?|any) .+|(?:we|you) see .+|.+ (?:{_SEEN}|mentioned))"
     if re.fullmatch(exists, text, re.I) and sorted(options) in ([], ["no", "yes"]):
-        return SearchPlan(Kind.PRESENT, (_subject(text),), spoken=_source(text))
+        return SearchPlan(QuestionKind.PRESENT, (_subject(text),), spoken=_source(text))
     return None
 
 
@@ -158,8 +162,10 @@ def _anchored(text: str, options: Sequence[str]) -> SearchPlan | None:
         if not _has(rf"{_OCCURS}|do$", asked):
             return None
         targets = (_subject(anchor), *sorted(set(options)))
-        return SearchPlan(Kind.NEIGHBOUR, targets, 1 if link.lower() == "after" else -1, _source(asked))
-    return SearchPlan(Kind.DURING, (_as_question(asked), _subject(anchor)), spoken=_source(asked))
+        return SearchPlan(
+            QuestionKind.NEIGHBOUR, targets, 1 if link.lower() == "after" else -1, _source(asked)
+        )
+    return SearchPlan(QuestionKind.DURING, (_as_question(asked), _subject(anchor)), spoken=_source(asked))
 
 
 def _subject(clause: str) -> str:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 from videoloop.models.embedded.findings import FOUND, Finding
-from videoloop.models.embedded.plan import Kind, SearchPlan
-from videoloop.models.embedded.times import Span, gap
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan
+from videoloop.models.embedded.times import gap
+from videoloop.utils.text import Span
 
 SAME_SCENE_SECONDS = 20
 """Matches this close are one occurrence."""
@@ -49,9 +50,9 @@ def occurrences(matches: Sequence[Finding]) -> list[list[Finding]]:
 
 def anchor(plan: SearchPlan, findings: Sequence[Finding]) -> Finding | None:
     """The moment that a DURING or NEIGHBOUR question starts from."""
-    if plan.kind not in (Kind.DURING, Kind.NEIGHBOUR) or not findings:
+    if plan.kind not in (QuestionKind.DURING, QuestionKind.NEIGHBOUR) or not findings:
         return None
-    if plan.kind is Kind.NEIGHBOUR:
+    if plan.kind is QuestionKind.NEIGHBOUR:
         return ranked(findings, 0)[0]
     # "What is shown when..." starts from words, and "What is said while..." from a frame.
     return ranked(findings, 1, None if plan.spoken is None else not plan.spoken)[0]
@@ -86,7 +87,7 @@ def middle(span: Span) -> float:
 
 def _merits(plan: SearchPlan, findings: Sequence[Finding]) -> dict[Finding, float]:
     if moment := anchor(plan, findings):
-        if plan.kind is Kind.NEIGHBOUR:
+        if plan.kind is QuestionKind.NEIGHBOUR:
             near = [
                 f for f in beside(plan, findings, moment) if gap(f.span, moment.span) <= NEIGHBOUR_SECONDS
             ]

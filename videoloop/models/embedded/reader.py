@@ -36,7 +36,7 @@ _one_at_a_time = per_process(threading.Lock)
 Jpegs = Sequence[bytes]
 
 
-class Exchange(NamedTuple):
+class Probe(NamedTuple):
     """The model is asked `prompt` and has begun with `opening`. How likely is `reply` to follow?"""
 
     prompt: str
@@ -45,7 +45,7 @@ class Exchange(NamedTuple):
 
 
 class Reader(Protocol):
-    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Jpegs]) -> list[list[float]]:
+    def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Jpegs]) -> list[list[float]]:
         """For each set of equally many images, the log probability of each reply after them."""
         ...
 
@@ -65,7 +65,7 @@ class LocalReader:
         self._cache = cache
         self._progress = progress
 
-    def likelihoods(self, exchanges: Sequence[Exchange], batch: Sequence[Jpegs]) -> list[list[float]]:
+    def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Jpegs]) -> list[list[float]]:
         asked = (json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]) for jpegs in batch)
         names = [_name(question.encode(), "json") for question in asked]
         scores = self._once(

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from videoloop.models.embedded.reader import Exchange, Reader
+from videoloop.models.embedded.reader import Probe, Reader
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import excerpt, one_line, option_letter
 
@@ -80,7 +80,7 @@ class ModelScorer:
         if len(ordered) <= MAX_LETTERED_OPTIONS:
             scores = self._by_letter(f"{context}Question: {question}", ordered, jpegs)
         else:
-            exchanges = [Exchange(context + _briefly(question), option) for option in ordered]
+            exchanges = [Probe(context + _briefly(question), option) for option in ordered]
             (scores,) = self._reader.likelihoods(exchanges, [jpegs])
         total = float(np.logaddexp.reduce(scores))
         return [scores[ordered.index(option)] - total for option in shown]
@@ -119,7 +119,7 @@ class ModelScorer:
             lines = [f"{option_letter(place)}. {options[(place + shift) % count]}" for place in range(count)]
             prompt = "\n".join([asked, "Choices:", *lines, "Answer with the letter."])
             exchanges += [
-                Exchange(prompt, option_letter((at - shift) % count), " Answer:") for at in range(count)
+                Probe(prompt, option_letter((at - shift) % count), " Answer:") for at in range(count)
             ]
         (likelihoods,) = self._reader.likelihoods(exchanges, [jpegs])
         return [math.fsum(likelihoods[at::count]) / count for at in range(count)]
@@ -132,16 +132,16 @@ def _present(material: Material | None) -> tuple[str, list[bytes]]:
     return "", [] if material is None else [material]
 
 
-def _probes(context: str, target: str, framed: bool) -> list[Exchange]:
+def _probes(context: str, target: str, framed: bool) -> list[Probe]:
     source, shows = ("image", "show") if framed else ("transcript", "mention")
     if target.endswith("?"):
         fits = f"Question: {target}\nDoes the {source} show what the question asks about?"
-        recall = Exchange(f"{context}Ask a question about this {source}.", target)
+        recall = Probe(f"{context}Ask a question about this {source}.", target)
     else:
         target = target.removeprefix("the ")  # The model doubts that it is seeing "the" one.
         fits = f"Does the {source} {shows} {target}?"
-        recall = Exchange(f"{context}Describe the {source} briefly.", target, f" The {source} {shows}s")
-    return [*(Exchange(f"{context}{fits} Answer yes or no.", word) for word in ("Yes", "No")), recall]
+        recall = Probe(f"{context}Describe the {source} briefly.", target, f" The {source} {shows}s")
+    return [*(Probe(f"{context}{fits} Answer yes or no.", word) for word in ("Yes", "No")), recall]
 
 
 def _briefly(question: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-Span = tuple[float, float]
+from videoloop.utils.text import Span
 
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _UNIT = r"(hours?|h|minutes?|mins?|m|seconds?|secs?|s)\b"

@@ -4,7 +4,7 @@ import os
 import threading
 
 
-class Output:
+class CappedOutput:
     """Drains a pipe in the background, and keeps the start and the end of what came through."""
 
     def __init__(self, pipe: int, limit: int) -> None:

@@ -12,13 +12,13 @@ MAX_DEPTH = 40
 MAX_ENTRIES = 50_000
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     parts: tuple[str, ...]
     status: os.stat_result
     unexplored: bool = False
 
 
-def walk(root: Path) -> Generator[Entry, None, None]:
+def walk(root: Path) -> Generator[TreeEntry, None, None]:
     """Yields the root and all under it. Folders that shut their owner out are opened up on the way."""
     yield from _walk(str(root), None, ())
 
@@ -36,23 +36,23 @@ def remove_tree(root: Path) -> None:
         root.rmdir()
 
 
-def _walk(name: str, parent: int | None, parts: tuple[str, ...]) -> Iterator[Entry]:
+def _walk(name: str, parent: int | None, parts: tuple[str, ...]) -> Iterator[TreeEntry]:
     try:
         status = os.lstat(name, dir_fd=parent)
     except (FileNotFoundError, PermissionError):
         return
     if not stat.S_ISDIR(status.st_mode):
-        yield Entry(parts, status)
+        yield TreeEntry(parts, status)
     elif len(parts) >= MAX_DEPTH:
-        yield Entry(parts, status, unexplored=True)
+        yield TreeEntry(parts, status, unexplored=True)
     else:
         try:
             with _opened(name, parent) as folder, os.scandir(folder) as children:
-                yield Entry(parts, status)
+                yield TreeEntry(parts, status)
                 for child in children:
                     yield from _walk(child.name, folder, (*parts, child.name))
         except PermissionError:
-            yield Entry(parts, status, unexplored=True)
+            yield TreeEntry(parts, status, unexplored=True)
         except OSError:
             return  # Removed or replaced since it was listed.
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from .output import Output
+from .output import CappedOutput
 from .processes import ProcessTree
 from .tree import MEGABYTE, remove_tree
 from .usage import too_many_threads, too_much_disk, too_much_memory
@@ -64,7 +64,7 @@ def _watch(orders: Orders, still_wanted: Callable[[], bool]) -> dict[str, object
     stopped_by = None
     try:
         assert job.root.stdout
-        output = Output(job.root.stdout.fileno(), orders.output_bytes)
+        output = CappedOutput(job.root.stdout.fileno(), orders.output_bytes)
         while not stopped_by and not _ends_within(job, _PAUSE_SECONDS):
             if not still_wanted():
                 sys.exit(1)
@@ -89,7 +89,7 @@ def _ends_within(job: ProcessTree, seconds: float) -> bool:
     return job.root.returncode is not None
 
 
-def _limit_passed(orders: Orders, job: ProcessTree, output: Output) -> str | None:
+def _limit_passed(orders: Orders, job: ProcessTree, output: CappedOutput) -> str | None:
     allowed = orders.processes + orders.helper_processes
     if len(job.session()) > allowed or len(processes := job.members()) > allowed:
         return f"the limit of {orders.processes} processes"
