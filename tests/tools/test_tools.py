@@ -227,3 +227,10 @@ def test_half_a_surrogate_pair_from_a_model_does_no_harm(play):
 def test_a_citation_past_the_end_is_never_seen(play):
     result = play(Script([analyze(timestamps=[59.8]), answer("A", (60.3, 400))]))
     assert [moment.seen for moment in result.evidence] == [False]
+
+
+@pytest.mark.parametrize("options", [["(A) Red", "(B) Blue"], ["a) Red", "b) Blue"], ["A: Red", "B: Blue"]])
+def test_labels_that_cannot_be_initials_are_dropped(play, options):
+    script = Script([answer("B")])
+    assert play(script, "Which?", options=options).answer == "Blue"
+    assert script.history[0].section("question") == "Which?\nA. Red\nB. Blue"

@@ -1,6 +1,7 @@
 """A question about a video, checked before anything is spent on it."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -16,7 +17,7 @@ from pydantic import (
 )
 
 from videoloop.errors import InputError, explain
-from videoloop.utils.text import one_line, well_formed
+from videoloop.utils.text import one_line, option_letter, well_formed
 
 MAX_QUESTION_CHARACTERS = 50_000
 MAX_IMAGES = 16
@@ -66,9 +67,14 @@ class Request(BaseModel):
 
     @field_validator("options")
     @classmethod
-    def _on_one_line(cls, options: list[str]) -> list[str]:
-        """Nothing else changes: `A. Red` is pasted with its letter, but `A. Lincoln` is a name."""
-        return [one_line(option) for option in options]
+    def _without_labels(cls, options: list[str]) -> list[str]:
+        """`(A) Red` is pasted with its label. `A. Lincoln` may be a name, and `(a) then (b)` an order."""
+        options = [one_line(option) for option in options]
+        labelled = [
+            re.fullmatch(rf"(?![A-Z]+\.)(?i:\(?{option_letter(index)}[.):]) (?!.*\b[A-Za-z]\))(.+)", option)
+            for index, option in enumerate(options)
+        ]
+        return [match[1] for match in labelled if match] if all(labelled) else options
 
     @model_validator(mode="after")
     def _check(self) -> Self:
