@@ -132,3 +132,8 @@ def test_no_checkpoint_holds_nul(minute):
 
 def test_only_real_nul_is_removed():
     assert well_formed(["a\0\0b", r"\u0000", "\\\0"]) == ["ab", r"\u0000", "\\"]
+
+
+def test_a_question_too_long_for_the_context_is_refused(play):
+    with pytest.raises(ValueError, match="over 800 tokens"):
+        play(Script(), words(2000), context_tokens=8000)

@@ -29,8 +29,10 @@ NEEDED_BY = {
     "steps/001/5s.jpg": "resume",
     "steps/001/action.json": "show report",
     "steps/003/workspace.json": "resume follow",
-    "memory/000/memory.md": "report",
-    "memory/003/memory.md": "show report follow",
+    "steps/002/observation.json": "report",
+    "memory/000/memory.json": "report",
+    "memory/003/memory.json": "show report follow",
+    "memory/003/memory.md": "",
 }
 # Text that has lost its end is still text.
 NEEDED_AS_TEXT_BY = {

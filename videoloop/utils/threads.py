@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -75,3 +76,13 @@ async def on_own_thread(work: Callable[[], T]) -> T:
     except asyncio.CancelledError:
         cancelled.set()
         raise
+
+
+def _keep_torch_to_one_thread() -> None:
+    """Its OpenMP threads do not survive a fork, and a child that used them would wait for ever."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_keep_torch_to_one_thread)

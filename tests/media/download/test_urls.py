@@ -11,7 +11,8 @@ import pytest
 from support.site import Site
 from support.videos import make_video, read_time
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.media import url_client, url_streams
+from videoloop.media.download import client as url_client
+from videoloop.media.download import streams as url_streams
 from videoloop.media.download.fetch import download, is_url, public_url
 from videoloop.media.download.subtitles import ranked_tracks
 from videoloop.media.frames.extract import frames_at

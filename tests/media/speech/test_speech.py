@@ -148,7 +148,8 @@ def test_weights_that_cannot_be_had_name_the_fix_and_leave_nothing_cached(tmp_pa
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty-hub"))
     script = (
-        "import sys, pathlib; from videoloop.media import probe, speech; p = pathlib.Path(sys.argv[1]);"
+        "from videoloop.media.speech import recognise as speech; from videoloop.media.video import probe;"
+        "import sys, pathlib; p = pathlib.Path(sys.argv[1]);"
         "list(speech.Speech(probe.open_video(p, p.parent / 'cache'), model='tiny', language=None,"
         "track=None, models_cache=p.parent / 'models').transcribe(0, 5))"
     )

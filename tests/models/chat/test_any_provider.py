@@ -11,8 +11,8 @@ from support.protocols import protocol_at
 from support.provider import ALL_SPECS, Provider, Raw, http_error
 from support.script import Reply, Script, analyze, answer, in_turn, transcribe
 from support.videos import read_time
-from videoloop import RunFailed, Settings, ask, checkup
-from videoloop.cli import main
+from videoloop import RunFailed, Settings, ask
+from videoloop.cli import checkup, main
 from videoloop.models.chat.client import ChatClient, Prompt
 from videoloop.models.chat.clients import connect
 from videoloop.models.providers import PROVIDERS

@@ -13,7 +13,7 @@ from videoloop.evaluation.datasets.difficulty import LEVELS, difficulty_of
 from videoloop.evaluation.datasets.table import Row, Table, quoted
 from videoloop.evaluation.sample import Sample
 from videoloop.runs.request import Request
-from videoloop.utils.text import one_line
+from videoloop.utils.text import Span, one_line
 
 MAX_CATEGORIES = 30
 MAX_CATEGORY_CHARACTERS = 60
@@ -145,7 +145,7 @@ def _holds_categories(table: Table, column: str) -> bool:
     return len(distinct) <= MAX_CATEGORIES and max(map(len, distinct)) <= MAX_CATEGORY_CHARACTERS
 
 
-def _spans(row: Row) -> tuple[cells.Span, ...]:
+def _spans(row: Row) -> tuple[Span, ...]:
     span, start, end = map(fields_of(row).get, ("span", "start", "end"))
     if row.delimiter == ";":
         cells.refuse_grouping_points(span, start, end)

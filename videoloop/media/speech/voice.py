@@ -30,7 +30,7 @@ class VoicedPassage:
     def cut_from(self, samples: Samples) -> Samples:
         return np.concatenate([samples[start:end] for start, end in self.spans])
 
-    def split(self, at: int) -> tuple["Passage", "Passage"]:
+    def split(self, at: int) -> tuple["VoicedPassage", "VoicedPassage"]:
         head, tail = [], []
         for start, end in self.spans:
             middle = min(max(start + at, start), end)

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.whisper import Whisper
 from videoloop.media.speech.whisper_weights import model_folder
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.threads import per_process
 
 MODELS = ("auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3")
 
-_LOADING = threading.Lock()
-_LOADED: dict[tuple[str, Path], Whisper] = {}
+_loading = per_process(threading.Lock)
+_loaded: Callable[[], dict[tuple[str, Path], Whisper]] = per_process(dict)
 """Only the last one used, since each takes up to gigabytes."""
 
 
@@ -40,14 +42,14 @@ def chosen_model(name: str) -> str:
 
 
 def load_whisper(name: str, models_cache: Path, progress: Progress = silent) -> Whisper:
-    if whisper := _LOADED.get((name, models_cache)):
+    if whisper := _loaded().get((name, models_cache)):
         return whisper
     activity = f"Loading Whisper {name}"
     progress(activity, 0.0)  # This also covers a wait for another thread's or process's download.
-    with _LOADING:
-        if not (whisper := _LOADED.get((name, models_cache))):
-            _LOADED.clear()
-            whisper = _LOADED[name, models_cache] = _load(model_folder(name, models_cache, progress))
+    with _loading():
+        if not (whisper := _loaded().get((name, models_cache))):
+            _loaded().clear()
+            whisper = _loaded()[name, models_cache] = _load(model_folder(name, models_cache, progress))
     progress(activity, 1.0)
     return whisper
 
