@@ -15,7 +15,7 @@ from videoloop import Result, Settings, build_graph
 from videoloop.cli import main
 
 PAGES = {
-    str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
 # These need weights, a cluster, a web site or an earlier run, and have tests of their own.
 ONLY_PARSED = re.compile(r"--model local|--scheduler|https://|RUN_ID|videoloop (demo|suite)")
@@ -37,7 +37,7 @@ def readers_folder(script, minute, tmp_path, monkeypatch):
     (tmp_path / "Videos").mkdir()
     for name in ("talk.mp4", "meeting.mkv", "match.mkv", "harbour.mp4"):
         shutil.copy(minute, name)
-    (tmp_path / "questions.csv").write_text(*blocks("docs/datasets.md", "csv"))
+    (tmp_path / "questions.csv").write_text(*blocks("docs/reference/datasets.md", "csv"))
     return tmp_path
 
 
@@ -82,7 +82,7 @@ def test_links_lead_to_files_and_headings(page):
 
 
 def test_the_graph_is_drawn_from_the_code():
-    assert blocks("docs/architecture.md", "mermaid") == [
+    assert blocks("docs/internals/architecture.md", "mermaid") == [
         build_graph().get_graph().draw_mermaid(with_styles=False)
     ]
 
@@ -91,6 +91,6 @@ def test_every_public_name_is_documented():
     import videoloop
 
     for name in [*videoloop.__all__, *Settings.model_fields, *Result.model_fields]:
-        assert re.search(rf"[` ]{name}[`(,]", PAGES["docs/python.md"]), name
+        assert re.search(rf"[` ]{name}[`(,]", PAGES["docs/reference/python.md"]), name
     for name in main.commands:
-        assert f"`videoloop {name}" in PAGES["docs/cli.md"], name
+        assert f"`videoloop {name}" in PAGES["docs/reference/cli.md"], name

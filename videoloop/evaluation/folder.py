@@ -1,4 +1,4 @@
-"""An evaluation's folder, which is also the home of its runs. docs/evaluation.md describes the format."""
+"""An evaluation's folder, which is also the home of its runs. docs/guides/evaluation.md has the format."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

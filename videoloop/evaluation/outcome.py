@@ -1,4 +1,4 @@
-"""What became of one question in one mode. docs/evaluation.md describes the stored form."""
+"""What became of one question in one mode. docs/guides/evaluation.md describes the stored form."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Whether an answer is right, by the rules that docs/datasets.md states."""
+"""Whether an answer is right, by the rules that docs/reference/datasets.md states."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The home folder and the runs in it. docs/storage.md describes the format."""
+"""The home folder and the runs in it. docs/reference/storage.md describes the format."""
 
 import os
 import re

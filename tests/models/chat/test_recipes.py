@@ -1,4 +1,4 @@
-"""Each recipe in docs/models.md, against a server with that host's reported limits."""
+"""Each recipe in docs/guides/models.md, against a server with that host's reported limits."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from support.script import Script, analyze, answer, transcribe
 from videoloop.cli import main
 
 RECIPES = dict(
-    re.findall(r"^\| (\w+) \| `(--model .*)` \|$", (ROOT / "docs/models.md").read_text(), re.MULTILINE)
+    re.findall(r"^\| (\w+) \| `(--model .*)` \|$", (ROOT / "docs/guides/models.md").read_text(), re.MULTILINE)
 )
 # Whether the host takes a forced tool choice, and how many images.
 HOSTS = {

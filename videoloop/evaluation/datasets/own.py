@@ -1,4 +1,4 @@
-"""A user's own questions. docs/datasets.md describes the format."""
+"""A user's own questions. docs/reference/datasets.md describes the format."""
 
 import re
 import unicodedata
