@@ -35,6 +35,9 @@ class Exchange(BaseModel):
     """None if that run had not finished."""
 
 
+NOT_FOUND = "Not found: the video does not support an answer."
+
+
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
     kind: ClassVar[str] = "result"
@@ -55,6 +58,8 @@ class Result(BaseModel):
     """Where the transcript was not read."""
     warnings: list[str]
     """What the run had to do without, such as a damaged part of the file."""
+    found: bool = True
+    """False when the video does not support an answer. `choice` is then a guess, and nothing is cited."""
 
     def _repr_html_(self) -> str:
         """A notebook shows the answer with its evidence frames."""

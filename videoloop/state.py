@@ -51,6 +51,7 @@ class Output(TypedDict, total=False):
     run_dir: str
     unread: Annotated[list[Json], _described_as(list[Range])]
     warnings: list[str]
+    found: bool
 
 
 class State(Output, total=False):
@@ -129,6 +130,7 @@ class RunState:
     status: str | None = None
     answer: str | None = None
     choice: str | None = None
+    found: bool = True
     evidence: list[Evidence] = field(default_factory=list)
     unread: list[Range] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -146,9 +148,7 @@ class RunState:
         return stored
 
     def answered(self, verdict: Verdict, status: str = "answered") -> "RunState":
-        return replace(
-            self, status=status, answer=verdict.answer, choice=verdict.choice, evidence=verdict.evidence
-        )
+        return replace(self, status=status, **vars(verdict))
 
     @property
     def all_coverage(self) -> Coverage:

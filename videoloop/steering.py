@@ -28,6 +28,7 @@ class Pause(BaseModel):
     answer: str | None = None
     choice: str | None = None
     evidence: list[Evidence] | None = None
+    found: bool | None = None
 
     @property
     def prompt(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import Evidence, Result
+from videoloop.result import NOT_FOUND, Evidence, Result
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
 
@@ -14,7 +14,7 @@ def print_result(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
-    print_answer(result.answer, result.choice, result.evidence, err=False)
+    print_answer(result.answer, result.choice, result.evidence, found=result.found, err=False)
     for note in _notes(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")
     click.secho(
@@ -22,8 +22,13 @@ def print_result(result: Result, as_json: bool) -> None:
     )
 
 
-def print_answer(answer: str, choice: str | None, evidence: Sequence[Evidence], *, err: bool) -> None:
-    click.secho(printable(lettered(choice, answer)), bold=True, err=err)
+def print_answer(
+    answer: str, choice: str | None, evidence: Sequence[Evidence], *, found: bool, err: bool
+) -> None:
+    if not found:
+        click.secho(NOT_FOUND, fg="yellow", bold=True, err=err)
+    guess = "Best guess: " if choice and not found else ""
+    click.secho(printable(guess + lettered(choice, answer)), bold=found, err=err)
     for cited in evidence:
         unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
         click.echo(

@@ -48,7 +48,9 @@ def _discard_typing_ahead() -> None:
 def print_pause(pause: Pause, *, err: bool) -> None:
     click.secho(printable(f"Step {pause.step} is paused. {one_line(pause.thought)}"), fg="yellow", err=err)
     if pause.code is None:
-        print_answer(pause.answer or "", pause.choice, pause.evidence or [], err=err)
+        print_answer(
+            pause.answer or "", pause.choice, pause.evidence or [], found=pause.found is not False, err=err
+        )
         return
     click.echo(textwrap.indent(pause.visible_code, "    "), err=err)
 

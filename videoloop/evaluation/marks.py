@@ -120,6 +120,7 @@ def outcome_of(task: Task, error: str | None) -> Outcome:
         error=error,
         answer=final.answer if final else None,
         choice=final.choice if final else None,
+        found=status.result.found if status.result else None,
         correct=marks.score(task, final) if final else None,
         evidence=status.result.evidence if status.result else [],
         steps=status.steps,

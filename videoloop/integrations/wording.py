@@ -2,7 +2,7 @@
 
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
-from videoloop.result import Result
+from videoloop.result import NOT_FOUND, Result
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, well_formed
 
@@ -14,8 +14,11 @@ ANSWER_CHARACTERS = 20_000
 def describe_result(result: Result) -> str:
     # Indented, so that no line of the answer can pass for one of ours.
     answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
-    lines = [f"Answer: {lettered(result.choice, answer)}"]
-    lines.append("Moments:" if result.evidence else "No moment was cited.")
+    reply = lettered(result.choice, answer)
+    if result.found:
+        lines = [f"Answer: {reply}", "Moments:" if result.evidence else "No moment was cited."]
+    else:
+        lines = [NOT_FOUND, f"{'Best guess' if result.choice else 'Reply'}: {reply}"]
     for cited in result.evidence[:MAX_MOMENTS]:
         doubt = "" if cited.seen else " (unconfirmed)"
         lines.append(f"- {clock_span(cited.start, cited.end)}{doubt}: {_line(cited.note)}")

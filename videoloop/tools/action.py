@@ -47,7 +47,7 @@ class Action(Arguments):
     tool: ClassVar[str]
     """The name that a model calls it by."""
 
-    thought: str = Field("", description="What you know, what is missing, and why this action is next.")
+    thought: str = Field("", description="What you know and lack, and why this is next.")
     meta: SkipJsonSchema[Meta | None] = Field(None, exclude=True)
 
     def arguments(self) -> dict[str, Any]:

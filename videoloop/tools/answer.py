@@ -43,6 +43,9 @@ class Answer(Action):
 
     answer: str = Field(description="The letter alone if there are options, else the answer in words.")
     evidence: list[Citation] = Field([], max_length=200)
+    found: bool = Field(
+        True, description="false if the video does not show the answer. With options, still guess."
+    )
 
 
 def answer(action: Answer, context: ToolContext) -> Observation:
@@ -54,13 +57,13 @@ def answer(action: Answer, context: ToolContext) -> Observation:
 
 
 def check_answer(action: Answer, options: Sequence[str], coverage: Coverage, duration: float) -> Verdict:
-    evidence = [_checked(citation, coverage, duration) for citation in action.evidence]
+    evidence = [_checked(citation, coverage, duration) for citation in action.evidence if action.found]
     if options:
         index = _chosen(action.answer, without_letters(options))
-        return Verdict(options[index], option_letter(index), evidence)
+        return Verdict(options[index], option_letter(index), evidence, action.found)
     if not action.answer.strip():
         raise ToolError("The answer is empty.")
-    return Verdict(action.answer.strip(), None, evidence)
+    return Verdict(action.answer.strip(), None, evidence, action.found)
 
 
 def _check_groundwork(context: ToolContext) -> None:

@@ -64,6 +64,7 @@ class Verdict:
     answer: str
     choice: str | None
     evidence: list[Evidence]
+    found: bool
 
 
 @dataclass(frozen=True)

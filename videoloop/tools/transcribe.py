@@ -30,7 +30,7 @@ class Transcribe(Action):
     start: Seconds | None = None
     end: Seconds | None = None
     query: str | None = Field(None, description="Keywords: return only the passages that match.")
-    skip: int = Field(0, ge=0, description="Lines to pass over, when a note says so.")
+    skip: int = Field(0, ge=0)  # The note at the end of a page gives it.
 
 
 def transcribe(

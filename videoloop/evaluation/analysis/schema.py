@@ -52,6 +52,17 @@ class Failure(Frozen):
     """Whether the failure came after the answer, as when a judge could not be reached."""
 
 
+class Honesty(Frozen):
+    """How often runs said that the video does not support an answer, and whether they had reason to."""
+
+    found: int
+    not_found: int
+    accuracy_when_found: float | None
+    """None where no such answer could be scored."""
+    accuracy_when_not_found: float | None
+    """Of the best guesses. Near chance, the runs owned up rightly."""
+
+
 class ModeSummary(Frozen):
     accuracy: Estimate | None
     """None where no question has a right answer."""
@@ -68,6 +79,7 @@ class ModeSummary(Frozen):
     citation_hits: Estimate | None
     retrievability: dict[Group, list[Estimate]]
     """The blind judge's accuracy after 0, 1, 2… steps."""
+    honesty: Honesty | None = None
 
 
 class Difference(Frozen):

@@ -61,6 +61,7 @@ def sections(summary: Summary) -> dict[str, SummarySection]:
         },
         "difficulty": _breakdown("difficulty quartile", quartiles),
         "citations": _citations(summary),
+        "not-found": _not_found(summary),
         "retrievability": _retrievability(summary),
         "timeline": _timeline(summary),
         "cost": _mean_costs(summary),
@@ -174,6 +175,30 @@ def _citations(summary: Summary) -> SummarySection:
         ],
         f"A hit touches a given span, and cites at most {MAX_STRAY_SECONDS} s besides, or half of the "
         "rest of the video if that is less.",
+    )
+
+
+def _not_found(summary: Summary) -> SummarySection:
+    def share(value: float | None) -> str:
+        return NOTHING if value is None else percent(value)
+
+    modes = {name: mode.honesty for name, mode in summary.modes.items() if mode.honesty}
+    rows = [
+        [
+            name,
+            f"{one.found:,}",
+            share(one.accuracy_when_found),
+            f"{one.not_found:,}",
+            share(one.accuracy_when_not_found),
+        ]
+        for name, one in modes.items()
+    ]
+    return SummarySection(
+        "Found and not found",
+        ["mode", "found", "right %", "not found", "guessed right %"],
+        rows if any(one.not_found for one in modes.values()) else [],
+        "Runs that said the video does not support an answer are still scored on their best guess. "
+        "If those guesses are right no more often than chance, the runs owned up rightly.",
     )
 
 

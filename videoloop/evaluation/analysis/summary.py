@@ -15,6 +15,7 @@ from videoloop.evaluation.analysis.schema import (
     Estimate,
     Failure,
     Group,
+    Honesty,
     ModeSummary,
     Summary,
 )
@@ -73,6 +74,23 @@ def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
         timeline=timeline.looks(runs),
         citation_hits=_citation_hits(samples, runs),
         retrievability=_retrievability(scored, runs),
+        honesty=_honesty(runs),
+    )
+
+
+def _honesty(runs: Sequence[Outcome]) -> Honesty | None:
+    def accuracy(found: bool) -> float | None:
+        marks = [run.correct for run in runs if run.found is found and run.correct is not None]
+        return statistics.fmean(marks) if marks else None
+
+    counts = Counter(run.found for run in runs if run.found is not None)
+    if not counts:
+        return None
+    return Honesty(
+        found=counts[True],
+        not_found=counts[False],
+        accuracy_when_found=accuracy(True),
+        accuracy_when_not_found=accuracy(False),
     )
 
 

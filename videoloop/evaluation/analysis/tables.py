@@ -91,6 +91,7 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
         "run_id": outcome.run_id,
         "error": outcome.error,
         "difficulty": sample.difficulty,
+        "found": None if outcome.found is None else int(outcome.found),
         **{f"tag:{tag}": sample.tags.get(tag) for tag in tags},
     }
 
