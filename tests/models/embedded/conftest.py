@@ -1,157 +1,105 @@
-"""A pretend video, and a stand-in for the weights that matches by shared words."""
+"""A generated film, asked about through the real graph with stand-ins for the weights."""
 
-import math
-import re
-from dataclasses import dataclass, field, replace
+import zlib
+from dataclasses import replace
 
-import numpy as np
+import pysubs2
 import pytest
 
-from videoloop.media.frames.shots import Shot, ShotIndex
-from videoloop.memory.document import MAX_KEYFRAMES, Memory
-from videoloop.memory.edits import apply_edits
-from videoloop.memory.steps import Step
-from videoloop.models.embedded.analyst import EmbeddedAnalyst
+from support.filmed_scorer import FilmedScorer
+from support.videos import make_video, scenery
+from videoloop import Settings, ask
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
 from videoloop.models.embedded.policy import EmbeddedPolicy
-from videoloop.models.roles import OrchestratorInput, PolicyInput
-from videoloop.tools.analyst import AnalystInput
-from videoloop.tools.analyze import Analyze
-from videoloop.tools.answer import Answer
-from videoloop.tools.question import Image, Question
+
+SECONDS = 600
+SCENES = {
+    30: "green kite",
+    140: "brown horse",
+    230: "yellow tractor",
+    290: "a slide|Costs 310",
+    350: "green kite",
+    430: "a slide|Revenue 470",
+    500: "grey boat",
+}
+"""Each lasts 10 s. The rest shows an empty room."""
+SPEECH = {85: "The parcel arrives Tuesday.", 144: "Buy more flour.", 400: "Goodbye everyone."}
 
 
-def words(text):
-    text = text.decode().partition("|")[0] if isinstance(text, bytes) else text or ""
-    return {
-        word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the", "is", "of", "on")
-    }
+def shown_in(scenes, time):
+    return next((text for start, text in scenes.items() if start <= time < start + 10), "empty room")
 
 
-class WordScorer:
-    """A frame's bytes are its description and, after a bar, print that only OCR can read."""
+@pytest.fixture(scope="session")
+def footage(tmp_path_factory):
+    def paint(image, time):
+        scenery(image, zlib.crc32(shown_in(SCENES, time).encode()))
 
-    def match(self, materials, targets):
-        return [[4 * len(words(m) & words(target)) - 2 for target in targets] for m in materials]
-
-    def weigh(self, question, options, material, pictures=()):
-        return [3.0 * len(words(option) & words(material)) for option in options]
-
-    def reply(self, question, material, pictures=()):
-        return " ".join(sorted(words(material) - words(question)))
-
-    def captions(self, jpegs):
-        return [jpeg.decode().partition("|")[0] for jpeg in jpegs]
-
-    def lettering(self, jpeg):
-        return jpeg.decode().partition("|")[2]
+    return make_video(tmp_path_factory.mktemp("film") / "film.mp4", SECONDS, fps=1, gop=5, paint=paint)
 
 
-@dataclass
 class Film:
-    scenes: dict = field(default_factory=dict)
-    """Each lasts 15 s. The rest shows an empty room."""
-    speech: dict = field(default_factory=dict)
-    duration: float = 1800
-    has_picture: bool = True
-    page: int = 1000
+    """Keeps what the roles were last given, so that a test can change it and ask a role directly."""
 
-    def __post_init__(self):
-        self.scorer = WordScorer()
-        self.orchestrator = EmbeddedOrchestrator(self.scorer)
-        self.steps, self.seen, self.memory = [], [], Memory()
+    def __init__(self, video, folder):
+        self.video, self.scenes, self.speech = video, dict(SCENES), dict(SPEECH)
+        # All tests share the video's cache.
+        self.home, self._subtitles = video.parent / "home", folder / "film.srt"
+        self.scorer = FilmedScorer(lambda time: shown_in(self.scenes, time))
+        self.situations, self.revisions = [], []
 
-    def ask(self, text, options=(), *, window=8, max_steps=50, remember=True, pictures=()):
-        """Plays the loop. Returns the chosen option or the open answer, and the cited spans."""
-        self.steps, self.seen, self.memory = [], [], Memory()
-        self.question = Question(text, options, [Image(p.encode(), "picture", "") for p in pictures])
-        while True:
-            situation = self.situation(window, max_steps, remember)
-            action = EmbeddedPolicy(self.scorer).decide(situation)
-            if isinstance(action, Answer):
-                answer = options[ord(action.answer) - ord("A")] if options else action.answer
-                return answer, [(cited.start, cited.end) for cited in action.evidence]
-            observation = self.look(action) if isinstance(action, Analyze) else self.read(action)
-            fields = {"thought": action.thought, "tool": action.tool, "arguments": action.arguments()}
-            self.steps.append(
-                Step(number=len(self.steps) + 1, observation=observation, artifact="a", **fields)
-            )
-            if remember:
-                self.revise(OrchestratorInput(self.question, self.memory, 32_000, self.steps[-1], []))
-
-    def situation(self, window=8, max_steps=50, remember=True, **changes):
-        situation = PolicyInput(
-            question=self.question,
-            duration=self.duration,
-            has_picture=self.has_picture,
-            has_words=bool(self.speech),
-            memory=self.memory if remember else None,
-            frames=[self.frame(float(path)) for path in self.memory.keyframes()],
-            window=self.steps[-window:],
-            steps_taken=len(self.steps),
-            max_steps=max_steps,
-            tools=["answer"] if len(self.steps) >= max_steps else ["analyze", "transcribe", "answer"],
-            shots=self.shots,
+    def ask(self, text, options=(), memory_model=None, **given):
+        """The chosen option or the open answer, and the cited spans. Keywords are settings, or `ask`'s."""
+        self.situations, self.revisions = [], []
+        chosen = {name: given.pop(name) for name in list(given) if name in Settings.model_fields}
+        file = pysubs2.SSAFile()
+        file.extend(pysubs2.SSAEvent(at * 1000, at * 1000 + 4000, line) for at, line in self.speech.items())
+        file.save(self._subtitles)
+        self.result = ask(
+            self.video,
+            text,
+            options=options,
+            subtitles=self._subtitles if self.speech else None,
+            settings=Settings(model="local", **chosen),
+            memory_model=memory_model,
+            home=self.home,
+            **given,
         )
-        return replace(situation, **changes)
+        return self.result.answer, [(cited.start, cited.end) for cited in self.result.evidence]
 
-    def revise(self, revision):
-        edited = apply_edits(self.memory, self.orchestrator.revise(revision), self, None)
-        assert not edited.rejected
-        assert len(edited.memory.keyframes()) <= MAX_KEYFRAMES
-        self.memory = edited.memory
+    @property
+    def last(self):
+        """What the policy answered from."""
+        return self.situations[-1]
 
-    def shown(self, time):
-        return next((text for start, text in self.scenes.items() if start <= time < start + 15), "empty room")
+    @property
+    def steps(self):
+        return [situation.window[-1] for situation in self.situations if situation.window]
 
-    def frame(self, time):
-        return Image(self.shown(time).encode(), str(time), "", time)
+    def decide(self, **changes):
+        return EmbeddedPolicy(self.scorer).decide(replace(self.last, **changes))
 
-    def look(self, action):
-        times = action.timestamps
-        if not times:  # Like the real sampler, this shows a repeated scene only once.
-            firsts = {text: start + 1 for start, text in reversed(self.scenes.items())}
-            filler = [time for time in range(20, int(self.duration), 41) if self.shown(time) == "empty room"]
-            times = sorted(
-                [time for time in [*firsts.values(), *filler] if time not in self.seen][: action.count]
-            )
-        self.seen += times
-        look = AnalystInput(
-            action.question, [self.frame(time) for time in times], [], "low", self.question.images
-        )
-        return "Looked at frames.\n" + EmbeddedAnalyst(self.scorer).describe(look).text
-
-    def read(self, action):
-        starts = [t for t in self.speech if t + 4 > (action.start or 0) and t < (action.end or math.inf)]
-        lines = [f"[{start}-{start + 4}] {self.speech[start]}" for start in starts[: self.page]]
-        more = [
-            f"Note: more follows. Continue with transcribe start={start}." for start in starts[self.page :]
-        ]
-        return "\n".join(["Transcript.", *lines, *more[:1]])
-
-    def shots(self):
-        edges = sorted({0, self.duration, *self.scenes, *(start + 15 for start in self.scenes)})
-        times = np.arange(0, self.duration, 5.0)
-        looks = np.array([list(self.shown(time).encode().ljust(40)[:40]) for time in times], np.uint8) * 7
-        flags = np.zeros(len(times), bool)
-        return ShotIndex(list(map(Shot, edges, edges[1:])), times, looks, flags, flags, flags)
-
-    def __contains__(self, path):
-        return True
-
-    def find_frame(self, reference):
-        return reference if float(reference) in self.seen else None
+    def revise(self, **changes):
+        return EmbeddedOrchestrator(self.scorer).revise(replace(self.revisions[-1], **changes))
 
 
 @pytest.fixture
-def film():
-    return Film(
-        scenes={
-            100: "green kite",
-            400: "brown horse",
-            700: "yellow tractor",
-            1000: "green kite",
-            1500: "grey boat",
-        },
-        speech={250: "The parcel arrives Tuesday.", 404: "Buy more flour.", 1200: "Goodbye everyone."},
-    )
+def film(footage, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    film = Film(footage, tmp_path)
+
+    class Policy(EmbeddedPolicy):
+        def decide(self, situation):
+            film.situations.append(situation)
+            return super().decide(situation)
+
+    class Orchestrator(EmbeddedOrchestrator):
+        def revise(self, revision):
+            assert not revision.rejected
+            film.revisions.append(revision)
+            return super().revise(revision)
+
+    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: film.scorer)
+    monkeypatch.setattr("videoloop.models.embedded.EmbeddedPolicy", Policy)
+    monkeypatch.setattr("videoloop.models.embedded.EmbeddedOrchestrator", Orchestrator)
+    return film

@@ -1,9 +1,13 @@
 import functools
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from safetensors.numpy import save_file
 
+from videoloop import Settings, ask
 from videoloop.media.video.cache import Cache
 from videoloop.models.embedded import reader
 from videoloop.utils.progress import silent
@@ -18,7 +22,7 @@ def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monke
     monkeypatch.setattr(reader, "_weights", lambda progress: [])
     monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
     scored, spent = [], []
-    yes, no = [reader.Exchange("A cat?", "Yes")], [reader.Exchange("A cat?", "No")]
+    yes, no = [reader.Probe("A cat?", "Yes")], [reader.Probe("A cat?", "No")]
 
     def score(exchanges, *batch):
         return reader.LocalReader(spent.append, Cache(tmp_path), silent).likelihoods(exchanges, batch)
@@ -38,3 +42,24 @@ def test_weights_that_were_cut_short_are_fetched_again(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "download", lambda *arguments, again=False: [whole if again else cut])
 
     assert reader._weights() == [whole]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, keep):
+    pytest.importorskip("torch")
+    engine = SimpleNamespace(
+        encode=lambda jpeg: b"seen",
+        likelihoods=lambda probes, batch: [[-1.5] * len(probes)] * len(batch),
+        write=lambda prompt, batch, tokens: ["A grey wall."] * len(batch),
+    )
+    monkeypatch.setattr(reader, "_weights", lambda progress: [])
+    monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
+    monkeypatch.setattr(reader.LocalReader, "lettering", lambda self, jpeg: "")
+    settings = Settings(model="local", keep_prompts=keep, max_steps=2)
+    result = ask(minute, "What colour is the wall?", options=["Grey", "Pink"], settings=settings)
+
+    calls = [json.loads(file.read_text()) for file in Path(result.run_dir).glob("calls/*/*.json")]
+    assert {call["role"] for call in calls} == ({"analyst", "policy"} if keep else set())
+    assert all(call["model"] == reader.REPOSITORY for call in calls)
+    assert any("Pink" in str(call["prompt"]) and "-1.5" in call["reply"] for call in calls) == keep
+    assert any("image" in call["prompt"][0] and "A grey wall." in call["reply"] for call in calls) == keep

@@ -4,17 +4,13 @@ import shutil
 
 import pytest
 
-from support.filmed_judge import FilmedScorer
 from support.process import ROOT
 from videoloop import Settings, ask, resume
 
-pytest.importorskip("torch")
-
 
 @pytest.fixture
-def video(home, film, monkeypatch):
-    film.scenes = {10: "yellow tractor"}
-    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: FilmedScorer(film))
+def video(home, film):
+    film.scenes = dict.fromkeys([10, 15], "yellow tractor")
     return shutil.copytree(ROOT / "tests/data/more-runs-format-1", home) / "video.mp4"
 
 
