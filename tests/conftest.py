@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from support.chat_model import ScriptedModel
+from support.encoders import use_stand_ins
 from support.provider import ALL_SPECS, PROVIDER_VARIABLES, SPECS, Provider
 from support.videos import make_video
 from videoloop import Settings, ask
@@ -27,6 +28,12 @@ def home(tmp_path, monkeypatch):
 def minute(tmp_path_factory):
     """A minute of video with the time drawn in, and no sound."""
     return make_video(tmp_path_factory.mktemp("minute") / "minute.mp4", 60, fps=5, gop=10)
+
+
+@pytest.fixture
+def stand_ins(monkeypatch):
+    """Takes the place of the index's models."""
+    return use_stand_ins(monkeypatch)
 
 
 @pytest.fixture

@@ -4,11 +4,14 @@ import io
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 from rapidocr import RapidOCR
 
 ROW_MARK = " / "
 
+_GLANCE_SIDE = 640
 _SETTINGS = {
     "Global.log_level": "error",  # Below this, a frame without text is a warning.
     "Global.use_cls": False,  # Text on a screen is upright.
@@ -24,12 +27,23 @@ class Ocr:
     def __init__(self) -> None:
         self._rapid = RapidOCR(params=_SETTINGS)
 
+    def boxes(self, jpeg: bytes) -> NDArray[np.float32]:
+        """Where text seems to be: left, top, right and bottom, as fractions of the frame."""
+        image = _open(jpeg)
+        image.thumbnail((_GLANCE_SIDE, _GLANCE_SIDE))
+        found: Any = self._rapid(image, use_rec=False)
+        corners = np.reshape([] if found.boxes is None else found.boxes, (-1, 4, 2)) / image.size
+        return np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float32)
+
     def read(self, jpeg: bytes) -> str:
+        return ROW_MARK.join(self.rows(jpeg))
+
+    def rows(self, jpeg: bytes) -> list[str]:
         """Row by row, so that a table's values stay beside their labels."""
-        found: Any = self._rapid(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB"))
+        found: Any = self._rapid(_open(jpeg), use_rec=True)
         # A lone character is usually a shape, such as a chair's crossed legs.
         if len("".join(found.txts or ())) < 2:
-            return ""
+            return []
         rows: list[list[tuple[float, str]]] = []
         bottom = -math.inf
         for box, text in sorted(zip(found.boxes, found.txts, strict=True), key=lambda it: it[0][:, 1].mean()):
@@ -37,4 +51,8 @@ class Ocr:
                 rows.append([])
                 bottom = box[:, 1].max()
             rows[-1].append((box[:, 0].min(), text))
-        return ROW_MARK.join(" ".join(text for _, text in sorted(row)) for row in rows)
+        return [" ".join(text for _, text in sorted(row)) for row in rows]
+
+
+def _open(jpeg: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB")

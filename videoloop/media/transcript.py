@@ -27,6 +27,10 @@ class Transcript(Protocol):
         """The words that cost nothing to get."""
         ...
 
+    def pending(self, start: float, end: float) -> float:
+        """How many seconds of sound are still to be recognised for this range."""
+        ...
+
 
 @dataclass(frozen=True)
 class SubtitleTranscript:
@@ -39,6 +43,9 @@ class SubtitleTranscript:
 
     def known(self, start: float, end: float) -> list[Cue]:
         return cues_within(self.cues, start, end)
+
+    def pending(self, start: float, end: float) -> float:
+        return 0
 
 
 def write_cues(cues: Sequence[Cue]) -> str:

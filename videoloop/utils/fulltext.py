@@ -33,6 +33,17 @@ class TextIndex:
         for text in texts:
             self.add(text)
 
+    def dump(self) -> bytes:
+        self._database.commit()
+        return self._database.serialize()
+
+    @classmethod
+    def load(cls, dumped: bytes) -> "TextIndex":
+        """For searching only."""
+        index = cls()
+        index._database.deserialize(dumped)
+        return index
+
     def add(self, text: str) -> None:
         terms = _UNSPACED.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", _normal(text))
         with self._lock:
@@ -48,20 +59,24 @@ class TextIndex:
 
     def search(self, query: str, most: int = -1) -> list[int]:
         """The numbers of the texts that hold any of the query's words, best first."""
-        spaced = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]) or run[0])} ", _normal(query))
-        # Marks such as Hindi vowel signs belong to their word, which `\w` would split.
-        words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in spaced).split()
-        terms = list(dict.fromkeys([word for word in words if word not in _COMMON] or words))
-        if not terms:
+        if not (terms := query_terms(query)):
             return []
         # Quoted, no word can act as query syntax.
-        match = " OR ".join(f'"{term}"' for term in terms[:MAX_QUERY_TERMS])
+        match = " OR ".join(f'"{term}"' for term in terms)
         with self._lock:
             rows = self._database.execute(
                 "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts), rowid LIMIT ?",
                 (match, most),
             )
             return [number for (number,) in rows]
+
+
+def query_terms(query: str) -> list[str]:
+    """Each word once, and the commonest only if there are no others."""
+    spaced = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]) or run[0])} ", _normal(query))
+    # Marks such as Hindi vowel signs belong to their word, which `\w` would split.
+    words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in spaced).split()
+    return list(dict.fromkeys([word for word in words if word not in _COMMON] or words))[:MAX_QUERY_TERMS]
 
 
 def _normal(text: str) -> str:

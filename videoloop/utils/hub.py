@@ -10,30 +10,41 @@ from videoloop.utils.progress import Progress, silent
 
 
 def download(
-    repository: str, files: Sequence[str], otherwise: str, progress: Progress = silent, *, again: bool = False
+    repository: str,
+    files: Sequence[str],
+    otherwise: str,
+    progress: Progress = silent,
+    *,
+    again: bool = False,
+    revision: str | None = None,
 ) -> list[Path]:
     """A file on disk is fetched only with `again`. `otherwise` says how to do without the files."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
 
-    cached = {} if again else {file: try_to_load_from_cache(repository, file) for file in files}
-    paths = {file: path for file, path in cached.items() if isinstance(path, str)}
+    paths = {} if again else _on_disk(repository, files, revision)
     if lacking := [file for file in files if file not in paths]:
         meter = _Meter(f"Downloading {repository}", progress)
         try:
             meter.reach(0)
-            sizes = [hf_hub_download(repository, file, dry_run=True).file_size or 0 for file in lacking]
+            sizes = [
+                hf_hub_download(repository, file, revision=revision, dry_run=True).file_size or 0
+                for file in lacking
+            ]
             meter.total = sum(sizes)
             for index, file in enumerate(lacking):
                 bar = _bar(meter.reach, before=sum(sizes[:index]))
-                paths[file] = hf_hub_download(repository, file, force_download=again, tqdm_class=bar)
+                paths[file] = hf_hub_download(
+                    repository, file, revision=revision, force_download=again, tqdm_class=bar
+                )
             meter.reach(meter.total)
         except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
             if error is meter.stopped_by:
                 raise
+            pinned = f" --revision {revision}" if revision else ""
             raise VideoLoopError(
                 f"Cannot download {repository} from Hugging Face ({type(error).__name__}). "
                 "Check the connection and the disk "
-                f"and run `hf download {repository} {' '.join(files)}`, or {otherwise}."
+                f"and run `hf download {repository} {' '.join(files)}{pinned}`, or {otherwise}."
             ) from error
     return [Path(paths[file]) for file in files]
 
@@ -49,6 +60,17 @@ def is_readable(source: Path) -> bool:
             return True
     except (ValueError, SafetensorError):
         return False
+
+
+def is_downloaded(repository: str, files: Sequence[str], revision: str | None = None) -> bool:
+    return len(_on_disk(repository, files, revision)) == len(files)
+
+
+def _on_disk(repository: str, files: Sequence[str], revision: str | None) -> dict[str, str]:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = {file: try_to_load_from_cache(repository, file, revision=revision) for file in files}
+    return {file: path for file, path in cached.items() if isinstance(path, str)}
 
 
 class _Meter:

@@ -102,6 +102,10 @@ class Speech:
         cues = [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues]
         return cues_within(cues, start, end)
 
+    def pending(self, start: float, end: float) -> float:
+        lacking = (n for n in self._indices(start, end) if self._video.cache.get(self._chunk_name(n)) is None)
+        return sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in lacking)
+
     def _indices(self, start: float, end: float) -> range:
         last = min(end + _SEAM_SECONDS, self._video.duration)
         return range(int(max(start, 0) // CHUNK_SECONDS), math.ceil(last / CHUNK_SECONDS))

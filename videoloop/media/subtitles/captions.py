@@ -30,16 +30,19 @@ class Caption:
     lines: tuple[str, ...]
     markup: str = field(compare=False)
     """The text as the file has it, which shows where a highlight is."""
+    speaker: str | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, start: float, end: float, marked_up: str) -> "Caption":
-        return cls(start, end, plain_lines(marked_up), marked_up.strip())
+        voices = {_name(html.unescape(voice)) for voice in _VOICE.findall(marked_up)}
+        speaker = voices.pop() if len(voices) == 1 else None
+        return cls(start, end, plain_lines(marked_up), marked_up.strip(), speaker)
 
     def said_by(self, speaker: str) -> "Caption":
-        prefix = _one_line(_prefix(speaker))
-        if not (prefix and self.lines) or self.lines[0].startswith(prefix):
+        if not ((name := _name(speaker)) and self.lines):
             return self
-        return replace(self, lines=(f"{prefix} {self.lines[0]}", *self.lines[1:]))
+        first = self.lines[0] if self.lines[0].startswith(f"{name}:") else f"{name}: {self.lines[0]}"
+        return replace(self, lines=(first, *self.lines[1:]), speaker=name)
 
 
 def plain_lines(marked_up: str) -> tuple[str, ...]:
@@ -49,9 +52,13 @@ def plain_lines(marked_up: str) -> tuple[str, ...]:
 
 
 def _prefix(speaker: str) -> str:
+    return f" {name}: " if (name := _name(speaker)) else " "
+
+
+def _name(speaker: str) -> str | None:
     """Tools write "-", ">>" or "?" for a speaker whom they cannot name."""
-    name = speaker.strip().removesuffix(":")
-    return f" {name}: " if any(map(str.isalnum, html.unescape(name))) else " "
+    name = _one_line(speaker).removesuffix(":")
+    return name if any(map(str.isalnum, html.unescape(name))) else None
 
 
 def _one_line(text: str) -> str:

@@ -18,7 +18,7 @@ def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
     carried = [0, *(_carried_lines(before, after) for before, after in pairwise(ordered))]
     rolling = _is_rolling(ordered, carried)
     return tuple(
-        Cue(round(max(caption.start, 0.0), 3), round(caption.end, 3), text)
+        Cue(round(max(caption.start, 0.0), 3), round(caption.end, 3), text, caption.speaker)
         for caption, count in zip(ordered, carried, strict=False)
         if caption.end >= 0 and (text := " ".join(caption.lines[count if rolling else 0 :]))
     )

@@ -1,0 +1,71 @@
+"""Our forward passes beside transformers', on the real weights."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from support.videos import make_video
+from videoloop.index import encoders, search_video
+from videoloop.media.video.probe import open_video
+from videoloop.utils.progress import silent
+
+pytestmark = pytest.mark.weights
+
+
+def paint(image, time):
+    draw = ImageDraw.Draw(image)
+    image.paste("white", (0, 0, *image.size))
+    if time < 6:
+        draw.ellipse((220, 80, 420, 280), "red")
+    else:
+        draw.text((60, 150), "Invoice 4821", "black", ImageFont.load_default(40))
+
+
+def test_the_real_models_find_a_shape_and_a_number(tmp_path):
+    path = make_video(tmp_path / "v.mp4", 12, fps=1, size=(640, 360), paint=paint, timed=False)
+    video = open_video(path, tmp_path)
+    assert search_video(video, None, "un cercle rouge")[0].instant < 6
+    assert search_video(video, None, "4821", sources=["text"])[0].text == "Invoice 4821"
+    assert search_video(video, None, "a horse on a beach") == []
+
+
+def test_the_text_models_agree_with_the_reference():
+    import torch
+    from transformers import AutoTokenizer, BertForSequenceClassification, BertModel
+
+    def reference(encoder, kind, *texts):
+        options = {"pretrained_model_name_or_path": encoder.repository, "revision": encoder.revision}
+        with torch.inference_mode():
+            return kind.from_pretrained(**options)(
+                **AutoTokenizer.from_pretrained(**options)(*texts, return_tensors="pt")
+            )
+
+    query, passage = "When does the boat go?", "The ferry leaves at nine."
+    theirs = reference(encoders.MEANING, BertModel, passage).last_hidden_state[0].mean(0).numpy()
+    with encoders.MEANING.loaded(silent) as encoder:
+        assert encoder.texts([passage])[0] @ theirs / np.linalg.norm(theirs) > 0.999
+    logit = reference(encoders.RERANKER, BertForSequenceClassification, query, passage).logits.item()
+    with encoders.RERANKER.loaded(silent) as reranker:
+        assert reranker.relevance(query, passage) == pytest.approx(logit, abs=0.2)
+
+
+def test_siglip_agrees_with_the_reference(monkeypatch):
+    import torch
+    from transformers import SiglipModel
+
+    image, jpeg = Image.new("RGB", (640, 360)), io.BytesIO()
+    paint(image, 0)
+    image.resize((224, 224)).save(jpeg, "JPEG")
+    with encoders.PICTURES.loaded(silent) as encoder:
+        (merged,), (text,) = encoder.images([jpeg.getvalue()]), encoder.texts(["A red circle"])
+        monkeypatch.setattr("videoloop.index.siglip.MERGED_PER_LAYER", 0)
+        (whole,), tokens = encoder.images([jpeg.getvalue()]), encoder._tokens(["A red circle"])
+
+    model = SiglipModel.from_pretrained(encoders.PICTURES.repository, revision=encoders.PICTURES.revision)
+    pixels = torch.from_numpy(np.array(Image.open(jpeg))).permute(2, 0, 1)[None] / 127.5 - 1
+    with torch.inference_mode():
+        theirs = model(input_ids=tokens, pixel_values=pixels)
+    assert min(whole @ theirs.image_embeds[0].numpy(), text @ theirs.text_embeds[0].numpy()) > 0.995
+    assert merged @ whole > 0.9

@@ -1,0 +1,91 @@
+"""The text source: what is written on screen every two seconds, and where a query's words are."""
+
+import json
+from itertools import islice
+
+import numpy as np
+
+from videoloop.index import encoders
+from videoloop.index.frames import Recent, Thumbnail, difference, frames_every, is_blank, thumbnail
+from videoloop.index.moments import Moment, Scope, peaks
+from videoloop.index.store import Store
+from videoloop.index.words import MOST, as_score, match_words
+from videoloop.media.cues import Cue
+from videoloop.media.video.info import Video
+from videoloop.utils.progress import Progress
+from videoloop.utils.text import excerpt
+
+_STEP, _FRAME_SIDE = 2, 1280
+_WIDTH, _HEIGHT = 320, 180
+_TOLERANCE = 24
+_QUOTED_CHARACTERS = 400
+
+
+def screen_store(video: Video) -> Store:
+    """A line of JSON for each screen: its start, its end and its rows."""
+    return Store(video, encoders.OCR.folder)
+
+
+class ScreenIndexer:
+    def __init__(self, video: Video, progress: Progress) -> None:
+        self._video, self._progress = video, progress
+        self._recent: Recent[list[str]] = Recent(size=64, tolerance=_TOLERANCE)
+        self._last_read: tuple[Thumbnail, Thumbnail, list[str]] | None = None
+
+    def __call__(self, start: float, end: float) -> bytes:
+        screens: list[tuple[float, float, list[str]]] = []
+        for frame in frames_every(self._video, _STEP, start, end, _FRAME_SIDE):
+            rows, since = self._rows(frame.jpeg), frame.time
+            if screens and screens[-1][2] == rows:
+                since = screens.pop()[0]
+            screens.append((since, min(frame.time + _STEP, end), rows))
+        return "".join(f"{json.dumps(screen)}\n" for screen in screens if screen[2]).encode()
+
+    def _rows(self, jpeg: bytes) -> list[str]:
+        if is_blank(small := thumbnail(jpeg, (_WIDTH, _HEIGHT), "L")):
+            return []
+        if (rows := self._recent.repeated(small)) is None:
+            self._recent.add(small, rows := self._read(jpeg, small))
+        return rows
+
+    def _read(self, jpeg: bytes, small: Thumbnail) -> list[str]:
+        """Finding text is far cheaper than reading it, and beside a speaker who moves it seldom changes."""
+        with encoders.OCR.loaded(self._progress) as ocr:
+            written = np.zeros_like(small)
+            for left, top, right, bottom in (ocr.boxes(jpeg) * (_WIDTH, _HEIGHT, _WIDTH, _HEIGHT)).astype(
+                int
+            ):
+                written[top : bottom + 1, left : right + 1] = 1
+            if not written.any():
+                return []
+            if self._last_read:
+                before, written_before, rows = self._last_read
+                if (difference(small, before) * (written | written_before)).max() <= _TOLERANCE:
+                    return rows
+            self._last_read = small, written, (rows := ocr.rows(jpeg))
+            return rows
+
+
+def find_text(video: Video, stored: bytes, query: str, scope: Scope) -> list[Moment]:
+    screens = list(map(json.loads, stored.splitlines()))
+    lines = [Cue(start, end, row) for start, end, rows in screens for row in rows]
+    if not lines:
+        return []
+    stops = np.cumsum([len(rows) for *_, rows in screens])
+    firsts = np.concatenate([[0], stops[:-1]])
+    matches = match_words(video.cache, lines, firsts, stops, query)
+    # Words together in one row, such as a name, beat the same words strewn over the screen.
+    strengths = (matches.bm25 + np.maximum.reduceat(matches.lines, firsts) / 2) / 2
+    starts, ends = np.array([screen[:2] for screen in screens]).clip(scope.start, scope.end).T
+    hits = np.flatnonzero((starts < ends) & (matches.share >= MOST if scope.strict else matches.share > 0))
+    moments = []
+    for best, start, end in islice(peaks(starts[hits], ends[hits], strengths[hits], margin=0.1), scope.limit):
+        screen = hits[best]
+        rows, shares = screens[screen][2], matches.lines[firsts[screen] : stops[screen]]
+        if sum(map(len, rows)) > _QUOTED_CHARACTERS:
+            rows = [rows[at] for at in np.argsort(-shares, kind="stable") if shares[at]]
+        text = excerpt(" / ".join(rows), _QUOTED_CHARACTERS)
+        moments.append(
+            Moment(video.path, start, end, as_score(strengths[screen]), "text", text, float(starts[screen]))
+        )
+    return moments

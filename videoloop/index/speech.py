@@ -1,0 +1,100 @@
+"""The speech source: any 45 seconds of a transcript, ranked by their words and by their meaning."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from videoloop.index import encoders
+from videoloop.index.encoders import Vectors
+from videoloop.index.moments import LONGEST, Floats, Moment, Scope
+from videoloop.index.words import MOST, as_score, digest, match_words
+from videoloop.media.cues import Cue
+from videoloop.media.video.info import Video
+from videoloop.utils.progress import Progress
+
+RERANKED = 10
+
+_BLOCK_SECONDS = 10 * LONGEST
+_UNRELATED, _RELATED = 0.2, 0.4
+"""The cosine that is usual for a query about something else, and the one that such a query seldom reaches."""
+_SOME = 0.15
+"""The share of a query's weight that is enough when two or more of its words meet."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Passages whose vectors are computed and stored together."""
+
+    name: str
+    starts: list[float]
+    texts: list[str]
+
+    def encode(self, progress: Progress) -> bytes:
+        with encoders.MEANING.loaded(progress) as encoder:
+            return encoder.texts(self.texts).astype("<f2").tobytes()
+
+
+def blocks(cues: Sequence[Cue], start: float, end: float) -> Iterator[Block]:
+    for number, block in groupby(cues, lambda cue: cue.start // _BLOCK_SECONDS):
+        if start // _BLOCK_SECONDS <= number < end / _BLOCK_SECONDS:
+            passages = [list(passage) for _, passage in groupby(block, lambda cue: cue.start // LONGEST)]
+            texts = [" ".join(cue.words for cue in passage) for passage in passages]
+            starts = [passage[0].start for passage in passages]
+            yield Block(f"{encoders.MEANING.folder}/{digest(texts)}", starts, texts)
+
+
+def find_speech(
+    video: Video, cues: Sequence[Cue], query: str, meaning: Callable[[], Vectors] | None, scope: Scope
+) -> list[Moment]:
+    """`meaning` gives the query's vector, and is called only if there are vectors to compare it with."""
+    starts, ends = np.array([(cue.start, cue.end) for cue in cues]).reshape(-1, 2).T
+    firsts = np.flatnonzero((starts < scope.end) & ((ends > scope.start) | (starts >= scope.start)))
+    if not len(firsts):
+        return []
+    # A window opens at each cue, and holds those that end in time.
+    stops = np.maximum.accumulate(np.minimum(ends, starts + LONGEST)).searchsorted(starts + LONGEST, "right")
+    stops = stops[firsts].clip(firsts + 1, firsts[-1] + 1)
+    matches = match_words(video.cache, cues, firsts, stops, query)
+    cosines = _cosines(video, cues, meaning, scope, starts[firsts])
+    strengths = matches.bm25 + np.maximum(cosines - _UNRELATED, 0)
+    is_quoted = matches.share >= MOST
+    fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= _RELATED)
+    free = fits if scope.strict else strengths > 0
+    moments: list[Moment] = []
+    while free.any() and len(moments) < scope.limit:
+        best = np.where(free, strengths, -1).argmax()
+        window = np.arange(firsts[best], stops[best])
+        free &= (stops <= window[0]) | (firsts > window[-1])
+        shown = window[matches.lines[window] > 0] if is_quoted[best] else window
+        start = max(cues[shown[0]].start, scope.start)
+        end = min(float(ends[shown].max()), start + LONGEST, scope.end)
+        text = " ".join(cue.text for cue in cues[shown[0] : shown[-1] + 1])
+        instant = max(cues[window[matches.lines[window].argmax()]].start, start)
+        moments.append(Moment(video.path, start, end, as_score(strengths[best]), "speech", text, instant))
+    return moments
+
+
+def reranked(moments: list[Moment], query: str, progress: Progress) -> list[Moment]:
+    """A slower model reads the best few beside the query. They trade scores, which keeps their scale."""
+    best, rest = moments[:RERANKED], moments[RERANKED:]
+    with encoders.RERANKER.loaded(progress) as reranker:
+        # It knows only English, and gives all else much the same logit. Then the score decides.
+        order = sorted(best, key=lambda moment: -reranker.relevance(query, moment.text) - 10 * moment.score)
+    return [replace(moment, score=place.score) for moment, place in zip(order, best, strict=True)] + rest
+
+
+def _cosines(
+    video: Video, cues: Sequence[Cue], meaning: Callable[[], Vectors] | None, scope: Scope, times: Floats
+) -> Floats:
+    """A window lies across two passages, and takes a blend of theirs."""
+    starts: list[float] = []
+    cosines: list[float] = []
+    for block in blocks(cues, scope.start, scope.end) if meaning else ():
+        starts += block.starts
+        if meaning and (stored := video.cache.get(block.name)):
+            cosines += list(np.frombuffer(stored, "<f2").reshape(len(block.texts), -1) @ meaning())
+        else:
+            cosines += [0] * len(block.texts)
+    return np.interp(times, starts, cosines) if starts else np.zeros(len(times))
