@@ -94,6 +94,9 @@ class Settings(BaseModel):
     audio_track: int | None = Field(default=None, ge=1)
     """Which audio track to transcribe, counted from 1."""
 
+    index_wait: float = Field(default=20, ge=0)
+    """About how many seconds a chat model's search may spend on indexing. Slower parts are left out."""
+
     pin_transcript: bool = False
     """Once the transcript has been read, keep it in every policy and analyst call."""
     require_groundwork: bool = False

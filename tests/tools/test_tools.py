@@ -153,7 +153,7 @@ def test_without_a_sandbox_execute_is_withheld_with_a_fix(play, monkeypatch):
     script = Script([answer()])
     (warning,) = play(script).warnings
 
-    assert list(script.history[0].tools) == ["analyze", "transcribe", "answer"]
+    assert "execute" not in script.history[0].tools and "analyze" in script.history[0].tools
     assert "execute" not in script.history[0].system
     assert "--allow-unsandboxed" in warning and "\n" not in warning
 

@@ -37,6 +37,12 @@ SETTINGS: list[Flag] = [
     option("--window-tokens", type=int, metavar="N", help="Cap on those steps. Default: 32000."),
     option("--memory-tokens", type=int, metavar="N", help="Cap on working memory. Default: 32000."),
     option("--native-frames", type=int, metavar="N", help="Frames that native mode shows. Default: 32."),
+    option(
+        "--index-wait",
+        type=float,
+        metavar="SECONDS",
+        help="Indexing that a search may wait for. Default: 20.",
+    ),
     option("--thinking", type=Choice(["low", "medium", "high"]), help="How hard a reasoning model thinks."),
     option("--detail", type=Choice(["low", "high"]), help="Image detail. Default: the policy chooses."),
     option("--context-tokens", type=int, metavar="N", help="Fit every call into a small context."),

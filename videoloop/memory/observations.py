@@ -1,5 +1,7 @@
 """What a tool found, as data. Models are shown text, and code reads these."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 from videoloop.media.cues import Cue
@@ -25,4 +27,19 @@ class FrameScores(BaseModel):
     frames: list[ScoredFrame]
 
 
-ObservationData = TranscriptPage | FrameScores
+class SearchHit(BaseModel):
+    start: float
+    end: float
+    time: float
+    """The instant that matched best."""
+    score: float
+    source: Literal["picture", "speech", "text"]
+    text: str
+
+
+class SearchResults(BaseModel):
+    moments: list[SearchHit]
+    """Best first."""
+
+
+ObservationData = TranscriptPage | FrameScores | SearchResults

@@ -55,7 +55,7 @@ def _run_tool(
 ) -> Observation:
     tool = tool_named(call.tool)
     action = tool.schema(thought=call.thought, meta=call.meta, **call.arguments)
-    if not tool.available(tool_context):  # The run has moved, or its settings have changed.
+    if not tool.is_offered(tool_context):  # The run has moved, or its settings have changed.
         raise ToolError(f"{tool.name} cannot be run on this machine.")
     if tool.approval:
         await_approval(tool.approval, tool.approval.pause(action, tool_context), state, context)

@@ -42,7 +42,7 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
         window=context.window(),
         steps_taken=state.steps,
         max_steps=max(settings.max_steps, state.steps + 1),
-        tools=[tool for tool in TOOLS if tool.available(tool_context)],
+        tools=[tool for tool in TOOLS if tool.is_offered(tool_context)],
         transcript=write_cues(pinned),
         cues=pinned,
         data_of=context.data_of,

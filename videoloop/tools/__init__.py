@@ -6,9 +6,10 @@ from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Tool
 from videoloop.tools.execute import EXECUTE
+from videoloop.tools.search import SEARCH
 from videoloop.tools.transcribe import TRANSCRIBE
 
-TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, EXECUTE, ANSWER]
+TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, SEARCH, EXECUTE, ANSWER]
 
 
 def tool_named(name: str) -> Tool[Any]:

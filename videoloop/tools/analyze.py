@@ -197,4 +197,4 @@ def _which(images: Sequence[Image], action: Analyze) -> str:
     return f": {', '.join(map(seconds, times))} s"
 
 
-ANALYZE = Tool(Analyze, analyze)
+ANALYZE = Tool(Analyze, analyze, in_paper=True)

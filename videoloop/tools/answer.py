@@ -114,6 +114,7 @@ def _pause(action: Answer, context: ToolContext) -> Pause:
 ANSWER = Tool(
     Answer,
     answer,
+    in_paper=True,
     approval=Approval(
         lambda settings: settings.pause_before_answer,
         _pause,

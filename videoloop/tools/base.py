@@ -115,10 +115,15 @@ class Tool(Generic[Called]):
     """A line of advice for the policy's instructions, given while the tool is on offer."""
     returns_speech: bool = False
     """Its observations quote the video's words, so they are left out of a prompt that a provider blocks."""
+    in_paper: bool = False
+    """Only these are offered under `--preset paper`."""
 
     @property
     def name(self) -> str:
         return self.schema.tool
+
+    def is_offered(self, context: ToolContext) -> bool:
+        return (self.in_paper or context.settings.preset != "paper") and self.available(context)
 
 
 def with_notes(lines: Sequence[str], notes: Sequence[str]) -> str:

@@ -119,4 +119,5 @@ EXECUTE = Tool(
         refusal="did not let this code run",
     ),
     guidance=GUIDANCE,
+    in_paper=True,
 )

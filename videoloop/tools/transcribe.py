@@ -128,4 +128,4 @@ def _search(query: str, transcript: Transcript, asked: Span, page: Page, context
     )
 
 
-TRANSCRIBE = Tool(Transcribe, transcribe, returns_speech=True)
+TRANSCRIBE = Tool(Transcribe, transcribe, returns_speech=True, in_paper=True)

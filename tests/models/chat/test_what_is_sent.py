@@ -23,7 +23,7 @@ def test_the_policy_gets_the_question_memory_and_the_last_eight_steps(serve):
     assert "Finding of step 1." in last.section("memory")
     rest = re.sub(r"(?s)<(question|memory|steps)>.*?</\1>", "", last.text)
     assert rest.strip() == "The video is 60 s long. This is step 12 of 12; 0 more steps can follow it."
-    assert list(last.tools) == ["analyze", "transcribe", "execute", "answer"]
+    assert last.tools.keys() >= {"analyze", "transcribe", "execute", "answer"}
     assert last.forced
 
 

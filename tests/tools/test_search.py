@@ -1,0 +1,62 @@
+"""The policy's `search`, and the rule on how long it may index."""
+
+import pytest
+
+from support.encoders import film
+from support.script import Script, analyze, answer, call
+
+
+def search(query, **arguments):
+    return call("search", thought="Find it.", query=query, **arguments)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("film") / "film.mp4", 60, [(20, 26, "red"), (40, 46, "blue", 1)])
+
+
+def test_a_picture_hit_is_a_lead_until_it_is_looked_at(play, stand_ins, video):
+    unseen = play(script := Script([search("a red kite"), answer("Red", (21, 25))]), video=video)
+    heading, hit, *_ = script.observation(1).splitlines()
+    assert heading == "Searched 0-60 s: 1 moment for 'a red kite', best first."
+    assert hit.startswith("- 20-26 s, best at ") and not unseen.evidence[0].seen
+
+    looks = Script([search("a red kite"), analyze(timestamps=[22]), answer("Red", (21, 25))])
+    assert play(looks, video=video).evidence[0].seen
+
+
+def test_words_are_found_and_quoted_speech_counts_as_heard(play, stand_ins, video, captions):
+    script = Script([search("ferry"), search("Lisbon"), answer("Nine", (50, 54), (41, 45))])
+    result = play(script, video=video, subtitles=captions, index_wait=1000)
+    assert "said: The ferry leaves at nine." in script.observation(1)
+    assert "on screen: " in script.observation(2) and "Lisbon 42" in script.observation(2)
+    assert [cited.seen for cited in result.evidence] == [True, False] and result.unread
+
+
+def test_a_range_bounds_the_search_and_what_is_absent_finds_nothing(play, stand_ins, video):
+    script = Script([search("red", start=30), search("a purple car"), search(" "), answer()])
+    play(script, video=video, index_wait=1000)
+    assert [script.observation(step) for step in (1, 2, 3)] == [
+        "Searched 30-60 s: 0 moments for 'red'.",
+        "Searched 0-60 s: 0 moments for 'a purple car'.",
+        "The query is empty.",
+    ]
+
+
+def test_what_would_take_too_long_is_not_indexed_and_the_policy_is_told(play, stand_ins, video, captions):
+    script = Script([search("the ferry"), answer()])
+    play(script, video=video, subtitles=captions, index_wait=0)
+    assert "The ferry leaves" in script.observation(1)
+    assert "not searched in full: the picture and text on screen" in script.observation(1)
+    assert stand_ins.seen == stand_ins.read == []
+
+
+def test_it_is_offered_once_there_is_something_to_search(play, stand_ins, video):
+    def is_offered(**settings):
+        play(script := Script([answer()]), video=video, **settings)
+        return "search" in script.history[0].tools
+
+    assert not is_offered(index_wait=0)
+    play(Script([search("red"), answer()]), video=video)
+    assert is_offered(index_wait=0)
+    assert not is_offered(preset="paper", require_groundwork=False)

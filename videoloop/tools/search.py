@@ -1,0 +1,113 @@
+"""SEARCH: the moments of the video's index that best match some words."""
+
+import itertools
+
+from pydantic import Field
+
+from videoloop.index import SOURCES, Source, build_sources, search_video, seconds_to_build
+from videoloop.memory.coverage import Coverage, merge
+from videoloop.memory.observations import SearchHit, SearchResults
+from videoloop.settings import LOCAL
+from videoloop.tools.action import Action, Seconds
+from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
+from videoloop.utils.text import Span, excerpt, one_line, plural, span
+
+MOMENTS = 8
+_NAMES: dict[Source, str] = {"picture": "the picture", "speech": "speech", "text": "text on screen"}
+
+
+class Search(Action):
+    """Find moments by what is shown, said or written on screen. Try it before a survey, for one thing a call.
+    A hit is only a lead: look at it with analyze before you trust or cite it. It misses small things and
+    motion, so no hit does not prove absence.
+    """
+
+    tool = "search"
+
+    query: str = Field(description="A short description, or words.")
+    start: Seconds | None = None
+    end: Seconds | None = None
+
+
+def search(action: Search, context: ToolContext) -> Observation:
+    if not action.query.strip():
+        raise ToolError("The query is empty.")
+    video, transcript = context.video, context.transcript
+    start, end = context.range(action.start, action.end)
+    to_build, too_slow = _within_wait(context, (start, end))
+    build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress)
+    moments = search_video(
+        video,
+        transcript,
+        action.query,
+        start=start,
+        end=end,
+        limit=MOMENTS,
+        build=False,
+        progress=context.progress,
+    )
+    hits = [
+        SearchHit(
+            start=one.start, end=one.end, time=one.instant, score=one.score, source=one.source, text=one.text
+        )
+        for one in moments
+    ]
+
+    found = f"{plural(len(hits), 'moment')} for {excerpt(one_line(action.query), 100)!r}"
+    lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
+    return Observation(
+        text=with_notes(lines, _gaps(context, (start, end), [*to_build, *too_slow], too_slow)),
+        summary=f"search {span(start, end)}: {found}",
+        times=(start, end),
+        # Words that are quoted have been read. No frame has been seen.
+        coverage=Coverage(heard=merge((hit.start, hit.end) for hit in hits if hit.source == "speech")),
+        data=SearchResults(moments=hits),
+    )
+
+
+def _within_wait(context: ToolContext, asked: Span) -> tuple[list[Source], list[Source]]:
+    """The sources that can be ready within `index_wait`, quickest first, and those that cannot."""
+    seconds = seconds_to_build(context.video, context.transcript, start=asked[0], end=asked[1])
+    quickest = sorted(seconds, key=seconds.__getitem__)
+    if context.settings.model == LOCAL:  # It has no other way to find things.
+        return quickest, []
+    totals = itertools.accumulate(map(seconds.__getitem__, quickest))
+    ready = sum(total <= context.settings.index_wait for total in totals)
+    return quickest[:ready], quickest[ready:]
+
+
+def _line(hit: SearchHit) -> str:
+    where = span(round(hit.start, 1), round(hit.end, 1))
+    if hit.source == "speech":
+        return f"- {where}, said: {one_line(hit.text)}"
+    what = f"on screen: {excerpt(one_line(hit.text), 300)}" if hit.text else "the picture may show it"
+    return f"- {where}, best at {span(round(hit.time, 1))}, {what}"
+
+
+def _gaps(context: ToolContext, asked: Span, indexable: list[Source], too_slow: list[Source]) -> list[str]:
+    """What the policy must not take for absence."""
+    notes = []
+    if "speech" in too_slow and context.transcript:
+        unheard = context.transcript.pending(*asked)
+        notes.append(
+            "speech that is not yet transcribed was not searched."
+            if unheard
+            else "speech was matched by word, not meaning."
+        )
+    unsearched = [
+        _NAMES[one] for one in SOURCES if one != "speech" and (one in too_slow or one not in indexable)
+    ]
+    if unsearched and context.video.picture:
+        notes.append(
+            f"not indexed here, and so not searched in full: {' and '.join(unsearched)}. Look with analyze."
+        )
+    return notes
+
+
+def _has_something_to_search(context: ToolContext) -> bool:
+    whole = (0.0, context.video.duration)
+    has_words = context.transcript is not None and context.transcript.pending(*whole) < whole[1] / 2
+    return has_words or bool(_within_wait(context, whole)[0])
+
+
+SEARCH = Tool(Search, search, available=_has_something_to_search, returns_speech=True)
