@@ -8,11 +8,11 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.errors import GraphDrained
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -83,7 +83,7 @@ def build_graph(
 
 
 def wire(config: AppConfig, hooks: Hooks, open_run: OpenRun, checkpointer: Checkpointer) -> Graph:
-    wrapped = functools.partial(_wrapped, config, hooks, open_run)
+    wrapped = functools.partial(_GraphNode, config, hooks, open_run)
     graph = StateGraph(State, Settings, input_schema=Request, output_schema=Output)
     graph.add_node("prepare", wrapped(prepare))
     graph.add_node("observe", wrapped(observe))
@@ -106,26 +106,31 @@ def _continue_or_finish(state: State) -> Literal["observe", "finalize"]:
     return "finalize" if state["status"] or state["limit_reached"] else "observe"
 
 
-def _wrapped(config: AppConfig, hooks: Hooks, open_run: OpenRun, node: Node) -> Runnable[State, State]:
+@dataclass(eq=False)
+class _GraphNode(Runnable[State, State]):
     """A node as LangGraph runs it: JSON in and out, and in between its run, its context and its usage."""
 
-    def invoke(stored: State) -> State:
-        runtime = get_runtime(Settings)
-        settings, streaming = given_settings(runtime), _streaming(hooks, runtime)
-        before = None if node is prepare else RunState.load(stored)
-        with open_run(before.run_id if before else NewQuestion(stored, settings, streaming)) as run:
+    app: AppConfig
+    hooks: Hooks
+    open_run: OpenRun
+    node: Node
+
+    def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
+        node, runtime = self.node, get_runtime(Settings)
+        settings, hooks = given_settings(runtime), _streaming(self.hooks, runtime)
+        before = None if node is prepare else RunState.load(input)
+        with self.open_run(before.run_id if before else NewQuestion(input, settings, hooks)) as run:
             state = _with_settings(before, settings) if before else initial_state(run)
             task = runtime.execution_info.task_id if runtime.execution_info else ""
             log.debug("Run %s, after step %d: %s", run.id, state.steps, node.__name__)
-            with NodeContext(config, streaming, run, state, task) as context:
+            with NodeContext(self.app, hooks, run, state, task) as context:
                 after = node(state, context)
-        return replace(after, usage=after.usage if node is finalize else context.tracker.usage).dump(before)
+        # `finalize` has stored its usage already, and the output must match it.
+        return (after if node is finalize else replace(after, usage=context.tracker.usage)).dump(before)
 
-    async def ainvoke(stored: State) -> State:
-        """LangGraph would run a plain function on the app's default executor."""
-        return await on_own_thread(lambda: invoke(stored))
-
-    return RunnableLambda(invoke, ainvoke, node.__name__)
+    async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
+        """By default, this would take a thread of the app's default executor."""
+        return await on_own_thread(lambda: self.invoke(input))
 
 
 def _with_settings(state: RunState, given: Settings) -> RunState:

@@ -43,7 +43,8 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
 
 def _rewrite(revision: OrchestratorInput, context: NodeContext) -> Edited:
     def revise(request: OrchestratorInput, so_far: Edited) -> Edited:
-        shown = evict(so_far.memory, int(revision.max_tokens * MOST_SHOWN))
+        is_first = request is revision
+        shown = so_far.memory if is_first else evict(so_far.memory, int(revision.max_tokens * MOST_SHOWN))
         edits = context.roles.orchestrator.revise(replace(request, memory=shown))
         now = apply_edits(so_far.memory, edits, context.filesystem, revision.step.artifact)
         return replace(now, removed=[*so_far.removed, *now.removed])
