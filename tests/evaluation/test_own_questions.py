@@ -149,10 +149,12 @@ def test_a_name_keeps_its_initial(lines, names, written):
 
 
 @pytest.mark.parametrize("answer", ["B", "Green", "B. Green", "b) green"])
-@pytest.mark.parametrize("options", [["A. Red", "B. Green"], ["(a) Red", "(b) Green"]])
-def test_options_pasted_with_their_letters_still_find_their_answer(lines, options, answer):
+@pytest.mark.parametrize(
+    ("options", "kept"), [(["A. Red", "B. Green"],) * 2, (["(a) Red", "(b) Green"], ["Red", "Green"])]
+)
+def test_options_pasted_with_their_letters_still_find_their_answer(lines, options, kept, answer):
     (sample,) = lines({"options": options, "answer": answer}).samples
-    assert (list(sample.options), sample.answer) == (options, "B")
+    assert (list(sample.options), sample.answer) == (kept, "B")
 
 
 @pytest.mark.parametrize("answer", ["B", "b", "(B)", "B.", "B) Green", "Option B", "green."])

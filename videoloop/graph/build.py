@@ -122,7 +122,7 @@ class _GraphNode(Runnable[State, State]):
         with self.open_run(before.run_id if before else NewQuestion(input, settings, hooks)) as run:
             state = _with_settings(before, settings) if before else initial_state(run)
             task = runtime.execution_info.task_id if runtime.execution_info else ""
-            log.debug("Run %s, after step %d: %s", run.id, state.steps, node.__name__)
+            log.debug("Run %s, after step %d: %s", run.id, state.steps, node.__name__.replace("_", "-"))
             with NodeContext(self.app, hooks, run, state, task) as context:
                 after = node(state, context)
         # `finalize` has stored its usage already, and the output must match it.

@@ -85,7 +85,8 @@ class ChatClient:
             refusals.add(fault.refused)
             return self._attempt(prompt)
         spend = spend_of(self.model, prompt, reply, time.monotonic() - started)
-        log.info("%s replied: %s", model_name(self.model), spend)
+        tokens = spend.input_tokens, spend.output_tokens
+        log.info("%s replied in %.1f s: %d tokens in, %d out", model_name(self.model), spend.seconds, *tokens)
         self.meter(spend)
         calls = [*reply.tool_calls, *reply.invalid_tool_calls]
         self._record(
