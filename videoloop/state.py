@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from langgraph.channels import EphemeralValue
-from pydantic import BaseModel, BeforeValidator, GetPydanticSchema, PlainSerializer, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, GetPydanticSchema, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, Pydantic cannot describe the standard one.
 
 from videoloop.memory.coverage import Coverage
@@ -97,9 +97,7 @@ class RunState:
     asked: str = ""
     """The question, for whoever reads the state."""
 
-    memory: Annotated[Memory, BeforeValidator(upgraded_memory), PlainSerializer(Memory.stored)] = field(
-        default_factory=Memory
-    )
+    memory: Annotated[Memory, BeforeValidator(upgraded_memory)] = field(default_factory=Memory)
     """Tier 1: working memory."""
     manifest: Manifest = field(default_factory=Manifest)
     """Tier 2: a record of each action."""
@@ -137,15 +135,16 @@ class RunState:
 
     @classmethod
     def load(cls, stored: State) -> "RunState":
-        return _CONVERTER.validate_python(stored)
+        return _ADAPTER.validate_python(stored)
 
     def dump(self, since: "RunState | None" = None) -> State:
         """The fields that were replaced since an earlier state, or all of them."""
         changed = {
             name for name, value in vars(self).items() if not since or value is not getattr(since, name)
         }
-        stored: State = well_formed(_CONVERTER.dump_python(self, mode="json", include=changed))
-        return stored
+        stored: State = well_formed(_ADAPTER.dump_python(self, mode="json", include=changed - {"memory"}))
+        # Each edit to memory is cleaned as it is applied.
+        return stored | State(memory=self.memory.stored()) if "memory" in changed else stored
 
     def answered(self, verdict: Verdict, status: str = "answered") -> "RunState":
         return replace(self, status=status, **vars(verdict))
@@ -163,4 +162,22 @@ class RunState:
         return Result.model_validate(self, from_attributes=True) if self.status else None
 
 
-_CONVERTER = TypeAdapter(RunState)
+_ADAPTER = TypeAdapter(RunState)
+
+
+class StateConverter:
+    """For one graph. Memory is most of the state, so JSON that it has just written is not read back."""
+
+    def __init__(self) -> None:
+        self._written: tuple[Json, Memory] | None = None
+
+    def load(self, stored: State) -> RunState:
+        if (written := self._written) and stored.get("memory") is written[0]:
+            return replace(RunState.load(stored | State(memory={})), memory=written[1])
+        return RunState.load(stored)
+
+    def dump(self, state: RunState, since: RunState | None) -> State:
+        stored = state.dump(since)
+        if "memory" in stored:
+            self._written = stored["memory"], state.memory
+        return stored

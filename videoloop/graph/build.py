@@ -34,7 +34,7 @@ from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import Settings
-from videoloop.state import Output, RunState, State
+from videoloop.state import Output, RunState, State, StateConverter
 from videoloop.utils.threads import is_cancelled, on_own_thread
 
 Graph = CompiledStateGraph[State, Settings, Request, Output]
@@ -83,7 +83,7 @@ def build_graph(
 
 
 def wire(config: AppConfig, hooks: Hooks, open_run: OpenRun, checkpointer: Checkpointer) -> Graph:
-    wrapped = functools.partial(_GraphNode, config, hooks, open_run)
+    wrapped = functools.partial(_GraphNode, config, hooks, open_run, StateConverter())
     graph = StateGraph(State, Settings, input_schema=Request, output_schema=Output)
     graph.add_node("prepare", wrapped(prepare))
     graph.add_node("observe", wrapped(observe))
@@ -113,12 +113,13 @@ class _GraphNode(Runnable[State, State]):
     app: AppConfig
     hooks: Hooks
     open_run: OpenRun
+    converter: StateConverter
     node: Node
 
     def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
         node, runtime = self.node, get_runtime(Settings)
         settings, hooks = given_settings(runtime), _streaming(self.hooks, runtime)
-        before = None if node is prepare else RunState.load(input)
+        before = None if node is prepare else self.converter.load(input)
         with self.open_run(before.run_id if before else NewQuestion(input, settings, hooks)) as run:
             state = _with_settings(before, settings) if before else initial_state(run)
             task = runtime.execution_info.task_id if runtime.execution_info else ""
@@ -126,7 +127,8 @@ class _GraphNode(Runnable[State, State]):
             with NodeContext(self.app, hooks, run, state, task) as context:
                 after = node(state, context)
         # `finalize` has stored its usage already, and the output must match it.
-        return (after if node is finalize else replace(after, usage=context.tracker.usage)).dump(before)
+        after = after if node is finalize else replace(after, usage=context.tracker.usage)
+        return self.converter.dump(after, before)
 
     async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
         """By default, this would take a thread of the app's default executor."""
