@@ -8,16 +8,20 @@ import tempfile
 from pathlib import Path
 
 BENCHMARKS = ["traffic", "frames", "shots", "overhead", "scale", "startup", "reuse", "batch"]
+# These run real models for minutes, and the first two need footage, so they run only by name.
+ON_REQUEST = ["search", "indexing", "library"]
 VERDICTS = {True: "yes", False: "NO", None: ""}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(BENCHMARKS)}")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"some of: {', '.join(BENCHMARKS + ON_REQUEST)}"
+    )
     default = Path(tempfile.gettempdir()) / "videoloop-benchmarks"
     parser.add_argument("--workdir", type=Path, default=default, help="keeps the generated videos")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(BENCHMARKS):
+    if unknown := set(arguments.names) - set(BENCHMARKS + ON_REQUEST):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
 
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")

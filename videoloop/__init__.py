@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from videoloop.graph.build import build_graph
     from videoloop.integrations.tool import video_tool
     from videoloop.result import Result
+    from videoloop.search_api import build_index, search, transcribe
     from videoloop.settings import Settings
     from videoloop.steering import RunPaused
 
@@ -23,9 +24,12 @@ __all__ = [
     "ask",
     "astream",
     "build_graph",
+    "build_index",
     "events",
     "resume",
+    "search",
     "stream",
+    "transcribe",
     "video_tool",
 ]
 
@@ -39,8 +43,11 @@ _MODULES = {
     "ask": "api",
     "astream": "api",
     "build_graph": "graph.build",
+    "build_index": "search_api",
     "resume": "api",
+    "search": "search_api",
     "stream": "api",
+    "transcribe": "search_api",
     "video_tool": "integrations.tool",
 }
 

@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from support.process import ROOT
 from support.releases import write_releases
@@ -31,11 +32,13 @@ def commands(page):
 
 
 @pytest.fixture
-def readers_folder(script, minute, tmp_path, monkeypatch):
+def readers_folder(script, stand_ins, minute, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "Videos").mkdir()
-    for name in ("talk.mp4", "meeting.mkv", "match.mkv", "harbour.mp4"):
+    (tmp_path / "lectures").mkdir()
+    Image.new("RGB", (32, 32)).save("goal.jpg")
+    for name in ("talk.mp4", "meeting.mkv", "match.mkv", "harbour.mp4", "lectures/1.mp4"):
         shutil.copy(minute, name)
     (tmp_path / "questions.csv").write_text(*blocks("docs/reference/datasets.md", "csv"))
     return tmp_path
@@ -46,7 +49,7 @@ def test_python_examples_run(page, readers_folder, script):
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), names)
-    assert script.history or names["tool"].name == "ask_video"
+    assert script.history or "moments" in names or names["tool"].name == "ask_video"
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))

@@ -64,7 +64,7 @@ class StandIns:
         return 0.15 * _one_hot(named, 768)
 
     def boxes(self, jpeg):
-        has_patch = np.ptp(_pixel(jpeg, 0.78, 0.75)) < 20
+        has_patch = np.ptp(_pixel(jpeg, 0.78, 0.75)) < 20 < np.ptp(_pixel(jpeg, 0.4, 0.4))
         return np.array([np.divide(_PATCH, _SIZE * 2)] * int(has_patch), np.float32).reshape(-1, 4)
 
     def rows(self, jpeg):

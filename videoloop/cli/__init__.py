@@ -6,6 +6,7 @@ from videoloop.cli.ask import ask, demo, resume
 from videoloop.cli.doctor import doctor
 from videoloop.cli.evaluate import evaluate
 from videoloop.cli.failures import PlainFailures
+from videoloop.cli.index import index, search, transcript
 from videoloop.cli.mcp import mcp
 from videoloop.cli.report import reel, report
 from videoloop.cli.stored import remove, runs, show
@@ -15,7 +16,11 @@ from videoloop.cli.verbose import verbose
 
 @click.group(
     cls=PlainFailures,
-    commands=[ask, resume, runs, show, report, reel, remove, evaluate, suite, mcp, demo, doctor],
+    commands=[
+        *(ask, resume, runs, show, report, reel, remove),
+        *(index, search, transcript),
+        *(evaluate, suite, mcp, demo, doctor),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="videoloop")

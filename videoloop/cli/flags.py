@@ -25,6 +25,16 @@ OWNER: list[Flag] = [
     option("--allow-unsandboxed", is_flag=True, help="Where no sandbox works, run the model's code without."),
 ]
 
+_WHISPER = option(
+    "--whisper-model", type=Choice(WHISPER_MODELS), metavar="NAME", help=f"{', '.join(WHISPER_MODELS)}."
+)
+_TRACKS: list[Flag] = [
+    option("--language", metavar="CODE", help="Of the subtitles and speech to use, such as en."),
+    option("--subtitle-track", type=int, metavar="N", help="The embedded text track to read, from 1."),
+    option("--audio-track", type=int, metavar="N", help="The audio track to transcribe, from 1."),
+]
+WORDS: list[Flag] = [*_TRACKS, _WHISPER]
+
 SETTINGS: list[Flag] = [
     option("--model", metavar="SPEC", help="PROVIDER:NAME or local. Default: by your keys."),
     option("--memory-model", metavar="SPEC", help="A separate model for rewriting memory."),
@@ -50,16 +60,12 @@ SETTINGS: list[Flag] = [
     option(
         "--force-tool-choice/--no-force-tool-choice", default=None, help="Demand tool calls. Default: yes."
     ),
-    option(
-        "--whisper-model", type=Choice(WHISPER_MODELS), metavar="NAME", help=f"{', '.join(WHISPER_MODELS)}."
-    ),
+    _WHISPER,
     option("--keep-prompts/--no-keep-prompts", default=None, help="Keep each model call, for `show --step`."),
 ]
 
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [
-    option("--language", metavar="CODE", help="Of the subtitles and speech to use, such as en."),
-    option("--subtitle-track", type=int, metavar="N", help="The embedded text track to read, from 1."),
-    option("--audio-track", type=int, metavar="N", help="The audio track to transcribe, from 1."),
+    *_TRACKS,
     option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
     option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
     option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),

@@ -31,8 +31,8 @@ def threads(workers: int) -> Iterator[Pool]:
 
 
 @contextmanager
-def cluster(address: str, workers: int | None, shared: Path) -> Iterator[Pool]:
-    """`shared` is a file that every worker must see."""
+def cluster(address: str, workers: int | None, shared: Path, chosen_by: str = "--out") -> Iterator[Pool]:
+    """`shared` is a file that every worker must see, in the folder that `chosen_by` names."""
     try:
         import distributed
     except ImportError:
@@ -43,12 +43,12 @@ def cluster(address: str, workers: int | None, shared: Path) -> Iterator[Pool]:
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {explain(error)}") from None
     with client:
-        _check_workers(client, shared)
+        _check_workers(client, shared, chosen_by)
         executor = client.get_executor(pure=False)
         yield Pool(executor, workers or sum(client.nthreads().values()), executor)
 
 
-def _check_workers(client: Any, shared: Path) -> None:
+def _check_workers(client: Any, shared: Path, chosen_by: str) -> None:
     try:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
@@ -59,4 +59,4 @@ def _check_workers(client: Any, shared: Path) -> None:
             raise InputError(f"Worker {worker} needs VideoLoop {ours} installed, as here.")
     for worker, sees in client.run(shared.exists).items():
         if not sees:
-            raise InputError(f"Worker {worker} cannot see {shared.parent}. Give --out a shared folder.")
+            raise InputError(f"Worker {worker} cannot see {shared.parent}. Give {chosen_by} a shared folder.")

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,10 @@ _SETTINGS = {
 
 class Ocr:
     def __init__(self) -> None:
-        self._rapid = RapidOCR(params=_SETTINGS)
+        # Torch heeds this variable, which Dask sets so that its workers do not fight over the cores.
+        threads = os.environ.get("OMP_NUM_THREADS", "")
+        limit = {"EngineConfig.onnxruntime.intra_op_num_threads": int(threads)} if threads.isdecimal() else {}
+        self._rapid = RapidOCR(params=_SETTINGS | limit)
 
     def boxes(self, jpeg: bytes) -> NDArray[np.float32]:
         """Where text seems to be: left, top, right and bottom, as fractions of the frame."""

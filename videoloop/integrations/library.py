@@ -9,16 +9,12 @@ from typing import Any, Self
 
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
+from videoloop.media.video.folders import MEDIA_SUFFIXES
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
 
 MAX_SUBFOLDERS = 20_000
 SUGGESTIONS = 10
-
-_MEDIA = (
-    ".mp4 .m4v .mov .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .flv .wmv .ogv .mxf .3gp "
-    ".mp3 .m4a .aac .wav .flac .ogg .opus"
-)
 
 
 @dataclass(frozen=True)
@@ -91,12 +87,13 @@ class Library:
 
     def videos(self) -> Iterator[Path]:
         """By suffix, without opening any. Hidden files, and links that lead out, are passed over."""
-        suffixes = tuple(_MEDIA.split())
         for top in sorted(set(self.folders)):
             for folder, subfolders, names in islice(os.walk(top), MAX_SUBFOLDERS):
                 subfolders[:] = sorted(
                     name for name in subfolders if name[0] != "." and Path(folder, name) not in self.folders
                 )
-                media = (name for name in sorted(names) if name[0] != "." and name.lower().endswith(suffixes))
+                media = (
+                    name for name in sorted(names) if name[0] != "." and name.lower().endswith(MEDIA_SUFFIXES)
+                )
                 paths = (Path(folder, name) for name in media)
                 yield from (path for path in paths if self.holds(path) and os.path.isfile(path))  # noqa: PTH113

@@ -1,0 +1,106 @@
+"""How often a search finds the right moment, and nothing for what is absent.
+
+WORKDIR needs `footage/` and `meetings/`, which docs/internals/index.md describes.
+"""
+
+import json
+import shutil
+from itertools import groupby
+from pathlib import Path
+from unittest import mock
+
+from benchmarks.row import Row
+from tests.support.videos import make_video
+from videoloop import search
+from videoloop.media.subtitles.find import read_subtitles
+from videoloop.utils.fulltext import TextIndex
+
+FILM, LONG = "big-buck-bunny.mp4", "long.mp4"
+
+
+def measure(workdir: Path) -> list[Row]:
+    given, own = searches(workdir)
+    return [*_footage("Given", given, workdir), *_footage("Further", own, workdir), *_meetings(workdir)]
+
+
+def searches(workdir: Path) -> tuple[list[dict], list[dict]]:
+    given = [{"video": FILM, **case} for case in _lines(workdir / "footage/bunny-searches.jsonl")]
+    return given, _lines(Path(__file__).with_name("searches.jsonl"))
+
+
+def is_hit(spans: list[tuple[float, float]], case: dict) -> bool:
+    return any(start < last and end > first for start, end in spans[:3] for first, last in case["spans"])
+
+
+def found(video: Path, case: dict, home: Path, **options) -> list[tuple[float, float]]:
+    return [
+        (moment.start, moment.end) for moment in search(video, case["query"], limit=3, home=home, **options)
+    ]
+
+
+def _lines(path: Path) -> list[dict]:
+    return list(map(json.loads, path.read_text().splitlines()))
+
+
+def _footage(name: str, cases: list[dict], workdir: Path) -> list[Row]:
+    results = [(case, found(workdir / "footage" / case["video"], case, workdir / "home")) for case in cases]
+    present = {case["query"]: is_hit(spans, case) for case, spans in results if case["spans"]}
+    absent = {case["query"]: not spans for case, spans in results if not case["spans"]}
+    return [
+        _share(f"{name} searches, in the first three", present, 0.9),
+        _share(f"{name} searches for absent things, empty", absent, 0.8),
+    ]
+
+
+def _share(what: str, right: dict[str, bool], target: float) -> Row:
+    wrong = "; ".join(query for query in right if not right[query])
+    measured = f"{sum(right.values())} of {len(right)}" + (f" (not: {wrong})" if wrong else "")
+    return Row(what, measured, f"{target:.0%}", sum(right.values()) >= target * len(right))
+
+
+def _meetings(workdir: Path) -> list[Row]:
+    cases, videos, plain = _lines(workdir / "meetings/queries.jsonl"), {}, 0
+    for name, asked in groupby(cases, lambda case: case["subtitles"]):
+        cues = read_subtitles(workdir / "meetings" / name).cues
+        videos[name] = _blank_video(workdir / "meetings" / name, cues[-1].end, workdir / "meeting-videos")
+        passages = [list(passage) for _, passage in groupby(cues, lambda cue: cue.start // 45)]
+        index = TextIndex(" ".join(cue.text for cue in passage) for passage in passages)
+        for case in asked:
+            best = [passages[number] for number in index.search(case["query"], 3)]
+            plain += is_hit([(passage[0].start, passage[-1].end) for passage in best], case)
+
+    def row(what: str, margin: float) -> Row:
+        hits = sum(
+            is_hit(
+                found(
+                    videos[c["subtitles"]],
+                    c,
+                    workdir / "home",
+                    sources=["speech"],
+                    on_event=lambda event: None,
+                ),
+                c,
+            )
+            for c in cases
+        )
+        target = f"{100 * margin:.0f} points over BM25" if margin else "no worse than BM25"
+        return Row(
+            what,
+            f"{hits} of {len(cases)}; BM25 with stems {plain}",
+            target,
+            hits >= plain + margin * len(cases),
+        )
+
+    with mock.patch("videoloop.index.encoders.has_encoders", lambda: False):
+        by_words = row("Meetings, without the `local` extra", 0)
+    return [row("Meetings, a relevant passage in the first three", 0.1), by_words]
+
+
+def _blank_video(subtitles: Path, seconds: float, folder: Path) -> Path:
+    if not (path := folder / f"{subtitles.stem}.mp4").exists():
+        folder.mkdir(exist_ok=True)
+        shutil.copyfile(subtitles, folder / subtitles.name)
+        make_video(
+            path, seconds, times=range(0, int(seconds), 10), paint=lambda image, time: None, timed=False
+        )
+    return path

@@ -1,0 +1,169 @@
+"""`build_index`, `search` and `transcribe`, which need no key and no run."""
+
+import logging
+import os
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Executor, as_completed
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.events import Event, Listener, Notice, Working
+from videoloop.index import NEEDS_LOCAL, SOURCES, Moment, Query, Source, build_sources, encoders
+from videoloop.index.moments import Scope
+from videoloop.index.pictures import FRAME_SIDE
+from videoloop.index.query import best_first, candidates
+from videoloop.media.cues import Cue
+from videoloop.media.download.fetch import is_url, public_url
+from videoloop.media.frames.images import load_image
+from videoloop.runs.access import FileAccess, PathLike
+from videoloop.runs.store import Home
+from videoloop.runs.videos import VideoOpener
+from videoloop.settings import Settings
+from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import well_formed
+
+
+@dataclass(frozen=True)
+class IndexedVideo:
+    video: str
+    status: Literal["indexed", "unchanged", "failed"]
+    error: str | None = None
+
+
+def build_index(
+    paths: PathLike | Sequence[PathLike],
+    *,
+    sources: Collection[Source] = SOURCES,
+    settings: Settings | None = None,
+    home: PathLike | None = None,
+    executor: Executor | None = None,
+    on_event: Listener | None = None,
+) -> list[IndexedVideo]:
+    """Indexes videos, folders and URLs ahead of a search. A video that fails does not stop the rest.
+
+    An `executor`, such as a Dask client's, gets a task for each video. Its workers must share the files.
+    """
+    opener, listen, sources = _opener(settings, home), on_event or _log, _checked(sources)
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    names = list(dict.fromkeys(name for path in given for name in opener.videos_in(path)))
+    if not encoders.has_encoders() and executor is None:
+        listen(Notice(NEEDS_LOCAL))
+    if executor is None:
+        return [_index(opener, name, sources, progress) for name, progress in _each(names, listen)]
+    tasks = [executor.submit(_index, opener, name, sources, silent) for name in names]
+    for done, _ in enumerate(as_completed(tasks), 1):
+        listen(Working("Indexing videos", done / len(tasks)))
+    # A worker that dies on one video is that video's failure.
+    return [
+        _failed(name, error) if (error := task.exception()) else task.result()
+        for name, task in zip(names, tasks, strict=True)
+    ]
+
+
+def search(
+    path: PathLike,
+    query: str = "",
+    *,
+    image: PathLike | None = None,
+    sources: Collection[Source] = SOURCES,
+    limit: int = 10,
+    settings: Settings | None = None,
+    home: PathLike | None = None,
+    on_event: Listener | None = None,
+) -> list[Moment]:
+    """The moments of a video, folder or URL that fit the words or look like the image, best first.
+
+    It builds what the index lacks. A folder's broken files are reported as notices, and left out.
+    """
+    opener, listen, sources = _opener(settings, home), on_event or _log, _checked(sources)
+    if limit < 1:
+        raise InputError("The limit must be at least 1.")
+    jpeg = None if image is None else load_image(opener.access.permitted(image), max_side=FRAME_SIDE)
+    asked, names = Query(query or "", jpeg), opener.videos_in(path)
+    if jpeg and "picture" not in sources:
+        raise InputError("An image is only looked for in pictures. Add that source, or leave the image out.")
+    if not encoders.has_encoders():
+        if not (asked.text and "speech" in sources):
+            raise InputError(NEEDS_LOCAL)
+        listen(Notice(NEEDS_LOCAL))
+    found: list[Moment] = []
+    failures = 0
+    for name, asked.progress in _each(names, listen):
+        try:
+            video = opener.open(name, asked.progress)
+            transcript = (
+                opener.transcript(video, asked.progress) if asked.text and "speech" in sources else None
+            )
+            found += candidates(
+                video, transcript, asked, sources, Scope(0, video.duration, limit, True), True
+            )
+        except (VideoLoopError, OSError) as error:
+            if (failures := failures + 1) == len(names):
+                raise
+            listen(Notice(f"{_shown(name)} was not searched. {error}"))
+    return best_first(found, asked, limit)
+
+
+def transcribe(
+    video: PathLike,
+    *,
+    settings: Settings | None = None,
+    home: PathLike | None = None,
+    on_event: Listener | None = None,
+) -> list[Cue]:
+    """A video's words: its subtitles if it has any, or else its speech as Whisper hears it."""
+    opener, listen = _opener(settings, home), on_event or _log
+    progress = _progress("", listen)
+    opened = opener.open(video, progress)
+    if (transcript := opener.transcript(opened, progress)) is None:
+        listen(Notice(f"{opened.path} has neither subtitles nor sound."))
+        return []
+    parts = list(transcript.transcribe(0, opened.duration, progress))
+    for warning in filter(None, [*transcript.warnings, *(part.problem for part in parts)]):
+        listen(Notice(warning))
+    return [replace(cue, text=cue.words) for part in parts for cue in part.cues]
+
+
+def _index(opener: VideoOpener, name: str, sources: Collection[Source], progress: Progress) -> IndexedVideo:
+    try:
+        video = opener.open(name, progress)
+        transcript = opener.transcript(video, progress) if "speech" in sources else None
+        built = build_sources(video, transcript, sources, progress=progress)
+    except (VideoLoopError, OSError) as error:
+        return _failed(name, error)
+    return IndexedVideo(_shown(name), "indexed" if built else "unchanged")
+
+
+def _failed(name: str, error: BaseException) -> IndexedVideo:
+    return IndexedVideo(_shown(name), "failed", well_formed(str(error)))
+
+
+def _shown(name: str) -> str:
+    return public_url(name) if is_url(name) else well_formed(name)
+
+
+def _each(names: list[str], listen: Listener) -> Iterator[tuple[str, Progress]]:
+    for number, name in enumerate(names, 1):
+        label = f"{Path(_shown(name)).name} ({number} of {len(names)}): " if names[1:] else ""
+        yield name, _progress(label, listen)
+
+
+def _progress(label: str, listen: Listener) -> Progress:
+    return lambda activity, fraction: listen(Working(label + activity, fraction))
+
+
+def _opener(settings: Settings | None, home: PathLike | None) -> VideoOpener:
+    return VideoOpener(Home.at(home), FileAccess.configured(None, allow_urls=True), settings or Settings())
+
+
+def _checked(sources: Collection[Source]) -> Collection[Source]:
+    if not sources or not set(sources) <= set(SOURCES):
+        raise InputError(f"sources= takes a list of some of {', '.join(SOURCES)}.")
+    return tuple(sources)
+
+
+def _log(event: Event) -> None:
+    if isinstance(event, Notice):
+        logging.getLogger(__name__).warning(event.text)
