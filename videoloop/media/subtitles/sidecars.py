@@ -1,5 +1,6 @@
 """Finds the subtitle files that lie beside a video, under the names that people and tools give them."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,8 +26,10 @@ _MEET_CHAT = re.compile(r"\(\d{4}-\d\d-\d\d .*GMT.*\)\.sbv$")
 
 def sidecars(video: Path) -> list[tuple[Path, str | None]]:
     """Each file with its language tag, best first: talk.srt and talk.en.sdh.vtt, but not talk.part2.srt."""
+    # Every video of a large folder asks, and making a path of each name would be most of a search's time.
+    opening = min(_stems(video, set()), key=len)
     try:
-        beside = list(video.parent.iterdir())
+        beside = [video.parent / name for name in os.listdir(video.parent) if name.startswith(opening)]  # noqa: PTH208
     except OSError:
         return []
     videos = {path.stem for path in beside if path.suffix == video.suffix and path != video}
