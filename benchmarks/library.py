@@ -6,7 +6,6 @@ Set OMP_NUM_THREADS=1, since idle threads spin.
 import functools
 import multiprocessing
 import resource
-import sqlite3
 import sys
 import tempfile
 import time
@@ -17,7 +16,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-import sqlite_vec
 
 from benchmarks.row import Row
 from tests.support.videos import make_video, scenery
@@ -38,23 +36,19 @@ def measure(workdir: Path) -> Iterator[Row]:
         yield _indexing(Path(folder))
 
 
-def _searching(folder: Path) -> list[Row]:
+def _searching(folder: Path) -> Iterator[Row]:
     vectors = np.random.default_rng(0).standard_normal((PER_HOUR, 768), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     _fill_library(folder, vectors)
     own, megabytes = _in_a_process(functools.partial(_time_search, folder))
     bare, _ = _in_a_process(functools.partial(_time_product, vectors))
     measured = f"{own / bare:.1f}×: {own:.2f} CPU s against NumPy {bare:.2f}"
-    return [
-        Row("Warm search of the pictures in 1,000 one-hour files", measured, "3× NumPy", own <= 3 * bare),
-        Row("Its peak memory, with the model", f"{megabytes:,.0f} MB", "4 GB", megabytes < 4000),
-        Row(
-            "The same in sqlite-vec, scaled from 50 hours",
-            f"{_time_sqlite(vectors, 50) * HOURS / 50:.1f} CPU s",
-            "",
-            None,
-        ),
-    ]
+    yield Row("Warm search of the pictures in 1,000 one-hour files", measured, "3× NumPy", own <= 3 * bare)
+    yield Row("Its peak memory, with the model", f"{megabytes:,.0f} MB", "4 GB", megabytes < 4000)
+    peer, _ = _in_a_process(functools.partial(_time_faiss, vectors, 100))
+    yield Row(
+        "Faiss's 8-bit index in memory, scaled from 100 hours", f"{peer * HOURS / 100:.2f} CPU s", "", None
+    )
 
 
 def _fill_library(folder: Path, vectors: np.ndarray) -> None:
@@ -76,14 +70,13 @@ def _time_product(vectors: np.ndarray) -> float:
     return _best_time(lambda: matrix @ vectors[0])
 
 
-def _time_sqlite(vectors: np.ndarray, hours: int) -> float:
-    database, rows = sqlite3.connect(":memory:"), [(row.tobytes(),) for row in np.int8(vectors * 500)]
-    database.enable_load_extension(True)
-    sqlite_vec.load(database)
-    database.execute("CREATE VIRTUAL TABLE v USING vec0(e int8[768] distance_metric=cosine)")
-    database.executemany("INSERT INTO v(e) VALUES (vec_int8(?))", rows * hours)
-    nearest = "SELECT rowid FROM v WHERE e MATCH vec_int8(?) AND k = 10"
-    return _best_time(lambda: database.execute(nearest, rows[0]).fetchall())
+def _time_faiss(vectors: np.ndarray, hours: int) -> float:
+    import faiss
+
+    index = faiss.IndexScalarQuantizer(768, faiss.ScalarQuantizer.QT_8bit, faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors)
+    index.add(np.tile(vectors, (hours, 1)))
+    return _best_time(lambda: index.search(vectors[:1], 10))
 
 
 def _indexing(folder: Path) -> Row:

@@ -11,9 +11,8 @@ from typing import Literal
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event, Listener, Notice, Working
 from videoloop.index import NEEDS_LOCAL, SOURCES, Moment, Query, Source, build_sources, encoders
-from videoloop.index.moments import Scope
 from videoloop.index.pictures import FRAME_SIDE
-from videoloop.index.query import best_first, candidates
+from videoloop.index.query import best_first, search_video
 from videoloop.media.cues import Cue
 from videoloop.media.download.fetch import is_url, public_url
 from videoloop.media.frames.images import load_image
@@ -81,7 +80,7 @@ def search(
     if limit < 1:
         raise InputError("The limit must be at least 1.")
     jpeg = None if image is None else load_image(opener.access.permitted(image), max_side=FRAME_SIDE)
-    asked, names = Query(query or "", jpeg), opener.videos_in(path)
+    asked, names = Query(query or "", jpeg, _progress("", listen)), opener.videos_in(path)
     if jpeg and "picture" not in sources:
         raise InputError("An image is only looked for in pictures. Add that source, or leave the image out.")
     if not encoders.has_encoders():
@@ -90,20 +89,16 @@ def search(
         listen(Notice(NEEDS_LOCAL))
     found: list[Moment] = []
     failures = 0
-    for name, asked.progress in _each(names, listen):
+    for name, progress in _each(names, listen):
         try:
-            video = opener.open(name, asked.progress)
-            transcript = (
-                opener.transcript(video, asked.progress) if asked.text and "speech" in sources else None
-            )
-            found += candidates(
-                video, transcript, asked, sources, Scope(0, video.duration, limit, True), True
-            )
+            video = opener.open(name, progress)
+            transcript = opener.transcript(video, progress) if asked.text and "speech" in sources else None
+            found += search_video(video, transcript, asked, sources=sources, limit=limit, progress=progress)
         except (VideoLoopError, OSError) as error:
             if (failures := failures + 1) == len(names):
                 raise
             listen(Notice(f"{_shown(name)} was not searched. {error}"))
-    return best_first(found, asked, limit)
+    return best_first(found, limit)
 
 
 def transcribe(

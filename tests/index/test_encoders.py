@@ -31,24 +31,18 @@ def test_the_real_models_find_a_shape_and_a_number(tmp_path):
     assert search_video(video, None, "a horse on a beach") == []
 
 
-def test_the_text_models_agree_with_the_reference():
-    import torch
-    from transformers import AutoTokenizer, BertForSequenceClassification, BertModel
+def test_minilm_agrees_with_the_reference():
+    from transformers import AutoTokenizer, BertModel
 
-    def reference(encoder, kind, *texts):
-        options = {"pretrained_model_name_or_path": encoder.repository, "revision": encoder.revision}
-        with torch.inference_mode():
-            return kind.from_pretrained(**options)(
-                **AutoTokenizer.from_pretrained(**options)(*texts, return_tensors="pt")
-            )
-
-    query, passage = "When does the boat go?", "The ferry leaves at nine."
-    theirs = reference(encoders.MEANING, BertModel, passage).last_hidden_state[0].mean(0).numpy()
+    passage, name, revision = (
+        "The ferry leaves at nine.",
+        encoders.MEANING.repository,
+        encoders.MEANING.revision,
+    )
+    tokens = AutoTokenizer.from_pretrained(name, revision=revision)(passage, return_tensors="pt")
+    theirs = BertModel.from_pretrained(name, revision=revision)(**tokens)[0][0].mean(0).detach().numpy()
     with encoders.MEANING.loaded(silent) as encoder:
         assert encoder.texts([passage])[0] @ theirs / np.linalg.norm(theirs) > 0.999
-    logit = reference(encoders.RERANKER, BertForSequenceClassification, query, passage).logits.item()
-    with encoders.RERANKER.loaded(silent) as reranker:
-        assert reranker.relevance(query, passage) == pytest.approx(logit, abs=0.2)
 
 
 def test_siglip_agrees_with_the_reference(monkeypatch):

@@ -109,10 +109,9 @@ def test_a_slide_is_read_once_beside_a_speaker_who_moves(tmp_path, stand_ins):
     assert len(stand_ins.read) == 2
 
 
-def test_the_reranker_orders_speech(video):
-    words = said((0, "The harbour."), (5, "The harbour."), (100, "A harbour indeed."))
-    first, second = search_video(video, words, "harbour", sources=["speech"])
-    assert (first.start, second.start) == (100, 0) and first.score > second.score
+def test_speech_that_dwells_on_a_word_comes_first(video):
+    words = said((0, "A harbour."), (100, "The harbour."), (110, "Indeed."), (120, "Our harbour."))
+    assert spans(search_video(video, words, "harbour")) == [("speech", 100, 124), ("speech", 0, 4)]
 
 
 def test_a_range_is_indexed_and_searched_alone(video):

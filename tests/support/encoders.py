@@ -71,9 +71,6 @@ class StandIns:
         self.read.append(rows := SLIDES[round((_pixel(jpeg, 0.78, 0.75).mean() - 60) / 70)])
         return rows
 
-    def relevance(self, query, passage):
-        return 10.0 * ("indeed" in passage)
-
 
 @dataclass
 class _Meaning:
@@ -88,7 +85,7 @@ class _Meaning:
 
 def use_stand_ins(monkeypatch):
     models = StandIns()
-    for name in ("PICTURES", "OCR", "RERANKER", "MEANING"):
+    for name in ("PICTURES", "OCR", "MEANING"):
         model = _Meaning(models.embedded) if name == "MEANING" else models
         monkeypatch.setattr(encoders, name, encoders.Encoder(f"stand-in-{name}", lambda model=model: model))
     return models

@@ -86,7 +86,6 @@ def build_meaning(video: Video, cues: list[Cue], start: float, end: float, progr
         progress("Indexing speech", done / len(lacking))
         video.cache.remember(block.name, functools.partial(block.encode, progress))
     if lacking:
-        encoders.RERANKER.fetch(progress)  # So that an indexed video can be searched offline.
         progress("Indexing speech", 1)
     return bool(lacking)
 

@@ -40,10 +40,6 @@ class PictureEncoder(TextEncoder, Protocol):
     def images(self, jpegs: Sequence[bytes]) -> Vectors: ...
 
 
-class Reranker(Protocol):
-    def relevance(self, query: str, passage: str) -> float: ...
-
-
 class TextReader(Protocol):
     def boxes(self, jpeg: bytes) -> NDArray[np.float32]: ...
 
@@ -71,10 +67,10 @@ class Encoder(Generic[T]):
     def loaded(self, progress: Progress) -> Iterator[T]:
         with _one_at_a_time():
             if self not in _loaded():
-                _loaded()[self] = self.load(*self.fetch(progress))
+                _loaded()[self] = self.load(*self._fetch(progress))
             yield _loaded()[self]
 
-    def fetch(self, progress: Progress) -> list[Path]:
+    def _fetch(self, progress: Progress) -> list[Path]:
         if not self.repository:
             return []
         return download(self.repository, _FILES, "try again later", progress, revision=self.revision)
@@ -94,13 +90,7 @@ def _siglip(weights: Path, tokenizer: Path) -> PictureEncoder:
 def _minilm(weights: Path, tokenizer: Path) -> TextEncoder:
     from videoloop.index.minilm import MiniLM
 
-    return MiniLM(weights, tokenizer, layers=12)
-
-
-def _cross_encoder(weights: Path, tokenizer: Path) -> Reranker:
-    from videoloop.index.minilm import MiniLM
-
-    return MiniLM(weights, tokenizer, layers=6, prefix="bert.")
+    return MiniLM(weights, tokenizer)
 
 
 def _ocr() -> TextReader:
@@ -122,12 +112,5 @@ MEANING = Encoder(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     megabytes=480,
-)
-RERANKER = Encoder(
-    "ms-marco",
-    _cross_encoder,
-    "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-    megabytes=92,
 )
 OCR = Encoder("rapidocr3", _ocr)

@@ -1,4 +1,4 @@
-"""MiniLM, a small BERT. One set of weights embeds texts, and another scores a passage for a query."""
+"""A multilingual MiniLM: a small BERT whose vectors are close for texts that mean the same."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +12,12 @@ from torch.nn import functional
 
 from videoloop.index.layers import Layers
 
-_MAX_TOKENS = 256
+_LAYERS, _MAX_TOKENS = 12, 256
 
 
 class MiniLM(Layers):
-    def __init__(self, weights: Path, tokenizer: Path, *, layers: int, prefix: str = "") -> None:
+    def __init__(self, weights: Path, tokenizer: Path) -> None:
         super().__init__(weights, heads=12, epsilon=1e-12)
-        self._layers, self._prefix = layers, prefix
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.encode_special_tokens = True
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -30,20 +29,13 @@ class MiniLM(Layers):
         means = [self._read(self._tokenizer.encode(text)).mean(1) for text in texts]
         return functional.normalize(torch.cat(means).float()).cpu().numpy()
 
-    @torch.inference_mode()
-    def relevance(self, query: str, passage: str) -> float:
-        """A logit, from about -11 to 11."""
-        first = self._read(self._tokenizer.encode(query, passage))[:, 0]
-        return self.linear("classifier", self.linear(f"{self._prefix}pooler.dense", first).tanh()).item()
-
     def _read(self, tokens: Encoding) -> Tensor:
-        embeddings = f"{self._prefix}embeddings"
-        state = self.embedding(f"{embeddings}.word_embeddings", torch.tensor([tokens.ids]))
-        state += self.embedding(f"{embeddings}.token_type_embeddings", torch.tensor(tokens.type_ids))
-        state += self.weight(f"{embeddings}.position_embeddings.weight")[: len(tokens.ids)]
-        state = self.norm(f"{embeddings}.LayerNorm", state)
-        for number in range(self._layers):
-            layer = f"{self._prefix}encoder.layer.{number}"
+        state = self.embedding("embeddings.word_embeddings", torch.tensor([tokens.ids]))
+        state += self.embedding("embeddings.token_type_embeddings", torch.tensor(tokens.type_ids))
+        state += self.weight("embeddings.position_embeddings.weight")[: len(tokens.ids)]
+        state = self.norm("embeddings.LayerNorm", state)
+        for number in range(_LAYERS):
+            layer = f"encoder.layer.{number}"
             parts = (self.linear(f"{layer}.attention.self.{n}", state) for n in ("query", "key", "value"))
             state = self._add(f"{layer}.attention.output", self.attention(*parts), state)
             wide = functional.gelu(self.linear(f"{layer}.intermediate.dense", state))

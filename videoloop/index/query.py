@@ -10,7 +10,7 @@ from videoloop.index.encoders import Vectors
 from videoloop.index.moments import SOURCES, Moment, Scope, Source
 from videoloop.index.pictures import BY_IMAGE, BY_TEXT, find_pictures, picture_store
 from videoloop.index.screens import find_text, screen_store
-from videoloop.index.speech import RERANKED, find_speech, reranked
+from videoloop.index.speech import find_speech
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
@@ -26,23 +26,23 @@ class Query:
 
     def __init__(self, text: str = "", image: bytes | None = None, progress: Progress = silent) -> None:
         self.text, self.image = one_line(well_formed(text))[:MAX_QUERY_CHARACTERS], image
-        self.progress = progress
+        self._progress = progress
         if not self.text and not image:
             raise InputError("Give words or an image to search for.")
 
     @cached_property
     def described(self) -> Vectors:
-        with encoders.PICTURES.loaded(self.progress) as encoder:
+        with encoders.PICTURES.loaded(self._progress) as encoder:
             return encoder.texts([self.text]).ravel()
 
     @cached_property
     def shown(self) -> Vectors:
-        with encoders.PICTURES.loaded(self.progress) as encoder:
+        with encoders.PICTURES.loaded(self._progress) as encoder:
             return encoder.images([self.image or b""]).ravel()
 
     @cached_property
     def meaning(self) -> Vectors:
-        with encoders.MEANING.loaded(self.progress) as encoder:
+        with encoders.MEANING.loaded(self._progress) as encoder:
             return encoder.texts([self.text]).ravel()
 
 
@@ -65,26 +65,12 @@ def search_video(
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
     """
     asked = Query(query, progress=progress) if isinstance(query, str) else query
-    found = candidates(video, transcript, asked, sources, Scope(start, end, limit, strict), build)
-    return best_first(found, asked, limit, may_download=build)
-
-
-def candidates(
-    video: Video,
-    transcript: Transcript | None,
-    query: Query,
-    sources: Collection[Source],
-    scope: Scope,
-    build: bool,
-) -> list[Moment]:
-    """Each source's best, for `best_first` to rank among those of any number of videos."""
     sources = [
-        source for source in available(video, transcript, sources) if query.text or source == "picture"
+        source for source in available(video, transcript, sources) if asked.text or source == "picture"
     ]
-    scope = scope._replace(start=max(scope.start, 0.0), end=min(scope.end, video.duration))
-    start, end, progress = scope.start, scope.end, query.progress
+    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict)
     found: list[Moment] = []
-    if start >= end:
+    if scope.start >= scope.end:
         return found
     if transcript and "speech" in sources:
         if build:
@@ -92,34 +78,19 @@ def candidates(
             build_meaning(video, cues, start, end, progress)
         else:
             cues = transcript.known(0, video.duration)
-        meaning = (lambda: query.meaning) if encoders.has_encoders() else None
-        found += find_speech(
-            video, cues, query.text, meaning, scope._replace(limit=max(scope.limit, RERANKED))
-        )
+        meaning = (lambda: asked.meaning) if encoders.has_encoders() else None
+        found += find_speech(video, cues, asked.text, meaning, scope)
     if build:
         build_sources(video, None, sources, start=start, end=end, progress=progress)
     if "picture" in sources and (stored := picture_store(video).read()):
-        if query.text:
-            found += find_pictures(video, stored, query.described, BY_TEXT, scope)
-        if query.image:
-            found += find_pictures(video, stored, query.shown, BY_IMAGE, scope)
+        if asked.text:
+            found += find_pictures(video, stored, asked.described, BY_TEXT, scope)
+        if asked.image:
+            found += find_pictures(video, stored, asked.shown, BY_IMAGE, scope)
     if "text" in sources:
-        found += find_text(video, screen_store(video).read(), query.text, scope)
-    return found
+        found += find_text(video, screen_store(video).read(), asked.text, scope)
+    return best_first(found, limit)
 
 
-def best_first(
-    found: Iterable[Moment], query: Query, limit: int, *, may_download: bool = True
-) -> list[Moment]:
-    moments = sorted(found, key=lambda moment: -moment.score)
-    spoken = [moment for moment in moments if moment.source == "speech"]
-    if (
-        spoken[1:]
-        and encoders.has_encoders()
-        and (may_download or not encoders.RERANKER.seconds_to_download())
-    ):
-        others = [moment for moment in moments if moment.source != "speech"]
-        moments = sorted(
-            reranked(spoken, query.text, query.progress) + others, key=lambda moment: -moment.score
-        )
-    return moments[:limit]
+def best_first(moments: Iterable[Moment], limit: int) -> list[Moment]:
+    return sorted(moments, key=lambda moment: -moment.score)[:limit]

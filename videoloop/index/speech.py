@@ -1,7 +1,7 @@
 """The speech source: any 45 seconds of a transcript, ranked by their words and by their meaning."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -13,8 +13,6 @@ from videoloop.index.words import MOST, as_score, digest, match_words
 from videoloop.media.cues import Cue
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress
-
-RERANKED = 10
 
 _BLOCK_SECONDS = 10 * LONGEST
 _UNRELATED, _RELATED = 0.2, 0.4
@@ -74,15 +72,6 @@ def find_speech(
         instant = max(cues[window[matches.lines[window].argmax()]].start, start)
         moments.append(Moment(video.path, start, end, as_score(strengths[best]), "speech", text, instant))
     return moments
-
-
-def reranked(moments: list[Moment], query: str, progress: Progress) -> list[Moment]:
-    """A slower model reads the best few beside the query. They trade scores, which keeps their scale."""
-    best, rest = moments[:RERANKED], moments[RERANKED:]
-    with encoders.RERANKER.loaded(progress) as reranker:
-        # It knows only English, and gives all else much the same logit. Then the score decides.
-        order = sorted(best, key=lambda moment: -reranker.relevance(query, moment.text) - 10 * moment.score)
-    return [replace(moment, score=place.score) for moment, place in zip(order, best, strict=True)] + rest
 
 
 def _cosines(
