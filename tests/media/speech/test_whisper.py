@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from itertools import groupby
 
 import pytest
@@ -103,3 +105,21 @@ def test_a_download_that_was_cut_short_is_fetched_again(tmp_path, monkeypatch):
 
     monkeypatch.setattr(whisper_weights, "download", download)
     assert (model_folder("tiny", tmp_path) / "model.bin").stat().st_size > 70_000_000
+
+
+LOADS_ON_BOTH_SIDES_OF_A_FORK = """
+import os, pathlib, signal, sys
+from videoloop.media.speech.whisper_models import load_whisper
+
+parents = load_whisper("tiny", pathlib.Path(sys.argv[1]))
+if child := os.fork():
+    raise SystemExit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+signal.alarm(60)
+os._exit(load_whisper("tiny", pathlib.Path(sys.argv[1])) is parents)
+"""
+
+
+@pytest.mark.weights
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default")
+def test_a_forked_child_loads_a_model_of_its_own(tmp_path):
+    assert subprocess.run([sys.executable, "-c", LOADS_ON_BOTH_SIDES_OF_A_FORK, tmp_path]).returncode == 0

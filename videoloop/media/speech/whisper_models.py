@@ -12,7 +12,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.whisper import Whisper
 from videoloop.media.speech.whisper_weights import model_folder
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.threads import per_process
+from videoloop.utils.threads import per_process, shared_pool
 
 MODELS = ("auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3")
 
@@ -49,7 +49,9 @@ def load_whisper(name: str, models_cache: Path, progress: Progress = silent) -> 
     with _loading():
         if not (whisper := _loaded().get((name, models_cache))):
             _loaded().clear()
-            whisper = _loaded()[name, models_cache] = _load(model_folder(name, models_cache, progress))
+            folder = model_folder(name, models_cache, progress)
+            # Loading uses OpenMP, whose threads a forked child would wait for if this thread had used them.
+            whisper = _loaded()[name, models_cache] = shared_pool("whisper", 1).submit(_load, folder).result()
     progress(activity, 1.0)
     return whisper
 
