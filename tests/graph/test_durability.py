@@ -105,7 +105,6 @@ def test_ctrl_c_names_the_resume_command_and_a_second_process_is_refused(provide
         "held",
         "--json",
         *provider.flags(),
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         wait_until(lambda: len(script.sent_to("policy")) == 2)

@@ -1,6 +1,7 @@
 """The installed command, run as a user would."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +13,8 @@ ROOT = Path(__file__).parents[2]
 
 def start(*arguments, **options):
     command = [BIN / "videoloop", *map(str, arguments)]
+    # A background job ignores Ctrl-C, and would pass that on.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
