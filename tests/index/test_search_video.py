@@ -109,6 +109,12 @@ def test_a_slide_is_read_once_beside_a_speaker_who_moves(tmp_path, stand_ins):
     assert len(stand_ins.read) == 2
 
 
+def test_a_word_in_small_print_ranks_below_a_title(video, monkeypatch):
+    monkeypatch.setattr("support.encoders.SLIDES", [["Lisbon", "and so on " * 200], ["Lisbon"]])
+    found = search_video(video, None, "Lisbon")
+    assert [(moment.start, moment.text) for moment in found] == [(150, "Lisbon"), (130, "Lisbon")]
+
+
 def test_speech_that_dwells_on_a_word_comes_first(video):
     words = said((0, "A harbour."), (100, "The harbour."), (110, "Indeed."), (120, "Our harbour."))
     assert spans(search_video(video, words, "harbour")) == [("speech", 100, 124), ("speech", 0, 4)]

@@ -1,5 +1,6 @@
 """The picture source: a vector at least every two seconds, and the moments nearest to a query's."""
 
+import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -20,7 +21,7 @@ FRAME_SIDE = 448
 SAMPLE = np.dtype([("time", "<f8"), ("scale", "<f4"), ("vector", "i1", 768)])
 """A byte a dimension keeps a thousand hours in 1.4 GB."""
 
-_ROWS_IN_CPU_CACHE = 128
+_ROWS_IN_CPU_CACHE = 96
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,12 @@ def pack(times: list[float], vectors: Vectors) -> bytes:
 
 def find_pictures(video: Video, stored: bytes, query: Vectors, scale: Scale, scope: Scope) -> list[Moment]:
     samples = np.frombuffer(stored, SAMPLE)
-    samples = samples[slice(*samples["time"].searchsorted([scope.start, scope.end]))]
+    first, stop = (bisect.bisect_left(samples["time"], time) for time in (scope.start, scope.end))
+    samples = samples[first:stop]
     cosines = _products(samples["vector"], query) * samples["scale"]
     hits = cosines >= (scale.threshold if scope.strict else -1)
+    if not hits.any():
+        return []
     times, levels = samples["time"][hits], (cosines[hits] - scale.threshold) / scale.spread
     starts, ends = np.maximum(times - 1, scope.start), np.minimum(times + 1, scope.end)
     return [

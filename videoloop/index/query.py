@@ -1,5 +1,6 @@
 """Searches one video's sources, and ranks their moments together."""
 
+import functools
 import math
 from collections.abc import Collection, Iterable
 
@@ -80,15 +81,15 @@ def search_video(
             cues = transcript.known(0, video.duration)
         meaning = (lambda: asked.meaning) if encoders.has_encoders() else None
         found += find_speech(video, cues, asked.text, meaning, scope)
-    if build:
-        build_sources(video, None, sources, start=start, end=end, progress=progress)
-    if "picture" in sources and (stored := picture_store(video).read()):
+    wanted = sources if build else []
+    fill = functools.partial(build_sources, video, None, wanted, start=start, end=end, progress=progress)
+    if "picture" in sources and (stored := picture_store(video).read(fill)):
         if asked.text:
             found += find_pictures(video, stored, asked.described, BY_TEXT, scope)
         if asked.image:
             found += find_pictures(video, stored, asked.shown, BY_IMAGE, scope)
     if "text" in sources:
-        found += find_text(video, screen_store(video).read(), asked.text, scope)
+        found += find_text(video, screen_store(video).read(fill), asked.text, scope)
     return best_first(found, limit)
 
 

@@ -18,7 +18,7 @@ from videoloop.utils.text import excerpt
 _STEP, _FRAME_SIDE = 2, 1280
 _WIDTH, _HEIGHT = 320, 180
 _TOLERANCE = 24
-_QUOTED_CHARACTERS = 400
+_QUOTED_CHARACTERS, _PAGE_CHARACTERS = 400, 2000
 
 
 def screen_store(video: Video) -> Store:
@@ -76,6 +76,8 @@ def find_text(video: Video, stored: bytes, query: str, scope: Scope) -> list[Mom
     matches = match_words(video.cache, lines, firsts, stops, query)
     # Words together in one row, such as a name, beat the same words strewn over the screen.
     strengths = (matches.bm25 + np.maximum.reduceat(matches.lines, firsts) / 2) / 2
+    # In a page of small print, a word is likelier to be there by chance.
+    strengths /= 1 + np.array([sum(map(len, rows)) for *_, rows in screens]) / _PAGE_CHARACTERS
     starts, ends = np.array([screen[:2] for screen in screens]).clip(scope.start, scope.end).T
     hits = np.flatnonzero((starts < ends) & (matches.share >= MOST if scope.strict else matches.share > 0))
     moments = []

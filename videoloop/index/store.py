@@ -19,10 +19,11 @@ class Store:
     video: Video
     folder: str
 
-    def read(self) -> bytes:
-        """The parts that are built, end to end."""
+    def read(self, build: Callable[[], object] = lambda: None) -> bytes:
+        """The parts that are built, end to end. If some may be missing, `build` is called first."""
         if whole := self.video.cache.get_files(self._listing):
             return whole[0].read_bytes()
+        build()
         parts = [self.video.cache.get(self._name(part)) for part in self._parts(0, math.inf)]
         content = b"".join(filter(None, parts))
         if None not in parts:
