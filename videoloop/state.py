@@ -80,6 +80,11 @@ class State(Output, total=False):
     limit_reached: str | None
 
 
+# Callers read these from streamed updates, so they are there even when their values have not changed.
+_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found"}
+_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found"}
+
+
 class FrameRef(BaseModel):
     path: str
     label: str
@@ -137,11 +142,15 @@ class RunState:
     def load(cls, stored: State) -> "RunState":
         return _ADAPTER.validate_python(stored)
 
-    def dump(self, since: "RunState | None" = None) -> State:
+    def dump(self, since: "RunState | None" = None, *, is_last: bool = False) -> State:
         """The fields that were replaced since an earlier state, or all of them."""
         changed = {
             name for name, value in vars(self).items() if not since or value is not getattr(since, name)
         }
+        if "status" in changed:
+            changed |= _WITH_THE_ANSWER
+        if is_last:
+            changed |= _AT_THE_END
         stored: State = well_formed(_ADAPTER.dump_python(self, mode="json", include=changed - {"memory"}))
         # Each edit to memory is cleaned as it is applied.
         return stored | State(memory=self.memory.stored()) if "memory" in changed else stored
@@ -176,8 +185,8 @@ class StateConverter:
             return replace(RunState.load(stored | State(memory={})), memory=written[1])
         return RunState.load(stored)
 
-    def dump(self, state: RunState, since: RunState | None) -> State:
-        stored = state.dump(since)
+    def dump(self, state: RunState, since: RunState | None, *, is_last: bool) -> State:
+        stored = state.dump(since, is_last=is_last)
         if "memory" in stored:
             self._written = stored["memory"], state.memory
         return stored

@@ -5,6 +5,7 @@ import contextlib
 import threading
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from support.chat_model import ScriptedModel
 from support.process import wait_until
@@ -44,6 +45,28 @@ def test_events_come_in_order_and_the_result_last(minute, way):
 def test_a_graph_streams_them_as_custom_data(minute):
     graph = build_graph(model=two_steps())
     assert kinds(graph.stream({"video": minute, "question": "Is it?"}, stream_mode="custom")) == TWO_STEPS
+
+
+@pytest.mark.parametrize(
+    ("settings", "answering", "text"),
+    [({}, "act", "yes"), ({"max_steps": 1}, "finalize", "A"), ({"mode": "native"}, "finalize", "A")],
+)
+def test_a_graphs_updates_hold_the_whole_answer_and_the_runs_id(minute, settings, answering, text):
+    graph, asked = build_graph(model=two_steps()), {"video": minute, "question": "Is it?"}
+    updates = graph.stream(asked, context=Settings(**settings), stream_mode="updates")
+    latest = {node: update for one in updates for node, update in one.items()}
+
+    assert [latest[answering][key] for key in ("answer", "choice", "evidence")] == [text, None, []]
+    assert (latest["finalize"]["run_id"], latest["finalize"]["found"]) == (latest["prepare"]["run_id"], True)
+
+
+def test_an_answer_put_into_the_state_takes_the_place_of_the_single_pass(minute):
+    script, thread = Script(), {"configurable": {"thread_id": "one"}}
+    graph = build_graph(model=ScriptedModel(script=script), checkpointer=InMemorySaver())
+    asked = {"video": minute, "question": "Is it?"}
+    graph.invoke(asked, thread, context=Settings(mode="native"), interrupt_before=["finalize"])
+    graph.update_state(thread, {"status": "answered", "answer": "Mine"})
+    assert (graph.invoke(None, thread)["answer"], script.history) == ("Mine", [])
 
 
 def test_leaving_a_stream_stops_the_run_before_its_next_call(minute):

@@ -128,7 +128,7 @@ class _GraphNode(Runnable[State, State]):
                 after = node(state, context)
         # `finalize` has stored its usage already, and the output must match it.
         after = after if node is finalize else replace(after, usage=context.tracker.usage)
-        return self.converter.dump(after, before)
+        return self.converter.dump(after, before, is_last=node is finalize)
 
     async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
         """By default, this would take a thread of the app's default executor."""

@@ -19,7 +19,7 @@ FORCED_ATTEMPTS = 3
 
 def finalize(state: RunState, context: NodeContext) -> RunState:
     coverage = context.coverage
-    if context.settings.mode_spec.single_pass:
+    if not state.status and context.settings.mode_spec.single_pass:
         state, coverage = _single_pass(state, context)
     elif not state.status:
         state = state.answered(_force_answer(_last_word(state, context), coverage, context), "forced")
