@@ -1,9 +1,10 @@
 """Reads what release 0.1.0 stored as text alone. Nothing else in the package parses its own prose."""
 
 import itertools
-import json
 import re
 from typing import Any
+
+from pydantic_core import from_json
 
 from videoloop.media.cues import Cue
 from videoloop.memory.document import SECTIONS, Entry, Memory, Scores
@@ -22,6 +23,7 @@ _NOTES = ("Best match for ", "No clear match yet for ")
 _CUE = re.compile(r"^\[(\d+)(?:-(\d+))?\] (.+)$", re.MULTILINE)
 _FRAME = re.compile(r"^\[(\d+(?:\.\d+)?)\] (.*)$", re.MULTILINE)
 _MORE = re.compile(r"\nNote: more follows\. Continue with transcribe start=([\d.]+)\.$")
+_PAGE = re.compile(r"Transcript of [\d.-]+ s, from |In [\d.-]+ s of .+ Each is shown with its neighbours\.\n")
 _REQUEST = "Score each frame for "
 
 
@@ -50,19 +52,21 @@ def upgraded_call(stored: Any) -> Any:
     """For a checkpoint's action or step. The embedded policy began each thought with its stage."""
     if not isinstance(stored, dict) or "meta" in stored:
         return stored
-    request = stored["arguments"].get("question", "")
-    targets = json.loads(request.removeprefix(_REQUEST)) if request.startswith(_REQUEST) else []
+    targets = _targets(stored["arguments"].get("question", ""))
     return stored | {"meta": Meta(stage=stored["thought"].partition(":")[0], targets=targets)}
 
 
 def parse_observation(text: str) -> ObservationData | None:
-    if text.startswith(("Transcript of ", "In ")):
+    """Also given the text of newer steps that have no data, so it goes by the old tools' own headers."""
+    if _PAGE.match(f"{text}\n"):
         lines, more = _CUE.findall(text), _MORE.search(text)
         cues = [
             Cue(float(start), float(end or (following[0] if following else start)), words)
             for (start, end, words), following in itertools.zip_longest(lines, lines[1:])
         ]
         return TranscriptPage(cues=cues, next_start=float(more[1]) if more else None)
+    if not text.startswith("Looked at "):
+        return None
     frames = [
         ScoredFrame(time=time, **scored) for time, line in _FRAME.findall(text) if (scored := _scored(line))
     ]
@@ -74,6 +78,17 @@ def parse_duration(memory: Memory) -> float | None:
         re.match(r"Length (\d+(?:\.\d+)?) s", entry.text) for entry in memory.metadata if entry.id == "video"
     )
     return next((float(length[1]) for length in stated if length), None)
+
+
+def _targets(request: str) -> list[str]:
+    """The window may have shortened the list, and a chat model may have begun with the same words."""
+    if not request.startswith(_REQUEST):
+        return []
+    try:
+        listed = from_json(request.removeprefix(_REQUEST), allow_partial="trailing-strings")
+    except ValueError:
+        return []
+    return [one for one in listed if isinstance(one, str)] if isinstance(listed, list) else []
 
 
 def _entry(fields: dict[str, Any]) -> Entry:

@@ -1,0 +1,46 @@
+"""What release 0.1.0 stored as text alone."""
+
+import pytest
+
+from videoloop.media.cues import Cue
+from videoloop.memory.legacy import parse_observation
+from videoloop.state import RunState
+
+
+@pytest.mark.parametrize(
+    ("question", "targets"),
+    [
+        ('Score each frame for ["a ferry", "a gull"]', ["a ferry", "a gull"]),
+        ('Score each frame for ["a ferry", "a gu…', ["a ferry", "a gu…"]),
+        ("Score each frame for sharpness, from 1 to 5.", []),
+        ("Score each frame for 3 things.", []),
+    ],
+)
+def test_a_checkpoint_opens_whatever_its_analyst_was_asked(question, targets):
+    call = {"tool": "analyze", "thought": "Look.", "arguments": {"question": question}}
+    step = {**call, "number": 1, "observation": "", "artifact": "steps/001/observation.md"}
+    run = {"run_id": "old", "run_dir": "old", "video": "video.mp4", "settings": {}}
+    state = RunState.load({**run, "action": call, "window": [step]})
+    assert state.action.meta.targets == state.window[0].meta.targets == targets
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Transcript of 0-30.5 s, from captions.srt.",
+        "In 0-30 s of captions.srt, 1 of 2 lines match 'nine'. Each is shown with its neighbours.",
+    ],
+)
+def test_a_transcript_page_gives_its_cues(header):
+    assert parse_observation(f"{header}\n[20-24] At nine.").cues == [Cue(20, 24, "At nine.")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "In this range there are 2 cuts.\n[12] A cut.\n[20] A fade.",
+        "The code ended: exit code 0.\n[13] Seen: yellow tractor (match +2.0)",
+    ],
+)
+def test_another_tools_text_is_taken_for_neither_speech_nor_scores(text):
+    assert parse_observation(text) is None
