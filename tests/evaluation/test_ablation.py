@@ -92,3 +92,21 @@ def test_open_answers_are_scored_by_rule_or_by_a_grader(evaluate, provider, minu
     (graded,) = sent_to_model(script, "grader")
     shown = [graded.section(tag) for tag in ("question", "reference", "given")]
     assert shown == ["Which colour?", "blue", "Like the sky"]
+
+
+def test_the_judges_server_is_not_sent_the_key_of_the_graders_provider(
+    evaluate, provider, minute, tmp_path, monkeypatch
+):
+    quiz = tmp_path / "open.jsonl"
+    quiz.write_text(json.dumps({"id": 1, "video": str(minute), "question": "What colour?", "answer": "Red"}))
+    provider.script = Script([answer("Crimson")])
+    judge, grader = Script(forced=lambda sent: answer("Scarlet")), lambda sent: call("grade", correct=True)
+    with Provider(judge) as judges, Provider(grader) as anthropic:
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key-for-anthropic")
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", anthropic.url)
+        graded = ["--grader", "anthropic:claude-haiku-4-5", "--judge-base-url", judges.url]
+        summary = evaluate(quiz, *JUDGE, *graded)[1]
+
+    assert summary["error"] is None
+    assert [sent.body["model"] for sent in judge.history] == ["judge"]
+    assert summary["accuracy"] == 1

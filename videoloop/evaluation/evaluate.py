@@ -18,8 +18,8 @@ from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.publish import publish
 from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch
-from videoloop.models.factory import choose_models
-from videoloop.models.providers import checked_url
+from videoloop.models.factory import choose_models, servers_for
+from videoloop.models.providers import GEMINI, OPENAI, Servers, checked_url
 from videoloop.runs.config import AppConfig
 from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
@@ -64,11 +64,10 @@ class Evaluation:
         named, servers = choose_models(
             plan.settings.model_copy(update=capped), None, None, config.base_url, {}
         )
-        judge_url = logistics.judge_base_url and checked_url(logistics.judge_base_url)
-        judge_servers = servers
+        judge_servers = servers | _servers_of_judges(plan, logistics.judge_base_url)
         for spec in filter(None, (plan.judge, plan.grader)):
             judging = Settings(model=spec, max_cost=logistics.spending_cap)
-            _, judge_servers = choose_models(judging, None, None, judge_url, judge_servers)
+            _, judge_servers = choose_models(judging, None, None, None, judge_servers)
         folder = EvaluationFolder.named(logistics.out, shared=logistics.scheduler is not None)
         batch = Batch(
             folder=folder,
@@ -120,3 +119,13 @@ def _trouble(outcomes: list[Outcome]) -> str | None:
     if errors := [outcome.error for outcome in outcomes if outcome.answered and outcome.error]:
         return f"{plural(len(errors), 'answer')} could not be judged or reported. {errors[0]}"
     return None
+
+
+def _servers_of_judges(plan: Plan, base_url: str | None) -> Servers:
+    """The URL is one provider's, as `--base-url` is, except for the pair that release 0.1.0 sent there."""
+    if not base_url:
+        return {}
+    judges, url = Settings(model=plan.judge, memory_model=plan.grader), checked_url(base_url)
+    if judges.providers == {GEMINI, OPENAI}:
+        return dict.fromkeys(judges.providers, url)
+    return servers_for(judges, url)
