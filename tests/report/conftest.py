@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from support.videos import make_video
 from videoloop.cli import main
 from videoloop.report.page import write_report
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.runs.store import Home
 
 
@@ -44,7 +44,7 @@ class Page(HTMLParser):
 def report(tmp_path):
     def write(run_id, **options):
         home = Home.at()
-        write_report(Source.open(home.run(run_id), home), tmp_path / "report.html", **options)
+        write_report(ReportSource.open(home.run(run_id), home), tmp_path / "report.html", **options)
         return Page(tmp_path / "report.html")
 
     return write

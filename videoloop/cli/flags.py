@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from videoloop.settings import Settings
 
-Model = TypeVar("Model", bound="BaseModel")
+Checked = TypeVar("Checked", bound="BaseModel")
 Command = Callable[..., None]
 Flag = Callable[[Command], Command]
 
@@ -94,7 +94,7 @@ def settings_from(flags: dict[str, Any]) -> "Settings":
     return checked(Settings, flags)
 
 
-def checked(kind: type[Model], flags: dict[str, Any]) -> Model:
+def checked(kind: type[Checked], flags: dict[str, Any]) -> Checked:
     """A bad value is named by its flag."""
     from pydantic import ValidationError
 

@@ -10,7 +10,7 @@ from videoloop.cli.failures import print_json, printable
 
 if TYPE_CHECKING:
     from videoloop.cli.watch import Watch
-    from videoloop.report.source import Source
+    from videoloop.report.source import ReportSource
 
 _VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, or its URL.")
 
@@ -47,15 +47,15 @@ def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> N
     _announce(run_id, path, notes, as_json)
 
 
-def _source(run_id: str, video: str | None, watch: "Watch") -> "Source":
-    from videoloop.report.source import Source
+def _source(run_id: str, video: str | None, watch: "Watch") -> "ReportSource":
+    from videoloop.report.source import ReportSource
     from videoloop.runs.config import AppConfig
 
     config = AppConfig.configured(allow_urls=True)
     run = config.home.run(run_id)
     language = run.record().settings.language
     moved_to = config.access.video_file(video, language, config.home, watch.progress) if video else None
-    return Source.open(run, config.home, moved_to)
+    return ReportSource.open(run, config.home, moved_to)
 
 
 def _path(given: str) -> Path:

@@ -21,7 +21,7 @@ from videoloop.runs.store import Home
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.utils.redaction import redact
 
-Work = Callable[[Runner], Result]
+TerminalWork = Callable[[Runner], Result]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class TerminalRun:
     base_url: str | None = None
     allow_unsandboxed: bool = False
 
-    def run(self, work: Work) -> None:
+    def run(self, work: TerminalWork) -> None:
         """The report comes last, so that nothing in it can cost the answer."""
         if self.report is not None:
             destination(Path(self.report), PAGE)
@@ -60,7 +60,7 @@ class TerminalRun:
         switches = {"--allow-unsandboxed": self.allow_unsandboxed, "--json": self.as_json}
         return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
 
-    def _watched(self, work: Work) -> Result:
+    def _watched(self, work: TerminalWork) -> Result:
         def consult(pause: Pause) -> Reply | None:
             if not self._prompts:
                 return None
@@ -85,10 +85,10 @@ class TerminalRun:
         try:
             with Watch("Writing the report") as watch:
                 from videoloop.report.page import write_report
-                from videoloop.report.source import Source
+                from videoloop.report.source import ReportSource
 
                 home, path = Home.at(), Path(self.report).expanduser().absolute()
-                notes = write_report(Source.open(home.run(run_id), home), path, progress=watch.progress)
+                notes = write_report(ReportSource.open(home.run(run_id), home), path, progress=watch.progress)
         except (Exception, KeyboardInterrupt) as error:
             again = f"Try again with: videoloop report {run_id} -o FILE"
             message = f"The report was not written: {redact(explain(error))}\n{again}"

@@ -13,7 +13,7 @@ from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.task import Task
 from videoloop.graph.runner import Runner
 from videoloop.report.page import write_report
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.runs.config import AppConfig
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
@@ -35,7 +35,7 @@ def report(task: Task) -> str | None:
 
     def write() -> None:
         if task.run.exists():
-            source = Source.open(task.run, task.batch.folder)
+            source = ReportSource.open(task.run, task.batch.folder)
             write_report(source, task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE)
 
     return _attempt(task, write)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from videoloop.errors import VideoLoopError
 from videoloop.media.frames.images import load_image
 from videoloop.report.moments import moments
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.result import Result
 from videoloop.runs.store import Home
 from videoloop.utils.files import write_atomically
@@ -31,7 +31,7 @@ def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
     """Those that can be read. An answer is worth having without them."""
     frames, run = [], home.run(result.run_id)
     with suppress(VideoLoopError, OSError):
-        for moment in moments(Source.open(run, home), result.evidence[:MAX_FRAMES]):
+        for moment in moments(ReportSource.open(run, home), result.evidence[:MAX_FRAMES]):
             with suppress(VideoLoopError, OSError):
                 frame = moment.frame()
                 if jpeg := load_image(frame, max_side=FRAME_SIDE) if isinstance(frame, Path) else frame:

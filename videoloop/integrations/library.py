@@ -22,7 +22,7 @@ class Library:
     config: AppConfig
 
     @classmethod
-    def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **hosting: Any) -> Self:
+    def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **options: Any) -> Self:
         """The environment widens nothing here: it may have been set for another server."""
         # An empty name, as from an unset variable, would stand for the working directory.
         if (
@@ -31,7 +31,7 @@ class Library:
             or (isinstance(folders, list | tuple) and "" in folders)
         ):
             raise InputError("Name the folders that callers may read.")
-        config = AppConfig.configured(folders=folders, **hosting)
+        config = AppConfig.configured(folders=folders, **options)
         library = cls(replace(config, access=replace(config.access, allow_urls=allow_urls)))
         for folder in library.folders:
             if not folder.is_dir():

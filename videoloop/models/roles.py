@@ -85,11 +85,11 @@ class OrchestratorInput:
 
 
 class Policy(Protocol):
-    def decide(self, situation: PolicyInput) -> Action: ...
+    def decide(self, given: PolicyInput, /) -> Action: ...
 
 
 class Orchestrator(Protocol):
-    def revise(self, revision: OrchestratorInput) -> Sequence[object]:
+    def revise(self, given: OrchestratorInput, /) -> Sequence[object]:
         """Edits, as `Edit` objects or as unchecked JSON."""
         ...
 

@@ -41,26 +41,26 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
     return replace(state, memory=kept, artifacts=[*state.artifacts, folder.name], telling_frames=[])
 
 
-def _rewrite(revision: OrchestratorInput, context: NodeContext) -> Edited:
+def _rewrite(given: OrchestratorInput, context: NodeContext) -> Edited:
     def revise(request: OrchestratorInput, so_far: Edited) -> Edited:
-        is_first = request is revision
-        shown = so_far.memory if is_first else evict(so_far.memory, int(revision.max_tokens * MOST_SHOWN))
+        is_first = request is given
+        shown = so_far.memory if is_first else evict(so_far.memory, int(given.max_tokens * MOST_SHOWN))
         edits = context.roles.orchestrator.revise(replace(request, memory=shown))
-        now = apply_edits(so_far.memory, edits, context.filesystem, revision.step.artifact)
+        now = apply_edits(so_far.memory, edits, context.filesystem, given.step.artifact)
         return replace(now, removed=[*so_far.removed, *now.removed])
 
-    edited = revise(revision, Edited(revision.memory))
+    edited = revise(given, Edited(given.memory))
     if edited.rejected:
-        edited = revise(replace(revision, rejected=edited.rejected), edited)
-    if over := excess(edited.memory, revision.max_tokens):
-        edited = revise(replace(revision, excess=over), edited)
+        edited = revise(replace(given, rejected=edited.rejected), edited)
+    if over := excess(edited.memory, given.max_tokens):
+        edited = revise(replace(given, excess=over), edited)
     return edited
 
 
 def _orchestrator_input(
     memory: Memory, step: Step, state: RunState, context: NodeContext
 ) -> OrchestratorInput:
-    revision = OrchestratorInput(
+    given = OrchestratorInput(
         question=context.question,
         memory=memory,
         max_tokens=context.budget.memory_tokens,
@@ -69,11 +69,11 @@ def _orchestrator_input(
         data_of=context.data_of,
     )
     if not context.settings.mode_spec.reads_files:
-        return revision
+        return given
     queries = [
         " ".join([context.question.text, *context.question.options]),
         " ".join([step.thought, step.arguments.get("question", ""), step.arguments.get("query", "")]),
         " ".join(entry.text for entry in reversed(memory.open_questions)),
     ]
     matches = context.retrieval.matches(queries, MATCHES_A_QUERY, skip_artifact=step.artifact)
-    return replace(revision, manifest=state.manifest.render(), matches=matches, archive=context.retrieval)
+    return replace(given, manifest=state.manifest.render(), matches=matches, archive=context.retrieval)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from videoloop.memory.document import Memory
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 
 _WORD = re.compile(r"\S+\s*")
 
@@ -43,7 +43,7 @@ class Version:
     tokens: int
 
 
-def versions(source: Source) -> dict[int, Version]:
+def versions(source: ReportSource) -> dict[int, Version]:
     """Memory after each step that rewrote it."""
     found: dict[int, Version] = {}
     before = lines_of(source.inherited.memory)

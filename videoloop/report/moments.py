@@ -8,7 +8,7 @@ from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.result import Evidence
 from videoloop.utils.threads import cached_property
 
@@ -19,8 +19,8 @@ _ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
-class Moment:
-    source: Source
+class CitedMoment:
+    source: ReportSource
     number: int
     cited: Evidence
     time: float
@@ -63,7 +63,7 @@ class Moment:
         return self.source.clip(first, first + length)
 
 
-def moments(source: Source, evidence: list[Evidence]) -> list[Moment]:
+def moments(source: ReportSource, evidence: list[Evidence]) -> list[CitedMoment]:
     pinned = {source.run.path / path for path in source.memory.keyframes()}
     filed = [*source.inherited.frames, *(frame for step in source.steps for frame in step.frames)]
     # Of two looks at one instant the later is kept, since it is usually the closer.
@@ -72,8 +72,8 @@ def moments(source: Source, evidence: list[Evidence]) -> list[Moment]:
 
 
 def _moment(
-    source: Source, number: int, cited: Evidence, frames: list[tuple[float, Path]], pinned: set[Path]
-) -> Moment:
+    source: ReportSource, number: int, cited: Evidence, frames: list[tuple[float, Path]], pinned: set[Path]
+) -> CitedMoment:
     """Prefers the frame that memory pinned, then the one nearest the middle."""
     # A frame just outside the span may show another scene, so it serves only when the video is gone.
     slack = _ROUNDING if source.video else SLACK_SECONDS
@@ -81,5 +81,5 @@ def _moment(
     inside = [frame for frame in frames if cited.start - slack <= frame[0] <= cited.end + slack]
     if inside:
         time, path = min(inside, key=lambda frame: (frame[1] not in pinned, abs(frame[0] - middle)))
-        return Moment(source, number, cited, time, path, path in pinned)
-    return Moment(source, number, cited, min(middle, cited.start + SHORTEST_CLIP_SECONDS / 2), None)
+        return CitedMoment(source, number, cited, time, path, path in pinned)
+    return CitedMoment(source, number, cited, min(middle, cited.start + SHORTEST_CLIP_SECONDS / 2), None)

@@ -3,7 +3,7 @@
 from videoloop.errors import VideoLoopError
 from videoloop.report.assets import InlinePicture, fill_pictures
 from videoloop.report.moments import moments
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.result import Result
 from videoloop.runs.store import Home, Run
@@ -20,7 +20,7 @@ def evidence_html(result: Result) -> str:
 def _frames(result: Result) -> dict[int, str]:
     """By the moment's number. A result outlives its run's folder and its video."""
     try:
-        source = Source.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
+        source = ReportSource.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
         # The run's own result may be that of a later fork.
         cited = moments(source, result.evidence[:MAX_FRAMES])
     except (VideoLoopError, OSError, ValueError):

@@ -18,7 +18,7 @@ from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
 from videoloop.runs.history import standing
@@ -41,7 +41,7 @@ _NOTES_BYTES = 2000
 
 @dataclass
 class ReportPage:
-    source: Source
+    source: ReportSource
     with_clips: bool
     frame_side: int
     notes: list[str] = field(default_factory=list)
@@ -129,7 +129,7 @@ class ReportPage:
 
 
 def write_report(
-    source: Source,
+    source: ReportSource,
     path: Path,
     *,
     clips: bool = True,

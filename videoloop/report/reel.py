@@ -18,9 +18,9 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.audio import RATE
 from videoloop.media.video.cache import fingerprint
 from videoloop.report.destination import REEL, destination
-from videoloop.report.moments import Moment, moments
+from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.scenes import Scenes
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.utils.files import replacing
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
@@ -36,7 +36,7 @@ _CUTTING = "Cutting the reel"
 Captioned = tuple[VideoClip, str]
 
 
-def write_reel(source: Source, path: Path, progress: Progress = silent) -> list[str]:
+def write_reel(source: ReportSource, path: Path, progress: Progress = silent) -> list[str]:
     """Returns notes on what the reel lacks."""
     cited = _cited(source)
     path = destination(path, REEL, source.run)
@@ -83,7 +83,7 @@ def _with_progress(clip: VideoClip, progress: Progress) -> VideoClip:
     return clip.transform(frame)
 
 
-def _cited(source: Source) -> list[Moment]:
+def _cited(source: ReportSource) -> list[CitedMoment]:
     run_id = source.run.id
     if source.status.result is None:
         raise InputError(
@@ -97,14 +97,14 @@ def _cited(source: Source) -> list[Moment]:
     return moments(source, source.status.result.evidence)
 
 
-def _opening(source: Source, scenes: Scenes) -> Captioned:
+def _opening(source: ReportSource, scenes: Scenes) -> Captioned:
     record, result = source.record, source.status.result
     assert result is not None
     card = scenes.card(record.title, record.question, result.answer, CARD_SECONDS)
     return card, f"{_caption(record.question)}\n{_caption(result.answer)}"
 
 
-def _moment(moment: Moment, count: int, scenes: Scenes) -> Captioned:
+def _moment(moment: CitedMoment, count: int, scenes: Scenes) -> Captioned:
     cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
     heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end)}"
     heading += "" if cited.seen else " (unconfirmed)"

@@ -20,7 +20,7 @@ from videoloop.utils.threads import cached_property
 
 
 @dataclass(frozen=True)
-class Source:
+class ReportSource:
     run: Run
     home: Home
     record: RunRecord
@@ -31,7 +31,7 @@ class Source:
     """Why there is none."""
 
     @classmethod
-    def open(cls, run: Run, home: Home, moved_to: Path | None = None) -> "Source":
+    def open(cls, run: Run, home: Home, moved_to: Path | None = None) -> "ReportSource":
         """A video that was asked for by name must be the right one. The stored path may have gone stale."""
         record, status = run.record(), run.status()
         path = moved_to or record.video

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from videoloop.memory.legacy import parse_duration
-from videoloop.report.source import Source
+from videoloop.report.source import ReportSource
 from videoloop.utils.text import Span
 
 CELLS = 1000
@@ -21,7 +21,7 @@ class TimelineView:
     """False where only the latest time that the run touched is known."""
 
     @classmethod
-    def of(cls, source: Source) -> "TimelineView":
+    def of(cls, source: ReportSource) -> "TimelineView":
         if source.video:
             return cls(source.video.duration)
         if stored := source.record.duration or parse_duration(source.memory):

@@ -24,7 +24,7 @@ from videoloop.evaluation.sample import Dataset, Sample
 
 __all__ = ["Summary", "summarize"]
 
-Scores = Mapping[str, float]
+QuestionScores = Mapping[str, float]
 """By question id."""
 
 
@@ -102,12 +102,12 @@ def _scored(samples: Iterable[Sample]) -> list[Sample]:
     return [sample for sample in samples if sample.answer is not None]
 
 
-def _scores(runs: Sequence[Outcome], passes: Callable[[Outcome], bool]) -> Scores:
+def _scores(runs: Sequence[Outcome], passes: Callable[[Outcome], bool]) -> QuestionScores:
     passed = Counter(run.id for run in runs if passes(run))
     return {question: passed[question] / tries for question, tries in Counter(run.id for run in runs).items()}
 
 
-def _estimate(samples: Sequence[Sample], scores: Scores) -> Estimate:
+def _estimate(samples: Sequence[Sample], scores: QuestionScores) -> Estimate:
     return intervals.proportion(
         [scores[sample.id] for sample in samples], [sample.video for sample in samples]
     )
@@ -167,7 +167,7 @@ def _citation_hits(samples: Sequence[Sample], runs: Sequence[Outcome]) -> Estima
 
 
 def _retrievability(scored: list[Sample], runs: Sequence[Outcome]) -> dict[Group, list[Estimate]]:
-    def after(step: int) -> Scores:
+    def after(step: int) -> QuestionScores:
         # A run that has ended keeps its last verdict, so every step has the same questions.
         return _scores(runs, lambda run: any(run.retrievable[: step + 1][-1:]))
 

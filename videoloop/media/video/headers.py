@@ -10,7 +10,7 @@ from typing import Any
 
 from av.packet import Packet, PacketSideData, packet_sidedata_type_from_literal
 
-Change = tuple[int, str]
+HeaderChange = tuple[int, str]
 """From this decoding stamp on, this header holds. It is in hexadecimal."""
 
 
@@ -22,7 +22,7 @@ def new_header(packet: "Packet[Any]") -> bytes | None:
 class Headers:
     """An MP4 announces the header again after a seek. Other files do not, so their `changes` are listed."""
 
-    def __init__(self, first: bytes | None, changes: Sequence[Change]) -> None:
+    def __init__(self, first: bytes | None, changes: Sequence[HeaderChange]) -> None:
         self._stamps = [stamp for stamp, _ in changes]
         self._listed = [first, *(bytes.fromhex(header) for _, header in changes)]
         self._announced: bytes | None = None

@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from videoloop.media.video.container import ByteRange, open_container
-from videoloop.media.video.headers import Change, new_header
+from videoloop.media.video.headers import HeaderChange, new_header
 from videoloop.media.video.holes import HoleFinder
 from videoloop.media.video.packets import MAX_REORDER, Clock, format_of, readable_packets
 
@@ -26,7 +26,7 @@ class Timeline:
     picture_start: float = math.inf
     picture_end: float = 0.0
     missing: list[tuple[float, float]] = field(default_factory=list)
-    headers: list[Change] = field(default_factory=list)
+    headers: list[HeaderChange] = field(default_factory=list)
 
 
 def find_origin(container: InputContainer) -> float:

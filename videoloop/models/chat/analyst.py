@@ -23,9 +23,9 @@ class ChatAnalyst:
     client: ChatClient
     budget: ContextBudget
 
-    def describe(self, look: AnalystInput) -> Analysis:
-        batches = list(self._batches(look))
-        reports = [self._report(look, batch) for batch in batches]
+    def describe(self, given: AnalystInput) -> Analysis:
+        batches = list(self._batches(given))
+        reports = [self._report(given, batch) for batch in batches]
         if len(reports) == 1:
             return reports[0]
         texts = [
@@ -36,25 +36,25 @@ class ChatAnalyst:
         unseen = [frame for report in reports for frame in report.unseen]
         return Analysis("\n\n".join(texts), list(filter(None, best_first))[:MAX_TELLING_FRAMES], unseen)
 
-    def _batches(self, look: AnalystInput) -> Iterator[list[Image]]:
+    def _batches(self, given: AnalystInput) -> Iterator[list[Image]]:
         """No frame is dropped to fit a server's limit."""
-        room = self.budget.look_images - len(look.question_images)
+        room = self.budget.look_images - len(given.question_images)
         batch: list[Image] = []
-        for frame in look.frames:
-            size = sum(len(image.jpeg) for image in (*look.question_images, *batch, frame))
+        for frame in given.frames:
+            size = sum(len(image.jpeg) for image in (*given.question_images, *batch, frame))
             if batch and (len(batch) >= room or size > MAX_BATCH_BYTES):
                 yield batch
                 batch = []
             batch.append(frame)
         yield batch
 
-    def _report(self, look: AnalystInput, frames: Sequence[Image]) -> Analysis:
+    def _report(self, given: AnalystInput, frames: Sequence[Image]) -> Analysis:
         parts: list[Part] = [
-            *labelled(look.question_images),
-            *tagged("speech", write_cues(look.speech)),
+            *labelled(given.question_images),
+            *tagged("speech", write_cues(given.speech)),
         ]
-        parts += [*labelled(frames), *tagged("request", look.question)]
-        prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, look.detail)
+        parts += [*labelled(frames), *tagged("request", given.question)]
+        prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, given.detail)
         try:
             report = ask_for_text(self.client, prompt)
         except (Blocked, NoUsableReply) as reason:

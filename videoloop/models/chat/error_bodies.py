@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from videoloop.errors import explain
 from videoloop.utils.text import one_line, well_formed
 
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 
 YEAR_SECONDS = 365 * 86_400
 
@@ -71,13 +71,13 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _body(error: BaseException) -> Json:
+def _body(error: BaseException) -> JsonObject:
     """Most SDKs have `body`, Gemini's has `details`, and an error inside a 200 is the first argument."""
     places = [getattr(error, "body", None), getattr(error, "details", None), *error.args[:1]]
     return next(filter(None, map(_unwrapped, places)), {})
 
 
-def _unwrapped(body: object) -> Json:
+def _unwrapped(body: object) -> JsonObject:
     if isinstance(body, str):
         with contextlib.suppress(ValueError):
             body = from_json(well_formed(body))
@@ -94,7 +94,7 @@ def _statuses(error: BaseException) -> list[object]:
     ]
 
 
-def _waits(error: BaseException, details: list[Json]) -> Iterator[float]:
+def _waits(error: BaseException, details: list[JsonObject]) -> Iterator[float]:
     """From the header, in seconds or as a date, or from where Gemini puts it in the body."""
     for link in causes(error):
         headers = getattr(getattr(link, "response", link), "headers", None)
@@ -108,9 +108,9 @@ def _waits(error: BaseException, details: list[Json]) -> Iterator[float]:
             yield float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds it down.
 
 
-def _object(value: object) -> Json:
+def _object(value: object) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
-def _objects(value: object) -> list[Json]:
+def _objects(value: object) -> list[JsonObject]:
     return [_object(item) for item in value] if isinstance(value, list) else []

@@ -23,13 +23,13 @@ class Grade(BaseModel):
 class ChatJudge:
     client: ChatClient
 
-    def decide(self, situation: PolicyInput) -> Action:
+    def decide(self, given: PolicyInput) -> Action:
         parts = [
-            *question_text(situation.question),
-            *labelled(situation.question.images),
-            *tagged("transcript", situation.transcript),
-            *tagged("steps", "\n\n".join(step.render() for step in situation.window)),
-            *tagged("memory", situation.memory.render() if situation.memory else ""),
+            *question_text(given.question),
+            *labelled(given.question.images),
+            *tagged("transcript", given.transcript),
+            *tagged("steps", "\n\n".join(step.render() for step in given.window)),
+            *tagged("memory", given.memory.render() if given.memory else ""),
         ]
         return ask_for_call(self.client, Prompt(instructions("blind"), parts, "high"), {Answer.tool: Answer})
 

@@ -65,41 +65,41 @@ class ChatOrchestrator:
     client: ChatClient
     settings: Settings
 
-    def revise(self, revision: OrchestratorInput) -> Sequence[object]:
+    def revise(self, given: OrchestratorInput) -> Sequence[object]:
         """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
-        frames = revision.frames[: ContextBudget.of(self.settings).other_images]
+        frames = given.frames[: ContextBudget.of(self.settings).other_images]
         for shown in (frames, []) if frames else ([],):
             try:
-                return self._converse(revision, shown)
+                return self._converse(given, shown)
             except (Blocked, NoUsableReply) as reason:
                 problem = reason
             if not isinstance(problem, Blocked):
                 break
-        self.client.notify(f"Memory was not edited at step {revision.step.number}. {problem}")
+        self.client.notify(f"Memory was not edited at step {given.step.number}. {problem}")
         # In memory, blocked text would block every later call.
-        if revision.rejected or revision.excess or isinstance(problem, Blocked):
+        if given.rejected or given.excess or isinstance(problem, Blocked):
             return []
-        text = f"Unedited observation: {excerpt(revision.step.observation, UNEDITED_CHARACTERS)}"
+        text = f"Unedited observation: {excerpt(given.step.observation, UNEDITED_CHARACTERS)}"
         return [Edit(op="APPEND", section="evidence", text=text)]
 
-    def _converse(self, revision: OrchestratorInput, frames: Sequence[Image]) -> Sequence[object]:
-        archive = revision.archive
+    def _converse(self, given: OrchestratorInput, frames: Sequence[Image]) -> Sequence[object]:
+        archive = given.archive
         system = instructions(
             "orchestrator",
             window=self.settings.window,
             keyframes=MAX_KEYFRAMES,
             rounds=LOOKUP_ROUNDS,
             has_archive=archive is not None,
-            **question_traits(revision.question),
+            **question_traits(given.question),
         )
         # A small context has room for one page of retrieved text, so a lookup replaces the one before.
         page_tokens = ContextBudget.of(self.settings).page_tokens
         keeps_all = page_tokens == UNLIMITED
-        retrieved = tagged("on_file", revision.matches)
-        repeated = len(question_text(revision.question))
+        retrieved = tagged("on_file", given.matches)
+        repeated = len(question_text(given.question))
         for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
-            parts = [*_parts(revision, frames), *retrieved, *_task(revision, page_tokens)]
+            parts = [*_parts(given, frames), *retrieved, *_task(given, page_tokens)]
             prompt = Prompt(system, parts, self.settings.detail or "low", repeated=repeated)
             call = ask_for_call(self.client, prompt, tools)
             if isinstance(call, EditMemory):
@@ -116,29 +116,29 @@ class ChatOrchestrator:
         return call.edits
 
 
-def _parts(revision: OrchestratorInput, frames: Sequence[Image]) -> list[Part]:
-    step = revision.step
+def _parts(given: OrchestratorInput, frames: Sequence[Image]) -> list[Part]:
+    step = given.step
     return [
-        *question_text(revision.question),
-        *tagged("manifest", revision.manifest),
-        *tagged("memory", revision.memory.render()),
+        *question_text(given.question),
+        *tagged("manifest", given.manifest),
+        *tagged("memory", given.memory.render()),
         *tagged("newest_step", step.render()),
         *(part for frame in frames for part in (f"Frame {frame.path} ({frame.label}):", frame)),
     ]
 
 
-def _task(revision: OrchestratorInput, page_tokens: int) -> list[Part]:
-    if revision.rejected:
+def _task(given: OrchestratorInput, page_tokens: int) -> list[Part]:
+    if given.rejected:
         return [
-            *tagged("rejected_edits", cut_remark("\n".join(revision.rejected), page_tokens)),
+            *tagged("rejected_edits", cut_remark("\n".join(given.rejected), page_tokens)),
             "Your other edits are in the memory above. Send corrected versions of the rejected ones only.",
         ]
-    if revision.excess:
-        target = f"{int(revision.max_tokens * COMPACT_TO):,} tokens and {MAX_KEYFRAMES} keyframes"
+    if given.excess:
+        target = f"{int(given.max_tokens * COMPACT_TO):,} tokens and {MAX_KEYFRAMES} keyframes"
         return [
-            f"Your edits are in the memory above, which now holds {revision.excess}. "
+            f"Your edits are in the memory above, which now holds {given.excess}. "
             f"Compact it to at most {target}: merge, shorten, delete or unpin what matters least. "
             "Otherwise the oldest entries will be evicted."
         ]
-    size = f"{revision.memory.tokens():,} of {revision.max_tokens:,} tokens"
-    return [f"Update the memory for step {revision.step.number}. It holds {size}."]
+    size = f"{given.memory.tokens():,} of {given.max_tokens:,} tokens"
+    return [f"Update the memory for step {given.step.number}. It holds {size}."]

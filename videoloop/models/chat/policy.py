@@ -29,69 +29,69 @@ class ChatPolicy:
     client: ChatClient
     settings: Settings
 
-    def decide(self, situation: PolicyInput) -> Action:
-        *first_tries, last_try = self._ever_less(situation)
+    def decide(self, given: PolicyInput) -> Action:
+        *first_tries, last_try = self._ever_less(given)
         for shown in first_tries:
             with contextlib.suppress(Blocked):
                 return self._ask(shown)
         return self._ask(last_try)
 
-    def _ever_less(self, situation: PolicyInput) -> Iterator[PolicyInput]:
+    def _ever_less(self, given: PolicyInput) -> Iterator[PolicyInput]:
         """What to show if a content filter objects: no keyframes, and then no transcript either."""
-        yield situation
+        yield given
         if self.settings.mode_spec.single_pass:  # The answer would rest on nothing.
             return
-        if situation.frames:
-            situation = replace(situation, frames=[], notice=f"{situation.notice} Keyframes are {WITHHELD}.")
-            yield situation
-        if situation.transcript or any(returns_speech(step.tool) for step in situation.window):
+        if given.frames:
+            given = replace(given, frames=[], notice=f"{given.notice} Keyframes are {WITHHELD}.")
+            yield given
+        if given.transcript or any(returns_speech(step.tool) for step in given.window):
             withheld = {"observation": f"The words are {WITHHELD}. Try narrower ranges."}
             window = [
                 step.model_copy(update=withheld) if returns_speech(step.tool) else step
-                for step in situation.window
+                for step in given.window
             ]
-            yield replace(situation, window=window, transcript="")
+            yield replace(given, window=window, transcript="")
 
-    def _ask(self, situation: PolicyInput) -> Action:
-        repeated = 0 if situation.must_answer else len(_opening(situation))
-        parts, detail = self._parts(situation), self.settings.detail or "high"
-        prompt = Prompt(self._instructions(situation), parts, detail, repeated=repeated)
-        schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in situation.tools}
+    def _ask(self, given: PolicyInput) -> Action:
+        repeated = 0 if given.must_answer else len(_opening(given))
+        parts, detail = self._parts(given), self.settings.detail or "high"
+        prompt = Prompt(self._instructions(given), parts, detail, repeated=repeated)
+        schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in given.tools}
         return ask_for_call(self.client, prompt, schemas)
 
-    def _instructions(self, situation: PolicyInput) -> str:
+    def _instructions(self, given: PolicyInput) -> str:
         if self.settings.mode_spec.single_pass:
             return instructions("one_pass")
         return instructions(
             "policy",
             has_memory=self.settings.mode_spec.has_memory,
             window=self.settings.window,
-            guidance=tuple(tool.guidance for tool in situation.tools if tool.guidance),
-            **question_traits(situation.question),
+            guidance=tuple(tool.guidance for tool in given.tools if tool.guidance),
+            **question_traits(given.question),
         )
 
-    def _parts(self, situation: PolicyInput) -> list[Part]:
+    def _parts(self, given: PolicyInput) -> list[Part]:
         """Ordered from what changes least to what changes most, for providers' prefix caches."""
-        question, window = situation.question, situation.window
+        question, window = given.question, given.window
         room = ContextBudget.of(self.settings).other_images - len(question.images)
-        frames = labelled(situation.frames[-room:] if room > 0 else [])
-        memory = [*tagged("memory", situation.memory.render() if situation.memory else ""), *frames]
+        frames = labelled(given.frames[-room:] if room > 0 else [])
+        memory = [*tagged("memory", given.memory.render() if given.memory else ""), *frames]
         steps = tagged("steps", "\n\n".join(step.render() for step in window))
         # The window only grows until it starts to slide; from then on memory is the steadier of the two.
         sliding = bool(window) and window[0].number > 1
-        return [*_opening(situation), *(memory + steps if sliding else steps + memory), _status(situation)]
+        return [*_opening(given), *(memory + steps if sliding else steps + memory), _status(given)]
 
 
-def _opening(situation: PolicyInput) -> list[Part]:
+def _opening(given: PolicyInput) -> list[Part]:
     """What every step's call starts with."""
-    question = situation.question
-    return [*question_text(question), *labelled(question.images), *tagged("transcript", situation.transcript)]
+    question = given.question
+    return [*question_text(question), *labelled(question.images), *tagged("transcript", given.transcript)]
 
 
-def _status(situation: PolicyInput) -> str:
-    length = f"The video is {span(situation.duration)} long."
-    if situation.must_answer:
-        return f"{length} {situation.notice} Answer now, with what the evidence best supports."
-    left = plural(situation.max_steps - situation.steps_taken - 1, "more step")
-    step = f"This is step {situation.steps_taken + 1} of {situation.max_steps}; {left} can follow it."
-    return f"{length} {step} {situation.notice}".strip()
+def _status(given: PolicyInput) -> str:
+    length = f"The video is {span(given.duration)} long."
+    if given.must_answer:
+        return f"{length} {given.notice} Answer now, with what the evidence best supports."
+    left = plural(given.max_steps - given.steps_taken - 1, "more step")
+    step = f"This is step {given.steps_taken + 1} of {given.max_steps}; {left} can follow it."
+    return f"{length} {step} {given.notice}".strip()
