@@ -44,7 +44,7 @@ class Answer(Action):
     answer: str = Field(description="The letter alone if there are options, else the answer in words.")
     evidence: list[Citation] = Field([], max_length=200)
     found: bool = Field(
-        True, description="false if the video does not show the answer. With options, still guess."
+        True, description="false unless the video shows the answer. With options, still guess."
     )
 
 
