@@ -5,7 +5,7 @@ from huggingface_hub import constants
 
 from support.site import Site
 from videoloop.errors import VideoLoopError
-from videoloop.utils.hub import download
+from videoloop.utils.hub import download, is_downloaded
 
 FILES = {"config.json": b"c" * 10_000, "weights.bin": b"w" * 90_000}
 
@@ -67,3 +67,11 @@ def test_only_the_hubs_failures_are_blamed_on_it(hub):
         fetch(listener)
     with pytest.raises(VideoLoopError, match=r"Cannot download an/example.*or do without"):
         fetch(files=["absent.bin"])
+
+
+def test_a_pinned_revision_is_fetched_and_then_found_on_disk(hub):
+    pinned = "0" * 40
+    hub.pages = {path.replace("/main/", f"/{pinned}/"): page for path, page in hub.pages.items()}
+    assert not is_downloaded("an/example", list(FILES), pinned)
+    assert fetch(revision=pinned) == FILES
+    assert [is_downloaded("an/example", list(FILES), rev) for rev in (pinned, "1" * 40)] == [True, False]

@@ -12,6 +12,8 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
+from videoloop.index.layers import hardware
+
 IMAGE_SIDE = 512
 IMAGE_TOKENS = 64
 WIDTH = 960
@@ -54,7 +56,7 @@ class Past:
 
 class Network:
     def __init__(self, weights: Path) -> None:
-        self.device, self.dtype = _hardware()
+        self.device, self.dtype = hardware()
         with safe_open(weights, framework="pt") as file:
             names = file.keys()
             self._weights: dict[str, Tensor] = {
@@ -133,14 +135,3 @@ class Network:
 
     def _rms_norm(self, name: str, state: Tensor) -> Tensor:
         return functional.rms_norm(state, [WIDTH], self._weights[f"{name}.weight"], eps=1e-5)
-
-
-def _hardware() -> tuple[torch.device, torch.dtype]:
-    if torch.cuda.is_available():
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.device("cuda"), torch.bfloat16 if native else torch.float32
-    if torch.backends.mps.is_available():
-        return torch.device("mps"), torch.float32
-    features = torch.cpu.get_capabilities()
-    native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    return torch.device("cpu"), torch.bfloat16 if native else torch.float32
