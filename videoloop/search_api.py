@@ -93,12 +93,16 @@ def search(
         try:
             video = opener.open(name, progress)
             transcript = opener.transcript(video, progress) if asked.text and "speech" in sources else None
-            found += search_video(video, transcript, asked, sources=sources, limit=limit, progress=progress)
+            to_beat = found[-1].score if len(found) == limit else 0
+            more = search_video(
+                video, transcript, asked, sources=sources, limit=limit, to_beat=to_beat, progress=progress
+            )
+            found = best_first(found + more, limit)
         except (VideoLoopError, OSError) as error:
             if (failures := failures + 1) == len(names):
                 raise
             listen(Notice(f"{_shown(name)} was not searched. {error}"))
-    return best_first(found, limit)
+    return found
 
 
 def transcribe(

@@ -172,3 +172,10 @@ def test_a_cluster_fills_the_shared_cache(folder, stand_ins):
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 3
     assert spread == {"a.mp4": "indexed", "b.mkv": "indexed", "broken.mp4": "failed"}
     assert statuses("videos/b.mkv") == {"b.mkv": "unchanged"}
+
+
+def test_a_small_limit_gives_the_start_of_the_whole_ranking(folder):
+    shutil.copy(folder / "b.mkv", folder / "z.mkv")
+    assert len(search(folder, "blue")) == 2
+    for query in ("blue", "red", "Ana"):
+        assert search(folder, query, limit=1) == search(folder, query, limit=50)[:1] != []

@@ -37,6 +37,8 @@ class Scope(NamedTuple):
     limit: int
     strict: bool
     """Leaves out what matches too weakly to be there."""
+    to_beat: float = 0
+    """A source may leave out moments that score no more than this."""
 
 
 class Peak(NamedTuple):

@@ -21,12 +21,12 @@ FRAME_SIDE = 448
 SAMPLE = np.dtype([("time", "<f8"), ("scale", "<f4"), ("vector", "i1", 768)])
 """A byte a dimension keeps a thousand hours in 1.4 GB."""
 
-_ROWS_IN_CPU_CACHE = 96
+_ROWS_IN_CPU_CACHE = 128
 
 
 @dataclass(frozen=True)
 class Scale:
-    """How to read the cosines of one kind of query. docs/search.md says how they were calibrated."""
+    """How to read the cosines of one kind of query. docs/internals/index.md gives their calibration."""
 
     threshold: float
     spread: float
@@ -86,21 +86,22 @@ def find_pictures(video: Video, stored: bytes, query: Vectors, scale: Scale, sco
     samples = samples[first:stop]
     cosines = _products(samples["vector"], query) * samples["scale"]
     hits = cosines >= (scale.threshold if scope.strict else -1)
-    if not hits.any():
-        return []
     times, levels = samples["time"][hits], (cosines[hits] - scale.threshold) / scale.spread
+    scores = 1 / (1 + np.exp(-levels))
+    if scores.max(initial=0) <= scope.to_beat:
+        return []
     starts, ends = np.maximum(times - 1, scope.start), np.minimum(times + 1, scope.end)
     return [
-        Moment(
-            video.path, start, end, float(1 / (1 + np.exp(-levels[best]))), "picture", "", float(times[best])
-        )
+        Moment(video.path, start, end, float(scores[best]), "picture", "", float(times[best]))
         for best, start, end in islice(peaks(starts, ends, levels, margin=0.5), scope.limit)
     ]
 
 
 def _products(vectors: NDArray[np.int8], query: Vectors) -> Vectors:
     products = np.empty(len(vectors), np.float32)
-    for first in range(0, len(vectors), _ROWS_IN_CPU_CACHE):
-        rows = slice(first, first + _ROWS_IN_CPU_CACHE)
-        products[rows] = vectors[rows].astype(np.float32) @ query
+    floats = np.empty((_ROWS_IN_CPU_CACHE, len(query)), np.float32)
+    for first in range(0, len(vectors), len(floats)):
+        rows = vectors[first : first + len(floats)]
+        floats[: len(rows)] = rows
+        np.dot(floats[: len(rows)], query, out=products[first : first + len(rows)])
     return products

@@ -58,18 +58,20 @@ def search_video(
     limit: int = 10,
     build: bool = True,
     strict: bool = True,
+    to_beat: float = 0,
     progress: Progress = silent,
 ) -> list[Moment]:
     """The best moments first, from those of `sources` that are available.
 
     Without `build`, only what is indexed already is searched, and the words of subtitles always are.
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
+    `to_beat` is the score of the last moment that other videos have given, once there are enough.
     """
     asked = Query(query, progress=progress) if isinstance(query, str) else query
     sources = [
         source for source in available(video, transcript, sources) if asked.text or source == "picture"
     ]
-    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict)
+    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat)
     found: list[Moment] = []
     if scope.start >= scope.end:
         return found

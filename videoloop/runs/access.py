@@ -39,8 +39,9 @@ class FileAccess:
         path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  (Path's version raises on ~name)
         if "\0" in str(path) or well_formed(str(path)) != str(path):
             raise InputError(f"The path {well_formed(str(path))!r} is not valid UTF-8 text. Rename the file.")
-        real = Path(os.path.realpath(path))
-        if self.folders is not None and not any(real.is_relative_to(folder) for folder in self.folders):
+        if self.folders is not None and not any(
+            map(Path(os.path.realpath(path)).is_relative_to, self.folders)
+        ):
             raise InputError(f"{given} is outside the folders that this server may read.")
         return path
 

@@ -1,5 +1,6 @@
 """What depends only on a video's content, computed once and shared by every run."""
 
+import functools
 import hashlib
 import json
 import shutil
@@ -85,12 +86,16 @@ def _checksum(name: str, value: bytes) -> bytes:
 
 def fingerprint(path: Path, cache_root: Path) -> str:
     """A hash of the whole file, read again only when the file system says that it changed."""
+    return _fingerprint(path, _identity(path), cache_root)
 
+
+@functools.lru_cache(maxsize=4096)
+def _fingerprint(path: Path, identity: str, cache_root: Path) -> str:
     def hash_content() -> bytes:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:32].encode()
 
-    return Cache(cache_root / "fingerprints").remember(_identity(path), hash_content).decode()
+    return Cache(cache_root / "fingerprints").remember(identity, hash_content).decode()
 
 
 def has_fingerprint(path: Path, cache_root: Path) -> bool:
