@@ -1,7 +1,7 @@
 """`ask` and `resume`, and their async and streaming forms."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Sequence
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
@@ -18,6 +18,7 @@ from videoloop.runs.config import AppConfig
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
+from videoloop.schema import GivenSchema, class_of, json_of
 from videoloop.settings import Settings
 from videoloop.steering import Reply
 from videoloop.utils.threads import on_own_thread
@@ -26,6 +27,7 @@ from videoloop.utils.threads import on_own_thread
 class Owning(TypedDict, total=False):
     """The keywords that belong to the app, and not to one question."""
 
+    schema: GivenSchema | None
     on_event: Listener | None
     model: BaseChatModel | None
     memory_model: BaseChatModel | None
@@ -42,6 +44,8 @@ class Asking(Owning, total=False):
     subtitles: PathLike | None
     images: Sequence[PathLike] | None
     follow: str | None
+    start: float | str | None
+    end: float | str | None
     settings: Settings | None
     run_id: str | None
 
@@ -64,6 +68,9 @@ def ask(
     subtitles: PathLike | None = None,
     images: Sequence[PathLike] | None = None,
     follow: str | None = None,
+    start: float | str | None = None,
+    end: float | str | None = None,
+    schema: GivenSchema | None = None,
     settings: Settings | None = None,
     run_id: str | None = None,
     on_event: Listener | None = None,
@@ -76,8 +83,10 @@ def ask(
 ) -> Result:
     """Answer a question about a video, given as a path or a URL.
 
-    `follow` is the id of an earlier run whose memory and files this one starts from. Raises ValueError for
-    input that cannot be used, before any model is called, and `RunFailed` when a run stops without an answer.
+    `follow` is the id of an earlier run whose memory and files this one starts from. `start` and `end` bound
+    what is seen, heard and cited. `schema` is a Pydantic class, a JSON Schema or its file, and the result's
+    `output` takes that shape. Raises ValueError for input that cannot be used, before any model is called,
+    and `RunFailed` when a run stops without an answer.
     """
     runner = _runner(
         Owning(
@@ -88,10 +97,11 @@ def ask(
             checkpointer=checkpointer,
             allow_unsandboxed=allow_unsandboxed,
             on_event=on_event,
+            schema=schema,
         )
     )
     asked = {"options": options, "subtitles": subtitles, "images": images, "follow": follow}
-    request = Request.checked({"video": video, "question": question, **asked})
+    request = _request(video, question, {**asked, "start": start, "end": end}, schema)
     return runner.start(request, Settings.model_validate(settings or {}), run_id)
 
 
@@ -118,6 +128,7 @@ def resume(
     step: int | None = None,
     settings: Settings | None = None,
     video: PathLike | None = None,
+    schema: GivenSchema | None = None,
     on_event: Listener | None = None,
     model: BaseChatModel | None = None,
     memory_model: BaseChatModel | None = None,
@@ -130,7 +141,8 @@ def resume(
 
     A paused run needs `approve`, True or False, or a `hint`, which also refuses. With `step`, a reply that
     is sent twice cannot reach a later pause. The fields that `settings` was given override the stored ones.
-    `video` points to a file that has moved. An app passes its own models and checkpointer again.
+    `video` points to a file that has moved. An app passes its own models, checkpointer and
+    Pydantic `schema` again. Without the class, `output` is checked by its JSON Schema and comes as JSON.
     """
     runner = _runner(
         Owning(
@@ -141,6 +153,7 @@ def resume(
             checkpointer=checkpointer,
             allow_unsandboxed=allow_unsandboxed,
             on_event=on_event,
+            schema=schema,
         )
     )
     return runner.resume(
@@ -172,13 +185,20 @@ def _runner(given: Owning) -> Runner:
         allow_urls=True,  # Whoever calls these functions owns the machine.
     )
     listen = given.get("on_event")
+    config = replace(config, output_class=class_of(given.get("schema")))
     return Runner(config, Hooks(listen) if listen else Hooks(), given.get("checkpointer"))
+
+
+def _request(
+    video: PathLike, question: str, asked: Mapping[str, object], schema: GivenSchema | None
+) -> Request:
+    return Request.checked({**asked, "video": video, "question": question, "output_schema": json_of(schema)})
 
 
 def _asking(video: PathLike, question: str, given: Asking) -> tuple[Work, Run]:
     """A call of `ask`, checked now and run later on another thread."""
     _check_keywords(given, Asking)
-    request = Request.checked({"video": video, "question": question, **given})
+    request = _request(video, question, given, given.get("schema"))
     runner, settings = _runner(given), Settings.model_validate(given.get("settings") or {})
     home, named = runner.config.home, given.get("run_id")
     run = home.new_run() if named is None else home.run(named)

@@ -1,9 +1,9 @@
 """What a finished run returns."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PlainSerializer
 
 from videoloop.usage import Usage
 
@@ -17,10 +17,17 @@ class Range(BaseModel):
     end: float
 
 
+Basis = Literal["picture", "speech"]
+
+
 class Evidence(Range):
     note: str
     seen: bool
     """Whether the run really looked at a frame, or read words, from this span."""
+    basis: list[Basis] = []
+    """Which of the two it did."""
+    video: Annotated[Path, PlainSerializer(str, return_type=str)] | None = None
+    """The file that the span is in. It is dumped as text, so that dumped evidence stays plain JSON."""
 
 
 class Exchange(BaseModel):
@@ -33,6 +40,22 @@ class Exchange(BaseModel):
     options: list[str]
     answer: str | None
     """None if that run had not finished."""
+
+
+class VideoOutcome(BaseModel):
+    """What became of one video, in a question about a folder."""
+
+    model_config = ConfigDict(frozen=True)
+
+    video: Path
+    status: str
+    """`found`, `not_found`, `failed`, `unopened` or, until its run ends, `opened`. More may be added."""
+    run_id: str | None = None
+    """The ordinary run that investigated it."""
+    question: str | None = None
+    """What that run was asked."""
+    answer: str | None = None
+    error: str | None = None
 
 
 NOT_FOUND = "Not found: the video does not support an answer."
@@ -60,6 +83,10 @@ class Result(BaseModel):
     """What the run had to do without, such as a damaged part of the file."""
     found: bool = True
     """False when the video does not support an answer. `choice` is then a guess, and nothing is cited."""
+    output: Any = None
+    """The answer in the caller's schema: JSON, or an instance if the schema was a Pydantic class."""
+    videos: list[VideoOutcome] = []
+    """For a folder, all its videos, those that were opened first. Empty for one video."""
 
     def _repr_html_(self) -> str:
         """A notebook shows the answer with its evidence frames."""

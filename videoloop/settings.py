@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from videoloop.modes import MODES, ModeSpec
 
@@ -37,6 +37,7 @@ def _check_mode(mode: str) -> str:
 
 
 Spec = Annotated[str, AfterValidator(_check_spec)]
+Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Mode = Annotated[str, AfterValidator(_check_mode), Field(json_schema_extra={"enum": [*MODES]})]
 
 
@@ -71,6 +72,8 @@ class Settings(BaseModel):
     """The cap on working memory."""
     native_frames: int = Field(default=32, ge=1, le=512)
     """How many frames the single pass of native mode shows."""
+    native_video: bool = False
+    """In native mode, attach the video itself with its sound, in place of frames. Gemini only."""
 
     timeout: float = Field(default=300, gt=0)
     """Seconds to wait for one reply from a model."""
@@ -93,6 +96,10 @@ class Settings(BaseModel):
     """Which embedded text track to read, counted from 1."""
     audio_track: int | None = Field(default=None, ge=1)
     """Which audio track to transcribe, counted from 1."""
+    speakers: bool = False
+    """Tell the speakers apart by their voices, where subtitles do not name them."""
+    glossary: list[Term] = Field(default=[], max_length=200)
+    """Names and terms that speech recognition should spell as given."""
 
     index_wait: float = Field(default=20, ge=0)
     """About how many seconds a chat model's search may spend on indexing. Slower parts are left out."""

@@ -17,7 +17,7 @@ from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.legacy import upgraded_call, upgraded_memory
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step, ToolCall
-from videoloop.result import Evidence, Range, Result
+from videoloop.result import Evidence, Range, Result, VideoOutcome
 from videoloop.settings import Settings
 from videoloop.tools.base import Verdict
 from videoloop.usage import Usage
@@ -52,6 +52,8 @@ class Output(TypedDict, total=False):
     unread: Annotated[list[Json], _described_as(list[Range])]
     warnings: list[str]
     found: bool
+    output: Any
+    videos: Annotated[list[Json], _described_as(list[VideoOutcome])]
 
 
 class State(Output, total=False):
@@ -62,6 +64,9 @@ class State(Output, total=False):
     subtitles: Annotated[str | None, EphemeralValue]
     images: Annotated[list[str], EphemeralValue]
     follow: Annotated[bool | str, EphemeralValue]
+    start: Annotated[float | None, EphemeralValue]
+    end: Annotated[float | None, EphemeralValue]
+    output_schema: Annotated[Json | None, EphemeralValue]
 
     asked: str
     settings: Json
@@ -81,8 +86,8 @@ class State(Output, total=False):
 
 
 # Callers read these from streamed updates, so they are there even when their values have not changed.
-_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found"}
-_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found"}
+_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found", "output"}
+_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found", "output", "evidence", "videos"}
 
 
 class FrameRef(BaseModel):
@@ -134,9 +139,12 @@ class RunState:
     answer: str | None = None
     choice: str | None = None
     found: bool = True
+    output: Any = None
     evidence: list[Evidence] = field(default_factory=list)
     unread: list[Range] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    videos: list[VideoOutcome] = field(default_factory=list)
+    """Only a folder's run has any."""
 
     @classmethod
     def load(cls, stored: State) -> "RunState":

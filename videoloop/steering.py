@@ -29,6 +29,7 @@ class Pause(BaseModel):
     choice: str | None = None
     evidence: list[Evidence] | None = None
     found: bool | None = None
+    output: Any = None
 
     @property
     def prompt(self) -> str:

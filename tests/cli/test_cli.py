@@ -48,7 +48,7 @@ def test_progress_goes_to_stderr_and_the_answer_to_stdout(ask):
     ]
 
 
-def test_json_is_one_object(ask, home):
+def test_json_is_one_object(ask, home, minute):
     printed = json.loads(ask(Script([answer("Blue", (4, 6))]), "--json", "--run-id", "one").stdout)
     usage = printed.pop("usage")
 
@@ -57,7 +57,12 @@ def test_json_is_one_object(ask, home):
         "status": "answered",
         "answer": "Blue",
         "choice": None,
-        "evidence": [{"start": 4, "end": 6, "note": "proof", "seen": False}],
+        "evidence": [
+            {"start": 4, "end": 6, "note": "proof", "seen": False, "basis": [], "video": str(minute)}
+        ],
+        "found": True,
+        "output": None,
+        "videos": [],
         "steps": 1,
         "run_dir": str(home / "runs/one"),
         "unread": [],

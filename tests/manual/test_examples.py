@@ -41,6 +41,7 @@ def readers_folder(script, stand_ins, minute, tmp_path, monkeypatch):
     for name in ("talk.mp4", "meeting.mkv", "match.mkv", "harbour.mp4", "lectures/1.mp4"):
         shutil.copy(minute, name)
     (tmp_path / "questions.csv").write_text(*blocks("docs/reference/datasets.md", "csv"))
+    (tmp_path / "chapters.json").write_text(*blocks("docs/guides/questions.md", "json"))
     return tmp_path
 
 
@@ -50,6 +51,14 @@ def test_python_examples_run(page, readers_folder, script):
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), names)
     assert script.history or "moments" in names or names["tool"].name == "ask_video"
+
+
+def test_the_chapters_example_ends_in_a_webvtt_file(readers_folder):
+    exec("\n".join(blocks("docs/guides/questions.md", "python")), {})
+
+    assert (
+        readers_folder / "chapters.vtt"
+    ).read_text() == "WEBVTT\n\n00:00:00.000 --> 00:01:00.000\nQ&amp;A\n"
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))

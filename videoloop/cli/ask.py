@@ -28,10 +28,13 @@ _SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
     "--image", "images", multiple=True, metavar="FILE", help="A picture that the question refers to."
 )
 @click.option("--follow", metavar="RUN_ID", help="Start from the memory and files of that run.")
+@click.option("--start", metavar="TIME", help="Use only the video from here, in seconds or H:MM:SS.")
+@click.option("--end", metavar="TIME", help="Use only the video up to here.")
+@click.option("--schema", metavar="FILE", help="A JSON Schema for the answer's `output`.")
 @click.option("--run-id", metavar="ID", help="A name for the run.")
 @click.option("--mode", type=click.Choice(MODES), help="Default: full.")
 @flags.with_flags(*_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
-def ask(run_id: str | None, **given: Any) -> None:
+def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
     """Answer QUESTION about VIDEO, a file or a URL.
 
     \b
@@ -40,7 +43,9 @@ def ask(run_id: str | None, **given: Any) -> None:
     videoloop ask match.mkv "Who scores first?" --option Reds --option Blues --json
     """
     from videoloop.runs.request import Request
+    from videoloop.schema import json_of
 
+    given["output_schema"] = json_of(schema)
     request = Request.checked({name: given.pop(name) for name in Request.model_fields})
     terminal, settings = _take_terminal(given), flags.settings_from(given)
     terminal.run(lambda runner: runner.start(request, settings, run_id))

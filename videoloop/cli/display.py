@@ -1,5 +1,6 @@
 """Results on stdout."""
 
+import json
 from collections.abc import Sequence
 
 import click
@@ -15,6 +16,7 @@ def print_result(result: Result, as_json: bool) -> None:
         print_json(result.model_dump(mode="json"))
         return
     print_answer(result.answer, result.choice, result.evidence, found=result.found, err=False)
+    print_output(result.output, err=False)
     for note in _notes(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")
     click.secho(
@@ -34,6 +36,11 @@ def print_answer(
         click.echo(
             printable(f"  {clock_span(cited.start, cited.end)}  {one_line(cited.note)}{unchecked}"), err=err
         )
+
+
+def print_output(output: object, *, err: bool) -> None:
+    if output is not None:
+        click.echo(printable(json.dumps(output, ensure_ascii=False, indent=2)), err=err)
 
 
 def describe_spend(spend: Spend) -> str:

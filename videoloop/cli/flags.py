@@ -32,6 +32,8 @@ _TRACKS: list[Flag] = [
     option("--language", metavar="CODE", help="Of the subtitles and speech to use, such as en."),
     option("--subtitle-track", type=int, metavar="N", help="The embedded text track to read, from 1."),
     option("--audio-track", type=int, metavar="N", help="The audio track to transcribe, from 1."),
+    option("--speakers/--no-speakers", default=None, help="Tell the speakers apart by their voices."),
+    option("--glossary", multiple=True, metavar="TERM", help="A name to spell as given. Repeat for each."),
 ]
 WORDS: list[Flag] = [*_TRACKS, _WHISPER]
 
@@ -67,6 +69,7 @@ SETTINGS: list[Flag] = [
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [
     *_TRACKS,
     option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
+    option("--native-video/--no-native-video", default=None, help="In native mode, attach the video itself."),
     option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
     option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),
 ]
@@ -99,7 +102,7 @@ def checked(kind: type[Checked], flags: dict[str, Any]) -> Checked:
     from pydantic import ValidationError
 
     try:
-        return kind(**{name: value for name, value in flags.items() if value is not None})
+        return kind(**{name: value for name, value in flags.items() if value not in (None, ())})
     except ValidationError as error:
         name, _, reason = explain(error).partition(": ")
         raise InputError(f"--{name.replace('_', '-')}: {reason}") from None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from videoloop.cli.display import print_answer
+from videoloop.cli.display import print_answer, print_output
 from videoloop.cli.failures import print_json, printable
 from videoloop.errors import InputError
 from videoloop.steering import Pause, Reply, RunPaused
@@ -51,6 +51,7 @@ def print_pause(pause: Pause, *, err: bool) -> None:
         print_answer(
             pause.answer or "", pause.choice, pause.evidence or [], found=pause.found is not False, err=err
         )
+        print_output(pause.output, err=err)
         return
     click.echo(textwrap.indent(pause.visible_code, "    "), err=err)
 

@@ -11,7 +11,6 @@ from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import Cache
-from videoloop.memory.coverage import Coverage
 from videoloop.models.chat.client import Blocked, ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
@@ -27,7 +26,7 @@ from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import LOCAL
 from videoloop.state import RunState, State
-from videoloop.tools.answer import ANSWER, Answer, check_answer
+from videoloop.tools.answer import ANSWER, Answer, bare_verdict
 from videoloop.tools.base import ToolError
 from videoloop.tools.question import Image, Question
 from videoloop.usage import Spend
@@ -47,9 +46,7 @@ class Judge:
         try:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
-            return MarkedReply.model_validate(
-                check_answer(action, context.question.given_options, Coverage(), context.duration)
-            )
+            return MarkedReply.model_validate(bare_verdict(action, context.question.given_options))
         except (Blocked, ToolError):
             return MarkedReply()
 

@@ -63,8 +63,10 @@ def build_graph(
 ) -> Graph:
     """The agent as a LangGraph graph, to invoke, stream, serve or use as a subgraph.
 
-    Its input has `video`, `question`, `options`, `subtitles`, `images` and `follow`, its context is
-    `Settings`, and its output has the fields of `Result`. `settings` stands for whatever a context does not
+    Its input has `video`, `question`, `options`, `subtitles`, `images`, `follow`, `start`, `end` and
+    `output_schema`. Its context is `Settings`, and its output has the fields of `Result`.
+
+    `settings` stands for whatever a context does not
     give, as under a parent graph with a context of its own. `folders` limits where the input's files may be,
     and `allow_urls` lets callers make this machine fetch a video. `providers` lists those whose models
     callers may name: by default google_genai, openai and local.

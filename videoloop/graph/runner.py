@@ -25,11 +25,12 @@ from videoloop.models.factory import choose_models
 from videoloop.result import Result
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
-from videoloop.runs.create import create_run
+from videoloop.runs.create import check_can_fill, create_run
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.sources import reopen_video
 from videoloop.runs.store import Run, RunRecord
+from videoloop.schema import as_instance, json_of
 from videoloop.settings import Settings
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.utils.redaction import redact
@@ -64,7 +65,9 @@ class Runner:
         run = self.config.home.run(run_id)
         run.check_exists()  # Before the lock, which would create the folder of a run that does not exist.
         with run.locked():
-            status = run.status()
+            status, model = run.status(), self.config.output_class
+            if model and json_of(model) != run.record().output_schema:
+                raise InputError(f"Run {run.id} was not asked with the schema that {model.__name__} has now.")
             # LangGraph would keep the reply, and might apply it to an action that nobody has seen.
             if reply and not status.pause:
                 raise InputError(f"Run {run.id} is not paused, so there is nothing to reply to.")
@@ -73,7 +76,7 @@ class Runner:
                     f"Run {run.id} is paused at step {status.pause.step}, and not at step {step}."
                 )
             if status.result:
-                return status.result
+                return self._typed(status.result)
             record = self._amended(run.record(), overrides, video)
             run.save(record)
             return self._drive(run, record, fresh=False, reply=reply)
@@ -104,6 +107,7 @@ class Runner:
             config.base_url,
             record.servers,
         )
+        check_can_fill(record.output_schema, settings)
         moved = (
             config.access.video_file(video, stored.language, config.home, self.hooks.progress)
             if video
@@ -139,7 +143,10 @@ class Runner:
         if isinstance(outcome, Pause):
             waiting = "running code" if outcome.code is not None else "answering"
             raise RunPaused(f"The run is paused before {waiting}, and waits for a reply.", run.id, outcome)
-        return outcome
+        return self._typed(outcome)
+
+    def _typed(self, result: Result) -> Result:
+        return result.model_copy(update={"output": as_instance(result.output, self.config.output_class)})
 
     def _raise_if_cancelled(self) -> None:
         if self.control.drain_reason:

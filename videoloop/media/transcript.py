@@ -9,7 +9,7 @@ from typing import Protocol
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.speech.recognise import Heard
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.text import one_line
+from videoloop.utils.text import Span, one_line
 
 
 class Transcript(Protocol):
@@ -46,6 +46,36 @@ class SubtitleTranscript:
 
     def pending(self, start: float, end: float) -> float:
         return 0
+
+
+@dataclass(frozen=True)
+class BoundedTranscript:
+    """A range of a transcript. Nothing outside it is recognised or shown."""
+
+    whole: Transcript
+    bounds: Span
+
+    @property
+    def source(self) -> str:
+        return self.whole.source
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.whole.warnings
+
+    def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
+        if inside := self._inside(start, end):
+            yield from self.whole.transcribe(*inside, progress)
+
+    def known(self, start: float, end: float) -> list[Cue]:
+        return self.whole.known(*inside) if (inside := self._inside(start, end)) else []
+
+    def pending(self, start: float, end: float) -> float:
+        return self.whole.pending(*inside) if (inside := self._inside(start, end)) else 0
+
+    def _inside(self, start: float, end: float) -> Span | None:
+        first, last = max(start, self.bounds[0]), min(end, self.bounds[1])
+        return (first, last) if first <= last else None
 
 
 def write_cues(cues: Sequence[Cue]) -> str:

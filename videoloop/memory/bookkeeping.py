@@ -4,21 +4,26 @@ from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Entry, Memory
 from videoloop.memory.manifest import Record
-from videoloop.utils.text import clock, one_line, span
+from videoloop.utils.text import Span, clock, one_line, span
 
 STEPS_LOGGED = 50
 NOTICEABLE_SECONDS = 0.1
 
 
 def update_system_entries(
-    memory: Memory, video: Video, words_source: str | None, coverage: Coverage, record: Record | None = None
+    memory: Memory,
+    video: Video,
+    bounds: Span,
+    words_source: str | None,
+    coverage: Coverage,
+    record: Record | None = None,
 ) -> Memory:
     memory = memory.editable_copy()
     memory.put("metadata", Entry(id="video", text=describe_video(video, words_source)))
     if video.picture:
-        memory.put("coverage", Entry(id="frames", text=coverage.describe_frames(video.duration)))
+        memory.put("coverage", Entry(id="frames", text=coverage.describe_frames(bounds)))
     if words_source:
-        memory.put("coverage", Entry(id="words", text=coverage.describe_words(video.duration)))
+        memory.put("coverage", Entry(id="words", text=coverage.describe_words(bounds)))
     if record:
         memory.put("activity", Entry(id=f"step{record.step}", text=record.summary))
         memory.activity = [

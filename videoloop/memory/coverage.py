@@ -3,10 +3,12 @@
 import bisect
 import itertools
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
+from videoloop.result import Basis, Evidence
 from videoloop.utils.text import Span, span
 
 # Citations are usually rounded to whole seconds.
@@ -30,30 +32,41 @@ class Coverage(BaseModel):
             read=merge([*self.read, *other.read]),
         )
 
-    def supports(self, start: float, end: float) -> bool:
-        """Whether a frame from this span was seen, or words from it were read."""
+    def basis(self, start: float, end: float) -> list[Basis]:
+        """Whether a frame from this span was seen, and whether words from it were read."""
         start, end = start - SLACK_SECONDS, end + SLACK_SECONDS
-        seen = bisect.bisect_left(self.frames, start) < bisect.bisect_right(self.frames, end)
-        return seen or any(first < end and start < last for first, last in self.heard)
+        covered: dict[Basis, bool] = {
+            "picture": bisect.bisect_left(self.frames, start) < bisect.bisect_right(self.frames, end),
+            "speech": any(first < end and start < last for first, last in self.heard),
+        }
+        return [basis for basis in covered if covered[basis]]
 
-    def unread(self, duration: float) -> list[Span]:
-        return uncovered((0.0, duration), self.read, longer_than=SLACK_SECONDS)
+    def supports(self, start: float, end: float) -> bool:
+        return bool(self.basis(start, end))
 
-    def describe_frames(self, duration: float) -> str:
+    def completed(self, cited: Evidence, video: Path) -> Evidence:
+        """Evidence that release 0.1.0 stored names neither its video nor its basis."""
+        basis = self.basis(cited.start, cited.end) if cited.seen else []
+        return cited if cited.video else cited.model_copy(update={"video": video, "basis": basis})
+
+    def unread(self, bounds: Span) -> list[Span]:
+        return uncovered(bounds, self.read, longer_than=SLACK_SECONDS)
+
+    def describe_frames(self, bounds: Span) -> str:
         if not self.frames:
             return "No frame has been looked at."
         times = np.array(self.frames)
         breaks = np.flatnonzero(np.diff(times) > CLOSE_SECONDS)
         runs = list(zip(times[[0, *(breaks + 1)]].tolist(), times[[*breaks, -1]].tolist(), strict=True))
         close = [(first, last) for first, last in runs if first < last]
-        gaps = uncovered((0.0, duration), runs, longer_than=CLOSE_SECONDS)
+        gaps = uncovered(bounds, runs, longer_than=CLOSE_SECONDS)
         return (
             f"Seen at least every {span(CLOSE_SECONDS)}: {_longest(close, SPANS_SHOWN)}. "
             f"Widest stretches with no frame: {_longest(gaps, 4)}."
         )
 
-    def describe_words(self, duration: float) -> str:
-        unread = _longest(self.unread(duration), SPANS_SHOWN)
+    def describe_words(self, bounds: Span) -> str:
+        unread = _longest(self.unread(bounds), SPANS_SHOWN)
         return f"Transcript read: {_longest(self.read, SPANS_SHOWN)}. Unread: {unread}."
 
 
@@ -80,7 +93,8 @@ def merge(spans: Iterable[Span]) -> list[Span]:
 
 def uncovered(whole: Span, covered: Sequence[Span], longer_than: float = 0) -> list[Span]:
     """The parts of `whole` between spans that are in order."""
-    edges = [whole[0], *itertools.chain.from_iterable(covered), whole[1]]
+    first, last = whole
+    edges = [first, *(min(max(edge, first), last) for edge in itertools.chain.from_iterable(covered)), last]
     between = zip(edges[::2], edges[1::2], strict=True)
     return [(start, end) for start, end in between if end - start > longer_than]
 

@@ -3,8 +3,8 @@
 A role keeps nothing between calls that changes its decisions, so any process can take over a run.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from videoloop.media.cues import Cue
@@ -17,6 +17,7 @@ from videoloop.tools.analyst import Analyst
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Tool
 from videoloop.tools.question import Image, Question
+from videoloop.utils.text import Span
 
 DataOf = Callable[[Step], ObservationData | None]
 """Loads a step's observation as data."""
@@ -40,6 +41,8 @@ class PolicyInput:
     max_steps: int
     tools: Sequence[Tool[Any]]
     """Those on offer."""
+    withheld: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By tool, the arguments that are not."""
     transcript: str = ""
     """In native mode, or when the settings pin it."""
     cues: Sequence[Cue] = ()
@@ -49,6 +52,10 @@ class PolicyInput:
     """Why the answer is forced or was refused, or how much of a limit is spent."""
     shots: Callable[[], ShotIndex] | None = None
     """The video's shot index, in which the embedded policy finds a scene's repeats."""
+
+    @property
+    def bounds(self) -> Span:
+        return self.question.bounds or (0.0, self.duration)
 
     @property
     def must_answer(self) -> bool:

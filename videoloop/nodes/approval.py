@@ -68,7 +68,8 @@ def _reply_to(pause: Pause, held: Path) -> Reply:
     `interrupt` normally raises, and is skipped on the way back. If it returns instead, it has used up such a
     reply, and must do so on every later pass, since LangGraph pairs replies with calls by their order.
     """
-    shown = {"prompt": pause.prompt, **pause.model_dump(exclude_none=True), "how_to_reply": HOW_TO_REPLY}
+    fields = pause.model_dump(mode="json", exclude_none=True)
+    shown = {"prompt": pause.prompt, **fields, "how_to_reply": HOW_TO_REPLY}
     is_new, had_stale_reply = not held.exists(), held.with_suffix(".stale")
     write_atomically(held, pause.model_dump_json(indent=1))
     if is_new or had_stale_reply.exists():

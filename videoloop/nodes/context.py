@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from videoloop.events import Notice
-from videoloop.media.transcript import Transcript
+from videoloop.media.transcript import BoundedTranscript, Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
@@ -28,10 +28,12 @@ from videoloop.runs.sources import KEPT_OPEN, reopen_video, speech_of, stored_su
 from videoloop.runs.store import Run, RunStatus
 from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
+from videoloop.schema import OutputSchema
 from videoloop.state import RunState
 from videoloop.tools.base import ToolContext
 from videoloop.tools.question import Image, Question
 from videoloop.usage import Role, Spend
+from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property
 
 
@@ -65,7 +67,15 @@ class NodeContext:
     @cached_property
     def transcript(self) -> Transcript | None:
         subtitles = stored_subtitles(self.record, self.filesystem)
-        return subtitles or speech_of(self.video, self.settings, self.config.home)
+        whole, bounds = (
+            subtitles or speech_of(self.video, self.settings, self.config.home),
+            self.record.bounds,
+        )
+        return BoundedTranscript(whole, bounds) if whole and bounds else whole
+
+    @property
+    def bounds(self) -> Span:
+        return self.record.bounds or (0.0, self.video.duration)
 
     @property
     def words_source(self) -> str | None:
@@ -81,7 +91,12 @@ class NodeContext:
         images = [
             self.image(path, f"Question image {number}") for number, path in enumerate(record.images, 1)
         ]
-        return Question(record.question, record.options, images, record.earlier, self._state.hints)
+        schema = (
+            OutputSchema(record.output_schema, self.config.output_class) if record.output_schema else None
+        )
+        return Question(
+            record.question, record.options, images, record.earlier, self._state.hints, record.bounds, schema
+        )
 
     @cached_property
     def roles(self) -> Roles:

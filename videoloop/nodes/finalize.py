@@ -26,10 +26,11 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
             state = replace(state, warnings=[*state.warnings, "A forced answer is not held for approval."])
 
-    unread = coverage.unread(context.video.duration) if context.transcript else []
+    unread = coverage.unread(context.bounds) if context.transcript else []
     state = replace(
         state,
         unread=[Range(start=start, end=end) for start, end in unread],
+        evidence=[coverage.completed(cited, context.video.path) for cited in state.evidence],
         usage=context.tracker.usage,
         run_id=context.run.id,
         run_dir=str(context.run.path),
@@ -65,14 +66,14 @@ def _single_pass(state: RunState, context: NodeContext) -> tuple[RunState, Cover
 
 def _force_answer(last_word: PolicyInput, coverage: Coverage, context: NodeContext) -> Verdict:
     """An answer is never invented: without a valid one the run fails, and can be resumed."""
-    refusal = ""
+    refusal, tool_context = "", replace(context.tool_context(last_word.steps_taken + 1), coverage=coverage)
     for _ in range(FORCED_ATTEMPTS):
         action = context.roles.policy.decide(
             replace(last_word, notice=f"{last_word.notice} {refusal}".strip())
         )
         assert isinstance(action, Answer)
         try:
-            return check_answer(action, context.question.given_options, coverage, context.video.duration)
+            return check_answer(action, tool_context)
         except ToolError as reason:
             refusal = str(reason)
     raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")

@@ -32,6 +32,7 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
     tool_context = context.tool_context(state.steps + 1)
     pinned = pinned_cues(context.transcript, context.coverage, settings)
     spent = shares_spent(context.tracker.usage, settings)
+    tools = [tool for tool in TOOLS if tool.is_offered(tool_context)]
     return PolicyInput(
         question=context.question,
         duration=context.video.duration,
@@ -42,7 +43,8 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
         window=context.window(),
         steps_taken=state.steps,
         max_steps=max(settings.max_steps, state.steps + 1),
-        tools=[tool for tool in TOOLS if tool.is_offered(tool_context)],
+        tools=tools,
+        withheld={tool.name: tool.withheld(tool_context) for tool in tools},
         transcript=write_cues(pinned),
         cues=pinned,
         data_of=context.data_of,

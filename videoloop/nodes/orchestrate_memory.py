@@ -25,7 +25,12 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
     memory = evict(stored, context.budget.memory_tokens)  # A resume may have lowered the cap.
     too_much = stored.lacking_in(memory)
     memory = update_system_entries(
-        memory, context.video, context.words_source, context.coverage, state.manifest.records[-1]
+        memory,
+        context.video,
+        context.bounds,
+        context.words_source,
+        context.coverage,
+        state.manifest.records[-1],
     )
 
     # A refused answer shows nothing new about the video.

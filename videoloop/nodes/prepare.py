@@ -30,7 +30,9 @@ def initial_state(run: Run) -> RunState:
 
 
 def prepare(state: RunState, context: NodeContext) -> RunState:
-    memory = update_system_entries(state.memory, context.video, context.words_source, context.coverage)
+    memory = update_system_entries(
+        state.memory, context.video, context.bounds, context.words_source, context.coverage
+    )
     kept = evict(memory, context.budget.memory_tokens)
     if context.record.earlier:
         folder = context.filesystem.new_folder("memory", 0)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import BaseModel
 
 from videoloop.errors import InputError
 from videoloop.models.factory import name_models, servers_for
@@ -28,6 +29,8 @@ class AppConfig:
     """Whose models callers may name. None allows any."""
     settings: Settings = field(default_factory=Settings)
     """Defaults for a new run."""
+    output_class: type[BaseModel] | None = None
+    """The class that the question's schema came from."""
 
     @classmethod
     def configured(

@@ -1,5 +1,6 @@
 """From a request to a run folder. Everything is checked first, so a refused request leaves nothing."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -24,7 +25,9 @@ from videoloop.runs.request import Request
 from videoloop.runs.sources import STORED_SUBTITLES, SUBTITLES, speech_of
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
-from videoloop.settings import Settings
+from videoloop.schema import Json
+from videoloop.settings import LOCAL, Settings
+from videoloop.utils.text import Span, clock
 
 QUESTION_IMAGE_SIDE = 1536
 
@@ -49,11 +52,13 @@ def create_run(
         settings = earlier.with_its_words(settings)
     config.permit_models(settings)
     settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, {})
+    check_can_fill(request.output_schema, settings)
     _check_fits(request, settings)
     video = open_video(
         config.access.video_file(request.video, settings.language, config.home, hooks.progress),
         config.home.cache,
     )
+    bounds = _bounds(request, video)
     if earlier:
         earlier.check_video(video)
     images = {
@@ -79,6 +84,8 @@ def create_run(
         url=public_url(request.video) if is_url(request.video) else None,
         earlier=earlier.exchanges if earlier else [],
         duration=video.duration,
+        bounds=bounds,
+        output_schema=request.output_schema,
     )
     previous_files = earlier.previous_files(same_words=subtitles == read_before) if earlier else None
     hooks.raise_if_stopped()
@@ -87,14 +94,29 @@ def create_run(
         yield run
 
 
+def check_can_fill(schema: Json | None, settings: Settings) -> None:
+    if schema is not None and settings.model == LOCAL:
+        raise InputError(
+            "The embedded model cannot fill a schema. Set a provider's key, or name another --model."
+        )
+
+
+def _bounds(request: Request, video: Video) -> Span | None:
+    start, end = request.start or 0.0, min(request.end or video.duration, video.duration)
+    if start and start >= end:
+        raise InputError(f"The range starts at {clock(start)}, but the video ends at {clock(end)}.")
+    return None if (start, end) == (0, video.duration) else (start, end)
+
+
 def _check_fits(request: Request, settings: Settings) -> None:
     """The question is in every prompt, and is the one part that cannot be cut."""
     room = ContextBudget.of(within_limits(settings)).page_tokens
-    text = " ".join([request.question, *request.options])
+    schema = [json.dumps(request.output_schema, ensure_ascii=False)] if request.output_schema else []
+    text = " ".join([request.question, *request.options, *schema])
     if len(text.encode()) > room and count_tokens(text) > room:
         raise InputError(
-            f"The question and its options are over {room:,} tokens, their share of the model's context. "
-            "Shorten them, or raise --context-tokens."
+            f"The question and its {'schema' if schema else 'options'} are over {room:,} tokens, "
+            "their share of the model's context. Shorten them, or raise --context-tokens."
         )
 
 

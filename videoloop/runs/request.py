@@ -1,5 +1,6 @@
 """A question about a video, checked before anything is spent on it."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -17,7 +18,8 @@ from pydantic import (
 )
 
 from videoloop.errors import InputError, explain
-from videoloop.utils.text import one_line, option_letter, well_formed
+from videoloop.schema import Json, checked_schema
+from videoloop.utils.text import LATEST_TIME, clock, from_clock, one_line, option_letter, well_formed
 
 MAX_QUESTION_CHARACTERS = 50_000
 MAX_IMAGES = 16
@@ -25,6 +27,7 @@ MAX_IMAGES = 16
 FileName = Annotated[
     str, BeforeValidator(lambda given: os.fspath(given) if isinstance(given, os.PathLike) else given)
 ]
+Time = Annotated[float, Field(ge=0, le=LATEST_TIME)]
 
 
 class Request(BaseModel):
@@ -44,6 +47,12 @@ class Request(BaseModel):
     """Paths of JPEG or PNG images that belong to the question."""
     follow: StrictBool | str = False
     """true, to start from the memory of this thread's last question; or the id of an earlier run."""
+    start: Time | None = None
+    """Where the range that the question is about starts, in seconds or as H:MM:SS."""
+    end: Time | None = None
+    """Where it ends."""
+    output_schema: Json | None = None
+    """A JSON Schema. The result's `output` is then the answer in that shape."""
 
     @classmethod
     def checked(cls, fields: Mapping[str, object]) -> Self:
@@ -65,6 +74,27 @@ class Request(BaseModel):
             raise ValueError("Give a run's id, such as result.run_id.")
         return {"true": True, "false": False}.get(str(given).strip().lower(), given or False)
 
+    @field_validator("start", "end", mode="before")
+    @classmethod
+    def _as_seconds(cls, given: Any) -> Any:
+        if not isinstance(given := from_clock(given), str):
+            return given
+        try:
+            return float(given) if given.strip() else None
+        except ValueError:
+            raise ValueError(f"{given[:40]!r} is not a time. Give seconds, M:SS or H:MM:SS.") from None
+
+    @field_validator("output_schema", mode="before")
+    @classmethod
+    def _as_data(cls, given: Any) -> Any:
+        """A text box sends JSON as a string."""
+        return json.loads(given.strip() or "null") if isinstance(given, str) else given
+
+    @field_validator("output_schema")
+    @classmethod
+    def _usable(cls, schema: Json | None) -> Json | None:
+        return None if schema is None else checked_schema(schema)
+
     @field_validator("options")
     @classmethod
     def _without_labels(cls, options: list[str]) -> list[str]:
@@ -84,6 +114,8 @@ class Request(BaseModel):
             raise ValueError("The question is empty.")
         if well_formed([self.question, *self.options]) != [self.question, *self.options]:
             raise ValueError("The question or an option is not valid UTF-8 text.")
+        if self.end is not None and self.end <= (self.start or 0):
+            raise ValueError(f"The range must end after it starts, at {clock(self.start or 0)}.")
         if not all(self.options):
             raise ValueError("An option is empty.")
         if len(self.question) + sum(map(len, self.options)) > MAX_QUESTION_CHARACTERS:

@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,12 +18,14 @@ from pydantic import BaseModel
 
 from videoloop.errors import InputError
 from videoloop.memory.coverage import Coverage
-from videoloop.result import Exchange, Result
+from videoloop.result import Exchange, Result, VideoOutcome
 from videoloop.sandbox import remove_workspace
+from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.steering import Pause
 from videoloop.usage import Usage
 from videoloop.utils.files import read_stored, write_atomically
+from videoloop.utils.text import Span
 from videoloop.utils.threads import cancellation, is_cancelled, per_process
 
 FORMAT = 1
@@ -56,6 +58,13 @@ class RunRecord(BaseModel):
     """The questions that this one follows, oldest first."""
     duration: float | None = None
     """The video's, in seconds. Runs of release 0.1.0 lack it."""
+    bounds: Span | None = None
+    """The range that the question is about, unless that is the whole video."""
+    output_schema: Json | None = None
+    is_folder: bool = False
+    """`video` is a folder, and has no fingerprint. Each video that is opened gets a run of its own."""
+    parent: str | None = None
+    """The id of the folder's run that started this one."""
 
     @property
     def title(self) -> str:
@@ -73,6 +82,8 @@ class RunStatus(BaseModel):
     result: Result | None = None
     error: str | None = None
     pause: Pause | None = None
+    videos: list[VideoOutcome] = []
+    """For a folder, as in its result. Its `steps` and `usage` include those of the videos' runs."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,10 @@ class Run:
         status = read_stored(self.path / "status.json", RunStatus, FORMAT)
         if status.result:  # The folder may have been copied or renamed.
             status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
+        for holder in (status.result, status.pause):
+            if holder and holder.evidence and not holder.evidence[0].video:
+                video = self.record().video
+                holder.evidence[:] = [status.coverage.completed(cited, video) for cited in holder.evidence]
         return status
 
     def save(self, content: RunRecord | RunStatus) -> None:
@@ -134,8 +149,23 @@ class Run:
         except InputError:
             return True
 
+    def children(self) -> list["Run"]:
+        """The runs that a folder's run has started, on any branch. A damaged record names no run."""
+
+        def record(run: Run) -> RunRecord | None:
+            with suppress(InputError, OSError):
+                return run.record()
+            return None
+
+        if not ((own := record(self)) and own.is_folder):
+            return []
+        others = Home(self.path.parent.parent).runs()
+        return [run for run in others if (other := record(run)) and other.parent == self.id]
+
     def remove(self) -> None:
         with self.locked():
+            for child in self.children():
+                child.remove()
             (self.path / "run.json").unlink()
         # A killed `execute` may have left files that a plain delete cannot remove.
         remove_workspace(self.path)

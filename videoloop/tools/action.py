@@ -1,6 +1,5 @@
 """The base of each tool's arguments. A subclass is also the schema that a chat model is sent."""
 
-import re
 from typing import Annotated, Any, ClassVar, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -8,14 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import from_json
 
 from videoloop.memory.steps import Meta
-from videoloop.utils.text import LATEST_TIME
-
-
-def _from_clock(given: Any) -> Any:
-    """Questions give times as `7:13`, and models sometimes pass them on."""
-    if isinstance(given, str) and re.fullmatch(r"(\d+:){1,2}\d+(\.\d+)?", given):
-        return sum(float(part) * 60**place for place, part in enumerate(reversed(given.split(":"))))
-    return given
+from videoloop.utils.text import LATEST_TIME, from_clock
 
 
 def _bounded(time: float) -> float:
@@ -23,11 +15,13 @@ def _bounded(time: float) -> float:
     return float(max(-LATEST_TIME, min(time, LATEST_TIME)))
 
 
-Seconds = Annotated[float, BeforeValidator(_from_clock), AfterValidator(_bounded)]
+# Questions give times as `7:13`, and models sometimes pass them on.
+Seconds = Annotated[float, BeforeValidator(from_clock), AfterValidator(_bounded)]
 
 
 class Arguments(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    may_be_blank: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -39,7 +33,7 @@ class Arguments(BaseModel):
         return {
             name: from_json(value) if name in lists and isinstance(value, str) else value
             for name, value in given.items()
-            if value not in (None, "", [])
+            if value not in (None, "", []) or name in cls.may_be_blank
         }
 
 

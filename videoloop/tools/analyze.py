@@ -1,6 +1,7 @@
 """ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
 
 import bisect
+import math
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Literal, Self
@@ -110,7 +111,7 @@ def file_frames(fetched: Frames, context: ToolContext) -> list[Image]:
 def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: int) -> Frames:
     video, crop = context.video, _crop(action)
     if action.timestamps:
-        return frames_at(video, action.timestamps, max_side=max_side, crop=crop)
+        return _frames_within_bounds(action.timestamps, context, max_side, crop)
     start, end = context.range(action.start, action.end)
     if start == end:
         return frames_at(video, [start], max_side=max_side, crop=crop)
@@ -121,6 +122,18 @@ def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: i
         video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=context.progress
     )
     return Frames(fetched.frames, [*fetched.problems, *_shots_note(fetched, context)])
+
+
+def _frames_within_bounds(
+    times: list[float], context: ToolContext, max_side: int, crop: Crop | None
+) -> Frames:
+    first, last = context.question.bounds or (-math.inf, math.inf)
+    inside = [time for time in times if first <= time <= last]
+    fetched = frames_at(context.video, inside, max_side=max_side, crop=crop)
+    if inside == times:
+        return fetched
+    note = f"Times outside the range that the question is about, {span(first, last)}, are not shown."
+    return Frames(fetched.frames, [*fetched.problems, note])
 
 
 def _shots_note(fetched: Frames, context: ToolContext) -> list[str]:

@@ -3,18 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
-from videoloop.memory.coverage import Coverage
 from videoloop.result import Evidence
+from videoloop.schema import InvalidOutput, OutputSchema
 from videoloop.steering import Pause
 from videoloop.tools.action import Action, Arguments, Seconds
 from videoloop.tools.analyze import Analyze
 from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolError, Verdict
 from videoloop.tools.transcribe import Transcribe
-from videoloop.utils.text import excerpt, one_line, option_letter, without_letters
+from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3
@@ -40,30 +42,57 @@ class Answer(Action):
     """Give the final answer, with the moments that prove it."""
 
     tool = "answer"
+    may_be_blank = ("output",)
 
     answer: str = Field(description="The letter alone if there are options, else the answer in words.")
     evidence: list[Citation] = Field([], max_length=200)
     found: bool = Field(
         True, description="false unless the video shows the answer. With options, still guess."
     )
+    output: SkipJsonSchema[Any] = None
+    """Offered in the caller's own schema, when there is one."""
 
 
 def answer(action: Answer, context: ToolContext) -> Observation:
     if context.settings.require_groundwork:
         _check_groundwork(context)
-    verdict = check_answer(action, context.question.given_options, context.coverage, context.video.duration)
+    if action.found and any(_is_outside(citation, context) for citation in action.evidence):
+        raise ToolError(f"Cite only the range that the question is about, {span(*context.bounds)}.")
+    verdict = check_answer(action, context)
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
     return Observation("The answer is accepted.", summary, verdict=verdict)
 
 
-def check_answer(action: Answer, options: Sequence[str], coverage: Coverage, duration: float) -> Verdict:
-    evidence = [_checked(citation, coverage, duration) for citation in action.evidence if action.found]
+def check_answer(action: Answer, context: ToolContext) -> Verdict:
+    cited = [one for one in action.evidence if action.found and not _is_outside(one, context)]
+    return replace(
+        bare_verdict(action, context.question.given_options),
+        evidence=[_checked(citation, context) for citation in cited],
+        output=checked_output(action.output, action.found, context.question.schema),
+    )
+
+
+def bare_verdict(action: Answer, options: Sequence[str]) -> Verdict:
+    """Without evidence or output."""
     if options:
         index = _chosen(action.answer, without_letters(options))
-        return Verdict(options[index], option_letter(index), evidence, action.found)
+        return Verdict(options[index], option_letter(index), [], action.found)
     if not action.answer.strip():
         raise ToolError("The answer is empty.")
-    return Verdict(action.answer.strip(), None, evidence, action.found)
+    return Verdict(action.answer.strip(), None, [], action.found)
+
+
+def checked_output(output: Any, found: bool, schema: OutputSchema | None) -> Any:
+    """Where nothing was found, a model is not made to invent something that fits."""
+    if schema is None or (output is None and not found):
+        return None
+    try:
+        return schema.checked(output)
+    except InvalidOutput as problems:
+        if not found:
+            return None
+        fault = "is missing." if output is None else f"does not fit <output_schema>. {problems}"
+        raise ToolError(f"`output` {fault} Answer again, with all of it.") from None
 
 
 def _check_groundwork(context: ToolContext) -> None:
@@ -97,12 +126,19 @@ def _plain(text: str) -> str:
     return text.strip("*`'\". ").casefold()
 
 
-def _checked(citation: Citation, coverage: Coverage, duration: float) -> Evidence:
+def _is_outside(citation: Citation, context: ToolContext) -> bool:
     start, end = sorted((citation.start, citation.end))
-    if start > duration:
-        return Evidence(start=start, end=end, note=citation.note, seen=False)
-    end = min(end, duration)
-    return Evidence(start=start, end=end, note=citation.note, seen=coverage.supports(start, end))
+    return bool(context.question.bounds) and (end < context.bounds[0] or start > context.bounds[1])
+
+
+def _checked(citation: Citation, context: ToolContext) -> Evidence:
+    (start, end), (first, last) = sorted((citation.start, citation.end)), context.bounds
+    if is_real := start <= last:
+        start, end = max(start, first), min(end, last)
+    basis = context.coverage.basis(start, end) if is_real else []
+    return Evidence(
+        start=start, end=end, note=citation.note, seen=bool(basis), basis=basis, video=context.video.path
+    )
 
 
 def _pause(action: Answer, context: ToolContext) -> Pause:
@@ -115,6 +151,7 @@ ANSWER = Tool(
     Answer,
     answer,
     in_paper=True,
+    withheld=lambda context: ["found"] if context.settings.preset == "paper" else [],
     approval=Approval(
         lambda settings: settings.pause_before_answer,
         _pause,

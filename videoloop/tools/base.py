@@ -1,8 +1,8 @@
 """What a tool is, what it is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
@@ -48,12 +48,19 @@ class ToolContext:
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
 
+    @property
+    def bounds(self) -> Span:
+        """All that a tool may show."""
+        return self.question.bounds or (0.0, self.video.duration)
+
     def range(self, start: float | None, end: float | None) -> Span:
-        """The part of a requested range that the video has."""
-        duration = self.video.duration
-        if start is not None and start >= duration:
-            raise ToolError(f"{span(start)} is past the end: the video is {span(duration)} long.")
-        first, last = max(start or 0.0, 0.0), duration if end is None else min(end, duration)
+        """The part of a requested range that may be shown."""
+        lowest, highest = self.bounds
+        first, last = max(start or 0.0, lowest), highest if end is None else min(end, highest)
+        if self.question.bounds and (first >= highest or last < lowest):
+            raise ToolError(f"That is outside the range that the question is about, {span(*self.bounds)}.")
+        if start is not None and start >= highest:
+            raise ToolError(f"{span(start)} is past the end: the video is {span(highest)} long.")
         if last < first:
             raise ToolError("The range ends before it starts.")
         return first, last
@@ -65,6 +72,7 @@ class Verdict:
     choice: str | None
     evidence: list[Evidence]
     found: bool
+    output: Any = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,8 @@ class Tool(Generic[Called]):
     """Its arguments. The class also gives the tool's name, and its docstring is the description."""
     run: Callable[[Called, ToolContext], Observation]
     available: Callable[[ToolContext], bool] = lambda context: True
+    withheld: Callable[[ToolContext], Collection[str]] = lambda context: ()
+    """Optional arguments that this run's model is not told of. It may send them even so."""
     approval: Approval[Called] | None = None
     guidance: str = ""
     """A line of advice for the policy's instructions, given while the tool is on offer."""

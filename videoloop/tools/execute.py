@@ -111,7 +111,8 @@ def _pause(action: Execute, context: ToolContext) -> Pause:
 EXECUTE = Tool(
     Execute,
     execute,
-    available=lambda context: context.sandbox is not None,
+    # Code is given the whole file, so it could not be kept to a range.
+    available=lambda context: context.sandbox is not None and not context.question.bounds,
     approval=Approval(
         lambda settings: settings.pause_before_execute,
         _pause,

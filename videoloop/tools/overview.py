@@ -25,7 +25,7 @@ def overview(context: ToolContext) -> Overview:
     wanted = context.settings.native_frames
     count = max(1, min(wanted, context.budget.other_images - len(context.question.images)))
     max_side = LONGEST_SIDE[context.settings.detail or "high"]
-    fetched = frames_spread(context.video, 0, context.video.duration, count, max_side=max_side)
+    fetched = frames_spread(context.video, *context.bounds, count, max_side=max_side)
     coverage = Coverage(frames=[frame.time for frame in fetched.frames])
     warnings = list(fetched.problems) if context.video.picture else []
     if count < wanted and context.video.picture:

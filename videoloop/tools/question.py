@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from videoloop.result import Exchange
-from videoloop.utils.text import without_letters
+from videoloop.schema import OutputSchema
+from videoloop.utils.text import Span, without_letters
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Question:
     """The questions that this one follows, oldest first. Memory marks their entries (Q1), (Q2) and so on."""
     hints: Sequence[str] = ()
     """What the person who asked has said at pauses."""
+    bounds: Span | None = None
+    """The range that it is about, unless that is the whole video."""
+    schema: OutputSchema | None = None
 
     @property
     def options(self) -> Sequence[str]:

@@ -105,9 +105,9 @@ def _gaps(context: ToolContext, asked: Span, indexable: list[Source], too_slow: 
 
 
 def _has_something_to_search(context: ToolContext) -> bool:
-    whole = (0.0, context.video.duration)
-    has_words = context.transcript is not None and context.transcript.pending(*whole) < whole[1] / 2
-    return has_words or bool(_within_wait(context, whole)[0])
+    (start, end), transcript = context.bounds, context.transcript
+    has_words = transcript is not None and transcript.pending(start, end) < (end - start) / 2
+    return has_words or bool(_within_wait(context, context.bounds)[0])
 
 
 SEARCH = Tool(Search, search, available=_has_something_to_search, returns_speech=True)

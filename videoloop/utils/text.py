@@ -31,6 +31,13 @@ def clock(value: float) -> str:
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
+def from_clock(given: object) -> object:
+    """The seconds of `7:13` or `1:07:13`. Anything else is left as it is."""
+    if isinstance(given, str) and re.fullmatch(r"(\d+:){1,2}\d+(\.\d+)?", given.strip()):
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(given.split(":"))))
+    return given
+
+
 def clock_span(start: float, end: float, dash: str = "-") -> str:
     return dash.join(dict.fromkeys([clock(start), clock(end)]))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
+from videoloop.models.chat.output import with_output
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -13,12 +14,15 @@ from videoloop.models.chat.prompting import (
     question_text,
     question_traits,
     tagged,
+    tool_schema,
 )
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.roles import PolicyInput
+from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
 from videoloop.tools.action import Action
+from videoloop.tools.answer import ANSWER
 from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
@@ -55,7 +59,7 @@ class ChatPolicy:
     def _ask(self, given: PolicyInput) -> Action:
         repeated = 0 if given.must_answer else len(_opening(given))
         parts, detail = self._parts(given), self.settings.detail or "high"
-        prompt = Prompt(self._instructions(given), parts, detail, repeated=repeated)
+        prompt = Prompt(self._instructions(given), parts, detail, list(_offered(given)), repeated)
         schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in given.tools}
         return ask_for_call(self.client, prompt, schemas)
 
@@ -65,6 +69,7 @@ class ChatPolicy:
         return instructions(
             "policy",
             has_memory=self.settings.mode_spec.has_memory,
+            has_schema=given.question.schema is not None,
             window=self.settings.window,
             guidance=tuple(tool.guidance for tool in given.tools if tool.guidance),
             **question_traits(given.question),
@@ -80,6 +85,17 @@ class ChatPolicy:
         # The window only grows until it starts to slide; from then on memory is the steadier of the two.
         sliding = bool(window) and window[0].number > 1
         return [*_opening(given), *(memory + steps if sliding else steps + memory), _status(given)]
+
+
+def _offered(given: PolicyInput) -> Iterator[Json]:
+    for tool in given.tools:
+        arguments: type[Action] = tool.schema
+        offered = tool_schema(tool.name, arguments, frozenset(given.withheld.get(tool.name, ())))
+        yield (
+            with_output(offered, given.question.schema)
+            if tool is ANSWER and given.question.schema
+            else offered
+        )
 
 
 def _opening(given: PolicyInput) -> list[Part]:

@@ -1,6 +1,7 @@
 """The pieces that every role's prompt is made of."""
 
 import functools
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 
 from videoloop.result import Exchange
 from videoloop.tools.question import Image, Question
-from videoloop.utils.text import excerpt, one_line, option_letter, without_letters
+from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 
 Part = str | Image
 
@@ -44,6 +45,10 @@ def question_text(question: Question) -> list[Part]:
     return [
         *tagged("earlier_questions", "\n".join(earlier)),
         *tagged("question", "\n".join([question.text, *_lettered(question.options)])),
+        *([f"It is only about {span(*question.bounds)} of the video."] if question.bounds else []),
+        *tagged(
+            "output_schema", json.dumps(question.schema.json, ensure_ascii=False) if question.schema else ""
+        ),
         *tagged(HINTS, "\n".join(question.hints)),
     ]
 
@@ -69,11 +74,16 @@ def _exchange(number: int, exchange: Exchange) -> str:
 
 
 @functools.cache
-def tool_schema(name: str, arguments: type[BaseModel]) -> dict[str, Any]:
+def tool_schema(
+    name: str, arguments: type[BaseModel], withheld: frozenset[str] = frozenset()
+) -> dict[str, Any]:
     """A flat schema: Gemini loses unions and references, and titles and defaults only cost tokens."""
     schema = arguments.model_json_schema()
     parameters = _flatten(schema, schema.get("$defs", {}))
     description = one_line(parameters.pop("description"))
+    parameters["properties"] = {
+        key: one for key, one in parameters["properties"].items() if key not in withheld
+    }
     if "thought" in parameters["properties"]:
         parameters["required"] = ["thought", *parameters.get("required", [])]
     return {

@@ -75,8 +75,10 @@ def ask_for_call(client: ChatClient, prompt: Prompt, tools: Mapping[str, type[Ca
         except (RecursionError, ValueError):
             raise _Unusable(f"{name} had arguments nested too deeply") from None
 
-    offered = replace(prompt, tools=[tool_schema(name, arguments) for name, arguments in tools.items()])
-    return _ask(client, offered, call_of, f"Make exactly one tool call: {' or '.join(tools)}.")
+    schemas = prompt.tools or [tool_schema(name, arguments) for name, arguments in tools.items()]
+    return _ask(
+        client, replace(prompt, tools=schemas), call_of, f"Make exactly one tool call: {' or '.join(tools)}."
+    )
 
 
 def _cleaned(arguments: dict[str, Any]) -> dict[str, Any]:
