@@ -44,7 +44,7 @@ class Gap:
 class Sound:
     start: float
     samples: Samples
-    """Mono, at RATE, and zero in the gaps."""
+    """Mono, at the rate that was asked for, and zero in the gaps."""
     gaps: list[Gap]
 
 
@@ -56,8 +56,8 @@ class AudioReader(ExitStack):
         self._video, self._number = video, video.audio.index(track)
         self._current: _PartReader | None = None
 
-    def read(self, start: float, end: float) -> Sound:
-        canvas = _Canvas(start, end)
+    def read(self, start: float, end: float, rate: int = RATE) -> Sound:
+        canvas = _Canvas(start, end, rate)
         failures = list(self._video.missing)
         for part in self._video.parts:
             if part.audio and part.start < end and (start < part.duration or part is self._video.parts[-1]):
@@ -157,10 +157,10 @@ class _PartReader(ExitStack):
 class _Canvas:
     """Resamples unbroken runs of frames into place. A jump in time or a change of format starts a run."""
 
-    def __init__(self, start: float, end: float) -> None:
-        self.samples: Samples = np.zeros(round((end - start) * RATE), np.float32)
+    def __init__(self, start: float, end: float, rate: int) -> None:
+        self.samples: Samples = np.zeros(round((end - start) * rate), np.float32)
         self.filled: list[_Range] = []
-        self._start = start
+        self._start, self._rate = start, rate
         self._mixer, self._resampler = Mixer(), av.AudioResampler()
         self._format: tuple[str, int, int] | None = None
         self._position = 0
@@ -172,8 +172,9 @@ class _Canvas:
         shape = (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
         if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
             self.flush()
-            self._mixer, self._resampler = Mixer(), av.AudioResampler("fltp", "mono", RATE, frame_size=RATE)
-            self._format, self._position = shape, round((time - self._start) * RATE)
+            self._mixer = Mixer()
+            self._resampler = av.AudioResampler("fltp", "mono", self._rate, frame_size=self._rate)
+            self._format, self._position = shape, round((time - self._start) * self._rate)
             self._block_start = time
             self.filled.append((time, time))
         first, last = self.filled[-1]
