@@ -1,5 +1,6 @@
 """What a paused run shows a person, and what the person can say to it."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
@@ -30,6 +31,8 @@ class Pause(BaseModel):
     evidence: list[Evidence] | None = None
     found: bool | None = None
     output: Any = None
+    video: Path | None = None
+    """In a folder's run: the video that the code would run on, or the folder that the answer is about."""
 
     @property
     def prompt(self) -> str:

@@ -120,7 +120,7 @@ class _GraphNode(Runnable[State, State]):
 
     def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> State:
         node, runtime = self.node, get_runtime(Settings)
-        settings, hooks = given_settings(runtime), _streaming(self.hooks, runtime)
+        settings, hooks = given_settings(runtime), streaming_hooks(self.hooks, runtime)
         before = None if node is prepare else self.converter.load(input)
         with self.open_run(before.run_id if before else NewQuestion(input, settings, hooks)) as run:
             state = _with_settings(before, settings) if before else initial_state(run)
@@ -144,7 +144,7 @@ def _with_settings(state: RunState, given: Settings) -> RunState:
     )
 
 
-def _streaming(hooks: Hooks, runtime: Runtime[Settings]) -> Hooks:
+def streaming_hooks(hooks: Hooks, runtime: Runtime[Settings]) -> Hooks:
     """Events also go to `stream_mode="custom"`, whose writer needs the node's context on any thread."""
     context = contextvars.copy_context()
 

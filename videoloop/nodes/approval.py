@@ -55,13 +55,13 @@ def await_approval(approval: Approval[Any], pause: Pause, state: RunState, conte
         return
 
     run.save(context.status().model_copy(update={"pause": pause}))
-    reply = _reply_to(pause, held)
+    reply = reply_to(pause, held)
     run.save(context.status())
     if not reply.approve:
         raise Refused(approval, pause, reply.hint)
 
 
-def _reply_to(pause: Pause, held: Path) -> Reply:
+def reply_to(pause: Pause, held: Path) -> Reply:
     """A reply that is there before its pause was shown is meant for something else, and is passed over.
 
     LangGraph keeps a parent graph's last reply, and offers it again when that graph is resumed. The first

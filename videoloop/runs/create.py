@@ -17,7 +17,7 @@ from videoloop.memory.filesystem import EARLIER, INPUTS, Folder
 from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.memory.tokens import count_tokens
 from videoloop.models.factory import choose_models
-from videoloop.models.providers import within_limits
+from videoloop.models.providers import Servers, within_limits
 from videoloop.runs.config import AppConfig
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.hooks import Hooks
@@ -41,6 +41,7 @@ def create_run(
     hooks: Hooks,
     app_objects: Sequence[str],
     reached: RunStatus | None = None,
+    parent: Run | None = None,
 ) -> Iterator[Run]:
     """Stores the run, and holds its lock. `reached` is where the run to follow got to, on the same thread."""
     if settings.mode_spec.single_pass and settings.pause_before_answer:
@@ -50,10 +51,7 @@ def create_run(
     earlier = Earlier.open(request.follow, settings, config, reached) if request.follow else None
     if earlier:
         settings = earlier.with_its_words(settings)
-    config.permit_models(settings)
-    settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, {})
-    check_can_fill(request.output_schema, settings)
-    _check_fits(request, settings)
+    settings, servers = checked_models(request, settings, config, parent.record().servers if parent else {})
     video = open_video(
         config.access.video_file(request.video, settings.language, config.home, hooks.progress),
         config.home.cache,
@@ -61,14 +59,7 @@ def create_run(
     bounds = _bounds(request, video)
     if earlier:
         earlier.check_video(video)
-    images = {
-        f"image-{number}.jpg": load_image(config.access.permitted(path), max_side=QUESTION_IMAGE_SIDE)
-        for number, path in enumerate(request.images, 1)
-    }
-    if settings.max_images and len(images) >= settings.max_images:
-        raise InputError(
-            f"With max_images at {settings.max_images}, the question's images leave no room for frames."
-        )
+    images = question_images(request, settings, config)
     read_before = _stored_subtitles(earlier) if earlier and earlier.hears_as(settings) else None
     subtitles = (not request.subtitles and read_before) or _subtitles(request, video, settings, config, hooks)
     record = RunRecord(
@@ -86,12 +77,36 @@ def create_run(
         duration=video.duration,
         bounds=bounds,
         output_schema=request.output_schema,
+        parent=parent.id if parent else None,
     )
     previous_files = earlier.previous_files(same_words=subtitles == read_before) if earlier else None
     hooks.raise_if_stopped()
     with run.locked():
-        _store(run, record, {**images, SUBTITLES: subtitles}, previous_files)
+        store_run(run, record, {**images, SUBTITLES: subtitles}, previous_files)
         yield run
+
+
+def checked_models(
+    request: Request, settings: Settings, config: AppConfig, known: Servers
+) -> tuple[Settings, Servers]:
+    """As `choose_models`, for models that this caller may use and that can take this request."""
+    config.permit_models(settings)
+    settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, known)
+    check_can_fill(request.output_schema, settings)
+    _check_fits(request, settings)
+    return settings, servers
+
+
+def question_images(request: Request, settings: Settings, config: AppConfig) -> dict[str, bytes]:
+    images = {
+        f"image-{number}.jpg": load_image(config.access.permitted(path), max_side=QUESTION_IMAGE_SIDE)
+        for number, path in enumerate(request.images, 1)
+    }
+    if settings.max_images and len(images) >= settings.max_images:
+        raise InputError(
+            f"With max_images at {settings.max_images}, the question's images leave no room for frames."
+        )
+    return images
 
 
 def check_can_fill(schema: Json | None, settings: Settings) -> None:
@@ -120,7 +135,7 @@ def _check_fits(request: Request, settings: Settings) -> None:
         )
 
 
-def _store(
+def store_run(
     run: Run, record: RunRecord, inputs: dict[str, bytes], previous_files: PreviousRunFiles | None
 ) -> None:
     """`inputs` are copies of what came with the question, so that the run folder needs only the video."""

@@ -18,7 +18,7 @@ from av.codec.context import Flags
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import PictureType
 
-from videoloop.errors import VideoLoopError
+from videoloop.errors import InputError
 from videoloop.media.video.geometry import Geometry, coded_aspect, geometry_from
 from videoloop.media.video.packets import MAX_REORDER, AnyPacket, PacketReader, Spot
 from videoloop.utils.threads import CORES, shared_pool
@@ -263,7 +263,7 @@ class _Run(Generic[T]):
             return self._converter(frame, self._geometry)
         except av.FFmpegError as error:  # It is an OSError, which would be blamed on the disk.
             kind = f"{frame.format.name}, {frame.width}×{frame.height}"
-            raise VideoLoopError(
+            raise InputError(
                 f"The frames of {self._decoders.video.path} ({kind}) "
                 f"cannot be turned into pictures: {error.strerror}. Convert the video to H.264."
             ) from error
