@@ -1,31 +1,28 @@
-"""The embedded model's accuracy, time and memory on a file of questions.
+"""The embedded model's accuracy, honesty and time on files of questions.
 
-    python -m benchmarks.embedded QUESTIONS.jsonl [--seed N]
+    python -m benchmarks.embedded QUESTIONS.jsonl... [--home FOLDER] [--release FOLDER] [--seed N]
 
-Each question runs in a new process. The first on each video is cold: only the weights are on disk.
+A question whose `answer` is null is one that the video cannot answer. Each question runs in a new process,
+after its video is indexed. `--release` names a checkout whose embedded model is run too, as the baseline.
 """
 
 import argparse
 import json
-import multiprocessing
+import os
 import random
 import re
-import resource
 import statistics
+import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
-
 MAX_CITED_SECONDS = 60
+ROOT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -34,124 +31,81 @@ class Case:
     video: Path
     question: str
     options: list[str]
-    answer: str
+    answer: str | None
     """The right option's text, or the whole words that an open answer must hold."""
     spans: list[list[float]]
-    subtitles: Path | None
-    images: list[Path]
 
 
 @dataclass(frozen=True)
 class Outcome:
+    case: Case
     answer: str
+    found: bool
     cited: list[tuple[float, float]]
-    frames: int
-    model_seconds: float
-    peak_bytes: int
-    seconds: float = 0
-    cold: bool = False
+    cpu_seconds: float
+
+    @property
+    def is_right(self) -> bool:
+        if self.case.answer is None:
+            return not self.found
+        if self.case.options:
+            return self.answer == self.case.answer
+        return bool(re.search(rf"(?<!\w){re.escape(self.case.answer)}(?!\w)", self.answer, re.I))
+
+    @property
+    def is_cited(self) -> bool:
+        """Whether the citations touch the evidence, and are short enough to be of use."""
+        touches = (
+            start <= last and end >= first for start, end in self.cited for first, last in self.case.spans
+        )
+        return any(touches) and sum(end - start for start, end in self.cited) <= MAX_CITED_SECONDS
 
 
 def read_cases(path: Path, seed: int) -> list[Case]:
     shuffler, cases = random.Random(seed), []
     for row in map(json.loads, filter(str.strip, path.read_text(encoding="utf-8").splitlines())):
-        options = row.get("options", [])
+        options, answer = row.get("options", []), row["answer"]
         case = Case(
             id=str(row["id"]),
-            video=path.parent / row["video"],
+            video=(path.parent / row["video"]).absolute(),
             question=row["question"],
             options=shuffler.sample(options, len(options)),
-            answer=options[ord(row["answer"]) - ord("A")] if options else str(row["answer"]),
+            answer=options[ord(answer) - ord("A")] if options and answer else answer and str(answer),
             spans=np.reshape(row.get("span", []), (-1, 2)).tolist(),
-            subtitles=path.parent / row["subtitles"] if row.get("subtitles") else None,
-            images=[path.parent / image for image in row.get("images", [])],
         )
         cases.append(case)
     return cases
 
 
-def guess_blind(cases: Sequence[Case], home: Path) -> list[bool]:
-    """The same scoring of options, with no frames and no words. It also fetches all the weights."""
-    from videoloop.media.speech.whisper_weights import model_folder
-    from videoloop.media.video.cache import Cache
-    from videoloop.models.embedded.reader import LocalReader
-    from videoloop.models.embedded.scorer import ModelScorer
-    from videoloop.utils.progress import silent
-
-    model_folder("base", home / "cache" / "models")
-    judge = ModelScorer(LocalReader(lambda spend: None, Cache(home / "blind"), silent), silent)
-    judge.weigh("Ready?", ["Yes", "No"], None)
-    return [
-        max(zip(judge.weigh(case.question, case.options, None), case.options, strict=True))[1] == case.answer
-        for case in cases
-        if case.options
-    ]
+def run(checkout: Path, home: Path, *arguments: str) -> str:
+    command = [sys.executable, "-c", "from videoloop.cli import main; main()", *arguments]
+    environment = os.environ | {"VIDEOLOOP_HOME": str(home.absolute())}
+    return subprocess.run(
+        command, cwd=checkout, env=environment, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
-def ask(case: Case, home: Path) -> Outcome:
-    import videoloop
-    from videoloop.media.speech.whisper import Whisper
-
-    listening, words = [], Whisper.words
-
-    def timed_words(*arguments: Any) -> Any:
-        started = time.perf_counter()
-        heard = words(*arguments)
-        listening.append(time.perf_counter() - started)
-        return heard
-
-    Whisper.words = timed_words  # type: ignore[method-assign, assignment]
-    result = videoloop.ask(
-        case.video,
-        case.question,
-        options=case.options,
-        subtitles=case.subtitles,
-        images=case.images,
-        settings=videoloop.Settings(model="local"),
-        home=home,
+def ask(case: Case, checkout: Path, home: Path) -> Outcome:
+    options = [f"--option={option}" for option in case.options]
+    before = _cpu_seconds()
+    result = json.loads(
+        run(checkout, home, "ask", str(case.video), case.question, *options, "--model=local", "--json")
     )
-    return Outcome(
-        answer=result.answer,
-        cited=[(evidence.start, evidence.end) for evidence in result.evidence],
-        frames=result.usage.images,
-        model_seconds=sum(listening) + sum(spend.seconds for spend in result.usage.roles.values()),
-        peak_bytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        * (1 if sys.platform == "darwin" else 1024),
-    )
+    cited = [(evidence["start"], evidence["end"]) for evidence in result["evidence"]]
+    return Outcome(case, result["answer"], result.get("found", True), cited, _cpu_seconds() - before)
 
 
-def in_new_process(work: Callable[..., T], *arguments: object) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
-def is_right(case: Case, outcome: Outcome) -> bool:
-    if case.options:
-        return outcome.answer == case.answer
-    return bool(re.search(rf"(?<!\w){re.escape(case.answer)}(?!\w)", outcome.answer, re.I))
-
-
-def is_cited(case: Case, outcome: Outcome) -> bool:
-    """Whether the citations touch the evidence, and are short enough to be of use."""
-    if sum(end - start for start, end in outcome.cited) > MAX_CITED_SECONDS:
-        return False
-    return any(start <= last and end >= first for start, end in outcome.cited for first, last in case.spans)
-
-
-def summarise(runs: Sequence[tuple[Case, Outcome]], blind: Sequence[bool]) -> dict[str, str]:
-    outcomes = [outcome for _, outcome in runs]
-    cold, warm = ([outcome for outcome in outcomes if outcome.cold == wanted] for wanted in (True, False))
-    inside = sum(outcome.model_seconds for outcome in cold) / sum(outcome.seconds for outcome in cold)
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, str]:
+    answerable = [one for one in outcomes if one.case.answer is not None]
+    # The first question on a video also pays for what the later ones reuse.
+    videos = [one.case.video for one in outcomes]
+    later = [one.cpu_seconds for at, one in enumerate(outcomes) if videos.index(one.case.video) < at]
     return {
-        "right": _tally(is_right(*run) for run in runs),
-        "right, with options": _tally(is_right(*run) for run in runs if run[0].options),
-        "right with no video, with options": _tally(blind),
-        "citation hits": _tally(is_cited(*run) for run in runs if run[0].spans),
-        "seconds, cold": _spread([outcome.seconds for outcome in cold]),
-        "seconds, warm": _spread([outcome.seconds for outcome in warm]),
-        "inside the models, cold": f"{inside:.0%}",
-        "most frames encoded": str(max(outcome.frames for outcome in outcomes)),
-        "peak memory": f"{max(outcome.peak_bytes for outcome in outcomes) / 1e9:.1f} GB",
+        "right": _tally(one.is_right for one in answerable),
+        "right and cited": _tally(one.is_right and one.is_cited for one in answerable),
+        "answerable, but doubted": _tally(not one.found for one in answerable),
+        "unanswerable, and not found": _tally(not one.found for one in outcomes if one.case.answer is None),
+        "CPU seconds, after a video's first": f"median {statistics.median(later):.0f}" if later else "none",
     }
 
 
@@ -160,34 +114,42 @@ def _tally(marks: Iterable[bool]) -> str:
     return f"{sum(listed)} of {len(listed)}"
 
 
-def _spread(values: Sequence[float]) -> str:
-    return f"median {statistics.median(values):.1f}, most {max(values):.1f}" if values else "none"
+def _cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
+def measure(cases: Sequence[Case], checkout: Path, home: Path) -> None:
+    outcomes = []
+    for case in cases:
+        outcomes.append(one := ask(case, checkout, home))
+        marks = (
+            "right" if one.is_right else "WRONG",
+            "cited" if one.is_cited else "-" if one.found else "not found",
+        )
+        print(f"{case.id:22} {marks[0]} {marks[1]:9} {one.cpu_seconds:5.0f} CPU s  {one.answer}", flush=True)
+    for name, value in summarise(outcomes).items():
+        print(f"  {name:36}{value}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("questions", type=Path, help="JSON Lines, with `span` where the evidence lies")
+    parser.add_argument(
+        "questions", type=Path, nargs="+", help="JSON Lines, with `span` where the evidence lies"
+    )
+    parser.add_argument("--home", type=Path, help="keeps indexes and the model's scores for the next run")
+    parser.add_argument("--release", type=Path, help="a checkout to compare with")
     parser.add_argument("--seed", type=int, default=0, help="shuffles the options")
     arguments = parser.parse_args()
-    cases = read_cases(arguments.questions, arguments.seed)
-    runs: list[tuple[Case, Outcome]] = []
-    with tempfile.TemporaryDirectory() as home:
-        blind = in_new_process(guess_blind, cases, Path(home))
-        for case in cases:
-            started = time.perf_counter()
-            outcome = in_new_process(ask, case, Path(home))
-            cold = all(case.video != earlier.video for earlier, _ in runs)
-            outcome = replace(outcome, seconds=time.perf_counter() - started, cold=cold)
-            runs.append((case, outcome))
-            print(
-                f"{case.id:12} {'right' if is_right(case, outcome) else 'WRONG'}"
-                f"  {'cited' if is_cited(case, outcome) else 'uncited':7} {outcome.seconds:6.1f} s"
-                f" ({outcome.model_seconds:5.1f} in models) {outcome.frames:3} frames  {outcome.answer}",
-                flush=True,
-            )
-    print()
-    for name, value in summarise(runs, blind).items():
-        print(f"{name:35}{value}")
+    with tempfile.TemporaryDirectory() as scratch:
+        home = arguments.home or Path(scratch, "home")
+        for path in arguments.questions:
+            cases = read_cases(path, arguments.seed)
+            run(ROOT, home, "index", *{str(case.video) for case in cases})
+            print(f"{path.name}, this checkout")
+            measure(cases, ROOT, home)
+            if arguments.release:
+                print(f"{path.name}, the release")
+                measure(cases, arguments.release, Path(scratch, "release"))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 """Lets a stand-in that matches words play the embedded model in the real graph, on a real test video."""
 
 import re
+import zlib
+
+import numpy as np
 
 from support.videos import read_time
+from videoloop.index import encoders
 
 
 def words(text):
-    return set(re.findall(r"\w+", (text or "").lower())) - {"a", "an", "the", "is", "of", "on"}
+    return set(re.findall(r"\w+", (text or "").lower())) - {"a", "an", "the", "is", "of", "on", "s"}
 
 
 class FilmedScorer:
@@ -16,7 +20,13 @@ class FilmedScorer:
         self._shown = shown
 
     def match(self, materials, targets):
-        return [[4 * len(self._words(m) & words(target)) - 2 for target in targets] for m in materials]
+        return [[4 * len(self._words(m) & self._words(target)) - 2 for target in targets] for m in materials]
+
+    def likeness(self, jpegs, sought):
+        return self.match(jpegs, sought)
+
+    def shows(self, jpegs, things):
+        return [[score > 0 for score in scores] for scores in self.match(jpegs, things)]
 
     def weigh(self, question, options, material, pictures=()):
         return [3.0 * len(words(option) & self._words(material)) for option in options]
@@ -32,3 +42,30 @@ class FilmedScorer:
 
     def _words(self, material):
         return words(self.captions([material])[0] if isinstance(material, bytes) else material)
+
+
+class FilmedEncoders:
+    """The index's picture encoder and text reader, which know what a `FilmedScorer` knows."""
+
+    def __init__(self, scorer):
+        self._scorer = scorer
+
+    def install(self, monkeypatch):
+        for name in ("PICTURES", "OCR"):
+            monkeypatch.setattr(encoders, name, encoders.Encoder(f"filmed-{name}", lambda: self))
+
+    def images(self, jpegs):
+        return self.texts(self._scorer.captions(jpegs))
+
+    def texts(self, texts):
+        """One word in common makes a cosine of 0.14."""
+        vectors = np.zeros((len(texts), 768), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            vector[[zlib.crc32(word.encode()) % 768 for word in words(text)]] = 0.375
+        return vectors
+
+    def boxes(self, jpeg):
+        return np.array([(0, 0, 1, 1)] * len(self.rows(jpeg))).reshape(-1, 4)
+
+    def rows(self, jpeg):
+        return list(filter(None, self._scorer.lettering(jpeg).split(" / ")))

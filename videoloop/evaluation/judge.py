@@ -88,7 +88,7 @@ def frozen_contexts(run: Run, config: AppConfig) -> Iterator[PolicyInput]:
     settings = run.record().settings
     for _, state in sorted(states.items()):
         context = NodeContext(config, Hooks(), run, replace(state, settings=settings), "judge")
-        yield replace(policy_input(state, context), frames=[], tools=[ANSWER], notice="", shots=None)
+        yield replace(policy_input(state, context), frames=[], tools=[ANSWER], notice="")
 
 
 def no_context(request: Request, config: AppConfig) -> PolicyInput:

@@ -23,6 +23,10 @@ class Scores(BaseModel):
     spoken: bool = False
     reply: str = ""
     """Its answer to the question from this frame alone."""
+    written: str = ""
+    """The rows of the frame's text that bear on the question."""
+    lacks: tuple[str, ...] = ()
+    """Things that the question names and the frame does not show."""
 
     def with_reply(self, text: str) -> str:
         return f"{text} Answer from this frame: {self.reply}" if self.reply else text

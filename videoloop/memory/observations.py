@@ -35,11 +35,15 @@ class SearchHit(BaseModel):
     score: float
     source: Literal["picture", "speech", "text"]
     text: str
+    query: str = ""
+    """Which of the embedded policy's queries found it."""
 
 
 class SearchResults(BaseModel):
     moments: list[SearchHit]
-    """Best first."""
+    """Best first, for each query in turn."""
+    cues: list[Cue] = []
+    """The lines of the speech that was found."""
 
 
 ObservationData = TranscriptPage | FrameScores | SearchResults

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -14,12 +14,27 @@ EXCERPT_CHARACTERS = 400
 PAGE_CHARACTERS = 64_000
 REMARK_CHARACTERS = 8000
 
+Depth = Literal["glance", "read", "describe"]
+
 
 class Meta(BaseModel):
     """What the embedded policy tells its later self and the other embedded roles."""
 
     stage: str = ""
     targets: list[str] = []
+    hints: int = 0
+    """How many had been given."""
+    queries: list[str] = []
+    """For `search`: each is searched for, and its nearest moments come back however weak."""
+    pictured: list[str] = []
+    """The queries and targets that mean the question's picture, which is looked for in their place."""
+    link: str = ""
+    """Words from a passage, which lead on to the answer."""
+    depth: Depth = "glance"
+    """For the analyst: score frames quickly, read them closely, or caption them."""
+    options: list[str] = []
+    doubts: list[str] = []
+    """Things that the question names and the search did not find."""
 
 
 class ToolCall(BaseModel):

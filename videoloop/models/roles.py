@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from videoloop.media.cues import Cue
-from videoloop.media.frames.shots import ShotIndex
 from videoloop.memory.document import Memory
 from videoloop.memory.observations import ObservationData
 from videoloop.memory.steps import Step
@@ -50,8 +49,6 @@ class PolicyInput:
     data_of: DataOf = lambda step: None
     notice: str = ""
     """Why the answer is forced or was refused, or how much of a limit is spent."""
-    shots: Callable[[], ShotIndex] | None = None
-    """The video's shot index, in which the embedded policy finds a scene's repeats."""
 
     @property
     def bounds(self) -> Span:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from videoloop.events import Decided
-from videoloop.media.frames.shots import shot_index
 from videoloop.media.transcript import write_cues
 from videoloop.memory.document import Memory
 from videoloop.memory.eviction import evict
@@ -48,7 +47,6 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
         transcript=write_cues(pinned),
         cues=pinned,
         data_of=context.data_of,
-        shots=lambda: shot_index(context.video),
         notice=" ".join(f"{share:.0%} of the {name} limit is spent." for name, share in spent.items()),
     )
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from videoloop.media.cues import Cue
 from videoloop.memory.observations import FrameScores
+from videoloop.memory.steps import Meta
 from videoloop.settings import Detail
 from videoloop.tools.question import Image
 
@@ -21,8 +22,8 @@ class AnalystInput:
     speech: Sequence[Cue]
     detail: Detail
     question_images: Sequence[Image] = ()
-    targets: Sequence[str] = ()
-    """What the embedded policy wants each frame scored for."""
+    meta: Meta | None = None
+    """What the embedded policy wants each frame scored for, and how."""
 
 
 @dataclass(frozen=True)

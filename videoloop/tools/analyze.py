@@ -80,9 +80,9 @@ def analyze(action: Analyze, context: ToolContext) -> Observation:
 
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
-    targets = action.meta.targets if action.meta else ()
+    meta = action.meta if action.meta and action.meta.targets else None
     analysis = context.analyst().describe(
-        AnalystInput(request, images, speech, detail, context.question.images, targets)
+        AnalystInput(request, images, speech, detail, context.question.images, meta)
     )
     seen = _times([image for image in images if image not in analysis.unseen])
     heard = [(cue.start, cue.end) for cue in speech] if seen else []

@@ -1,12 +1,14 @@
 """SEARCH: the moments of the video's index that best match some words."""
 
 import itertools
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from videoloop.index import SOURCES, Source, build_sources, search_video, seconds_to_build
+from videoloop.index import SOURCES, Query, Source, build_sources, search_video, seconds_to_build
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.observations import SearchHit, SearchResults
+from videoloop.memory.steps import Meta
 from videoloop.settings import LOCAL
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
@@ -36,33 +38,61 @@ def search(action: Search, context: ToolContext) -> Observation:
     start, end = context.range(action.start, action.end)
     to_build, too_slow = _within_wait(context, (start, end))
     build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress)
+    if action.meta and action.meta.queries:
+        hits = list(_nearest(action.meta, (start, end), context))
+        found = f"the nearest moments to {plural(len(action.meta.queries), 'phrase')}"
+        best = {hit.query: hit for hit in sorted(hits, key=lambda hit: hit.score)}
+        lines = [f"Searched {span(start, end)}: {found}."]
+        lines += [f"{_line(hit)} ({hit.score:.2f} for {query!r})" for query, hit in reversed(best.items())]
+    else:
+        hits = _hits(Query(action.query, progress=context.progress), (start, end), context)
+        found = f"{plural(len(hits), 'moment')} for {excerpt(one_line(action.query), 100)!r}"
+        lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
+    said = [hit for hit in hits if hit.source == "speech"]
+    cues = {cue for hit in said if transcript for cue in transcript.known(hit.start, hit.end)}
+    return Observation(
+        text=with_notes(lines, _gaps(context, (start, end), [*to_build, *too_slow], too_slow)),
+        summary=f"search {span(start, end)}: {found}",
+        times=(start, end),
+        # Words that are quoted have been read. No frame has been seen.
+        coverage=Coverage(heard=merge((hit.start, hit.end) for hit in said)),
+        data=SearchResults(moments=hits, cues=sorted(cues)),
+    )
+
+
+def _hits(
+    query: Query, asked: Span, context: ToolContext, sources: Sequence[Source] = SOURCES, strict: bool = True
+) -> list[SearchHit]:
     moments = search_video(
-        video,
-        transcript,
-        action.query,
-        start=start,
-        end=end,
+        context.video,
+        context.transcript,
+        query,
+        sources=sources,
+        start=asked[0],
+        end=asked[1],
         limit=MOMENTS,
         build=False,
+        strict=strict,
         progress=context.progress,
     )
-    hits = [
+    return [
         SearchHit(
             start=one.start, end=one.end, time=one.instant, score=one.score, source=one.source, text=one.text
         )
         for one in moments
     ]
 
-    found = f"{plural(len(hits), 'moment')} for {excerpt(one_line(action.query), 100)!r}"
-    lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
-    return Observation(
-        text=with_notes(lines, _gaps(context, (start, end), [*to_build, *too_slow], too_slow)),
-        summary=f"search {span(start, end)}: {found}",
-        times=(start, end),
-        # Words that are quoted have been read. No frame has been seen.
-        coverage=Coverage(heard=merge((hit.start, hit.end) for hit in hits if hit.source == "speech")),
-        data=SearchResults(moments=hits),
-    )
+
+def _nearest(meta: Meta, asked: Span, context: ToolContext) -> Iterator[SearchHit]:
+    """For the embedded model, which weighs weak hits itself. No source crowds out another."""
+    for text in meta.queries:
+        if text in meta.pictured:
+            query = Query(image=context.question.images[0].jpeg, progress=context.progress)
+        else:
+            query = Query(text, progress=context.progress)
+        for source in SOURCES:
+            for hit in _hits(query, asked, context, [source], strict=False):
+                yield hit.model_copy(update={"query": text})
 
 
 def _within_wait(context: ToolContext, asked: Span) -> tuple[list[Source], list[Source]]:

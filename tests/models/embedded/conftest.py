@@ -6,7 +6,7 @@ from dataclasses import replace
 import pysubs2
 import pytest
 
-from support.filmed_scorer import FilmedScorer
+from support.filmed_scorer import FilmedEncoders, FilmedScorer
 from support.videos import make_video, scenery
 from videoloop import Settings, ask
 from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
@@ -21,6 +21,7 @@ SCENES = {
     350: "green kite",
     430: "a slide|Revenue 470",
     500: "grey boat",
+    560: "a board|Oslo Platform 4 / Rome Platform 9",
 }
 """Each lasts 10 s. The rest shows an empty room."""
 SPEECH = {85: "The parcel arrives Tuesday.", 144: "Buy more flour.", 400: "Goodbye everyone."}
@@ -46,11 +47,11 @@ class Film:
         # All tests share the video's cache.
         self.home, self._subtitles = video.parent / "home", folder / "film.srt"
         self.scorer = FilmedScorer(lambda time: shown_in(self.scenes, time))
-        self.situations, self.revisions = [], []
+        self.inputs, self.revisions = [], []
 
     def ask(self, text, options=(), memory_model=None, **given):
         """The chosen option or the open answer, and the cited spans. Keywords are settings, or `ask`'s."""
-        self.situations, self.revisions = [], []
+        self.inputs, self.revisions = [], []
         chosen = {name: given.pop(name) for name in list(given) if name in Settings.model_fields}
         file = pysubs2.SSAFile()
         file.extend(pysubs2.SSAEvent(at * 1000, at * 1000 + 4000, line) for at, line in self.speech.items())
@@ -70,11 +71,11 @@ class Film:
     @property
     def last(self):
         """What the policy answered from."""
-        return self.situations[-1]
+        return self.inputs[-1]
 
     @property
     def steps(self):
-        return [situation.window[-1] for situation in self.situations if situation.window]
+        return [given.window[-1] for given in self.inputs if given.window]
 
     def decide(self, **changes):
         return EmbeddedPolicy(self.scorer).decide(replace(self.last, **changes))
@@ -84,14 +85,15 @@ class Film:
 
 
 @pytest.fixture
-def film(footage, tmp_path, monkeypatch):
+def film(footage, tmp_path, monkeypatch, stand_ins):
     pytest.importorskip("torch")
     film = Film(footage, tmp_path)
+    FilmedEncoders(film.scorer).install(monkeypatch)
 
     class Policy(EmbeddedPolicy):
-        def decide(self, situation):
-            film.situations.append(situation)
-            return super().decide(situation)
+        def decide(self, given):
+            film.inputs.append(given)
+            return super().decide(given)
 
     class Orchestrator(EmbeddedOrchestrator):
         def revise(self, revision):

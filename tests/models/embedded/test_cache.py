@@ -45,7 +45,7 @@ def test_weights_that_were_cut_short_are_fetched_again(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("keep", [True, False])
-def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, keep):
+def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, stand_ins, keep):
     pytest.importorskip("torch")
     engine = SimpleNamespace(
         encode=lambda jpeg: b"seen",
@@ -62,4 +62,4 @@ def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, keep)
     assert {call["role"] for call in calls} == ({"analyst", "policy"} if keep else set())
     assert all(call["model"] == reader.REPOSITORY for call in calls)
     assert any("Pink" in str(call["prompt"]) and "-1.5" in call["reply"] for call in calls) == keep
-    assert any("image" in call["prompt"][0] and "A grey wall." in call["reply"] for call in calls) == keep
+    assert any("image" in call["prompt"][0] for call in calls) == keep

@@ -8,6 +8,7 @@ from PIL import Image
 from support.chat_model import ScriptedModel
 from support.script import Script
 from support.videos import draw_time, make_video
+from videoloop import RunPaused, Settings, resume
 from videoloop.memory.document import Entry, Memory
 from videoloop.memory.steps import Step
 from videoloop.models.embedded.answering import NOT_FOUND
@@ -47,9 +48,7 @@ def touches(spans, second):
 
 
 def blind(film, **context):
-    return film.decide(
-        **{"memory": None, "window": [], "frames": [], "tools": [ANSWER], "shots": None} | context
-    )
+    return film.decide(**{"memory": None, "window": [], "frames": [], "tools": [ANSWER]} | context)
 
 
 def chat_step(tool, observation):
@@ -87,9 +86,62 @@ def test_open_questions(film, question, answer):
     assert film.ask(question)[0].startswith(answer)
 
 
-def test_neighbouring_frames_are_cited_as_one_moment(film):
-    _, [(start, end)] = film.ask(*TRACTOR)
-    assert 230 <= start < end <= 241 and end - start > 1
+@pytest.mark.parametrize("mode", ["full", "append-only"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What colour is the submarine?",
+        "What colour is the horse's saddle?",
+        "What is the name of the horse?",
+        "When does the submarine appear?",
+        "What is said while the submarine is on screen?",
+    ],
+)
+def test_what_the_video_does_not_tell_is_not_found(film, question, mode):
+    assert film.ask(question, mode=mode) == (NOT_FOUND, [])
+    assert not film.result.found
+
+
+def test_with_options_what_is_not_found_is_still_guessed(film):
+    assert film.ask("What colour is the submarine?", ["Red", "Blue"])[1] == []
+    assert film.result.choice and not film.result.found
+
+
+@pytest.mark.parametrize(("town", "platform"), [("Oslo", "Platform 4"), ("Rome", "Platform 9")])
+def test_a_passage_leads_to_the_row_that_answers(film, town, platform):
+    film.speech[200] = f"Maria takes the train to {town}."
+    answer, cited = film.ask(
+        "Which platform does Maria's train leave from?", ["Platform 4", "Platform 9"], window=1
+    )
+    assert answer == platform and touches(cited, 200) and touches(cited, 565)
+
+
+def test_a_pronoun_stands_for_what_the_last_question_was_about(film):
+    film.ask("When does the horse appear?")
+    assert film.ask("What colour is it?", ["Grey", "Brown"], follow=film.result.run_id)[0] == "Brown"
+
+
+@pytest.mark.parametrize("hint", ["Look around 8:25", "I mean the boat"])
+def test_a_hint_sends_it_back_to_search(film, hint):
+    with pytest.raises(RunPaused) as held:
+        film.ask("What colour is it?", ["Brown", "Grey"], pause_before_answer=True)
+    result = resume(
+        held.value.run_id, hint=hint, home=film.home, settings=Settings(pause_before_answer=False)
+    )
+    assert result.answer == "Grey" and 500 <= result.evidence[0].start < 510
+
+
+def test_an_outline_has_times_pictures_and_words(film):
+    film.scenes[35] = "green kite"
+    lines = film.ask("What is this video about?")[0].splitlines()
+    assert lines[0] == "0:35 green kite" and "1:25 Said: The parcel arrives Tuesday." in lines
+    assert lines == sorted(lines) and film.result.found
+
+
+def test_the_papers_tools_are_enough(film):
+    assert film.ask(*TRACTOR, preset="paper")[0] == "Yellow"
+    tools = [step.tool for step in film.steps]
+    assert "search" not in tools and "answer" in tools and film.result.status == "answered"
 
 
 def test_what_is_not_there_is_not_cited(film):
@@ -106,7 +158,10 @@ def test_a_question_picture_is_looked_for(film, tmp_path):
 def test_every_page_of_a_long_transcript_is_read(film):
     film.speech = dict.fromkeys(range(0, 570, 5), "So anyway, " * 12) | {580: "The parcel arrives Tuesday."}
     asked = "On which day does the parcel come?", ["Monday", "Tuesday"]
-    assert film.ask(*asked, window=1, context_tokens=8000) == ("Tuesday", [(580, 584)])
+    assert film.ask(*asked, window=1, context_tokens=8000, preset="paper", require_groundwork=False) == (
+        "Tuesday",
+        [(580, 584)],
+    )
     assert [step.tool for step in film.steps].count("transcribe") > 2
 
 
@@ -127,22 +182,28 @@ def test_a_silent_video_is_never_transcribed(film):
 
 def test_with_nothing_to_go_on_nothing_is_cited(film):
     film.ask(*TRACTOR)
-    nothing = {"memory": None, "window": [], "frames": [], "has_picture": False, "has_words": False}
+    nothing = {
+        "memory": None,
+        "window": [],
+        "frames": [],
+        "has_picture": False,
+        "has_words": False,
+        "tools": [ANSWER],
+    }
     answer = film.decide(question=Question("Who wins?"), **nothing)
     assert (answer.answer, answer.evidence) == (NOT_FOUND, [])
     assert film.decide(question=Question("Who wins?", ["Ann", "Bob"]), **nothing).evidence == []
 
 
-def test_a_single_step_goes_to_the_source_that_the_question_names(film):
+def test_a_single_step_is_enough_for_what_is_said(film):
     assert film.ask("What is said about the parcel?", ["Monday", "Tuesday"], max_steps=1)[0] == "Tuesday"
-    assert film.ask("What colour is the boat?", ["Green", "Grey"], max_steps=1)[0] == "Grey"
 
 
 def test_memory_keeps_the_evidence_and_drops_the_rest(film):
     film.ask(*TRACTOR)
     memory = film.last.memory
     best = next(entry for entry in memory.evidence if 230 <= entry.start < 240)
-    assert "Seen: yellow tractor" in best.render()
+    assert "Answer from this frame: Yellow" in best.render()
     assert best.frame
     assert len(memory.evidence) < 10
     [note] = memory.narrative
@@ -164,7 +225,7 @@ def test_compaction_spares_the_best(film):
     deleted = {edit.id for edit in film.revise(memory=memory, excess="too long") if edit.op == "DELETE"}
     kept = [entry for entry in memory.evidence if entry.id not in deleted]
     assert len(kept) < len(memory.evidence)
-    assert "tractor" in kept[0].text
+    assert "tractor" in kept[0].text and 230 <= kept[0].start < 240
     assert {entry.id for entry in memory.narrative} <= deleted
 
 

@@ -15,7 +15,7 @@ def video(home, film):
 
 
 def outcome(result):
-    return result.answer, result.steps, result.evidence
+    return result.answer, result.found, result.evidence[0].start
 
 
 def test_it_resumes_to_the_answer_of_an_undisturbed_run(video, captions):

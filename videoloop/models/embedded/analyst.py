@@ -1,12 +1,13 @@
-"""The analyst: a caption, the text on screen and a score for every frame."""
+"""The analyst: a score and the text on screen for every frame, and an answer from those it reads closely."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from videoloop.memory.observations import FrameScores, ScoredFrame
+from videoloop.memory.steps import Meta
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, share_in
-from videoloop.models.embedded.plan import means_any_speech, phrase, refers_to_picture
+from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, best_rows, share_in
+from videoloop.models.embedded.plan import means_any_speech
 from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Scorer
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
 from videoloop.tools.question import Image
@@ -18,41 +19,62 @@ class EmbeddedAnalyst:
         self._scorer = scorer
 
     def describe(self, look: AnalystInput) -> Analysis:
-        targets = look.targets or [look.question]
-        findings = rank_frames(look.frames, targets, look.question_images, self._scorer)
+        meta = look.meta or Meta(targets=[look.question], depth="describe")
+        findings = rank_frames(look.frames, meta, look.question_images, self._scorer)
         best = sorted(range(len(findings)), key=lambda at: -max(findings[at].scores))[:MAX_TELLING_FRAMES]
-        if targets[0].endswith("?"):
+        if meta.depth != "glance" and meta.targets[0].endswith("?"):
             # In words, the answer outlives the frame: not every mode keeps keyframes.
-            reply = self._scorer.reply(targets[0], look.frames[best[0]].jpeg)
-            findings[best[0]] = replace(findings[best[0]], reply=reply)
+            for at in range(len(findings)) if meta.options else best[:1]:
+                material = findings[at].written or look.frames[at].jpeg
+                findings[at] = replace(findings[at], reply=self._reply(meta, material))
         scored = [ScoredFrame(time=one.start, text=one.text, scores=one.stored_scores) for one in findings]
         text = "\n".join(f"[{seconds(one.time)}] {one.scores.render(one.text)}" for one in scored)
         return Analysis(text, [look.frames[at] for at in best], scores=FrameScores(frames=scored))
 
+    def _reply(self, meta: Meta, material: bytes | str) -> str:
+        if not meta.options:
+            return self._scorer.reply(meta.targets[0], material)
+        return max(
+            zip(self._scorer.weigh(meta.targets[0], meta.options, material), meta.options, strict=True)
+        )[1]
+
 
 def rank_frames(
-    frames: Sequence[Image], targets: Sequence[str], pictures: Sequence[Image], scorer: Scorer
+    frames: Sequence[Image], meta: Meta, pictures: Sequence[Image], scorer: Scorer
 ) -> list[Finding]:
-    jpegs = [frame.jpeg for frame in frames]
-    pictured = [phrase(caption) for caption in scorer.captions([picture.jpeg for picture in pictures[:1]])]
+    jpegs, targets = [frame.jpeg for frame in frames], meta.targets
+    sought = [pictures[0].jpeg if target in meta.pictured else target for target in targets]
+    captions = scorer.captions(jpegs) if meta.depth == "describe" else [""] * len(jpegs)
+    likeness = scorer.likeness(jpegs, sought)
+    letterings = list(map(scorer.lettering, jpegs))
+    rows = [best_rows(lettering, targets[0], meta.link) for lettering in letterings]
+    # Where the words on screen answer, the picture is not worth its seconds.
+    is_read = meta.depth == "read" and not meta.pictured
+    read = [jpeg for jpeg, row in zip(jpegs, rows, strict=True) if is_read and not row]
+    matches = dict(zip(read, scorer.match(read, targets), strict=True))
+    shown = dict(zip(read, scorer.shows(read, meta.doubts), strict=True))
+
     findings = []
-    matches = scorer.match(jpegs, [*targets, *pictured])
-    for frame, caption, scores in zip(frames, scorer.captions(jpegs), matches, strict=True):
-        likeness = scores[len(targets) :]
-        adjusted = [_adjust(score, target, likeness) for score, target in zip(scores, targets, strict=False)]
-        if lettering := scorer.lettering(frame.jpeg):
-            caption += f' Text on screen: "{excerpt(lettering, LETTERING_CHARACTERS)}".'
-            adjusted = [
-                score + SHARED_WORDS_WEIGHT * share_in(lettering, target)
-                for score, target in zip(adjusted, targets, strict=True)
-            ]
+    for at, frame in enumerate(frames):
+        scores = []
+        for number, target in enumerate(targets):
+            score = likeness[at][number] + (matches[frame.jpeg][number] if frame.jpeg in matches else 0)
+            if shared := share_in(letterings[at] if number else rows[at], target):
+                score = max(score, 0) + 2 * SHARED_WORDS_WEIGHT * shared
+            scores.append(min(score, 0) if means_any_speech(target) else score)
+        scores[0] += SHARED_WORDS_WEIGHT * bool(meta.link and share_in(rows[at], meta.link))
+        text = captions[at] or _impression(targets, scores)
+        if letterings[at]:
+            text += f' Text on screen: "{excerpt(letterings[at], LETTERING_CHARACTERS)}".'
+        lacks = tuple(
+            thing for thing, sure in zip(meta.doubts, shown.get(frame.jpeg, ()), strict=False) if not sure
+        )
         time = round(frame.time or 0, 2)
-        findings.append(Finding(time, time, False, caption, rounded(adjusted)))
+        findings.append(Finding(time, time, False, text, rounded(scores), written=rows[at], lacks=lacks))
     return findings
 
 
-def _adjust(score: float, target: str, likeness: Sequence[float]) -> float:
-    """`likeness` is how well the frame fits the caption of the question's picture, if there is one."""
-    if means_any_speech(target):
-        return min(score, FOUND)
-    return (score + likeness[0]) / 2 if likeness and refers_to_picture(target) else score
+def _impression(targets: Sequence[str], scores: Sequence[float]) -> str:
+    """A caption would take as long as all else that is done with a frame."""
+    score, target = max(zip(scores, targets, strict=True))
+    return f'{"Matches" if score >= FOUND else "A weak match for"} "{target}".'

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from videoloop.models.embedded.arithmetic import Conclusion, work_out
-from videoloop.models.embedded.findings import Finding
-from videoloop.models.embedded.plan import QuestionKind, SearchPlan, asks_when
-from videoloop.models.embedded.ranking import witnesses
+from videoloop.models.embedded.findings import FOUND, Finding
+from videoloop.models.embedded.passages import best_passage, link_in, share_in
+from videoloop.models.embedded.plan import OUTLINE_PARTS, QuestionKind, SearchPlan, asks_when
+from videoloop.models.embedded.ranking import anchor, witnesses
 from videoloop.models.embedded.scorer import Material, Scorer
 from videoloop.models.roles import PolicyInput
 from videoloop.tools.answer import Answer, Citation
@@ -16,6 +17,9 @@ from videoloop.utils.text import clock, option_letter
 
 MAX_CITED_SECONDS = 60
 ONE_MOMENT_SECONDS = 4
+MOST_CITED = 3
+WRITTEN_WEIGHT = 4
+"""What it adds to an option that the row which matches the question spells it out."""
 PRIOR_WEIGHT = 0.5
 """How much of the model's leaning without the video is taken off. With evidence, only part of it remains."""
 NOT_FOUND = "Nothing was seen or heard that answers this."
@@ -23,74 +27,132 @@ NOT_FOUND = "Nothing was seen or heard that answers this."
 
 class Answering:
     def __init__(
-        self, situation: PolicyInput, plan: SearchPlan, findings: Sequence[Finding], scorer: Scorer
+        self, given: PolicyInput, plan: SearchPlan, findings: Sequence[Finding], scorer: Scorer
     ) -> None:
-        self._situation = situation
-        self._question = situation.question
+        self._given = given
+        self._question = given.question
         self._plan = plan
         self._findings = findings
+        self._asked = (
+            plan.targets[0]
+            if plan.kind in (QuestionKind.DIRECT, QuestionKind.DURING)
+            else self._question.text
+        )
         self._scorer = scorer
-        self._pictures = [picture.jpeg for picture in situation.question.images]
-        self._keyframes = {round(frame.time or 0, 2): frame.jpeg for frame in situation.frames}
+        self._pictures = [picture.jpeg for picture in given.question.images]
+        self._keyframes = {round(frame.time or 0, 2): frame.jpeg for frame in given.frames}
 
     def answer(self) -> Answer:
         options = self._question.options
-        conclusion = work_out(self._plan, self._findings, self._situation)
-        conclusion = conclusion or (self._vote() if options else self._reply())
+        if self._plan.kind is QuestionKind.OUTLINE and self._findings:
+            conclusion = self._outline()
+        else:
+            conclusion = work_out(self._plan, self._findings, self._given) or self._ask_witnesses()
         answer = option_letter(options.index(conclusion.answer)) if options else conclusion.answer
-        return Answer(thought=conclusion.reason, answer=answer, evidence=self._cite(conclusion.basis))
+        cited = self._cite(conclusion.basis) if conclusion.found else []
+        return Answer(thought=conclusion.reason, answer=answer, evidence=cited, found=conclusion.found)
 
-    def _vote(self) -> Conclusion:
-        text, options = self._question.text, sorted(self._question.options)
-        prior = np.array(self._scorer.weigh(text, options, None, self._pictures))
-        if not (asked := witnesses(self._plan, self._findings)):
-            return Conclusion(
-                options[prior.argmax()], [], "Nothing was found, so this is a guess from the wording."
+    def _outline(self) -> Conclusion:
+        said = [finding for finding in self._findings if finding.spoken]
+        seen = {finding.text: finding for finding in reversed(self._findings) if not finding.spoken}
+        parts = sorted([*seen.values(), *said[:: len(said) // (OUTLINE_PARTS + 1) + 1]])
+        lines = [f"{clock(part.start)} {'Said: ' if part.spoken else ''}{part.text}" for part in parts]
+        return Conclusion("\n".join(lines), parts, "This is what each part shows and says.")
+
+    def _ask_witnesses(self) -> Conclusion:
+        asked = witnesses(self._plan, self._findings)
+        doubt = self._doubt([finding for finding, _ in asked])
+        if self._question.options:
+            conclusion = self._vote(asked)
+        elif not self._given.duration:  # With a video at hand, a guess would pass for a finding.
+            conclusion = Conclusion(
+                self._scorer.reply(self._asked, None, self._pictures) or NOT_FOUND, [], ""
             )
-        ballots = [
-            self._scorer.weigh(text, options, self._material(finding), self._pictures) for finding, _ in asked
-        ]
-        votes = (np.array(ballots) - PRIOR_WEIGHT * prior) * np.array([[weight] for _, weight in asked])
+        else:
+            conclusion = Conclusion(NOT_FOUND, [], "") if doubt else self._reply(asked[0][0])
+        if doubt:
+            return replace(conclusion, reason=doubt, found=False)
+        link = link_in(self._plan, self._findings, self._question.options)
+        passage = best_passage(self._plan, self._findings)
+        if passage and any(share_in(finding.written, link) for finding in conclusion.basis):
+            return replace(conclusion, basis=[*conclusion.basis, passage])
+        return conclusion
+
+    def _doubt(self, asked: Sequence[Finding]) -> str:
+        """Why the video does not support an answer, if it does not."""
+        plan = self._plan
+        if not asked:
+            return "There is no frame or passage to answer from."
+        if plan.kind is not QuestionKind.DIRECT:
+            moment = anchor(plan, self._findings)
+            is_there = moment is not None and max(moment.scores) >= FOUND
+            return "" if is_there else "What the question names was not found."
+        if asked[0].written or best_passage(plan, asked) or (asked[0].spoken and asked[0].scores[0] >= FOUND):
+            return ""
+        frames = [finding for finding in asked if not finding.spoken]
+        # Options may describe a person, as in "Who opens the door? The boy."
+        if plan.needs_words and (plan.spoken or not self._question.options):
+            return "Nothing that is said or written tells."
+        for thing in plan.things:
+            if frames and all(thing in frame.lacks for frame in frames):
+                return f'No frame shows "{thing}".'
+        # Where a hint says to look, the frame need not resemble the question.
+        return "" if plan.within or asked[0].scores[0] >= FOUND else "No moment matches the question well."
+
+    def _vote(self, asked: Sequence[tuple[Finding, float]]) -> Conclusion:
+        options = sorted(self._question.options)
+        prior = np.array(self._scorer.weigh(self._asked, options, None, self._pictures))
+        if not asked:
+            return Conclusion(options[prior.argmax()], [], "")
+        ballots = np.array([self._ballot(finding, options) for finding, _ in asked]) - PRIOR_WEIGHT * prior
+        # As probabilities, so that one frame's scorn for an option cannot outweigh all the rest.
+        shares = np.exp(ballots - np.logaddexp.reduce(ballots, axis=1, keepdims=True))
+        votes = shares * np.array([[weight] for _, weight in asked])
         winner = int(votes.sum(axis=0).argmax())
-        support = votes[:, winner] - votes.mean(axis=1)
+        best, *rest = np.argsort(-votes[:, winner], kind="stable")
         basis = [
-            asked[at][0] for at in np.argsort(-support, kind="stable") if support[at] >= support.max() / 2
+            asked[at][0] for at in [best, *rest] if at == best or shares[at, winner] > 1.2 / len(options)
         ]
-        return Conclusion(options[winner], _joined(basis), f'The best matches favour "{options[winner]}".')
+        return Conclusion(
+            options[winner], _joined(basis)[:MOST_CITED], f'The best matches favour "{options[winner]}".'
+        )
 
-    def _reply(self) -> Conclusion:
-        if not (asked := witnesses(self._plan, self._findings)):
-            # With a video at hand, a guess would pass for something that was found in it.
-            guess = (
-                None
-                if self._situation.shots
-                else self._scorer.reply(self._question.text, None, self._pictures)
-            )
-            return Conclusion(guess or NOT_FOUND, [], "There is no frame or passage to answer from.")
-        best, _ = asked[0]
+    def _ballot(self, finding: Finding, options: Sequence[str]) -> list[float]:
+        weights = self._scorer.weigh(self._asked, options, self._material(finding), self._pictures)
+        spelt = [share_in(finding.written, option) == 1 for option in options]
+        return [weight + WRITTEN_WEIGHT * is_spelt for weight, is_spelt in zip(weights, spelt, strict=True)]
+
+    def _reply(self, best: Finding) -> Conclusion:
         if self._plan.kind is QuestionKind.NEIGHBOUR:
             return Conclusion(best.text, [best], "This is the nearest moment that differs.")
-        text = self._plan.targets[0] if self._plan.kind is QuestionKind.DURING else self._question.text
-        reply = self._scorer.reply(text, self._material(best), self._pictures) or best.text
+        reply = "" if self._pictures else best.reply
+        reply = reply or self._scorer.reply(self._asked, self._material(best), self._pictures) or best.text
         # "When is the launch?" may ask for a date that is shown, or for a place in the video.
-        where = f" (at {clock(best.start)} in the video)" if asks_when(text) else ""
+        where = f" (at {clock(best.start)} in the video)" if asks_when(self._asked) else ""
         return Conclusion(reply + where, [best], "The best match answers it.")
 
     def _material(self, finding: Finding) -> Material:
         """A frame that is not a keyframe is known only by what was written about it."""
-        written = finding.stored_scores.with_reply(finding.text)
-        return written if finding.spoken else self._keyframes.get(finding.start, written)
+        if finding.spoken or finding.written:
+            return finding.written or finding.text
+        return self._keyframes.get(finding.start, finding.stored_scores.with_reply(finding.text))
 
     def _cite(self, basis: Sequence[Finding]) -> list[Citation]:
         citations, left = [], float(MAX_CITED_SECONDS)
         for finding in dict.fromkeys(basis):
             start = finding.start
             end = min(
-                max(finding.end, start + 1), start + MAX_CITED_SECONDS, max(start, self._situation.duration)
+                max(finding.end, start + 1), start + MAX_CITED_SECONDS, max(start, self._given.duration)
             )
             if end - start <= left:
                 left -= end - start
-                citations.append(Citation(start=start, end=round(end, 2), note=finding.text))
+                citations.append(
+                    Citation(
+                        start=start,
+                        end=round(end, 2),
+                        note=finding.written or finding.stored_scores.with_reply(finding.text),
+                    )
+                )
         return citations
 
 

@@ -11,6 +11,9 @@ from videoloop.models.embedded.times import count_in, gap, time_span
 from videoloop.models.roles import PolicyInput
 from videoloop.utils.text import clock, plural
 
+RETURN_SECONDS = 8
+"""A thing that is sighted again after this long has come back."""
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -18,11 +21,12 @@ class Conclusion:
     """An option's text, if there are options."""
     basis: Sequence[Finding]
     reason: str
+    found: bool = True
 
 
-def work_out(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> Conclusion | None:
+def work_out(plan: SearchPlan, findings: Sequence[Finding], given: PolicyInput) -> Conclusion | None:
     """None if the question is of another kind, or the findings do not settle it."""
-    case = _Case(plan, findings, situation)
+    case = _Case(plan, findings, given)
     solvers: dict[QuestionKind, Callable[[], Conclusion | None]] = {
         QuestionKind.PLACE: case.place,
         QuestionKind.SEQUENCE: case.sequence,
@@ -37,12 +41,12 @@ def work_out(plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInp
 
 
 class _Case:
-    def __init__(self, plan: SearchPlan, findings: Sequence[Finding], situation: PolicyInput) -> None:
+    def __init__(self, plan: SearchPlan, findings: Sequence[Finding], given: PolicyInput) -> None:
         self._plan = plan
         self._findings = findings
-        self._situation = situation
+        self._given = given
         # Sorted, so that a tie does not depend on the order in which they were given.
-        self._options = sorted(situation.question.options)
+        self._options = sorted(given.question.options)
 
     def place(self) -> Conclusion | None:
         timeline = self._timeline(-1 if self._plan.place < 0 else 0)
@@ -57,9 +61,7 @@ class _Case:
 
         def pairs_in_order(option: str) -> int:
             times = [
-                timeline[item].start
-                for item in listed(option, self._situation.question.text)
-                if item in timeline
+                timeline[item].start for item in listed(option, self._given.question.text) if item in timeline
             ]
             return sum(earlier < later for earlier, later in combinations(times, 2))
 
@@ -96,11 +98,13 @@ class _Case:
 
     def when(self) -> Conclusion | None:
         groups = occurrences(sightings(self._findings, 0, self._plan.spoken))
+        if not self._found(0):
+            return None
         if not self._options:
             first = groups[self._plan.place][0]
             return Conclusion(f"At {clock(first.start)}.", [first], "This is where it is found.")
-        spans = {option: time_span(option, self._situation.duration) or (0, 0) for option in self._options}
-        if max(start for start, _ in spans.values()) > self._situation.duration:
+        spans = {option: time_span(option, self._given.duration) or (0, 0) for option in self._options}
+        if max(start for start, _ in spans.values()) > self._given.duration:
             return None  # These are times of day, to be read or heard.
         group = groups[self._plan.place]
         found = group[0].start, group[-1].end
@@ -108,7 +112,7 @@ class _Case:
         return Conclusion(nearest, group[:1], f"It is found at {clock(found[0])}.")
 
     def times(self) -> Conclusion | None:
-        groups = self._joined_by_shot(occurrences(self._found(0)))
+        groups = occurrences(self._found(0), RETURN_SECONDS)
         basis, reason = [group[0] for group in groups], f"It is found {plural(len(groups), 'time')}."
         if not self._options:
             return Conclusion(str(len(groups)), basis, reason)
@@ -119,18 +123,6 @@ class _Case:
         return Conclusion(
             min(counts, key=lambda o: (abs(counts[o] - len(groups)), -counts[o])), basis, reason
         )
-
-    def _joined_by_shot(self, groups: list[list[Finding]]) -> list[list[Finding]]:
-        """A long shot is one occurrence, however many of its frames match."""
-        if self._situation.shots is None or any(group[0].spoken for group in groups):
-            return groups
-        index = self._situation.shots()
-        ended_in = [None, *(index.shot_at(group[-1].start) for group in groups)]
-        return [
-            group
-            for group, shot in zip(groups, ended_in, strict=False)
-            if index.shot_at(group[0].start) != shot
-        ]
 
     def _best(self, target: int) -> Finding:
         return ranked(self._findings, target, self._plan.spoken)[0]

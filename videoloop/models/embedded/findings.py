@@ -7,8 +7,9 @@ from videoloop.memory.document import Entry, Scores
 from videoloop.memory.observations import FrameScores, ObservationData
 from videoloop.utils.text import Span
 
-FOUND = 1.5
+FOUND = 1.0
 """The score from which a target counts as found."""
+SEARCH_STAGE = "Search"
 
 
 @dataclass(frozen=True, order=True)
@@ -20,10 +21,12 @@ class Finding:
     scores: tuple[float, ...]
     """One for each target of the plan, in its order."""
     reply: str = ""
+    written: str = ""
+    lacks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, start: float, end: float, text: str, scores: Scores) -> "Finding":
-        return cls(start, end, scores.spoken, text, scores.values, scores.reply)
+        return cls(start, end, scores.spoken, text, scores.values, scores.reply, scores.written, scores.lacks)
 
     @property
     def span(self) -> Span:
@@ -31,7 +34,9 @@ class Finding:
 
     @property
     def stored_scores(self) -> Scores:
-        return Scores(values=self.scores, spoken=self.spoken, reply=self.reply)
+        return Scores(
+            values=self.scores, spoken=self.spoken, reply=self.reply, written=self.written, lacks=self.lacks
+        )
 
 
 def rounded(scores: Iterable[float]) -> tuple[float, ...]:

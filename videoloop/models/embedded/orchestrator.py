@@ -4,10 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from videoloop.memory.document import MAX_KEYFRAMES, Entry, Memory, Section
 from videoloop.memory.edits import UNPIN, Edit
-from videoloop.memory.observations import TranscriptPage
-from videoloop.models.embedded.findings import FOUND, Finding, distinct, in_entry, in_observation
+from videoloop.memory.observations import SearchResults, TranscriptPage
+from videoloop.models.embedded.findings import (
+    FOUND,
+    SEARCH_STAGE,
+    Finding,
+    distinct,
+    in_entry,
+    in_observation,
+)
 from videoloop.models.embedded.passages import rank_cues
-from videoloop.models.embedded.plan import SearchPlan, plan_for
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan, plan_for
 from videoloop.models.embedded.ranking import WITNESSES, ranked, sightings, witnesses
 from videoloop.models.embedded.scorer import Scorer
 from videoloop.models.roles import OrchestratorInput
@@ -30,20 +37,25 @@ class EmbeddedOrchestrator:
             # The notes and the weaker half of the findings go. Eviction does whatever more is needed.
             kept = _by_importance(plan, list(held))[: max(len(plan.targets), len(held) // 2)]
             return [*_evidence_edits(plan, held, kept), *_note_edits(memory, [], [])]
-        if not (new := self._findings(revision, plan)):
+        meta, new = revision.step.meta, self._findings(revision, plan)
+        # A search starts afresh after a hint, and the old scores were for something else.
+        earlier = [] if meta and meta.stage == SEARCH_STAGE else list(held)
+        if not new and len(earlier) == len(held):
             return _file_as_it_is(revision)
-        kept = _worth_keeping(plan, distinct([*held, *new]))
+        kept = _worth_keeping(plan, distinct([*earlier, *new]))
         notes = _note_edits(memory, _best_matches(plan, kept), _unmatched(plan, kept))
         return [*_unpin_inherited(memory), *_evidence_edits(plan, held, kept), *notes]
 
     def _findings(self, revision: OrchestratorInput, plan: SearchPlan) -> list[Finding]:
         data = revision.data_of(revision.step)
-        if isinstance(data, TranscriptPage):
+        if isinstance(data, TranscriptPage | SearchResults):
             return rank_cues(data.cues, plan, revision.question.options, self._scorer)
         return in_observation(data, len(plan.targets))
 
 
 def _worth_keeping(plan: SearchPlan, findings: Sequence[Finding]) -> list[Finding]:
+    if plan.kind is QuestionKind.OUTLINE:
+        return list(findings)
     kept = [finding for finding, _ in witnesses(plan, findings)]
     for target in range(len(plan.targets)):
         kept += sightings(findings, target, plan.spoken)
@@ -89,9 +101,10 @@ def _by_importance(plan: SearchPlan, findings: Sequence[Finding]) -> list[Findin
 
 def _best_matches(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str]:
     for number, target in enumerate(plan.targets):
-        best = ranked(findings, number, plan.spoken)[0]
         which = f" (score {number + 1} of each match)" if len(plan.targets) > 1 else ""
-        yield f'Best match for "{target}"{which}: {"said" if best.spoken else "seen"} at {clock(best.start)}.'
+        for best in ranked(findings, number, plan.spoken)[:1]:
+            how = "said" if best.spoken else "seen"
+            yield f'Best match for "{target}"{which}: {how} at {clock(best.start)}.'
 
 
 def _unmatched(plan: SearchPlan, findings: Sequence[Finding]) -> Iterator[str]:

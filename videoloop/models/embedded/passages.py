@@ -1,26 +1,31 @@
-"""Code proposes the passages of a transcript that share words with the question, and the model ranks them."""
+"""Words, said or written: which passages and rows bear on the question, and how well."""
 
-import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from videoloop.media.cues import Cue
 from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.plan import SearchPlan, means_any_speech
+from videoloop.models.embedded.plan import OUTLINE_PARTS, QuestionKind, SearchPlan, means_any_speech
 from videoloop.models.embedded.scorer import Scorer
-from videoloop.utils.fulltext import TextIndex
+from videoloop.utils.fulltext import TextIndex, query_terms
 from videoloop.utils.text import excerpt
 
-MAX_PASSAGES = 12
+MAX_PASSAGES = 4
 PASSAGE_SECONDS = 25
 PASSAGE_CHARACTERS = 600
 PAUSE_SECONDS = 4
 SHARED_WORDS_WEIGHT = 3
 
 _SHORT_WORD = 3
+_PART, _MOST = 0.3, 0.6
+"""Shares of a question's words."""
+_ROW_MARK = " / "
 
 
 def rank_cues(cues: Sequence[Cue], plan: SearchPlan, options: Sequence[str], scorer: Scorer) -> list[Finding]:
+    if plan.kind is QuestionKind.OUTLINE:
+        return [Finding(cue.start, cue.end, True, cue.text, (FOUND,)) for cue in _typical(cues)]
     passages = _propose(cues, [*plan.targets, *sorted(options)])
     texts = [passage.text for passage in passages]
     findings = []
@@ -44,22 +49,74 @@ def _adjust(score: float, target: str, text: str, options: Sequence[str]) -> flo
 
 
 def share_in(text: str, wanted: str) -> float:
-    """The fraction of the longer words of `wanted` that the text holds, in any inflection."""
+    """The fraction of the uncommon words of `wanted` that the text holds, in any inflection."""
     index = TextIndex([text])
-    words = re.findall(r"\w+", wanted)
-    words = [word for word in words if len(word) > _SHORT_WORD] or words
+    words = query_terms(wanted)
     return sum(bool(index.search(word)) for word in words) / max(len(words), 1)
 
 
+def best_rows(lettering: str, question: str, link: str = "") -> str:
+    """The row of a screen that holds much of the question. A mere heading comes with the row below it."""
+    rows = lettering.split(_ROW_MARK)
+    shares = [share_in(row, question) + bool(link and share_in(row, link)) for row in rows]
+    if max(shares) < _PART / 2 or share_in(lettering, question) + bool(link) < _PART:
+        return ""
+    at = shares.index(max(shares))
+    return excerpt(
+        _ROW_MARK.join(rows[at : at + (1 if _has_value(rows[at], question) else 2)]), PASSAGE_CHARACTERS
+    )
+
+
+def _has_value(row: str, question: str) -> bool:
+    """A number, or a label in another case than the rest, as credits set a role beside a name."""
+    is_one_style = row.isupper() or all(share_in(question, word) for word in row.split())
+    return any(map(str.isdigit, row)) or not is_one_style
+
+
+def best_passage(plan: SearchPlan, findings: Sequence[Finding]) -> Finding | None:
+    """Of those that hold a good part of a DIRECT question."""
+    said = [one for one in findings if one.spoken and share_in(one.text, plan.targets[0]) >= _PART]
+    if plan.kind is not QuestionKind.DIRECT or not said:
+        return None
+    return max(said, key=lambda one: (share_in(one.text, plan.targets[0]), one.scores))
+
+
+def settles(plan: SearchPlan, findings: Sequence[Finding], options: Sequence[str]) -> bool:
+    """Whether a passage leaves no need to look."""
+    if plan.spoken is False or not (best := best_passage(plan, findings)):
+        return False
+    names_one = any(share_in(best.text, option) == 1 for option in options)
+    return share_in(best.text, plan.targets[0]) >= _MOST and (names_one or not options)
+
+
+def link_in(plan: SearchPlan, findings: Sequence[Finding], options: Sequence[str]) -> str:
+    """The new words of a passage that is on the question's subject but does not answer it."""
+    best = best_passage(plan, findings)
+    if not best or settles(plan, findings, options) or any(share_in(best.text, one) == 1 for one in options):
+        return ""
+    return " ".join(word for word in query_terms(best.text) if not share_in(plan.targets[0], word))
+
+
+def _typical(cues: Sequence[Cue]) -> Iterator[Cue]:
+    """From each part, the line with most of the words that recur."""
+    terms = {cue: [word for word in query_terms(cue.text) if len(word) > _SHORT_WORD + 1] for cue in cues}
+    counts = Counter(word for words in terms.values() for word in words)
+    size = len(cues) // OUTLINE_PARTS + 1
+    for first in range(0, len(cues), size):
+        yield max(
+            cues[first : first + size], key=lambda cue: sum(min(counts[word], 3) for word in terms[cue])
+        )
+
+
 def _propose(cues: Sequence[Cue], queries: Sequence[str]) -> list[Cue]:
-    """The best match of each query, then the second best, and so on; then cues from all over."""
+    """The best match of each query, then the second best, and so on. With none, cues from all over."""
     index = TextIndex(cue.text for cue in cues)
     rankings = [index.search(query)[:MAX_PASSAGES] for query in [" ".join(queries), *queries]]
     matches = [number for rank in zip_longest(*rankings) for number in rank if number is not None]
     spread = range(0, len(cues), max(1, len(cues) // MAX_PASSAGES))
     passages: list[Cue] = []
     taken: set[int] = set()
-    for number in [*matches, *spread]:
+    for number in matches or spread:
         if number not in taken and len(passages) < MAX_PASSAGES:
             around = _around(cues, number)
             taken.update(around)

@@ -5,15 +5,17 @@ These are all the English cues that the embedded roles use. A question that has 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from videoloop.models.embedded.times import time_span
 from videoloop.tools.question import Question
-from videoloop.utils.text import excerpt, one_line
+from videoloop.utils.text import Span, excerpt, one_line
 
 MAX_TARGETS = 8
 TARGET_CHARACTERS = 300
+OUTLINE_PARTS = 8
+NEAR_SECONDS = 10
 
 _SEEN = r"appear(?:s|ed)?|show(?:s|n|ed)?|seen?|visible|displayed|on (?:the )?screen"
 _SAID = (
@@ -30,9 +32,25 @@ _FRAMING = (
     rf"(?:{_AUXILIARY} )?(?:(?:{_OCCURS})(?: about| that| to)? )?"
     rf"|(?: {_AUXILIARY})?(?: ever| first| last)?(?: (?:{_OCCURS}))*(?: up)?$"
 )
+_OUTLINE = (
+    r"what(?:'s| is| was) (?:it|this|(?:the|this) \w+) about|what happens|"
+    r"(?:please )?(?:give (?:me )?an? \w* ?)?"
+    r"(?:summari[sz]e|summary|outline|overview|describe)(?: of)?"
+    r"(?: (?:it|(?:the|this) (?:video|clip|recording|film|talk)))?"
+)
+_IN_WORDS = r"who|whom|name[ds]?|called|titled?|written|how (?:old|much)|(?:what|which) year|price|cost"
+_NOUN_PHRASE = r"(?:\b(?:the|an?|his|her|their)|'s) ([\w-]+(?: (?!(?:{0})\b)[\w-]+)?)"
+_GRAMMAR = (
+    rf"{_AUXILIARY}|the|an?|of|that|which|who|in|on|at|to|from|with|by|for|as|and|or|under|behind|{_OCCURS}"
+)
+_NO_THING = (
+    r"name|colou?r|number|title|side|kind|type|end|start|video|film|clip|speaker|narrator|picture|image"
+)
 
 
 class QuestionKind(Enum):
+    OUTLINE = auto()
+    """Targets: the question, which asks what the video is about."""
     DIRECT = auto()
     """Targets: the question."""
     DURING = auto()
@@ -61,10 +79,68 @@ class SearchPlan:
     """For PLACE and WHEN an index into the order of time. For NEIGHBOUR -1 is before and 1 is after."""
     spoken: bool | None = None
     """Whether the answer lies in the words or in the picture, where the question tells."""
+    things: tuple[str, ...] = ()
+    """What a DIRECT question takes to be in the video. If one is not, it has no answer."""
+    within: Span | None = None
+    """The part of the video that a hint points to."""
+
+    @property
+    def compares(self) -> bool:
+        """Whether the answer comes from the times of several moments."""
+        return self.kind is QuestionKind.TIMES or (
+            len(self.targets) > 1 and self.kind is not QuestionKind.DURING
+        )
+
+    @property
+    def needs_words(self) -> bool:
+        """A name, an age or a price cannot be told from a picture alone."""
+        return bool(self.spoken) or _has(_IN_WORDS, self.targets[0])
+
+    @property
+    def names_speech(self) -> bool:
+        return any(map(means_any_speech, self.targets))
 
 
-def plan_for(question: Question) -> SearchPlan:
+def plan_for(question: Question, duration: float = 0) -> SearchPlan:
+    plan = _by_wording(replace(question, text=_standalone(question)))
+    if not question.hints:
+        return plan
+    hint = question.hints[-1].partition(": ")[2]  # It is stored after the step at which it was given.
+    if (span := time_span(hint, duration)) and span[0] < duration:
+        return replace(plan, within=(max(0, span[0] - NEAR_SECONDS), span[1] + NEAR_SECONDS))
+    if plan.kind is QuestionKind.DIRECT:
+        return replace(plan, targets=(f"{phrase(hint)}. {plan.targets[0]}",), things=())
+    return plan
+
+
+def _standalone(question: Question) -> str:
+    """In a follow-up, a pronoun stands for the last answer if that named a thing, or else its subject."""
+    if not question.earlier:
+        return question.text
+    last = question.earlier[-1]
+    names_one = re.match(r"(?:who|what|which)\b(?! (?:colou?r|time|day|year|number))", last.question, re.I)
+    referent = (
+        phrase(last.answer)
+        if names_one and last.answer
+        else next((f"the {thing}" for thing in _things(last.question)), "")
+    )
+
+    def named(pronoun: re.Match[str]) -> str:
+        return f"{referent}'s" if pronoun[1] else referent
+
+    pronouns = r"\b(?:(its|his|their)|it|he|she|they|him|them)\b"
+    return re.sub(pronouns, named, question.text, count=1) if referent else question.text
+
+
+def _things(text: str) -> tuple[str, ...]:
+    phrases = re.findall(_NOUN_PHRASE.format(_GRAMMAR), text.lower())
+    return tuple(dict.fromkeys(one for one in phrases if not _has(_NO_THING, one)))[:MAX_TARGETS]
+
+
+def _by_wording(question: Question) -> SearchPlan:
     text = re.sub(_IN_VIDEO, "", one_line(question.text), flags=re.I).rstrip("?.!？。: ")
+    if not question.options and re.fullmatch(_OUTLINE, text, re.I):
+        return SearchPlan(QuestionKind.OUTLINE, (text,))
     options = [phrase(option) for option in question.options]
     for plan in (
         _sequence(question),
@@ -74,7 +150,7 @@ def plan_for(question: Question) -> SearchPlan:
     ):
         if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
             return plan
-    return SearchPlan(QuestionKind.DIRECT, (_as_question(text),), spoken=_source(text))
+    return SearchPlan(QuestionKind.DIRECT, (_as_question(text),), spoken=_source(text), things=_things(text))
 
 
 def phrase(text: str) -> str:

@@ -11,7 +11,7 @@ from videoloop.utils.text import Span
 SAME_SCENE_SECONDS = 20
 """Matches this close are one occurrence."""
 NEIGHBOUR_SECONDS = 60
-WITNESSES = 3
+WITNESSES = 5
 """How many frames, and how many passages, are asked the question."""
 
 _WRONG_SOURCE = 2.0
@@ -38,10 +38,10 @@ def sightings(findings: Sequence[Finding], target: int, spoken: bool | None = No
     return sorted(finding for finding in own if score(finding, target, spoken) >= least)
 
 
-def occurrences(matches: Sequence[Finding]) -> list[list[Finding]]:
+def occurrences(matches: Sequence[Finding], apart: float = SAME_SCENE_SECONDS) -> list[list[Finding]]:
     groups: list[list[Finding]] = []
     for finding in sorted(matches):
-        if groups and gap(groups[-1][-1].span, finding.span) <= SAME_SCENE_SECONDS:
+        if groups and gap(groups[-1][-1].span, finding.span) <= apart:
             groups[-1].append(finding)
         else:
             groups.append([finding])

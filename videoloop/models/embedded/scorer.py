@@ -6,6 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from videoloop.index import encoders
+from videoloop.index.pictures import BY_IMAGE, BY_TEXT
 from videoloop.models.embedded.reader import Probe, Reader
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import excerpt, one_line, option_letter
@@ -22,11 +24,19 @@ MAX_PICTURES = 4
 # What a unit of log likelihood is worth beside a unit of the odds of "Yes". Questions are longer.
 _QUESTION_WEIGHT = 0.2
 _PHRASE_WEIGHT = 0.4
+_LIKENESS_WEIGHT = 1.75
+_SHOWN = 0.0
 # A pass over few tokens spends its time fetching the weights.
 _MATCHES_A_PASS = 13
 
 
 class Scorer(Protocol):
+    def likeness(self, jpegs: Sequence[bytes], sought: Sequence[Material]) -> list[list[float]]:
+        """Like `match`, but by the index's encoder, which is rougher and twenty times as fast."""
+        ...
+
+    def shows(self, jpegs: Sequence[bytes], things: Sequence[str]) -> list[list[bool]]: ...
+
     def match(self, materials: Sequence[Material], targets: Sequence[str]) -> list[list[float]]:
         """For each material, how well it fits each target: a question, or a phrase. Zero is doubtful."""
         ...
@@ -50,6 +60,28 @@ class ModelScorer:
     def __init__(self, reader: Reader, progress: Progress) -> None:
         self._reader = reader
         self._progress = progress
+
+    def likeness(self, jpegs: Sequence[bytes], sought: Sequence[Material]) -> list[list[float]]:
+        columns = []
+        with encoders.PICTURES.loaded(self._progress) as encoder:
+            frames = encoder.images(jpegs)
+            for one in sought:
+                vector, scale = (
+                    (encoder.texts([one]), BY_TEXT)
+                    if isinstance(one, str)
+                    else (encoder.images([one]), BY_IMAGE)
+                )
+                columns.append(_LIKENESS_WEIGHT * (frames @ vector[0] - scale.threshold) / scale.spread)
+        return [list(map(float, row)) for row in zip(*columns, strict=True)]
+
+    def shows(self, jpegs: Sequence[bytes], things: Sequence[str]) -> list[list[bool]]:
+        probes = [
+            Probe(f"Does the image show {thing}? Answer yes or no.", word)
+            for thing in things
+            for word in ("Yes", "No")
+        ]
+        odds = self._reader.likelihoods(probes, [[jpeg] for jpeg in jpegs]) if probes else [[] for _ in jpegs]
+        return [[yes - no > _SHOWN for yes, no in zip(row[::2], row[1::2], strict=True)] for row in odds]
 
     def match(self, materials: Sequence[Material], targets: Sequence[str]) -> list[list[float]]:
         """Adds two signs: the model says that it fits, and it makes the target's own words likelier."""
