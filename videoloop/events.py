@@ -9,7 +9,7 @@ from typing import Literal
 
 from videoloop.usage import Usage
 
-__all__ = ["Decided", "Event", "Listener", "Notice", "Started", "StepFinished", "Working"]
+__all__ = ["Decided", "Event", "Listener", "Notice", "Opened", "Started", "StepFinished", "Working"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,15 @@ class Started:
     base_url: str | None
     steps_taken: int
     kind: Literal["started"] = field(default="started", init=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    """A folder's run turns to one of its videos, whose steps follow. `run_id` is that video's own run."""
+
+    video: str
+    run_id: str
+    kind: Literal["opened"] = field(default="opened", init=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,5 +70,5 @@ class Notice:
     kind: Literal["notice"] = field(default="notice", init=False, repr=False)
 
 
-Event = Started | Decided | Working | StepFinished | Notice
+Event = Started | Opened | Decided | Working | StepFinished | Notice
 Listener = Callable[[Event], None]

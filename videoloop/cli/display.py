@@ -1,22 +1,37 @@
 """Results on stdout."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import NOT_FOUND, Evidence, Result
+from videoloop.result import NOT_FOUND, Evidence, Result, VideoOutcome
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
+
+NOT_FOUND_IN_FOLDER = "Not found: the videos that were opened do not support an answer."
+VIDEOS_NAMED = 10
+_OUTCOMES = {
+    "found": "Found in",
+    "not_found": "Not found in",
+    "opened": "Unfinished",
+    "failed": "Failed",
+    "unopened": "Not opened",
+}
 
 
 def print_result(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
-    print_answer(result.answer, result.choice, result.evidence, found=result.found, err=False)
+    folder = folder_of(result.videos)
+    print_answer(result.answer, result.choice, result.evidence, found=result.found, err=False, folder=folder)
     print_output(result.output, err=False)
+    for line in describe_videos(result.videos):
+        click.echo(printable(line))
     for note in _notes(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")
     click.secho(
@@ -25,17 +40,44 @@ def print_result(result: Result, as_json: bool) -> None:
 
 
 def print_answer(
-    answer: str, choice: str | None, evidence: Sequence[Evidence], *, found: bool, err: bool
+    answer: str,
+    choice: str | None,
+    evidence: Sequence[Evidence],
+    *,
+    found: bool,
+    err: bool,
+    folder: Path | None,
 ) -> None:
+    """With a `folder`, each moment follows its video's name."""
     if not found:
-        click.secho(NOT_FOUND, fg="yellow", bold=True, err=err)
+        click.secho(NOT_FOUND_IN_FOLDER if folder else NOT_FOUND, fg="yellow", bold=True, err=err)
     guess = "Best guess: " if choice and not found else ""
     click.secho(printable(guess + lettered(choice, answer)), bold=found, err=err)
     for cited in evidence:
         unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
-        click.echo(
-            printable(f"  {clock_span(cited.start, cited.end)}  {one_line(cited.note)}{unchecked}"), err=err
+        name = f"  {_name(cited.video, folder)}" if folder and cited.video else ""
+        line = f"{name}  {clock_span(cited.start, cited.end)}  {one_line(cited.note)}{unchecked}"
+        click.echo(printable(line), err=err)
+
+
+def folder_of(videos: Sequence[VideoOutcome]) -> Path | None:
+    return Path(os.path.commonpath([one.video.parent for one in videos])) if videos else None
+
+
+def describe_videos(videos: Sequence[VideoOutcome]) -> Iterator[str]:
+    """A line for each thing that became of a folder's videos."""
+    folder = folder_of(videos)
+    for status, title in _OUTCOMES.items():
+        names = list(
+            dict.fromkeys(_name(one.video, folder) for one in videos if one.status == status and folder)
         )
+        rest = f" and {len(names) - VIDEOS_NAMED:,} more" if names[VIDEOS_NAMED:] else ""
+        if names:
+            yield f"{title}: {', '.join(names[:VIDEOS_NAMED])}{rest}"
+
+
+def _name(video: Path, folder: Path) -> str:
+    return one_line(os.path.relpath(video, folder))
 
 
 def print_output(output: object, *, err: bool) -> None:

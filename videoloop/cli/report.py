@@ -7,6 +7,7 @@ import click
 
 from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
+from videoloop.errors import InputError
 
 if TYPE_CHECKING:
     from videoloop.cli.watch import Watch
@@ -43,6 +44,8 @@ def reel(run_id: str, output: str | None, video: str | None, as_json: bool) -> N
         from videoloop.report.reel import write_reel
 
         source, path = _source(run_id, video, watch), _path(output or f"{run_id}-reel.mp4")
+        if source.record.is_folder:
+            raise InputError(f"A reel is cut from one video's run. `videoloop show {run_id}` lists them.")
         notes = write_reel(source, path, watch.progress)
     _announce(run_id, path, notes, as_json)
 

@@ -48,11 +48,12 @@ def _discard_typing_ahead() -> None:
 def print_pause(pause: Pause, *, err: bool) -> None:
     click.secho(printable(f"Step {pause.step} is paused. {one_line(pause.thought)}"), fg="yellow", err=err)
     if pause.code is None:
-        print_answer(
-            pause.answer or "", pause.choice, pause.evidence or [], found=pause.found is not False, err=err
-        )
+        found, evidence = pause.found is not False, pause.evidence or []
+        print_answer(pause.answer or "", pause.choice, evidence, found=found, err=err, folder=pause.video)
         print_output(pause.output, err=err)
         return
+    if pause.video:
+        click.echo(printable(f"It would run on {pause.video}."), err=err)
     click.echo(textwrap.indent(pause.visible_code, "    "), err=err)
 
 
@@ -76,7 +77,7 @@ def announce(paused: RunPaused, kept_flags: Sequence[str], *, as_json: bool, sho
                 "error": str(paused),
                 "run_id": paused.run_id,
                 "status": "paused",
-                "pause": paused.pause.model_dump(),
+                "pause": paused.pause.model_dump(mode="json"),
                 "commands": commands,
             }
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +13,7 @@ from videoloop.errors import InputError
 from videoloop.utils.text import excerpt, one_line, plural
 
 if TYPE_CHECKING:
+    from videoloop.result import VideoOutcome
     from videoloop.runs.store import Run
 
 
@@ -30,9 +32,11 @@ def runs(as_json: bool) -> None:
         print_json({"runs": rows})
         return
     width = max((len(row["run_id"]) for row in rows), default=0)
-    for row in rows:
-        steps, question = plural(row["steps"], "step"), excerpt(one_line(row["question"]), 60)
-        click.echo(printable(f"{row['run_id']:{width}}  {row['status']:11}  {steps:>9}  {question}"))
+    for row in _after_their_folders(rows):
+        steps, subject = plural(row["steps"], "step"), excerpt(one_line(row["question"]), 60)
+        if row["parent"]:
+            subject = f"  {one_line(Path(row['video']).name)}, for {row['parent']}"
+        click.echo(printable(f"{row['run_id']:{width}}  {row['status']:11}  {steps:>9}  {subject}"))
     if not rows:
         click.echo("No runs yet. Try `videoloop demo`.", err=True)
 
@@ -46,8 +50,9 @@ def runs(as_json: bool) -> None:
 def show(run_id: str, step: int | None, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
     from videoloop.cli.calls import print_calls
-    from videoloop.cli.display import describe_spend, print_result
+    from videoloop.cli.display import describe_spend, describe_videos, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
+    from videoloop.collection.history import folder_steps
     from videoloop.runs.history import last_memory, steps_taken
     from videoloop.runs.store import Home
     from videoloop.utils.text import option_letter, without_letters
@@ -58,12 +63,11 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
         print_calls(run, step, as_json)
         return
     options = record.options
-    steps, memory = steps_taken(run), last_memory(run)
+    steps, memory = (folder_steps if record.is_folder else steps_taken)(run), last_memory(run)
     if as_json:
-        outcome = (
-            status.result.model_dump(mode="json") if status.result else {"usage": status.usage.model_dump()}
-        )
-        pause = status.pause and status.pause.model_dump()
+        so_far = status.model_dump(mode="json", include={"usage", "videos"})
+        outcome = status.result.model_dump(mode="json") if status.result else so_far
+        pause = status.pause and status.pause.model_dump(mode="json")
         print_json(
             {**outline, "options": options, **outcome, "pause": pause, "history": steps, "memory": memory}
         )
@@ -72,10 +76,16 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
     sections = {
         "Follows": [f"{one.run_id}: {excerpt(one_line(one.question), 80)}" for one in record.earlier],
         "Question": [outline["question"], *choices],
-        "Files": [f"Video: {record.url or record.video}", f"Run:   {run.path}"],
+        "Part of": [record.parent or ""],
+        "Files": [
+            f"{'Folder:' if record.is_folder else 'Video:'} {record.url or record.video}",
+            f"Run:   {run.path}",
+        ],
         "Steps": [
             f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps
         ],
+        "Videos": [_investigation(one) for one in status.videos if one.run_id],
+        "So far": [] if status.result else list(describe_videos(status.videos)),
         "Memory": [memory],
         "Error": [status.error or ""],
         "Usage": [f"{role}: {describe_spend(spend)}" for role, spend in status.usage.roles.items()],
@@ -104,7 +114,7 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
 @click.option("--cache", is_flag=True, help="Transcripts, shot indexes, downloads and speech models.")
 def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
     """Delete runs or the cache. A run in progress is refused."""
-    from videoloop.runs.store import Home
+    from videoloop.runs.store import Home, Run
 
     if not (run_ids or finished or cache):
         raise click.UsageError("Name runs to remove, or give --finished or --cache.")
@@ -112,15 +122,33 @@ def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
     chosen = [home.run(run_id) for run_id in run_ids]
     for run in chosen:
         run.check_exists()
-    for run in dict.fromkeys(chosen):
+    for run in filter(Run.exists, dict.fromkeys(chosen)):  # A folder's run takes its videos' runs with it.
         _remove(run)
-    for run in home.runs() if finished else []:
+    for run in filter(Run.exists, home.runs() if finished else []):
         with _skipped_on_error(run):
-            if run.status().result:
+            if run.status().result and not ((parent := run.record().parent) and home.run(parent).exists()):
                 _remove(run)
     if cache:
         home.clear_cache()
         click.echo("Removed the cache")
+
+
+def _investigation(outcome: "VideoOutcome") -> str:
+    said = excerpt(one_line(outcome.answer or outcome.error or "Unfinished."), 300)
+    return f"{outcome.run_id}  {one_line(outcome.video.name)}\n     {said}"
+
+
+def _after_their_folders(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each video's run follows the folder's run that started it, in the order of opening."""
+    places = {row["run_id"]: place for place, row in enumerate(rows)}
+    return sorted(
+        rows,
+        key=lambda row: (
+            places.get(row["parent"], places[row["run_id"]]),
+            bool(row["parent"]),
+            row["created"],
+        ),
+    )
 
 
 def _remove(run: "Run") -> None:
@@ -149,6 +177,8 @@ def _outline(run: "Run") -> dict[str, Any]:
         "url": record.url,
         "question": record.question,
         "follows": record.earlier[-1].run_id if record.earlier else None,
+        "is_folder": record.is_folder,
+        "parent": record.parent,
         "steps": status.steps,
         "run_dir": str(run.path),
         "error": status.error,

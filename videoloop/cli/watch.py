@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
 from rich.console import Console
@@ -11,7 +12,7 @@ from rich.text import Text
 
 from videoloop.cli.display import describe_spend
 from videoloop.cli.failures import printable
-from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
+from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.utils.text import excerpt, one_line
 
 
@@ -58,6 +59,9 @@ class Watch:
                 after = f", after step {steps_taken}" if steps_taken else ""
                 self._print(f"Run {run_id} on {model}{where}{after}", "bold")
                 self._now("Thinking")
+            case Opened(video, run_id):
+                self._print(f"     {Path(video).name}, as run {run_id}", "bold")
+                self._now("Thinking")
             case Decided(step, tool, thought):
                 self._now(
                     excerpt(one_line(f"Step {step}, {tool}: {thought}"), max(20, self._console.width - 34))
@@ -66,7 +70,8 @@ class Watch:
                 self.progress(activity, fraction)
             case StepFinished(step, summary, memory_tokens, usage):
                 self._print(f"{step:>3}  {summary}")
-                self._print(f"     memory {memory_tokens:,} tokens; so far {describe_spend(usage)}", "dim")
+                memory = f"memory {memory_tokens:,} tokens; " if memory_tokens else ""
+                self._print(f"     {memory}so far {describe_spend(usage)}", "dim")
                 self._now("Thinking")
             case Notice(text):
                 self._print(text, "yellow")

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import errno
+import functools
 import logging
 import sqlite3
 import traceback
@@ -14,9 +15,11 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphDrained
+from langgraph.pregel import Pregel
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
+from videoloop.collection.create import check_folder, create_folder_run, is_a_folder
 from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
 from videoloop.graph.build import wire
@@ -47,10 +50,15 @@ class Runner:
     consult: Callable[[Pause], Reply | None] = lambda pause: None
     """Asked at each pause. Without a reply the run stays paused, and `RunPaused` is raised."""
 
-    def start(self, request: Request, settings: Settings, run_id: str | None) -> Result:
+    def start(
+        self, request: Request, settings: Settings, run_id: str | None, parent: Run | None = None
+    ) -> Result:
+        """`parent` is the folder's run that wants this one."""
         run = self.config.home.new_run() if run_id is None else self.config.home.run(run_id)
         hooks = replace(self.hooks, raise_if_stopped=self._raise_if_cancelled)
-        with create_run(run, request, settings, self.config, hooks, self._own_checkpointer):
+        is_folder = not parent and is_a_folder(request.video)
+        create = create_folder_run if is_folder else functools.partial(create_run, parent=parent)
+        with create(run, request, settings, self.config, hooks, self._own_checkpointer):
             return self._drive(run, run.record(), fresh=True)
 
     def resume(
@@ -116,7 +124,10 @@ class Runner:
         record = record.model_copy(
             update={"settings": settings, "servers": servers, "video": moved, "app_objects": passed}
         )
-        reopen_video(record, config.home)
+        if record.is_folder:
+            check_folder(record.video, "Resume with --video and the folder's new path.")
+        else:
+            reopen_video(record, config.home)
         return record
 
     def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:
@@ -176,7 +187,12 @@ class Runner:
             # The record has the servers. The run is this one, whatever the state says: folders get renamed.
             config = replace(self.config, base_url=None)
             hooks = replace(self.hooks, before_request=self._before_request)
-            graph = wire(config, hooks, lambda which: contextlib.nullcontext(run), checkpointer)
+            wire_graph: Callable[..., Pregel[Any, Any, Any, Any]] = wire
+            if record.is_folder:
+                from videoloop.graph.folder import wire_folder  # It imports this module, to run each video.
+
+                wire_graph = functools.partial(wire_folder, videos_checkpointer=own)
+            graph = wire_graph(config, hooks, lambda which: contextlib.nullcontext(run), checkpointer)
             # Only "sync" keeps every finished node through a hard kill.
             output = graph.invoke(
                 request, thread, context=record.settings, durability="sync", control=self.control

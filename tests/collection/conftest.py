@@ -1,0 +1,18 @@
+import functools
+
+import pytest
+
+from support.folder import QUESTION, TALKS, write_talk
+
+
+@pytest.fixture
+def talks(minute, tmp_path, stand_ins):
+    for name, words in TALKS.items():
+        write_talk(tmp_path / "talks" / name, minute, words)
+    return tmp_path / "talks"
+
+
+@pytest.fixture
+def ask_talks(play, talks):
+    """Nothing is indexed unless a test says so, which keeps the tests quick."""
+    return functools.partial(play, question=QUESTION, video=talks, index_wait=0)

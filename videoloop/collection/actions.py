@@ -1,0 +1,79 @@
+"""What the policy can do about a folder, and the check of its answer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import Field
+
+from videoloop.collection.context import FolderContext
+from videoloop.collection.state import Investigation
+from videoloop.memory.coverage import SLACK_SECONDS
+from videoloop.result import Evidence
+from videoloop.tools.action import Action, Arguments, Seconds
+from videoloop.tools.answer import Answer, bare_verdict, checked_output
+from videoloop.tools.base import ToolError, Verdict
+from videoloop.utils.text import span
+
+MOST_CITATIONS = 500
+
+
+class SearchFolder(Action):
+    """Search every video for one thing that is shown, said or written on screen."""
+
+    tool = "search"
+
+    query: str = Field(description="A short description, or words that would be said.")
+
+
+class Investigate(Action):
+    """Have each of these videos investigated, by an agent that can read its words and look at its frames."""
+
+    tool = "investigate"
+
+    videos: list[int] = Field(description="Their numbers, the likeliest first.")
+    question: str = Field(
+        description="What to find out in each. The agent sees only its own video and this, so say it in full."
+    )
+
+
+class VideoCitation(Arguments):
+    video: int = Field(description="Its number.")
+    start: Seconds
+    end: Seconds
+
+
+class FolderAnswer(Answer):
+    """Give the final answer, with the moments that prove it."""
+
+    evidence: list[VideoCitation] = Field([], max_length=MOST_CITATIONS)  # type: ignore[assignment]
+    found: bool = Field(
+        True, description="false unless the findings show the answer. With options, still guess."
+    )
+
+
+def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) -> Verdict:
+    """An answer is found only if some video's was. Without `strict`, unsupported citations are dropped."""
+    question, done = context.question, context.state.ended
+    found = action.found and any(one.result and one.result.found for one in done)
+    evidence: list[Evidence] = []
+    for citation in action.evidence if found else ():
+        if not (supported := _supported(citation, done)) and strict:
+            raise ToolError(
+                f"No finding cites {span(citation.start, citation.end)} of video {citation.video}. "
+                "Cite only the findings' own spans."
+            )
+        for cited in supported:  # The folder may have moved since.
+            evidence.append(cited.model_copy(update={"video": context.path_of(citation.video)}))
+    return replace(
+        bare_verdict(action.model_copy(update={"found": found}), question.given_options),
+        evidence=[cited for place, cited in enumerate(evidence) if cited not in evidence[:place]],
+        output=checked_output(action.output, found, question.schema),
+    )
+
+
+def _supported(citation: VideoCitation, done: Sequence[Investigation]) -> list[Evidence]:
+    """The investigations' own evidence that a citation points to, so that its times and notes are theirs."""
+    start, end = sorted((citation.start, citation.end))
+    own = [cited for one in done if one.number == citation.video for cited in one.evidence]
+    same = [one for one in own if max(abs(one.start - start), abs(one.end - end)) <= SLACK_SECONDS]
+    return same or [one for one in own if one.start <= end and start <= one.end]

@@ -1,0 +1,83 @@
+"""From a question about a folder to its run. As for a video, a refused request leaves nothing."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from videoloop.errors import InputError
+from videoloop.media.video.folders import media_files
+from videoloop.memory.filesystem import INPUTS
+from videoloop.runs.config import AppConfig
+from videoloop.runs.create import checked_models, question_images, store_run
+from videoloop.runs.follow_up import Earlier
+from videoloop.runs.hooks import Hooks
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run, RunRecord
+from videoloop.settings import Settings
+from videoloop.utils.text import LATEST_TIME
+
+
+@contextmanager
+def create_folder_run(
+    run: Run,
+    request: Request,
+    settings: Settings,
+    config: AppConfig,
+    hooks: Hooks,
+    app_objects: Sequence[str],
+) -> Iterator[Run]:
+    """Stores the run, and holds its lock."""
+    folder = config.access.permitted(request.video)
+    check_folder(folder)
+    _check_request(request, settings)
+    earlier = Earlier.open(request.follow, settings, config) if isinstance(request.follow, str) else None
+    if earlier:
+        if os.path.realpath(earlier.record.video) != os.path.realpath(folder):
+            raise InputError(f"Run {earlier.run.id} was not about this folder, so it cannot be followed.")
+        settings = earlier.with_its_words(settings)
+    settings, servers = checked_models(request, settings, config, {})
+    images = question_images(request, settings, config)
+    record = RunRecord(
+        created=datetime.now(UTC),
+        video=folder,
+        fingerprint="",
+        is_folder=True,
+        question=request.question,
+        options=request.options,
+        images=[f"{INPUTS}/{name}" for name in images],
+        settings=settings,
+        servers=servers,
+        app_objects=[*config.own_models, *app_objects],
+        earlier=earlier.exchanges if earlier else [],
+        bounds=(request.start or 0, request.end or LATEST_TIME) if request.start or request.end else None,
+        output_schema=request.output_schema,
+    )
+    hooks.raise_if_stopped()
+    with run.locked():
+        store_run(run, record, images, None)
+        yield run
+
+
+def is_a_folder(given: str) -> bool:
+    """`Path` would take an empty name for the current folder, and raise on `~name`."""
+    return os.path.isdir(os.path.expanduser(given))  # noqa: PTH111, PTH112
+
+
+def check_folder(folder: Path, advice: str = "") -> None:
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}. {advice}".strip())
+    if next(media_files(folder), None) is None:
+        raise InputError(f"There is no video or sound file in {folder}. {advice}".strip())
+
+
+def _check_request(request: Request, settings: Settings) -> None:
+    if request.subtitles:
+        raise InputError("One file of subtitles cannot serve a folder. Put each beside its video instead.")
+    if request.follow is True:
+        raise InputError("There is no earlier question here to follow up on. Give `follow` a run's id.")
+    if settings.preset == "paper":
+        raise InputError("The paper's method is for one video. Ask about one, or leave out the preset.")
+    if settings.max_steps < 2:
+        raise InputError("A folder needs at least 2 steps: one to choose a video, and one inside it.")
