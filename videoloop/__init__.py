@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from videoloop.errors import RunFailed
     from videoloop.graph.build import build_graph
     from videoloop.integrations.tool import video_tool
+    from videoloop.integrations.toolkit import VideoToolkit
     from videoloop.result import Result
     from videoloop.search_api import build_index, search, transcribe
     from videoloop.settings import Settings
@@ -19,6 +20,7 @@ __all__ = [
     "RunFailed",
     "RunPaused",
     "Settings",
+    "VideoToolkit",
     "aask",
     "aresume",
     "ask",
@@ -38,6 +40,7 @@ _MODULES = {
     "RunFailed": "errors",
     "RunPaused": "steering",
     "Settings": "settings",
+    "VideoToolkit": "integrations.toolkit",
     "aask": "api",
     "aresume": "api",
     "ask": "api",

@@ -22,7 +22,7 @@ THREAD = {"configurable": {"thread_id": "one"}}
 
 def test_the_public_names():
     assert videoloop.__all__ == [
-        *("Result", "RunFailed", "RunPaused", "Settings"),
+        *("Result", "RunFailed", "RunPaused", "Settings", "VideoToolkit"),
         *("aask", "aresume", "ask", "astream", "build_graph", "build_index", "events", "resume"),
         *("search", "stream", "transcribe", "video_tool"),
     ]

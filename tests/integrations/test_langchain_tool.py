@@ -59,9 +59,11 @@ def test_an_agent_mends_its_call_and_gets_the_answer(videos, way):
 def test_the_caller_chooses_only_the_question(videos):
     script = Script(forced=lambda sent: answer("A guess"))
     tool = tool_on(videos, script, settings=Settings(max_steps=1))
-    assert list(tool.args) == ["video", "question", "options", "subtitles"]
+    assert list(tool.args)[:4] == ["video", "question", "options", "subtitles"]
     assert str(videos) in tool.description
-    reply = tool.invoke(calling(options=None, settings={"max_steps": 3}, folders=["/"], images=["x.png"]))
+    refused = tool.invoke(calling(settings={"max_steps": 3}, folders=["/"], images=["x.png"]))
+    assert refused.status == "error" and "no argument 'folders', 'images', 'settings'." in refused.text
+    reply = tool.invoke(calling(options=None))
     assert reply.artifact["steps"] == 1 and "A limit ended the search" in reply.text
 
 

@@ -2,6 +2,7 @@ import asyncio
 import base64
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,40 +10,19 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from mcp import Client, StdioServerParameters
 
-from support.chat_model import ScriptedModel
-from support.process import BIN, start, wait_until
+from support.mcp import call, in_process, installed
+from support.process import start, wait_until
 from support.script import Script, analyze, answer, look_forever, transcribe
+from support.script import call as choose
 from support.videos import read_time
 from videoloop import Result, Settings
 from videoloop.cli import main
-from videoloop.integrations import server
-from videoloop.integrations.library import Library
-from videoloop.integrations.service import Service
+from videoloop.integrations import looking, server
 from videoloop.runs.store import Home
 
+LOOKING = ("list_videos", "search_videos", "read_transcript", "get_frames")
 TALK = {"video": "talk.mp4", "question": "What happens?"}
-
-
-def installed(*arguments):
-    command = str(BIN / "videoloop")
-    return Client(
-        StdioServerParameters(command=command, args=["mcp", *map(str, arguments)], env=dict(os.environ))
-    )
-
-
-def in_process(folder, script, allow_urls=False, settings=None):
-    library = Library.configured([folder], allow_urls, model=ScriptedModel(script=script))
-    return Client(server.build_server(Service(library, settings or Settings())))
-
-
-def call(client, tool, **arguments):
-    async def once():
-        async with client:
-            return await client.call_tool(tool, arguments)
-
-    return asyncio.run(once())
 
 
 def test_the_installed_server_answers_with_progress_and_frames(videos, provider, site):
@@ -57,8 +37,10 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     async def session():
         async with installed("--folder", videos, "--allow-urls", *provider.flags()) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert set(tools) == {"ask_video", "resume_run", "show_frames", "list_videos", "list_runs"}
-            assert list(tools["ask_video"].input_schema["properties"]) == [*TALK, "options", "subtitles"]
+            assert set(tools) == {"ask_video", "resume_run", "show_frames", "list_runs", *LOOKING}
+            form = tools["ask_video"].input_schema
+            assert list(form["properties"])[:4] == [*TALK, "options", "subtitles"]
+            assert form["required"] == [*TALK]
             assert "evidence" in tools["ask_video"].output_schema["properties"]
             asked = {"video": f"{site.url}/talk?signature=sesame", "question": "When?", "options": ["8", "9"]}
             reply = await client.call_tool("ask_video", asked, progress_callback=note)
@@ -249,8 +231,9 @@ def test_the_list_holds_only_videos_within_the_folders(videos, monkeypatch):
     talk, harbour = str(videos / "talk.mp4"), str(videos / "trips" / "Harbour.MOV")
     assert listed() == {"videos": [talk, harbour], "more": False}
     assert listed(containing="harbour TRIPS")["videos"] == [harbour]
-    monkeypatch.setattr(server, "MAX_VIDEOS", 1)
+    monkeypatch.setattr(looking, "MAX_VIDEOS", 1)
     assert listed() == {"videos": [talk], "more": True}
+    assert listed(offset=1) == {"videos": [harbour], "more": False}
 
 
 def test_other_files_and_urls_are_refused_before_any_request(videos, site):
@@ -290,6 +273,48 @@ def test_runs_from_elsewhere_look_like_no_run(videos, play, site):
     assert call(in_process(videos, script), "resume_run", run_id=own).structured_content["run_id"] == own
 
 
+def test_every_tool_refuses_an_argument_that_it_lacks(videos):
+    script = Script()
+    usual = {**TALK, "run_id": "any", "query": "a ferry"}
+
+    async def session():
+        async with in_process(videos, script) as client:
+            for tool in (await client.list_tools()).tools:
+                form = tool.input_schema
+                given = {name: usual[name] for name in form.get("required", [])}
+                reply = await client.call_tool(tool.name, {**given, "max_steps": None})
+                takes = ", ".join(form["properties"]) or "none"
+                assert reply.is_error and form["additionalProperties"] is False
+                assert reply.content[0].text == f"There is no argument 'max_steps'. This tool takes {takes}."
+            return await client.call_tool("watch_video")
+
+    assert "The tools are ask_video, " in asyncio.run(session()).content[0].text
+    assert script.history == []
+
+
+def test_options_may_come_as_json_text(videos):
+    reply = call(in_process(videos, Script([answer("B")])), "ask_video", **TALK, options='["Red", "Blue"]')
+    assert reply.structured_content["answer"] == "Blue"
+
+
+def test_a_follow_up_starts_from_a_run_of_this_server(videos, play):
+    script = Script([analyze(timestamps=[12]), answer("A ferry", (11, 13))])
+
+    def ask(**more):
+        return call(in_process(videos, script), "ask_video", **TALK | more)
+
+    first, alone = (
+        ask().structured_content["run_id"],
+        ask(question="Its colour?").structured_content["run_id"],
+    )
+    script.history.clear()
+    second = ask(question="Its colour?", follow=first).structured_content["run_id"]
+    assert second not in (first, alone) and "(Q1) Finding of step 1." in script.history[0].section("memory")
+    assert ask(question="Its colour?", follow=first).structured_content["run_id"] == second
+    owners = play(script, video=videos / "talk.mp4").run_id
+    assert "This server has no run" in ask(follow=owners).content[0].text
+
+
 def test_a_server_that_cannot_start_says_why(videos, monkeypatch):
     def failure(*arguments):
         ended = CliRunner().invoke(main, ["mcp", *map(str, arguments)])
@@ -301,3 +326,23 @@ def test_a_server_that_cannot_start_says_why(videos, monkeypatch):
     assert "--max-steps" in failure("--folder", videos, "--max-steps", 0)
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert 'pip install ".[mcp]"' in failure("--folder", videos)
+
+
+def test_a_range_and_a_schema_reach_the_run(videos, captions):
+    shutil.copy(captions, videos / "talk.srt")
+    schema = {"type": "object", "properties": {"hour": {"type": "integer"}}, "required": ["hour"]}
+    cited = [{"start": 50, "end": 54, "note": "proof"}]
+    script = Script([transcribe(), choose("answer", answer="At nine", evidence=cited, output={"hour": 9})])
+
+    def ask(**more):
+        return call(in_process(videos, script), "ask_video", **TALK | {"start": "0:30"} | more)
+
+    reply = ask(output_schema=json.dumps(schema))
+    result = reply.structured_content
+    assert (result["output"], result["evidence"][0]["basis"]) == ({"hour": 9}, ["speech"])
+    assert '- 0:50-0:54 (heard): proof\nOutput: {"hour": 9}\n' in reply.content[0].text
+    assert "ferry" in script.observation(1) and "Welcome" not in script.observation(1)
+    assert ask(output_schema=schema).structured_content["run_id"] == result["run_id"]
+    assert ask(output_schema=schema, end=58).structured_content["run_id"] != result["run_id"]
+    (videos / "schema.json").write_text(json.dumps(schema))
+    assert ask(output_schema=str(videos / "schema.json")).is_error

@@ -26,10 +26,10 @@ def mcp(
     if importlib.util.find_spec("mcp") is None:
         raise InputError('The server needs the MCP SDK. Run: pip install ".[mcp]"')
     from videoloop.integrations.library import Library
-    from videoloop.integrations.server import build_server
+    from videoloop.integrations.server import Server
     from videoloop.integrations.service import Service
 
     library = Library.configured(folders, allow_urls, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
     service = Service(library, flags.settings_from(given))
-    build_server(service).run("stdio")
+    Server(service).run("stdio")
     service.finish()

@@ -1,1 +1,1 @@
-"""VideoLoop inside other agents: a LangChain tool and an MCP server."""
+"""VideoLoop inside other agents and chats: LangChain tools, an MCP server, and Studio's chat tab."""

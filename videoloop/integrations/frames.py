@@ -1,14 +1,17 @@
-"""A picture of each moment that an answer cites, in the two forms that MCP clients keep."""
+"""Frames for a calling agent: those of an answer's moments, and any others, small enough to send."""
 
 import base64
+import io
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcp.types import ContentBlock, ImageContent, TextContent
+from PIL import Image
 from pydantic import BaseModel, Field
 
 from videoloop.errors import VideoLoopError
-from videoloop.media.frames.images import load_image
+from videoloop.media.frames.images import load_image, to_jpeg
 from videoloop.report.moments import moments
 from videoloop.report.source import ReportSource
 from videoloop.result import Result
@@ -18,6 +21,18 @@ from videoloop.utils.text import clock, seconds
 
 MAX_FRAMES = 6
 FRAME_SIDE = 768
+# Claude Desktop refuses a reply over 1 MB, and base64 adds a third.
+MAX_REPLY_BYTES = 700_000
+
+
+@dataclass(frozen=True)
+class ShownFrame:
+    label: str
+    jpeg: bytes
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.jpeg).decode()
 
 
 class EvidenceFrame(BaseModel):
@@ -25,6 +40,9 @@ class EvidenceFrame(BaseModel):
 
     time: float = Field(description="Seconds from the start of the video.")
     path: Path = Field(description="A JPEG file, which lasts as long as the run.")
+
+    def shown(self) -> ShownFrame:
+        return ShownFrame(f"Frame at {clock(self.time)}:", self.path.read_bytes())
 
 
 def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
@@ -41,11 +59,15 @@ def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
     return frames
 
 
-def image_blocks(frames: list[EvidenceFrame]) -> list[ContentBlock]:
-    """Each image after its label."""
-    blocks: list[ContentBlock] = []
-    for frame in frames:
-        data = base64.b64encode(frame.path.read_bytes()).decode()
-        blocks.append(TextContent(text=f"Frame at {clock(frame.time)}:"))
-        blocks.append(ImageContent(data=data, mime_type="image/jpeg"))
-    return blocks
+def within_one_reply(frames: Sequence[ShownFrame]) -> Sequence[ShownFrame]:
+    """All of them, scaled down if need be."""
+    fitted, scale = frames, 1.0
+    while sum(len(frame.jpeg) for frame in fitted) > MAX_REPLY_BYTES:
+        scale *= 0.8
+        fitted = [replace(frame, jpeg=_scaled(frame.jpeg, scale)) for frame in frames]
+    return fitted
+
+
+def _scaled(jpeg: bytes, scale: float) -> bytes:
+    image = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    return to_jpeg(image, max_side=round(max(image.size) * scale))

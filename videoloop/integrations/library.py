@@ -45,12 +45,16 @@ class Library:
     @property
     def scope(self) -> str:
         """For a model, so that it need not guess."""
+        if self.config.access.folders is None:
+            return f"A relative path starts at {Path.cwd()}."
         files = (
             f"Files must be in: {', '.join(map(str, self.folders))}."
             if self.folders
             else "No file may be read."
         )
-        return f"{files} URLs are {'allowed' if self.config.access.allow_urls else 'not allowed'}."
+        if self.config.access.allow_urls:
+            return f"{files} The video can also be the http(s) URL of a file or of a page."
+        return f"{files} URLs are not allowed."
 
     def holds(self, path: PathLike) -> bool:
         try:
@@ -67,16 +71,11 @@ class Library:
         return given
 
     def file(self, given: str) -> str:
-        """A relative path starts at the folders, since a caller knows nothing of our working directory."""
         if is_url(given):
             raise InputError("Subtitles must be a file, not a URL.")
-        expanded = os.path.expanduser(given)  # noqa: PTH111  (Path's version raises on ~name)
-        allowed = sorted({folder / expanded for folder in self.folders if self.holds(folder / expanded)})
-        if not allowed:
+        if not self._places(given):
             raise InputError(f"{given!r} is outside the allowed folders. {self.scope}")
-        existing = filter(os.path.exists, map(str, allowed))
-        found = list({os.path.realpath(path): path for path in existing}.values())
-        if len(found) > 1:
+        if len(found := self.matches(given)) > 1:
             raise InputError(f"{given!r} could be {' or '.join(found)}. Give the whole path.")
         if not found:
             some = ", ".join(map(str, islice(self.videos(), SUGGESTIONS)))
@@ -85,12 +84,31 @@ class Library:
             )
         return found[0]
 
-    def videos(self) -> Iterator[Path]:
+    def matches(self, given: str) -> list[str]:
+        """The allowed files and folders that a name may stand for."""
+        existing = filter(os.path.exists, map(str, self._places(given)))
+        return list({os.path.realpath(path): path for path in existing}.values())
+
+    def _places(self, given: str) -> list[Path]:
+        """A relative path starts at the folders, since a caller knows nothing of our working directory."""
+        expanded = os.path.expanduser(given)  # noqa: PTH111  (Path's version raises on ~name)
+        starts = [Path.cwd()] if self.config.access.folders is None else self.folders
+        return sorted({start / expanded for start in starts if self.holds(start / expanded)})
+
+    def videos_in(self, given: str | None) -> list[str]:
+        """A file or URL, the videos of a folder, or all that there are."""
+        if given and not os.path.isdir(given := self.video(given)):  # noqa: PTH112
+            return [given]
+        if not (found := list(map(str, self.videos([Path(given)] if given else ())))):
+            raise InputError(f"There is no video or sound file in {given or 'the folders'}. {self.scope}")
+        return found
+
+    def videos(self, within: Sequence[Path] = ()) -> Iterator[Path]:
         """By suffix, without opening any. Hidden files, and links that lead out, are passed over."""
-        for top in sorted(set(self.folders)):
+        for top in sorted(tops := set(within or self.folders)):
             for folder, subfolders, names in islice(os.walk(top), MAX_SUBFOLDERS):
                 subfolders[:] = sorted(
-                    name for name in subfolders if name[0] != "." and Path(folder, name) not in self.folders
+                    name for name in subfolders if name[0] != "." and Path(folder, name) not in tops
                 )
                 media = (
                     name for name in sorted(names) if name[0] != "." and name.lower().endswith(MEDIA_SUFFIXES)

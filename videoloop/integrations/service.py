@@ -9,13 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import Field
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.events import Event, Notice
+from videoloop.events import Listener, Notice
 from videoloop.graph.runner import Runner
 from videoloop.integrations.library import Library
 from videoloop.media.download.fetch import is_url
@@ -24,24 +23,21 @@ from videoloop.result import Result
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
+from videoloop.runs.videos import VideoOpener
 from videoloop.settings import Settings
+from videoloop.utils.progress import Progress
 from videoloop.utils.text import plural
 from videoloop.utils.threads import on_own_thread
 
 POLL_SECONDS = 0.2
+# How long indexing and transcribing go on for a caller that has left, and may call again.
+GRACE_SECONDS = 300.0
 
-VideoArgument = Annotated[
-    str, Field(description="The video or audio file: its path, or its name in an allowed folder.")
-]
-QuestionArgument = Annotated[str, Field(description="One specific question that stands on its own.")]
-OptionsArgument = Annotated[
-    list[str] | None, Field(description="The choices, if the question is multiple-choice.")
-]
-SubtitlesArgument = Annotated[
-    str | None, Field(description="A subtitle file. Leave it out to have the words found.")
-]
+T = TypeVar("T")
 
-ServiceCall = Callable[[Runner], Result]
+
+class _Abandoned(Exception):
+    """Not a `VideoLoopError`, which a folder's search would take for one video's failure."""
 
 
 class Service:
@@ -57,79 +53,72 @@ class Service:
         self.library = library
         self.config = library.config
         self.settings = settings
+        self.opener = VideoOpener(self.config.home, self.config.access, settings)
         self._reuse_answers = reuse_answers
         # Tells our runs from the owner's own runs and from other servers'.
         self._owner = hashlib.sha256(os.fsencode(repr(sorted(self.library.folders)))).hexdigest()[:8]
         self._undelivered: set[str] = set()
         self._calls: set[threading.Event] = set()
+        self._is_closing = False
 
-    @property
-    def description(self) -> str:
-        url = (
-            " The video can also be the http(s) URL of a file or of a page."
-            if self.config.access.allow_urls
-            else ""
-        )
-        return (
-            "Answer a question about a video, even one hours long, with the moments that prove the answer. "
-            "It looks at frames and reads what is said, which can take minutes. After a failure or a "
-            "timeout, repeat the call with the same arguments: it continues where it stopped. "
-            f"{self.library.scope}{url}"
-        )
+    def ask(self, request: Request, runner: Runner) -> Result:
+        digest = self._digest(request)
+        spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
+        with self._turn(digest, runner):
+            new = self.config.home.run(f"{self.config.home.new_run().id}-{digest}-{self._owner}")
+            run = next((run for run in self._runs_of(digest) if run not in spent), new)
+            self._undelivered.add(run.id)
+            if run.exists():
+                result = self._resume(run, runner, request.video)
+            else:
+                result = runner.start(request, self.settings, run.id)
+        if not runner.control.drain_requested:
+            self._undelivered.discard(run.id)
+        return result
 
-    def asking(
-        self, video: str, question: str, options: list[str] | None, subtitles: str | None
-    ) -> ServiceCall:
-        def job(runner: Runner) -> Result:
-            files = {
-                "video": self.library.video(video),
-                "subtitles": subtitles and self.library.file(subtitles),
-            }
-            request = Request.checked({"question": question, "options": options, **files})
-            digest = self._digest(request)
-            spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
-            with self._turn(digest, runner):
-                new = self.config.home.run(f"{self.config.home.new_run().id}-{digest}-{self._owner}")
-                run = next((run for run in self._runs_of(digest) if run not in spent), new)
-                self._undelivered.add(run.id)
-                if run.exists():
-                    result = self._resume(run, runner, request.video)
-                else:
-                    result = runner.start(request, self.settings, run.id)
-            if not runner.control.drain_requested:
-                self._undelivered.discard(run.id)
-            return result
+    def resume(self, run_id: str, runner: Runner) -> Result:
+        run = self.run(run_id)
+        with self._turn(run.id.split("-")[-2], runner):
+            return self._resume(run, runner, None)
 
-        return job
-
-    def resuming(self, run_id: str) -> ServiceCall:
-        def job(runner: Runner) -> Result:
-            run = self.run(run_id)
-            with self._turn(run.id.split("-")[-2], runner):
-                return self._resume(run, runner, None)
-
-        return job
-
-    def run(self, run_id: str) -> Run:
+    def run(self, run_id: str, advice: str = "list_runs shows those that it has.") -> Run:
         run = self.config.home.run(run_id)
         if not self._is_ours(run):  # One message, so that it does not tell whether the run exists.
-            raise InputError(f"This server has no run {run_id!r}. list_runs shows those that it has.")
+            raise InputError(f"This server has no run {run_id!r}. {advice}")
         return run
 
     def runs(self) -> Iterator[Run]:
         """Newest first."""
         return filter(self._is_ours, reversed(self.config.home.runs()))
 
-    def do(self, job: ServiceCall) -> Result:
+    def progress(self, runner: Runner) -> Progress:
+        """For work that is cached part by part, and so needs no run: a repeated call joins it by itself.
+
+        A client's timeout arrives as a cancellation. If that stopped the work at once, a part that takes
+        longer than the timeout would never be finished.
+        """
+        wanted_at = time.monotonic()
+
+        def report(activity: str, fraction: float) -> None:
+            nonlocal wanted_at
+            if not runner.control.drain_requested:
+                wanted_at = time.monotonic()
+            elif self._is_closing or time.monotonic() - wanted_at > GRACE_SECONDS:
+                raise _Abandoned
+            runner.hooks.progress(activity, fraction)
+
+        return report
+
+    def do(self, job: Callable[[Runner], T]) -> T:
         return job(Runner(self.config))
 
-    async def ado(self, job: ServiceCall, listen: Callable[[Event], None] = lambda event: None) -> Result:
+    async def ado(self, job: Callable[[Runner], T], listen: Listener = lambda event: None) -> T:
         """`listen` is called from another thread. If cancelled, the run stops after its current node."""
         runner = Runner(self.config, Hooks(listen))
         ended = threading.Event()
         self._calls.add(ended)
 
-        def call() -> Result:
+        def call() -> T:
             try:
                 return job(runner)
             finally:
@@ -144,6 +133,7 @@ class Service:
 
     def finish(self) -> None:
         """Waits for cancelled calls to end their node. An exit would lose what it has paid for."""
+        self._is_closing = True
         for ended in self._calls.copy():
             ended.wait()
 
@@ -153,7 +143,9 @@ class Service:
         settings, _ = choose_models(self.settings, config.model, config.memory_model, config.base_url, {})
         asked = [
             request.question.strip(),
-            request.options,
+            request.model_dump(
+                mode="json", exclude={"question", "video", "subtitles"}, exclude_defaults=True
+            ),
             [_version(file) for file in (request.video, request.subtitles) if file],
             settings.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True),
         ]

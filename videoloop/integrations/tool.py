@@ -1,4 +1,4 @@
-"""A LangChain tool that answers questions about videos."""
+"""The tools as LangChain takes them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,31 +6,17 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
-from pydantic import BaseModel
 
 from videoloop.errors import VideoLoopError, explain
+from videoloop.integrations.asking import ASK_VIDEO
+from videoloop.integrations.base import AgentTool, ToolReply
 from videoloop.integrations.library import Library
-from videoloop.integrations.service import (
-    OptionsArgument,
-    QuestionArgument,
-    Service,
-    ServiceCall,
-    SubtitlesArgument,
-    VideoArgument,
-)
-from videoloop.integrations.wording import describe_failure, describe_result
-from videoloop.result import Result
+from videoloop.integrations.service import Service
+from videoloop.integrations.wording import describe_failure
 from videoloop.runs.access import PathLike
 from videoloop.settings import Settings
 
-ToolReply = tuple[str, dict[str, Any]]
-
-
-class _Arguments(BaseModel):
-    video: VideoArgument
-    question: QuestionArgument
-    options: OptionsArgument = None
-    subtitles: SubtitlesArgument = None
+ContentAndArtifact = tuple[str | list[dict[str, str]], dict[str, Any] | None]
 
 
 def video_tool(
@@ -51,34 +37,38 @@ def video_tool(
     library = Library.configured(
         folders, allow_urls, home=home, model=model, memory_model=memory_model, base_url=base_url
     )
-    service = Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
+    return langchain_tool(
+        ASK_VIDEO, Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
+    )
 
-    def job(given: dict[str, Any]) -> ServiceCall:
-        return service.asking(**dict(_Arguments(**given)))
 
-    def ask(**given: Any) -> ToolReply:
+def langchain_tool(tool: AgentTool[Any], service: Service) -> BaseTool:
+    def call(**given: Any) -> ContentAndArtifact:
         with _as_tool_error():
-            return _reply(service.do(job(given)))
+            return _message_parts(service.do(tool.job(given, service)))
 
-    async def aask(**given: Any) -> ToolReply:
+    async def acall(**given: Any) -> ContentAndArtifact:
         with _as_tool_error():
-            return _reply(await service.ado(job(given)))
+            return _message_parts(await service.ado(tool.job(given, service)))
 
     return StructuredTool(
-        name="ask_video",
-        description=service.description,
-        args_schema=_Arguments,
-        func=ask,
-        coroutine=aask,
+        name=tool.name,
+        description=tool.describe(service),
+        args_schema=tool.arguments,
+        func=call,
+        coroutine=acall,
         response_format="content_and_artifact",
         handle_tool_error=True,
         handle_validation_error=explain,
     )
 
 
-def _reply(result: Result) -> ToolReply:
-    """Plain data, because an app's checkpointer may refuse types that it does not know."""
-    return describe_result(result), result.model_dump(mode="json")
+def _message_parts(reply: ToolReply) -> ContentAndArtifact:
+    blocks = [{"type": "text", "text": reply.text}]
+    for frame in reply.frames:
+        blocks.append({"type": "text", "text": frame.label})
+        blocks.append({"type": "image", "base64": frame.encoded, "mime_type": "image/jpeg"})
+    return blocks if reply.frames else reply.text, reply.plain_data
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Results, failures and progress in few words, since they land in another agent's context."""
 
+import json
+
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
 from videoloop.result import NOT_FOUND, Result
 from videoloop.utils.redaction import redact
-from videoloop.utils.text import clock_span, excerpt, lettered, one_line, well_formed
+from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
 
 MAX_MOMENTS = 20
 LINE_CHARACTERS = 300
@@ -19,18 +21,44 @@ def describe_result(result: Result) -> str:
         lines = [f"Answer: {reply}", "Moments:" if result.evidence else "No moment was cited."]
     else:
         lines = [NOT_FOUND, f"{'Best guess' if result.choice else 'Reply'}: {reply}"]
+    output = [] if result.output is None else [f"Output: {json.dumps(result.output, ensure_ascii=False)}"]
+    notes = [f"Note: {note}" for note in _notes(result)]
+    return "\n".join([*lines, *_moments(result), *output, *notes, f"Run: {result.run_id}"])
+
+
+def describe_in_chat(result: Result, title: str, is_follow_up: bool) -> str:
+    """For a person, in Markdown's paragraphs."""
+    answer = lettered(result.choice, result.answer)
+    about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
+    spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
+    paragraphs = [
+        "" if result.found else NOT_FOUND,
+        answer,
+        "\n".join(_moments(result)),
+        *_notes(result),
+        spent,
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _moments(result: Result) -> list[str]:
+    lines = []
     for cited in result.evidence[:MAX_MOMENTS]:
-        doubt = "" if cited.seen else " (unconfirmed)"
-        lines.append(f"- {clock_span(cited.start, cited.end)}{doubt}: {_line(cited.note)}")
+        basis = " (heard)" if cited.basis == ["speech"] else "" if cited.seen else " (unconfirmed)"
+        lines.append(f"- {clock_span(cited.start, cited.end)}{basis}: {_line(cited.note)}")
     if len(result.evidence) > MAX_MOMENTS:
         lines.append(f"- and {len(result.evidence) - MAX_MOMENTS} more")
+    return lines
+
+
+def _notes(result: Result) -> list[str]:
+    notes = []
     if result.status == "forced":
-        lines.append("Note: A limit ended the search, so the answer may be a guess.")
+        notes.append("A limit ended the search, so the answer may be a guess.")
     if result.unread:
         gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
-        lines.append(_line(f"Note: Transcript not read: {gaps}."))
-    lines += [_line(f"Note: {warning}") for warning in result.warnings]
-    return "\n".join([*lines, f"Run: {result.run_id}"])
+        notes.append(f"Transcript not read: {gaps}.")
+    return list(map(_line, [*notes, *result.warnings]))
 
 
 def describe_failure(error: Exception) -> str:

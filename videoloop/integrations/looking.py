@@ -1,0 +1,206 @@
+"""The tools with which another agent's own model does the looking. They need no key, and make no run."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from videoloop.errors import InputError
+from videoloop.graph.runner import Runner
+from videoloop.integrations.base import (
+    AgentTool,
+    EndArgument,
+    MaybeEncoded,
+    NextOffset,
+    Notes,
+    OffsetArgument,
+    StartArgument,
+    ToolArguments,
+    ToolReply,
+    VideoArgument,
+    few_notes,
+    page_of,
+    page_text,
+)
+from videoloop.integrations.frames import ShownFrame
+from videoloop.integrations.searching import SEARCH_VIDEOS
+from videoloop.integrations.service import Service
+from videoloop.media.cues import Cue
+from videoloop.media.download.fetch import is_url, public_url
+from videoloop.media.frames.extract import NO_PICTURE, frames_at
+from videoloop.media.frames.images import Crop
+from videoloop.media.frames.sampling import frames_distinct, frames_spread
+from videoloop.media.transcript import write_cues
+from videoloop.media.video.info import Video
+from videoloop.memory.budget import UNLIMITED
+from videoloop.tools.action import Seconds
+from videoloop.tools.base import with_notes
+from videoloop.tools.page import as_lines
+from videoloop.utils.progress import Progress
+from videoloop.utils.text import Span, clock, one_line, plural, span
+
+MAX_VIDEOS = 200
+MAX_FRAMES = 16
+DEFAULT_FRAMES = 8
+# Few frames usually mean a close look, and many a survey.
+SIDE_UP_TO_COUNT = {2: 1280, 8: 768, MAX_FRAMES: 512}
+
+
+class WhichVideos(ToolArguments):
+    containing: str = Field("", description="Only paths that hold all these words, in any case.")
+    offset: OffsetArgument = 0
+
+
+class Videos(BaseModel):
+    videos: list[str]
+    more: bool = Field(description="Whether some were left out. Use `containing` or `offset`.")
+
+
+def list_videos(given: WhichVideos, service: Service, runner: Runner) -> ToolReply:
+    words = given.containing.casefold().split()
+    paths = (p for p in map(str, service.library.videos()) if all(word in p.casefold() for word in words))
+    found = list(islice(paths, given.offset, given.offset + MAX_VIDEOS + 1))
+    videos = Videos(videos=found[:MAX_VIDEOS], more=len(found) > MAX_VIDEOS)
+    return ToolReply(videos.model_dump_json(indent=2), videos)
+
+
+class WhichWords(ToolArguments):
+    video: VideoArgument
+    start: StartArgument = None
+    end: EndArgument = None
+    offset: OffsetArgument = 0
+
+
+class Line(BaseModel):
+    start: float
+    end: float
+    text: str
+    speaker: str | None
+
+
+class TranscriptReply(BaseModel):
+    cues: list[Line]
+    next_offset: NextOffset
+    duration: float = Field(description="The whole video's, in seconds.")
+    source: str = Field(description="Where the words come from.")
+    notes: Notes
+
+
+def read_transcript(given: WhichWords, service: Service, runner: Runner) -> ToolReply:
+    progress = service.progress(runner)
+    video, title = _open(given.video, service, progress)
+    start, end = _range(video, given.start, given.end)
+    if start == end:
+        raise InputError("The range is empty. Give an end after its start.")
+    if (transcript := service.opener.transcript(video, progress)) is None:
+        raise InputError(f"{title} has neither subtitles nor sound, so there are no words to read.")
+    problems = list(transcript.warnings)
+
+    def cues() -> Iterator[Cue]:
+        for heard in transcript.transcribe(start, end, progress):
+            problems.extend([heard.problem] if heard.problem else [])
+            yield from heard.cues
+
+    lines = (
+        Line(start=c.start, end=c.end, text=c.words, speaker=c.speaker) for c in as_lines(cues(), UNLIMITED)
+    )
+    page, following = page_of(lines, given.offset)
+    notes = few_notes(problems)
+    said = [Cue(c.start, c.end, f"{c.speaker}: {c.text}" if c.speaker else c.text) for c in page]
+    nothing = "There are no more lines." if given.offset else "Nothing is said in this range."
+    header = f"Transcript of {title}, from {transcript.source}. Times are seconds."
+    return ToolReply(
+        page_text([header, write_cues(said) or nothing], notes, following),
+        TranscriptReply(
+            cues=page, next_offset=following, duration=video.duration, source=transcript.source, notes=notes
+        ),
+    )
+
+
+class WhichFrames(ToolArguments):
+    video: VideoArgument
+    timestamps: Annotated[list[Seconds], MaybeEncoded] = Field(
+        [], max_length=MAX_FRAMES, description="The seconds to show. Or else give a range and a count."
+    )
+    start: StartArgument = None
+    end: EndArgument = None
+    count: int | None = Field(
+        None, ge=1, le=MAX_FRAMES, description=f"Frames from the range. Default: {DEFAULT_FRAMES}."
+    )
+    sampling: Literal["even", "distinct"] = Field(
+        "even", description="distinct picks frames of the range that are unlike each other."
+    )
+    crop: Annotated[list[float], MaybeEncoded] = Field(
+        [], description="Zoom in: left, top, right, bottom, each from 0 to 1."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.timestamps and (self.start or self.end):
+            raise ValueError("Give timestamps or a range, not both.")
+        if len(self.crop) not in (0, 4):
+            raise ValueError("A crop is four numbers: left, top, right and bottom, each from 0 to 1.")
+        return self
+
+
+def get_frames(given: WhichFrames, service: Service, runner: Runner) -> ToolReply:
+    progress = service.progress(runner)
+    video, title = _open(given.video, service, progress)
+    if video.picture is None:
+        raise InputError(NO_PICTURE)
+    count = len(given.timestamps) or given.count or DEFAULT_FRAMES
+    side = next(side for most, side in SIDE_UP_TO_COUNT.items() if count <= most)
+    crop: Crop | None = (given.crop[0], given.crop[1], given.crop[2], given.crop[3]) if given.crop else None
+    start, end = _range(video, given.start, given.end)
+    if given.timestamps or start == end:
+        fetched = frames_at(video, given.timestamps or [start], max_side=side, crop=crop)
+    elif given.sampling == "even":
+        fetched = frames_spread(video, start, end, count, max_side=side, crop=crop)
+    else:
+        fetched = frames_distinct(video, start, end, count, max_side=side, crop=crop, progress=progress)
+    notes = few_notes(fetched.problems)
+    if not fetched.frames:
+        raise InputError(" ".join(["There is nothing to look at.", *notes]))
+    frames = [ShownFrame(f"Frame at {span(f.time)} ({clock(f.time)}):", f.jpeg) for f in fetched.frames]
+    return ToolReply(with_notes([f"{plural(len(frames), 'frame')} of {title}."], notes), frames=frames)
+
+
+def _open(given: str, service: Service, progress: Progress) -> tuple[Video, str]:
+    """The video, and its name and length as a reply gives them."""
+    name = service.library.video(given)
+    video = service.opener.open(name, progress)
+    title = public_url(name) if is_url(name) else one_line(Path(name).name)
+    return video, f"{title} ({span(video.duration)} long)"
+
+
+def _range(video: Video, start: float | None, end: float | None) -> Span:
+    first, last = max(start or 0.0, 0.0), video.duration if end is None else min(end, video.duration)
+    if first >= video.duration:
+        raise InputError(f"{span(first)} is past the end: the video is {span(video.duration)} long.")
+    if last < first:
+        raise InputError("The range ends before it starts.")
+    return first, last
+
+
+LIST_VIDEOS = AgentTool(
+    "list_videos", "List the video and audio files that may be read.", WhichVideos, list_videos, Videos
+)
+READ_TRANSCRIPT = AgentTool(
+    "read_transcript",
+    "Read what is said in a video, with times in seconds, a page at a time. Without subtitles, the speech is "
+    "transcribed first. After a timeout, repeat the call: that work goes on, and is kept.",
+    WhichWords,
+    read_transcript,
+    TranscriptReply,
+)
+# Several clients discard the images of any reply that has structured content, so this has no output.
+GET_FRAMES = AgentTool(
+    "get_frames",
+    f"See up to {MAX_FRAMES} frames of a video: at given times, or spread over a range or the whole of it. "
+    "Fewer frames come larger, so ask for one or two, or crop, to read text and see small things.",
+    WhichFrames,
+    get_frames,
+)
+LOOKING: tuple[AgentTool[Any], ...] = (LIST_VIDEOS, SEARCH_VIDEOS, READ_TRANSCRIPT, GET_FRAMES)

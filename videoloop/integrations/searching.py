@@ -1,0 +1,145 @@
+"""The tool with which another agent searches the index. It needs no key, and makes no run."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.graph.runner import Runner
+from videoloop.index import NEEDS_LOCAL, SOURCES, Moment, Query, Source, has_encoders, search_video
+from videoloop.index.query import best_first
+from videoloop.integrations.base import (
+    AgentTool,
+    EndArgument,
+    MaybeEncoded,
+    NextOffset,
+    Notes,
+    OffsetArgument,
+    StartArgument,
+    ToolArguments,
+    ToolReply,
+    few_notes,
+    page_of,
+    page_text,
+)
+from videoloop.integrations.service import Service
+from videoloop.media.download.fetch import is_url, public_url
+from videoloop.utils.text import excerpt, one_line, plural, span
+
+MAX_MOMENTS = 30
+TEXT_CHARACTERS = 1000
+
+
+class Search(ToolArguments):
+    query: str = Field(description="A short description of one thing, or words that are said or written.")
+    video: str | None = Field(None, description="A video, or a folder of them. Default: all the folders.")
+    sources: Annotated[list[Source], MaybeEncoded] = Field(
+        [], description="Default: all. `text` is text on screen. `speech` is the quickest to index."
+    )
+    start: StartArgument = None
+    end: EndArgument = None
+    limit: int = Field(10, ge=1, le=MAX_MOMENTS, description="How many moments to return.")
+    offset: OffsetArgument = 0
+
+
+class Hit(BaseModel):
+    video: str
+    start: float
+    end: float
+    time: float = Field(description="The frame that matched best, or where the best words begin.")
+    score: float = Field(description="From 0 to 1. It ranks moments, and is no probability.")
+    source: Source
+    text: str = Field(description="The words said or written. Empty for a picture.")
+
+
+class SearchReply(BaseModel):
+    moments: list[Hit] = Field(description="Best first.")
+    next_offset: NextOffset
+    notes: Notes
+
+
+def search_videos(given: Search, service: Service, runner: Runner) -> ToolReply:
+    if not given.query.strip():
+        raise InputError("The query is empty.")
+    start, end = given.start or 0.0, math.inf if given.end is None else given.end
+    if end <= start:
+        raise InputError("The range is empty. Give an end after its start.")
+    names = service.library.videos_in(given.video)
+    found, problems = _search(given, names, start, end, service, runner)
+    # A download lies in the cache, which callers may not name.
+    url = public_url(names[0]) if is_url(names[0]) else None
+    page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)
+    notes = few_notes(problems)
+    count = f"{plural(len(page), 'moment')} in {plural(len(names), 'video')}"
+    header = f"{count}, best first." if page else f"{count}. A search can miss things, so this is no proof."
+    return ToolReply(
+        page_text([header, *map(_line, page)], notes, following),
+        SearchReply(moments=page, next_offset=following, notes=notes),
+    )
+
+
+def _search(
+    given: Search, names: list[str], start: float, end: float, service: Service, runner: Runner
+) -> tuple[list[Moment], list[str]]:
+    report, sources, limit = (
+        service.progress(runner),
+        given.sources or SOURCES,
+        given.offset + given.limit + 1,
+    )
+    query, opener = Query(given.query, None, report), service.opener
+    if not has_encoders() and "speech" not in sources:
+        raise InputError(NEEDS_LOCAL)
+    found: list[Moment] = []
+    failed: list[str] = []
+    for number, name in enumerate(names, 1):
+        label = f"{Path(name).name} ({number} of {len(names)}): " if names[1:] else ""
+
+        def progress(activity: str, fraction: float, label: str = label) -> None:
+            report(label + activity, fraction)
+
+        try:
+            video = opener.open(name, progress)
+            words = opener.transcript(video, progress) if "speech" in sources else None
+            more = search_video(
+                video, words, query, sources=sources, start=start, end=end, limit=limit, progress=progress
+            )
+            found = best_first(found + more, limit)
+        except (VideoLoopError, OSError) as error:
+            failed.append(f"{name} was not searched. {error}")
+            if len(failed) == len(names):
+                raise
+    return found, failed if has_encoders() else [NEEDS_LOCAL, *failed]
+
+
+def _hit(moment: Moment, url: str | None) -> Hit:
+    return Hit(
+        video=url or str(moment.video),
+        start=round(moment.start, 2),
+        end=round(moment.end, 2),
+        time=round(moment.instant, 2),
+        score=round(moment.score, 3),
+        source=moment.source,
+        text=excerpt(one_line(moment.text), TEXT_CHARACTERS),
+    )
+
+
+def _line(hit: Hit) -> str:
+    where = f"- {one_line(hit.video)}, {span(hit.start, hit.end)}"
+    if hit.source == "speech":
+        return f"{where}, said: {hit.text}"
+    what = f"on screen: {hit.text}" if hit.text else "the picture may show it"
+    return f"{where}, best at {span(hit.time)}, {what}"
+
+
+SEARCH_VIDEOS = AgentTool(
+    "search_videos",
+    "Find moments in one video or many, by what is shown, said or written on screen. A hit is only a lead: "
+    "check it with get_frames or read_transcript. A video's first search builds its index, which can take "
+    "minutes. After a timeout, repeat the call: that work goes on, and is kept. To wait less, name one "
+    "video, a source or a range. {scope}",
+    Search,
+    search_videos,
+    SearchReply,
+)
