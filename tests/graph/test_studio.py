@@ -67,7 +67,7 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute):
     memory = studio.threads.get_state(thread)["values"]["memory"]
     assert memory["evidence"][0]["text"] == "Finding of step 1."
 
-    schemas = studio.assistants.get_schemas(studio.assistants.search()[0]["assistant_id"])
+    schemas = studio.assistants.get_schemas(studio.assistants.search(graph_id="videoloop")[0]["assistant_id"])
     form = schemas["input_schema"]
     assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images", "follow"]
     assert form["required"] == ["video", "question"]

@@ -1,0 +1,136 @@
+"""The graph behind Studio's chat tab: read-message → investigate → reply.
+
+`investigate` is the usual graph. Its input has a video and a question, where a chat has only messages.
+"""
+
+import functools
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langgraph.constants import TAG_NOSTREAM
+from langgraph.errors import NodeError
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Checkpointer, Command
+from typing_extensions import TypedDict
+
+from videoloop.errors import RunFailed, VideoLoopError
+from videoloop.graph.build import RECURSION_LIMIT, build_graph
+from videoloop.graph.served import given_settings
+from videoloop.integrations.library import Library
+from videoloop.integrations.mentions import read_message
+from videoloop.integrations.wording import describe_in_chat
+from videoloop.media.download.fetch import is_url, public_url
+from videoloop.result import Result
+from videoloop.runs.config import AppConfig
+from videoloop.runs.follow_up import Earlier
+from videoloop.runs.hooks import Hooks
+from videoloop.runs.sources import reopen_video
+from videoloop.runs.videos import VideoOpener
+from videoloop.settings import Settings
+from videoloop.state import Output
+from videoloop.utils.redaction import redact
+from videoloop.utils.text import well_formed
+
+HOW_TO_BEGIN = 'Which video is this about? Give its path, as in: "~/Videos/my talk.mp4" Who speaks first?'
+
+
+class Messages(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class ChatState(Messages, Output, total=False):
+    video: str
+    """What the chat is about. It stays until a message names another."""
+    question: str
+    follow: str | bool
+    waiting: str
+    """A question that lacked a usable video. It is asked if the next message gives only that."""
+
+
+def build_chat(
+    checkpointer: Checkpointer = None,
+) -> CompiledStateGraph[ChatState, Settings, Messages, Messages]:
+    """As for the graph that Studio serves beside it, the owner's choices come from the environment."""
+    library = Library(AppConfig.configured())
+    chat = StateGraph(ChatState, Settings, input_schema=Messages, output_schema=Messages)
+    chat.add_node("read-message", functools.partial(_read, library), destinations=("investigate", "__end__"))
+    # Without the tag, each reply of the policy, the analyst and the orchestrator would appear in the chat.
+    usual = build_graph().with_config(tags=[TAG_NOSTREAM])
+    chat.add_node("investigate", usual, error_handler=_explain)  # type: ignore[call-overload]
+    chat.add_node("reply", _reply)
+    chat.add_edge(START, "read-message").add_edge("investigate", "reply")
+    return chat.compile(checkpointer, name="videoloop-chat").with_config(recursion_limit=RECURSION_LIMIT)
+
+
+def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
+    message = state["messages"][-1] if state["messages"] else None
+    if not isinstance(message, HumanMessage):
+        return _say("Send a message that names a video and asks about it.")
+    if any(block["type"] != "text" for block in message.content_blocks):
+        return _say("Attachments are not read. Send only text, and give a video by its path.")
+    video, settings, question = state.get("video"), given_settings(runtime), ""
+    try:
+        named, question = read_message(well_formed(str(message.text)), library, has_video=bool(video))
+        question = question or (state.get("waiting", "") if named else "")
+        video = _opened(named, library, settings, runtime) if named else video
+    except (VideoLoopError, OSError) as error:
+        return _say(str(error), waiting=question)
+    if not video:
+        return _say(HOW_TO_BEGIN, waiting=question)
+    last = state.get("run_id", "") if video == state.get("video") else ""
+    chosen = {"video": video, "run_id": last, "waiting": ""}
+    if not question:
+        return _say(f"What would you like to know about {_title(video)}?", **chosen)
+    follow = _can_follow(last, settings, library.config) and last
+    return Command(update={**chosen, "question": question, "follow": follow}, goto="investigate")
+
+
+def _opened(named: str, library: Library, settings: Settings, runtime: Runtime[Settings]) -> str:
+    """A video that cannot be used must not take the place of the one that the chat is about."""
+    video, config = named if is_url(named) else library.file(named), library.config
+    VideoOpener(config.home, config.access, settings).open(video, Hooks(runtime.stream_writer).progress)
+    return video
+
+
+def _can_follow(run_id: str, settings: Settings, config: AppConfig) -> bool:
+    """A question is asked afresh if the mode has no memory, the run is gone, or the file has changed."""
+    with suppress(VideoLoopError, OSError):
+        reopen_video(Earlier.open(run_id, settings, config).record, config.home)
+        return True
+    return False
+
+
+def _reply(state: ChatState) -> dict[str, Any]:
+    text = describe_in_chat(Result.model_validate(state), _title(state["video"]), bool(state["follow"]))
+    return {"messages": [AIMessage(_as_markdown(text))]}
+
+
+def _explain(state: ChatState, error: NodeError) -> Command[Any]:
+    if not isinstance(failure := error.error, VideoLoopError | OSError):
+        raise failure
+    if isinstance(failure, RunFailed):
+        return _say(
+            f"{failure} Ask again, and the new run starts from what this one found.", run_id=failure.run_id
+        )
+    return _say(str(failure))
+
+
+def _say(text: str, **changes: str) -> Command[Any]:
+    return Command(update={"messages": [AIMessage(_as_markdown(well_formed(redact(text))))], **changes})
+
+
+def _as_markdown(text: str) -> str:
+    """Words from a video or a model must not become a link, an image or HTML."""
+    return re.sub(r"[\\\[<]", r"\\\g<0>", text)
+
+
+def _title(video: str) -> str:
+    return public_url(video) if is_url(video) else Path(video).name
+
+
+graph = build_chat()
