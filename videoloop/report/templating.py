@@ -1,11 +1,11 @@
 """The one Jinja environment for HTML. A whole page extends `base.html`, which brings the style and policy."""
 
 import functools
-import re
 
 import jinja2
 from markupsafe import Markup
 
+from videoloop.report.markdown import CONTROL, render_markdown
 from videoloop.utils.text import (
     clock,
     clock_span,
@@ -17,8 +17,6 @@ from videoloop.utils.text import (
     span,
     without_letters,
 )
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def render(template: str, **values: object) -> str:
@@ -49,7 +47,7 @@ def spelled(argument: object) -> str:
 
 def _printable(value: object) -> object:
     is_foreign = isinstance(value, str) and not isinstance(value, Markup)
-    return _CONTROL.sub("\ufffd", str(value)) if is_foreign else value
+    return CONTROL.sub("\ufffd", str(value)) if is_foreign else value
 
 
 TEMPLATES = jinja2.Environment(
@@ -69,6 +67,7 @@ TEMPLATES.filters.update(
     excerpt=excerpt,
     letter=option_letter,
     lettered=lettered,
+    markdown=render_markdown,
     one_line=one_line,
     plural=plural,
     span=span,
