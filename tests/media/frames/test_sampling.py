@@ -1,13 +1,15 @@
 import math
+from collections import Counter
 
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 
 from support.videos import make_video, read_time, scenery
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.sampling import frames_distinct, frames_spread
 from videoloop.media.frames.shots import shot_index
 from videoloop.media.video.probe import open_video
+from videoloop.utils.text import seconds
 
 SHORT_SCENES = [(127.3, 132.3), (433.9, 442)]
 
@@ -123,6 +125,49 @@ def test_slides_that_differ_in_one_number_beside_a_moving_speaker(video_of):
 
     assert [slide(frame.time) for frame in frames_distinct(video, 0, 200, 5).frames] == [1, 2, 3, 4, 5]
     assert [shot.start for shot in shot_index(video).shots] == pytest.approx(changes, abs=5)
+
+
+def test_a_presenter_counts_once_among_muted_cuts_and_slides(video_of):
+    def shown(time):
+        """A presenter opens each minute. Reports follow: bright ones, then muted ones, then slides."""
+        minute, second = divmod(int(time), 60)
+        if second < 20:
+            return "presenter", minute
+        kind = ["bright", "bright", "muted", "muted", "bright", "slide"][minute]
+        return kind, int(time) // (14 if kind == "slide" else 4)
+
+    def paint(image, time):
+        kind, number = shown(time)
+        if kind == "slide":
+            image.paste("white", (0, 0, *image.size))
+            ImageDraw.Draw(image).text((20, 40), str(number * 7919), fill="black", font_size=24)
+            return
+        scenery(image, 0 if kind == "presenter" else number)
+        if kind != "presenter":
+            image.paste(ImageChops.offset(image, round(time % 4 * 3), 0))
+        if kind == "muted":
+            image.paste(Image.blend(Image.new("RGB", image.size, "olive"), image, 0.6))
+        if kind == "presenter":
+            x = round(50 + 8 * number + 3 * math.sin(3 * time))
+            image.paste("navy", (x, 30, x + 36, 108))
+
+    video = video_of("a.mp4", 360, fps=2, gop=4, paint=paint, timed=False)
+    picked = [shown(frame.time) for frame in frames_distinct(video, 0, 360, 24).frames]
+    kinds = Counter(kind for kind, _ in picked)
+
+    assert len(set(picked)) == 24
+    assert kinds["presenter"] == 1
+    assert kinds["slide"] >= 2
+    assert kinds["muted"] >= 4
+    again = frames_distinct(video, 0, 360, 24, seen=[5])
+    assert "presenter" not in {shown(frame.time)[0] for frame in again.frames}
+
+
+def test_a_distinct_frames_time_gives_it_again_as_models_write_it(video_of):
+    video = video_of("a.mp4", 6, fps=30, gop=31, paint=lambda image, time: scenery(image, int(time / 1.03)))
+    result = frames_distinct(video, 0, 6, 6)
+
+    assert frames_at(video, [float(seconds(frame.time)) for frame in result.frames]) == result
 
 
 def test_distinct_avoids_black_and_fades(tmp_path, home):

@@ -1,6 +1,7 @@
 """The frame on screen at a given time, or the reason why there is none."""
 
 import bisect
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -66,6 +67,11 @@ def frames_at(
         if any(time > picture.end + UNNOTICED for time in asked if time in frames):
             endings.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
     return Frames([frames[time] for time in times if time in frames], _group_by_reason(reasons) + endings)
+
+
+def rounded_up(time: float) -> float:
+    """To the hundredths that models are shown. Rounded down, a frame's time would give the one before."""
+    return math.ceil(round(time * 100, 3)) / 100
 
 
 def clock_text(seconds: float) -> str:

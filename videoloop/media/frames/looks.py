@@ -22,8 +22,13 @@ _WIDTH, _HEIGHT = 48, 28
 _BRIGHTNESS_CELLS = _WIDTH * _HEIGHT
 LOOK_SIZE = _BRIGHTNESS_CELLS * 3 // 2
 
+ANOTHER_VIEW = 0.3
+"""When this share of the cells has changed, the picture is of something else."""
+INSET = 0.2
+"""No more of a slide than this moves, such as the speaker in a corner."""
+
 _BLACK = np.where(np.arange(LOOK_SIZE) < _BRIGHTNESS_CELLS, 16, 128).astype(np.float32)
-_CODEC_NOISE = 3
+_CODEC_NOISE, _PLAIN_CHANGE = 3, 20
 _ROWS_AT_ONCE = 256
 _STRETCH = 40
 """Looks on either side of a possible cut that show what ordinarily changes there."""
@@ -64,7 +69,7 @@ class Ruler:
         change = _difference(looks[rows], looks[before])
         # A frame that stays on screen for long stands for many chances to change.
         chances = np.maximum((times[rows] - times[before]) / LONGEST_GAP, 1).sum()
-        busy = _spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
+        busy = spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
         self._looks = looks
         self._ceiling = np.minimum(24 + 2 * np.median(change, axis=0), 255).astype(np.uint8)
         seldom = 1 / (1 + (busy / 0.15) ** 6)
@@ -102,8 +107,8 @@ def find_cuts(looks: Looks, times: NDArray[np.float64]) -> Flags:
     for first in range(0, len(looks), _STRETCH):
         rows = np.arange(max(0, first - _STRETCH), min(len(looks), first + 2 * _STRETCH))
         steps = Ruler(looks, times, rows).steps(rows)
-        changed = (_difference(looks[rows], looks[np.maximum(rows - 1, 0)]) > 20).mean(axis=1)
-        is_cut = (changed > 0.3) | (steps > 0.1 + 4 * typical_nearby(steps))
+        changed = changed_cells(looks[rows], looks[np.maximum(rows - 1, 0)]).mean(axis=1)
+        is_cut = (changed > ANOTHER_VIEW) | (steps > 0.1 + 4 * typical_nearby(steps))
         cuts[first : first + _STRETCH] = is_cut[first - rows[0] :][:_STRETCH]
     cuts[:1] = True
     return cuts
@@ -119,12 +124,23 @@ def find_blanks(looks: Looks) -> Flags:
     return blanks
 
 
+def changed_cells(these: Looks, those: Looks) -> Flags:
+    return _difference(these, those) > _PLAIN_CHANGE
+
+
+def shares_changed(looks: Looks, rows: Rows, other: int, cells: Flags | slice = slice(None)) -> Floats:
+    """For each of `rows`, the share of these cells that differ from one look's."""
+    parts = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+    shares = [changed_cells(looks[part], looks[other])[:, cells].mean(axis=1) for part in parts]
+    return np.concatenate(shares, dtype=np.float32)
+
+
 def _difference(these: Looks, those: Looks) -> Looks:
     difference: Looks = np.maximum(these, those) - np.minimum(these, those)
     return difference
 
 
-def _spread_to_neighbours(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+def spread_to_neighbours(cells: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each cell takes the highest value around it, since what moves has no sharp edge."""
     planes = [plane.reshape(_HEIGHT, -1) for plane in np.split(cells, [_BRIGHTNESS_CELLS])]
     return np.concatenate(

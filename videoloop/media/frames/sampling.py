@@ -5,9 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from videoloop.media.frames.extract import MAX_SIDE, NO_PICTURE, Frames, clock_text, frames_at, range_text
+from videoloop.media.frames.extract import (
+    MAX_SIDE,
+    NO_PICTURE,
+    Frames,
+    clock_text,
+    frames_at,
+    range_text,
+    rounded_up,
+)
 from videoloop.media.frames.images import Crop
 from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
+from videoloop.media.frames.repeats import repeats_of
 from videoloop.media.frames.shots import ShotIndex, shot_index
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
@@ -17,7 +26,10 @@ Times = NDArray[np.float64]
 
 _NOTICEABLE = 1.0
 _UNLIKE_ANYTHING = 2.0 * LOOK_SIZE
+_UNLIKE_A_NEW_SLIDE = 100.0
 _MOST_COMPARISONS = 1_000_000
+_FLEETING_SECONDS = 3
+_SECONDS_AS_GOOD_AS_A_SHOT = 10
 
 
 def frames_spread(
@@ -45,7 +57,7 @@ def frames_distinct(
     crop: Crop | None = None,
     progress: Progress = silent,
 ) -> Frames:
-    """The frames that differ most from each other and from those at the `seen` times, in time order."""
+    """Frames of shots that neither each other nor the `seen` times show, then those that differ most."""
     spans, problems = _readable(video, start, end)
     if not spans or count < 1:
         return Frames([], problems)
@@ -95,29 +107,62 @@ def _spread(spans: list[Span], count: int) -> list[float]:
 
 
 def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times) -> list[float]:
-    """Takes, again and again, the candidate that is furthest from everything taken or seen."""
+    """Takes, again and again, the candidate that adds most to everything taken or seen."""
     times, samples, worth = _candidates(index, spans, count)
     ruler = Ruler(index.looks, index.times, samples)
     motion = typical_nearby(ruler.steps(samples)) + _NOTICEABLE
+    lasting = _lasting(index)[samples]
     length = max(spans[-1][1] - spans[0][0], 1e-3)
     apart = np.array([np.abs(seen - time).min(initial=length) for time in times])
 
     seen_samples = np.unique(_sample_at(index, seen))
-    unlike = np.where(np.isin(samples, seen_samples), 0.0, _UNLIKE_ANYTHING)
+    taken = np.isin(samples, seen_samples)
+    unlike, new = np.where(taken, 0.0, _UNLIKE_ANYTHING), worth > 0
+
+    def show(sample: int) -> None:
+        np.minimum(unlike, ruler.distances(samples, sample), out=unlike)
+        if new.any():
+            new[repeats_of(index, sample, samples)] = False
+
     for sample in seen_samples[:: 1 + len(seen_samples) * len(samples) // _MOST_COMPARISONS].tolist():
-        unlike = np.minimum(unlike, ruler.distances(samples, sample))
+        show(sample)
+    new &= ~taken
 
     picked: list[float] = []
     for turn in range(min(count, int(np.count_nonzero(worth)))):
-        # Every other turn favours calm stretches, or lively footage would crowd out a run of slides.
-        novelty = unlike / motion if turn % 2 else unlike
+        if not new.any():  # Every other turn favours calm stretches, where a small change means more.
+            gain = unlike / motion if turn % 2 else unlike
+        elif turn % 3 == 0:
+            gain = unlike * lasting
+        elif turn % 3 == 1:  # Striking pictures alone would leave long runs of muted shots unseen.
+            gain = _unshown_around(times, new * lasting * index.cuts[samples], taken) * lasting
+        else:  # Lively footage would crowd out a run of slides.
+            gain = np.maximum(unlike, _UNLIKE_A_NEW_SLIDE) / motion * lasting
         # Among frames that look alike, time decides, so that they still spread over the range.
-        best = int(np.argmax(np.where(worth > 0, worth * (novelty + 0.02 * apart / length), -1)))
-        picked.append(float(times[best]))
-        worth[best] = 0
-        unlike = np.minimum(unlike, ruler.distances(samples, int(samples[best])))
+        allowed = new if new.any() else worth > 0
+        best = int(np.argmax(np.where(allowed, worth * (gain + 0.02 * apart / length), -1)))
+        picked.append(rounded_up(times[best]))
+        worth[best], new[best], taken[best] = 0, False, True
+        show(int(samples[best]))
         apart = np.minimum(apart, np.abs(times - times[best]))
-    return sorted(picked)
+    return sorted({min(time, spans[-1][1]) for time in picked})
+
+
+def _lasting(index: ShotIndex) -> Times:
+    """For each sample, 1 unless its shot is fleeting, as the middle of a fade or a swift pan is."""
+    seconds = np.array([shot.end - shot.start for shot in index.shots])[np.cumsum(index.cuts) - 1]
+    lasting: Times = np.sqrt(np.clip(seconds / _FLEETING_SECONDS, 0.1, 1))
+    return lasting
+
+
+def _unshown_around(times: Times, new_shots: Times, taken: Flags) -> Times:
+    """How far each candidate is from the nearest one taken, counted in new shots and, for less, in time."""
+    place = np.cumsum(new_shots) + (times - times[0]) / _SECONDS_AS_GOOD_AS_A_SHOT
+    before = np.maximum.accumulate(np.where(taken, place, -np.inf))
+    after = np.minimum.accumulate(np.where(taken, place, np.inf)[::-1])[::-1]
+    # Nothing has been seen at the range's ends, so they count as twice as far.
+    nearest: Times = np.min([place - before, after - place, 2 * place, 2 * (place[-1] - place)], axis=0)
+    return nearest
 
 
 def _candidates(index: ShotIndex, spans: list[Span], count: int) -> tuple[Times, Rows, Floats]:
