@@ -106,6 +106,8 @@ class Provider:
     cache_options: Mapping[str, Any] = field(default_factory=dict)
     """Turns off the caching of everything else."""
     max_images: int | None = None
+    video_models: str | None = None
+    """What the names of the models that take video and sound have in them."""
     context_tokens: int | None = None
     """The default for a server that must be told its context size."""
     price_list: str | None = None
@@ -144,6 +146,7 @@ PROVIDERS = {
         needs_key=True,
         default_model="gemini-3.8-flash",
         client_options=_gemini,
+        video_models="gemini",  # Its Gemma models do not.
         # The client sends this only when it is given call by call.
         call_options=lambda detail: {"media_resolution": f"MEDIA_RESOLUTION_{detail.upper()}"},
     ),
@@ -219,6 +222,16 @@ def provider_of(model: BaseChatModel) -> Provider:
 def model_name(model: BaseChatModel) -> str:
     names = (getattr(model, name, None) for name in ("model_name", "model", "model_id"))
     return str(next(filter(None, names), type(model).__name__))
+
+
+def takes_video(model: BaseChatModel | str | None) -> bool:
+    """Given a client, or its name as PROVIDER:NAME."""
+    if isinstance(model, BaseChatModel):
+        provider, name = provider_of(model), model_name(model)
+    else:
+        prefix, _, name = (model or "").partition(":")
+        provider = provider_named(prefix)
+    return provider.video_models is not None and provider.video_models in name.lower()
 
 
 def within_limits(settings: Settings) -> Settings:
