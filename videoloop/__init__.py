@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
     from videoloop.graph.build import build_graph
+    from videoloop.graph.folder import build_folder_graph
     from videoloop.integrations.tool import video_tool
     from videoloop.integrations.toolkit import VideoToolkit
     from videoloop.result import Result
@@ -25,6 +26,7 @@ __all__ = [
     "aresume",
     "ask",
     "astream",
+    "build_folder_graph",
     "build_graph",
     "build_index",
     "events",
@@ -45,6 +47,7 @@ _MODULES = {
     "aresume": "api",
     "ask": "api",
     "astream": "api",
+    "build_folder_graph": "graph.folder",
     "build_graph": "graph.build",
     "build_index": "search_api",
     "resume": "api",

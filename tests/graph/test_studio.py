@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from langgraph_sdk import get_sync_client
 
+from support.folder import QUESTION, FolderScript, write_talk
 from support.process import BIN, ROOT, wait_until
 from support.provider import SPECS
 from support.script import Script, analyze, answer, execute
@@ -56,7 +57,7 @@ def studio(provider, tmp_path):
         server.wait()
 
 
-def test_a_run_completes_through_the_sdk(studio, provider, minute):
+def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
     looks = [analyze(timestamps=[time]) for time in range(1, 9)]
     provider.script = Script([*looks, execute("print(1)"), answer("B", (4, 6))])
     thread = studio.threads.create()["thread_id"]
@@ -69,7 +70,17 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute):
 
     schemas = studio.assistants.get_schemas(studio.assistants.search(graph_id="videoloop")[0]["assistant_id"])
     form = schemas["input_schema"]
-    assert list(form["properties"]) == ["video", "question", "options", "subtitles", "images", "follow"]
+    assert list(form["properties"]) == [
+        "video",
+        "question",
+        "options",
+        "subtitles",
+        "images",
+        "follow",
+        "start",
+        "end",
+        "output_schema",
+    ]
     assert form["required"] == ["video", "question"]
     described = schemas["output_schema"]["$defs"]
     assert "seen" in described["Evidence"]["properties"] and "cost" in described["Usage"]["properties"]
@@ -90,3 +101,15 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute):
     assert "(Q1) Finding of step 1." in script.history[0].section("memory")
     assert "did not let this code run" in script.observation(1)
     assert "Look at the end." in script.history[-1].section("hints")
+
+    # And a folder, through its own graph.
+    for name in ("a", "b", "c"):
+        write_talk(tmp_path / f"talks/{name}.mp4", minute, "The ferry leaves at nine.")
+    provider.script, request = FolderScript(), {"video": str(tmp_path / "talks"), "question": QUESTION}
+    output = studio.runs.wait(
+        None, "folder", input=request, context={"model": SPECS["openai"], "index_wait": 0}
+    )
+    assert [cited["video"] for cited in output["evidence"]] == [
+        str(tmp_path / f"talks/{n}.mp4") for n in "bc"
+    ]
+    assert "investigate" in [node["id"] for node in studio.assistants.get_graph("folder")["nodes"]]
