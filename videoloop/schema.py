@@ -24,6 +24,8 @@ GivenSchema = Json | type[BaseModel] | str | os.PathLike[str]
 MAX_SCHEMA_BYTES = 100_000
 PROBLEMS_NAMED = 5
 _SHAPING = {"type", "properties", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"}
+_LATEST_DRAFT = "http://json-schema.org/schema#"
+"""Retired, so the validator does not know it, but schema generators still write it."""
 
 
 class InvalidOutput(Exception):
@@ -107,6 +109,8 @@ def checked_schema(schema: Json) -> Json:
     _check_size(json.dumps(schema).encode())
     if not schema.keys() & _SHAPING:
         raise InputError('It is not a JSON Schema, which begins like {"type": "object", "properties": ...}.')
+    if schema.get("$schema") == _LATEST_DRAFT:
+        schema = {key: value for key, value in schema.items() if key != "$schema"}
     try:
         _validator(schema)
     except jsonschema_rs.ValidationError as error:
@@ -120,7 +124,7 @@ def _check_size(content: bytes) -> None:
 
 
 def _validator(schema: Json) -> jsonschema_rs.Validator:
-    return jsonschema_rs.validator_for(schema, validate_formats=True, retriever=_refuse_to_fetch)
+    return jsonschema_rs.validator_for(schema, retriever=_refuse_to_fetch)
 
 
 def _refuse_to_fetch(uri: str) -> NoReturn:

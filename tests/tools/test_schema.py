@@ -94,7 +94,8 @@ def test_an_invalid_output_is_sent_back(play, wrong, told):
         (NUMBERS, "[1, 2]", [1, 2]),
         ({"type": "string"}, "[1, 2]", "[1, 2]"),
         ({"type": "boolean"}, False, False),
-        ({"type": "integer"}, 0, 0),
+        ({"type": "integer", "$schema": "http://json-schema.org/schema#"}, 0, 0),
+        ({"type": "string", "format": "time"}, "00:01:20", "00:01:20"),
     ],
 )
 def test_any_json_value_can_be_the_output(play, schema, given, output):

@@ -20,7 +20,7 @@ class _NoOutline(Exception):
 
 
 def with_output(tool: Json, schema: OutputSchema) -> Json:
-    described = "The answer, in the shape of <output_schema>"
+    described = "Required unless found is false. The answer, in the shape of <output_schema>"
     try:
         argument = _outline(schema.json, schema.json, iter(range(MAX_PARTS))) | {
             "description": f"{described}."
