@@ -33,7 +33,7 @@ class Sent:
             return "analyst"
         if "edit_memory" in self.tools:
             return "orchestrator"
-        return "policy" if "analyze" in self.tools else "forced"
+        return "policy" if self.tools.keys() & {"analyze", "transcribe"} else "forced"
 
     @property
     def step(self):

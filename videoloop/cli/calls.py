@@ -21,7 +21,7 @@ def print_calls(run: Run, step: int, as_json: bool) -> None:
         sections = {
             "System": [call.system],
             "Tools": [", ".join(tool["function"]["name"] for tool in call.tools)],
-            "Prompt": [part if isinstance(part, str) else f"[image {part.image}]" for part in call.prompt],
+            "Prompt": list(map(str, call.prompt)),
             "Reply": [call.reply, *(json.dumps(made, ensure_ascii=False) for made in call.tool_calls)],
             "Error": [call.error or ""],
         }

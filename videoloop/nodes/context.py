@@ -19,7 +19,7 @@ from videoloop.memory.steps import Step, fit_window
 from videoloop.memory.stored import read_data
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory, servers_for
-from videoloop.models.providers import within_limits
+from videoloop.models.providers import takes_video, within_limits
 from videoloop.models.roles import Roles
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
@@ -149,6 +149,7 @@ class NodeContext:
             own_frames=state.coverage.frames,
             analyst=lambda: self.roles.analyst,
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
+            takes_video=takes_video(self.config.model or self.settings.model),
         )
 
     def image(self, path: str, label: str, time: float | None = None) -> Image:

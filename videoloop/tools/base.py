@@ -47,6 +47,8 @@ class ToolContext:
     analyst: Callable[[], Analyst]
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
+    takes_video: bool = False
+    """Whether the analyst can be played a clip."""
 
     @property
     def bounds(self) -> Span:
