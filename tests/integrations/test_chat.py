@@ -6,6 +6,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
+from support.folder import QUESTION, TALKS, FolderScript, write_talk
 from support.provider import SPECS, http_error
 from support.script import Script, analyze, answer, call
 from support.videos import make_video
@@ -155,6 +156,28 @@ def test_a_question_that_cannot_follow_starts_afresh(say, provider, videos):
     say("Two?")
     say("Three?", mode="native")
     assert [earlier for *_, earlier in asked()] == [[], [], []]
+
+
+def test_a_failure_before_any_step_leaves_the_last_answer_to_follow(say, provider):
+    say("talk.mp4 One?")
+    provider.script = Script([http_error(401)])
+    assert "Ask again" not in say("Two?")
+    provider.script = Script([answer("Yes")])
+    say("Three?")
+    assert asked()[-1] == ("talk.mp4", "Three?", ["One?"])
+
+
+def test_a_folder_is_asked_and_then_one_of_its_videos(say, provider, videos, minute, stand_ins):
+    for name, words in TALKS.items():
+        write_talk(videos / "my talks" / name, minute, words)
+    provider.script = FolderScript()
+    assert say(f"{videos}/my talks {QUESTION}", index_wait=0).split("\n\n")[1:3] == [
+        "- harbour/north.mp4, 0:50-0:54 (heard): proof\n- harbour/south.mp4, 0:50-0:54 (heard): proof",
+        "Not opened, 1 of 3 videos: bakery.mp4",
+    ]
+    assert "A follow-up on my talks." in say("And the last ferry?", index_wait=0)
+    alone = say("What about harbour/south.mp4?", index_wait=0)
+    assert alone.startswith("At noon.\n\n- 0:50-0:54 (heard)") and "About south.mp4." in alone
 
 
 def test_a_pause_waits_for_its_reply(say):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from support.folder import QUESTION, TALKS, FolderScript, write_talk
 from support.mcp import call, in_process, installed
 from support.process import start, wait_until
 from support.script import Script, analyze, answer, look_forever, transcribe
@@ -346,3 +347,26 @@ def test_a_range_and_a_schema_reach_the_run(videos, captions):
     assert ask(output_schema=schema, end=58).structured_content["run_id"] != result["run_id"]
     (videos / "schema.json").write_text(json.dumps(schema))
     assert ask(output_schema=str(videos / "schema.json")).is_error
+
+
+def test_an_answer_about_a_folder_names_each_moments_video(videos, minute, stand_ins):
+    for name, words in TALKS.items():
+        write_talk(videos / "talks" / name, minute, words)
+    north, south = (videos / "talks/harbour" / name for name in ("north.mp4", "south.mp4"))
+
+    def ask():
+        client = in_process(videos, FolderScript(), settings=Settings(index_wait=0))
+        return call(client, "ask_video", video="talks", question=QUESTION)
+
+    reply = ask()
+    assert reply.content[0].text.splitlines()[2:5] == [
+        f"- {north}, 0:50-0:54 (heard): proof",
+        f"- {south}, 0:50-0:54 (heard): proof",
+        f"Note: Not opened, 1 of 3 videos: {videos}/talks/bakery.mp4",
+    ]
+    assert [block.text for block in reply.content[1::2]] == [
+        f"Frame of {video.name} at 0:52:" for video in (north, south)
+    ]
+    assert ask().structured_content == reply.structured_content
+    write_talk(videos / "talks/zoo.mp4", minute, "The lions are fed at two.")
+    assert len(ask().structured_content["videos"]) == 4

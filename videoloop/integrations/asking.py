@@ -17,7 +17,6 @@ from videoloop.integrations.base import (
     StartArgument,
     ToolArguments,
     ToolReply,
-    VideoArgument,
 )
 from videoloop.integrations.frames import EvidenceFrame, evidence_frames
 from videoloop.integrations.service import Service
@@ -36,7 +35,7 @@ def _as_text(given: Any) -> Any:
 
 
 class Question(ToolArguments):
-    video: VideoArgument
+    video: str = Field(description="A video or audio file, or a folder of them: its path, or its name.")
     question: str = Field(description="One specific question. Unless it follows a run, it must stand alone.")
     options: Annotated[list[str] | None, MaybeEncoded] = Field(
         None, description="The choices, if the question is multiple-choice."
@@ -92,7 +91,7 @@ def resume_run(given: WhichRun, service: Service, runner: Runner) -> ToolReply:
 def show_frames(given: WhichRun, service: Service, runner: Runner) -> ToolReply:
     if (result := service.run(given.run_id).status().result) is None:
         raise InputError(f"Run {given.run_id} has no answer yet. Continue it with resume_run.")
-    frames = [frame.shown() for frame in evidence_frames(result, service.config.home)]
+    frames = [frame.shown(result) for frame in evidence_frames(result, service.config.home)]
     return ToolReply("" if frames else "The answer has no frames.", frames=frames)
 
 
@@ -125,7 +124,9 @@ def with_frames(tool: AgentTool[Given]) -> AgentTool[Given]:
         result = reply.data
         assert isinstance(result, Result)
         frames = evidence_frames(result, service.config.home)
-        return ToolReply(reply.text, AnswerReply(**dict(result), frames=frames), [f.shown() for f in frames])
+        return ToolReply(
+            reply.text, AnswerReply(**dict(result), frames=frames), [f.shown(result) for f in frames]
+        )
 
     description = f"{tool.description} If the reply has no images, show_frames displays its frames."
     return replace(tool, description=description, run=run, output=AnswerReply)
@@ -133,7 +134,7 @@ def with_frames(tool: AgentTool[Given]) -> AgentTool[Given]:
 
 ASK_VIDEO = AgentTool(
     "ask_video",
-    "Answer a question about a video, even one hours long, with the moments that prove the answer. "
+    "Answer a question about a video, even one hours long, or a folder, with the moments that prove it. "
     "It looks at frames and reads what is said, which can take minutes. After a failure or a "
     "timeout, repeat the call with the same arguments: it continues where it stopped. {scope}",
     Question,

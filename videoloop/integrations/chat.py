@@ -1,25 +1,30 @@
 """The graph behind Studio's chat tab: read-message → investigate → reply.
 
-`investigate` is the usual graph. Its input has a video and a question, where a chat has only messages.
+`investigate` is the usual graph, or the one for a folder. They take a video and a question, where a chat has
+only messages.
 """
 
 import functools
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.errors import NodeError
-from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Checkpointer, Command
 from typing_extensions import TypedDict
 
+from videoloop.collection.create import check_folder, is_a_folder
 from videoloop.errors import RunFailed, VideoLoopError
 from videoloop.graph.build import RECURSION_LIMIT, build_graph
+from videoloop.graph.folder import build_folder_graph
 from videoloop.graph.served import given_settings
 from videoloop.integrations.library import Library
 from videoloop.integrations.mentions import read_message
@@ -58,12 +63,18 @@ def build_chat(
     """As for the graph that Studio serves beside it, the owner's choices come from the environment."""
     library = Library(AppConfig.configured())
     chat = StateGraph(ChatState, Settings, input_schema=Messages, output_schema=Messages)
-    chat.add_node("read-message", functools.partial(_read, library), destinations=("investigate", "__end__"))
-    # Without the tag, each reply of the policy, the analyst and the orchestrator would appear in the chat.
-    usual = build_graph().with_config(tags=[TAG_NOSTREAM])
-    chat.add_node("investigate", usual, error_handler=_explain)  # type: ignore[call-overload]
+    graphs: dict[str, Runnable[Any, Any]] = {
+        "investigate": build_graph(),
+        "investigate-folder": build_folder_graph(),
+    }
+    chat.add_node("read-message", functools.partial(_read, library), destinations=(*graphs, END))
+    explain = functools.partial(_explain, library.config)
+    for name, inner in graphs.items():
+        # Without the tag, each reply of the policy, the analyst and the orchestrator would enter the chat.
+        chat.add_node(name, inner.with_config(tags=[TAG_NOSTREAM]), error_handler=explain)
+        chat.add_edge(name, "reply")
     chat.add_node("reply", _reply)
-    chat.add_edge(START, "read-message").add_edge("investigate", "reply")
+    chat.add_edge(START, "read-message")
     return chat.compile(checkpointer, name="videoloop-chat").with_config(recursion_limit=RECURSION_LIMIT)
 
 
@@ -74,6 +85,8 @@ def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Com
     if any(block["type"] != "text" for block in message.content_blocks):
         return _say("Attachments are not read. Send only text, and give a video by its path.")
     video, settings, question = state.get("video"), given_settings(runtime), ""
+    if video and not is_url(video):
+        library = replace(library, nearby=Path(video) if is_a_folder(video) else Path(video).parent)
     try:
         named, question = read_message(well_formed(str(message.text)), library, has_video=bool(video))
         question = question or (state.get("waiting", "") if named else "")
@@ -87,33 +100,39 @@ def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Com
     if not question:
         return _say(f"What would you like to know about {_title(video)}?", **chosen)
     follow = _can_follow(last, settings, library.config) and last
-    return Command(update={**chosen, "question": question, "follow": follow}, goto="investigate")
+    node = "investigate-folder" if is_a_folder(video) else "investigate"
+    return Command(update={**chosen, "question": question, "follow": follow}, goto=node)
 
 
 def _opened(named: str, library: Library, settings: Settings, runtime: Runtime[Settings]) -> str:
     """A video that cannot be used must not take the place of the one that the chat is about."""
     video, config = named if is_url(named) else library.file(named), library.config
-    VideoOpener(config.home, config.access, settings).open(video, Hooks(runtime.stream_writer).progress)
+    if is_a_folder(video):
+        check_folder(Path(video))
+    else:
+        VideoOpener(config.home, config.access, settings).open(video, Hooks(runtime.stream_writer).progress)
     return video
 
 
 def _can_follow(run_id: str, settings: Settings, config: AppConfig) -> bool:
     """A question is asked afresh if the mode has no memory, the run is gone, or the file has changed."""
     with suppress(VideoLoopError, OSError):
-        reopen_video(Earlier.open(run_id, settings, config).record, config.home)
+        if not (record := Earlier.open(run_id, settings, config).record).is_folder:
+            reopen_video(record, config.home)
         return True
     return False
 
 
 def _reply(state: ChatState) -> dict[str, Any]:
-    text = describe_in_chat(Result.model_validate(state), _title(state["video"]), bool(state["follow"]))
+    video = state["video"]
+    text = describe_in_chat(Result.model_validate(state), _title(video), Path(video), bool(state["follow"]))
     return {"messages": [AIMessage(_as_markdown(text))]}
 
 
-def _explain(state: ChatState, error: NodeError) -> Command[Any]:
+def _explain(config: AppConfig, state: ChatState, error: NodeError) -> Command[Any]:
     if not isinstance(failure := error.error, VideoLoopError | OSError):
         raise failure
-    if isinstance(failure, RunFailed):
+    if isinstance(failure, RunFailed) and config.home.run(failure.run_id).status().steps:
         return _say(
             f"{failure} Ask again, and the new run starts from what this one found.", run_id=failure.run_id
         )

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from PIL import Image
@@ -12,12 +13,12 @@ from pydantic import BaseModel, Field
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.frames.images import load_image, to_jpeg
-from videoloop.report.moments import moments
+from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.source import ReportSource
 from videoloop.result import Result
 from videoloop.runs.store import Home
 from videoloop.utils.files import write_atomically
-from videoloop.utils.text import clock, seconds
+from videoloop.utils.text import clock, one_line, seconds
 
 MAX_FRAMES = 6
 FRAME_SIDE = 768
@@ -38,25 +39,34 @@ class ShownFrame:
 class EvidenceFrame(BaseModel):
     """Holds a path, because clients give structured content to their model as text."""
 
+    video: Path
     time: float = Field(description="Seconds from the start of the video.")
     path: Path = Field(description="A JPEG file, which lasts as long as the run.")
 
-    def shown(self) -> ShownFrame:
-        return ShownFrame(f"Frame at {clock(self.time)}:", self.path.read_bytes())
+    def shown(self, result: Result) -> ShownFrame:
+        where = f" of {one_line(self.video.name)}" if result.videos else ""
+        return ShownFrame(f"Frame{where} at {clock(self.time)}:", self.path.read_bytes())
 
 
 def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
     """Those that can be read. An answer is worth having without them."""
-    frames, run = [], home.run(result.run_id)
-    with suppress(VideoLoopError, OSError):
-        for moment in moments(ReportSource.open(run, home), result.evidence[:MAX_FRAMES]):
-            with suppress(VideoLoopError, OSError):
-                frame = moment.frame()
-                if jpeg := load_image(frame, max_side=FRAME_SIDE) if isinstance(frame, Path) else frame:
-                    path = run.path / "evidence" / f"{seconds(moment.time)}s.jpg"
-                    write_atomically(path, jpeg)
-                    frames.append(EvidenceFrame(time=moment.time, path=path))
+    # In a folder, each video has a run of its own.
+    runs: dict[Path | None, str | None] = {one.video: one.run_id for one in result.videos if one.run_id}
+    frames: list[EvidenceFrame] = []
+    for video, cited in groupby(result.evidence[:MAX_FRAMES], lambda one: one.video):
+        with suppress(VideoLoopError, OSError):
+            source = ReportSource.open(home.run(runs.get(video) or result.run_id), home)
+            frames += filter(None, map(_filed, moments(source, list(cited))))
     return frames
+
+
+def _filed(moment: CitedMoment) -> EvidenceFrame | None:
+    with suppress(VideoLoopError, OSError):
+        frame, source = moment.frame(), moment.source
+        if jpeg := load_image(frame, max_side=FRAME_SIDE) if isinstance(frame, Path) else frame:
+            write_atomically(path := source.run.path / "evidence" / f"{seconds(moment.time)}s.jpg", jpeg)
+            return EvidenceFrame(video=source.record.video, time=moment.time, path=path)
+    return None
 
 
 def within_one_reply(frames: Sequence[ShownFrame]) -> Sequence[ShownFrame]:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
+from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
 from videoloop.media.video.folders import MEDIA_SUFFIXES
@@ -20,6 +21,8 @@ SUGGESTIONS = 10
 @dataclass(frozen=True)
 class Library:
     config: AppConfig
+    nearby: Path | None = None
+    """One more place where a relative path may start, such as the folder that a chat is about."""
 
     @classmethod
     def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **options: Any) -> Self:
@@ -93,11 +96,11 @@ class Library:
         """A relative path starts at the folders, since a caller knows nothing of our working directory."""
         expanded = os.path.expanduser(given)  # noqa: PTH111  (Path's version raises on ~name)
         starts = [Path.cwd()] if self.config.access.folders is None else self.folders
-        return sorted({start / expanded for start in starts if self.holds(start / expanded)})
+        return sorted(filter(self.holds, {start / expanded for start in [*starts, self.nearby] if start}))
 
     def videos_in(self, given: str | None) -> list[str]:
         """A file or URL, the videos of a folder, or all that there are."""
-        if given and not os.path.isdir(given := self.video(given)):  # noqa: PTH112
+        if given and not is_a_folder(given := self.video(given)):
             return [given]
         if not (found := list(map(str, self.videos([Path(given)] if given else ())))):
             raise InputError(f"There is no video or sound file in {given or 'the folders'}. {self.scope}")

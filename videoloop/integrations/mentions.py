@@ -4,7 +4,6 @@ Nothing marks where a path with spaces begins or ends, so the file system decide
 text that names a file wins.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from urllib.request import url2pathname
 
+from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
 from videoloop.integrations.library import Library
 from videoloop.media.video.folders import MEDIA_SUFFIXES
@@ -71,7 +71,7 @@ def read_message(text: str, library: Library, has_video: bool) -> tuple[str | No
         return mention.video, re.sub(r"^[\s,.:;!?)\]–—-]+", "", after)
     if not re.search(r"\w", after) and before.rstrip(" ").endswith((".", "?", "!", "\n")):
         return mention.video, before.strip()
-    return mention.video, f"{before}the {'videos' if os.path.isdir(mention.video) else 'video'}{after}"  # noqa: PTH112
+    return mention.video, f"{before}the {'videos' if is_a_folder(mention.video) else 'video'}{after}"
 
 
 def _url(text: str) -> Mention | None:

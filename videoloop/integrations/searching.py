@@ -72,8 +72,10 @@ def search_videos(given: Search, service: Service, runner: Runner) -> ToolReply:
     url = public_url(names[0]) if is_url(names[0]) else None
     page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)
     notes = few_notes(problems)
-    count = f"{plural(len(page), 'moment')} in {plural(len(names), 'video')}"
-    header = f"{count}, best first." if page else f"{count}. A search can miss things, so this is no proof."
+    outcome = (
+        f"{plural(len(page), 'moment')}, best first" if page else "nothing found, which proves no absence"
+    )
+    header = f"Searched {plural(len(names), 'video')}: {outcome}."
     return ToolReply(
         page_text([header, *map(_line, page)], notes, following),
         SearchReply(moments=page, next_offset=following, notes=notes),

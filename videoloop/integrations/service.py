@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
+from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Listener, Notice
 from videoloop.graph.runner import Runner
@@ -138,15 +139,16 @@ class Service:
             ended.wait()
 
     def _digest(self, request: Request) -> str:
-        """A file that was saved again makes a new question, and so do other models or limits."""
+        """A file that was saved or added makes a new question, and so do other models or limits."""
         config = self.config
         settings, _ = choose_models(self.settings, config.model, config.memory_model, config.base_url, {})
         asked = [
             request.question.strip(),
+            is_a_folder(request.video),
             request.model_dump(
                 mode="json", exclude={"question", "video", "subtitles"}, exclude_defaults=True
             ),
-            [_version(file) for file in (request.video, request.subtitles) if file],
+            [_version(file) for file in (*self.library.videos_in(request.video), request.subtitles) if file],
             settings.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True),
         ]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]

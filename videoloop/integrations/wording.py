@@ -1,9 +1,10 @@
 """Results, failures and progress in few words, since they land in another agent's context."""
 
 import json
+from pathlib import Path
 
 from videoloop.errors import RunFailed
-from videoloop.events import Decided, Event, Notice, Started, StepFinished, Working
+from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.result import NOT_FOUND, Result
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
@@ -26,39 +27,48 @@ def describe_result(result: Result) -> str:
     return "\n".join([*lines, *_moments(result), *output, *notes, f"Run: {result.run_id}"])
 
 
-def describe_in_chat(result: Result, title: str, is_follow_up: bool) -> str:
-    """For a person, in Markdown's paragraphs."""
+def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: bool) -> str:
+    """For a person, in Markdown's paragraphs. The videos of a folder go by their paths inside it."""
     answer = lettered(result.choice, result.answer)
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
     spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
     paragraphs = [
         "" if result.found else NOT_FOUND,
         answer,
-        "\n".join(_moments(result)),
-        *_notes(result),
+        "\n".join(_moments(result, folder)),
+        *_notes(result, folder),
         spent,
     ]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _moments(result: Result) -> list[str]:
+def _moments(result: Result, folder: Path | None = None) -> list[str]:
     lines = []
     for cited in result.evidence[:MAX_MOMENTS]:
         basis = " (heard)" if cited.basis == ["speech"] else "" if cited.seen else " (unconfirmed)"
-        lines.append(f"- {clock_span(cited.start, cited.end)}{basis}: {_line(cited.note)}")
+        video = f"{_name(cited.video, folder)}, " if result.videos and cited.video else ""
+        lines.append(f"- {video}{clock_span(cited.start, cited.end)}{basis}: {_line(cited.note)}")
     if len(result.evidence) > MAX_MOMENTS:
         lines.append(f"- and {len(result.evidence) - MAX_MOMENTS} more")
     return lines
 
 
-def _notes(result: Result) -> list[str]:
+def _notes(result: Result, folder: Path | None = None) -> list[str]:
     notes = []
     if result.status == "forced":
         notes.append("A limit ended the search, so the answer may be a guess.")
     if result.unread:
         gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
         notes.append(f"Transcript not read: {gaps}.")
+    if closed := [_name(one.video, folder) for one in result.videos if one.status == "unopened"]:
+        notes.append(
+            f"Not opened, {len(closed)} of {plural(len(result.videos), 'video')}: {', '.join(closed)}"
+        )
     return list(map(_line, [*notes, *result.warnings]))
+
+
+def _name(video: Path, folder: Path | None) -> str:
+    return one_line(str(video.relative_to(folder) if folder else video))
 
 
 def describe_failure(error: Exception) -> str:
@@ -72,6 +82,8 @@ def describe_event(event: Event) -> str | None:
     match event:
         case Started():
             return f"Run {event.run_id} on {event.model}"
+        case Opened():
+            return _line(f"Opened {event.video}")
         case Decided():
             return _line(f"Step {event.step}, {event.tool}: {event.thought}")
         case Working():
