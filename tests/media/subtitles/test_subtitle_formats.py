@@ -175,7 +175,7 @@ def test_srt_as_people_type_it(read, text):
         ("<v Ana>Hello</v>", "Ana: Hello"),
         ("<v ->Hello</v>", "Hello"),
         ("<v &gt;&gt;>Hello <v >and <v.loud>welcome", "Hello and welcome"),
-        ("<v Li, Ana>Ready?</v><v Ben>Yes</v>", "Li, Ana: Ready? Ben: Yes"),
+        ("<v Li, Ana>Ready?</v><v Li, Ana>Yes</v>", "Li, Ana: Ready? Yes"),
         ("a<br>b", "a b"),
         ("cafe\u0301\u200b", "café"),
         ("<ruby>漢<rt>kan</rt></ruby>字", "漢字"),

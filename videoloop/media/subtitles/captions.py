@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 # Only tags that subtitles use are markup, so that "x<y and y>z" and "List<int>" survive.
 _TAG = re.compile(
@@ -15,10 +16,16 @@ _TAG = re.compile(
     r"|\x1b\[[\d;]*m",
     re.IGNORECASE,
 )
-_VOICE = re.compile(r"<v(?:\.[^<>\s]*)?\s([^<>]{1,200})>")
+_VOICE = re.compile(r"<v(?:\.[^<>\s]*)?\s([^<>]{0,200})>")
 _LINE_BREAK = re.compile(r"<br\s*/?>|<BR\s*/?>|\[br\]|\\N|\n")
 _ENTITY = re.compile(r"&#?\w{1,10};")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff\ud800-\udfff]")
+
+
+class Line(NamedTuple):
+    text: str
+    voice: str | None = None
+    """The name in a voice tag that opens the line. It is empty for a tag that names nobody."""
 
 
 @dataclass(frozen=True)
@@ -27,32 +34,37 @@ class Caption:
 
     start: float
     end: float
-    lines: tuple[str, ...]
+    lines: tuple[Line, ...]
     markup: str = field(compare=False)
     """The text as the file has it, which shows where a highlight is."""
-    speaker: str | None = field(default=None, compare=False)
+    speaker: str | None = None
+    """From a format that has a field for it, which holds for this caption alone."""
 
     @classmethod
     def of(cls, start: float, end: float, marked_up: str) -> "Caption":
-        voices = {_name(html.unescape(voice)) for voice in _VOICE.findall(marked_up)}
-        speaker = voices.pop() if len(voices) == 1 else None
-        return cls(start, end, plain_lines(marked_up), marked_up.strip(), speaker)
+        return cls(start, end, plain_lines(marked_up), marked_up.strip())
 
     def said_by(self, speaker: str) -> "Caption":
-        if not ((name := _name(speaker)) and self.lines):
-            return self
-        first = self.lines[0] if self.lines[0].startswith(f"{name}:") else f"{name}: {self.lines[0]}"
-        return replace(self, lines=(first, *self.lines[1:]), speaker=name)
+        return replace(self, speaker=_name(speaker))
 
 
-def plain_lines(marked_up: str) -> tuple[str, ...]:
-    text = _TAG.sub("", _VOICE.sub(lambda voice: _prefix(voice[1]), marked_up)).replace(r"\h", " ")
-    lines = (_ENTITY.sub(lambda entity: html.unescape(entity[0]), line) for line in _LINE_BREAK.split(text))
-    return tuple(filter(None, map(_one_line, lines)))
+def plain_lines(marked_up: str) -> tuple[Line, ...]:
+    """Each voice tag starts a line."""
+    before, *tagged = _VOICE.split(marked_up)
+    lines = [Line(text) for text in _texts(before)]
+    for voice, said in zip(tagged[::2], tagged[1::2], strict=True):
+        name = _name(_unescaped(voice)) or ""
+        lines += [Line(text, None if number else name) for number, text in enumerate(_texts(said))]
+    return tuple(lines)
 
 
-def _prefix(speaker: str) -> str:
-    return f" {name}: " if (name := _name(speaker)) else " "
+def _texts(marked_up: str) -> list[str]:
+    lines = _LINE_BREAK.split(_TAG.sub("", marked_up).replace(r"\h", " "))
+    return list(filter(None, (_one_line(_unescaped(line)) for line in lines)))
+
+
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
 def _name(speaker: str) -> str | None:

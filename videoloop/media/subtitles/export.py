@@ -1,33 +1,46 @@
 """Writes cues as SRT, WebVTT or plain text. pysubs2 would take braces and backslashes for styling."""
 
 import html
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 from videoloop.media.cues import Cue
+from videoloop.media.subtitles.turns import is_sound
 from videoloop.utils.text import clock, one_line
 
 
 def write_srt(cues: Sequence[Cue]) -> str:
-    return "".join(f"{number}\n{_times(cue, ',')}\n{_said(cue)}\n\n" for number, cue in enumerate(cues, 1))
+    numbered = enumerate(_marked(cues), 1)
+    return "".join(f"{number}\n{_times(cue, ',')}\n{one_line(cue.text)}\n\n" for number, cue in numbered)
 
 
 def write_vtt(cues: Sequence[Cue]) -> str:
     blocks = ["WEBVTT"]
-    for cue in cues:
+    for cue in _marked(cues):
         voice = f"<v {html.escape(cue.speaker, quote=False)}>" if cue.speaker else ""
         blocks.append(f"{_times(cue, '.')}\n{voice}{html.escape(one_line(cue.words), quote=False)}")
     return "\n\n".join(blocks) + "\n"
 
 
 def write_txt(cues: Sequence[Cue]) -> str:
-    return "".join(f"[{clock(cue.start)}] {_said(cue)}\n" for cue in cues)
+    return "".join(
+        f"[{clock(cue.start)}-{clock(math.ceil(cue.end))}] {one_line(cue.text)}\n" for cue in _marked(cues)
+    )
 
 
 WRITERS = {"srt": write_srt, "vtt": write_vtt, "txt": write_txt}
 
 
-def _said(cue: Cue) -> str:
-    return one_line(f"{cue.speaker}: {cue.words}" if cue.speaker else cue.text)
+def _marked(cues: Sequence[Cue]) -> Iterator[Cue]:
+    """Each with its speaker's name. `>>` ends a named turn, which a reader would otherwise carry on."""
+    named = False
+    for cue in cues:
+        if cue.speaker or is_sound(cue.text):
+            yield cue.said_by(cue.speaker)
+            named |= bool(cue.speaker)
+        else:
+            yield Cue(cue.start, cue.end, f">> {cue.text.removeprefix('>> ')}") if named else cue
+            named = False
 
 
 def _times(cue: Cue, point: str) -> str:

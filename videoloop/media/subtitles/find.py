@@ -10,7 +10,7 @@ import chardet
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.languages import chosen_language, language_code
-from videoloop.media.subtitles.formats import parse_captions
+from videoloop.media.subtitles.formats import is_timed_text, parse_captions
 from videoloop.media.subtitles.reading import Malformed, NotSubtitles
 from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
 from videoloop.media.subtitles.spoken import spoken_cues
@@ -22,6 +22,7 @@ MAX_SUBTITLE_BYTES = 50_000_000
 
 _ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
 _FAULTS_NAMED = 5
+_OPENING_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -96,15 +97,30 @@ def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=4)
 def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str]:
     """The cues, the faults and the encoding. A batch reads a file again for every question and mode."""
-    detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
-    encoding = detected["encoding"] or "utf-8"
+    encoding = _encoding(content)
     reading = parse_captions(content.decode(encoding, errors="replace"))
     return spoken_cues(reading.captions), tuple(reading.faults), encoding
+
+
+def _encoding(content: bytes) -> str:
+    detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
+    return detected["encoding"] or "utf-8"
+
+
+def _is_transcript(text_file: Path) -> bool:
+    try:
+        with text_file.open("rb") as file:
+            opening = file.read(_OPENING_BYTES)
+    except OSError:
+        return False
+    return is_timed_text(opening.decode(_encoding(opening), errors="replace").replace("\ufeff", ""))
 
 
 def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
     if isinstance(place, Track):
         return _embedded(video, place)
+    if place.suffix.lower() == ".txt" and not _is_transcript(place):
+        return None
     try:
         return _read_file(place)
     except InputError as error:

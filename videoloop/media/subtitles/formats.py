@@ -1,6 +1,7 @@
 """Reads subtitles and transcripts. The content decides the format, not the file's name."""
 
 import re
+from itertools import pairwise
 
 import pysubs2
 from pysubs2.exceptions import FormatAutodetectionError, UnknownFPSError
@@ -12,8 +13,12 @@ from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading, 
 from videoloop.media.subtitles.xml_formats import read_xml
 
 _ASS_EVENT = re.compile(r"^[ \t]*Dialogue: ?[^,\n]*,\s*-?\d+:.*", re.MULTILINE)
-# What Whisper and whisper.cpp print as they work, and LRC, which gives no end.
-_BRACKETED = re.compile(r"^ *\[(\d+:[^]\s]+)(?: +--?> +([^]\s]+))?\](.*)", re.MULTILINE)
+# Our plain text, what Whisper and whisper.cpp print as they work, and LRC, which gives no end.
+_BRACKETED = re.compile(
+    r"^[^\S\n]*\[ ?(\d+:[^]\s–—-]+)(?: *(?:--?>|[-–—]) *([^]\s]+))? ?\](.*)", re.MULTILINE
+)
+_LRC_TAG = re.compile(r"\s*\[[a-z]+:.*\]\s*")
+_MEANT_AS_TIME = re.compile(r"\s*(?:\[ ?\d+[:.;]\d|\d+:[-\d:]+\])")
 
 
 def parse_captions(text: str) -> Reading:
@@ -22,6 +27,11 @@ def parse_captions(text: str) -> Reading:
     if len(reading.faults) > len(reading.captions):
         raise Malformed(reading.faults[0])
     return reading
+
+
+def is_timed_text(opening: str) -> bool:
+    """Whether a text file starts as a transcript does. Notes and lists of chapters give no ends."""
+    return bool((match := _BRACKETED.search(opening)) and match[2])
 
 
 def ass_caption(start: float, end: float, marked_up: str, name: str) -> Caption:
@@ -68,13 +78,17 @@ def _read_ass(text: str) -> Reading:
 
 
 def _read_bracketed(text: str) -> Reading:
-    reading = Reading()
-    for number, line in enumerate(text.split("\n"), 1):
-        if match := _BRACKETED.match(line):
-            with reading.one_caption():
-                reading.captions.append(
-                    Caption.of(*time_range(match[1], match[2], f"line {number}"), match[3])
+    """A line without a time goes on from the one above, as when an editor has wrapped it."""
+    reading, lines = Reading(), ["" if _LRC_TAG.fullmatch(line) else line for line in text.split("\n")]
+    heads = [at for at, line in enumerate(lines) if _BRACKETED.match(line) or _MEANT_AS_TIME.match(line)]
+    for at, following in pairwise([*heads, len(lines)]):
+        with reading.one_caption():
+            if not (match := _BRACKETED.match(lines[at])):
+                raise Malformed(
+                    f"line {at + 1} has {lines[at].strip()[:60]!r} where times such as [1:02-1:04] belong"
                 )
+            said = "\n".join([match[3], *lines[at + 1 : following]])
+            reading.captions.append(Caption.of(*time_range(match[1], match[2], f"line {at + 1}"), said))
     return reading
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from videoloop.media.subtitles.captions import Caption
+from videoloop.media.subtitles.captions import Caption, Line
 
 _MARKUP = re.compile(r"<[^<>]*>|\{[^{}]*\}")
 _WORD_TIME = re.compile(r"<[\d:]+[.,]\d+>")
@@ -29,10 +29,11 @@ def without_highlights(captions: Sequence[Caption]) -> list[Caption]:
 def _join_redrawn(captions: Sequence[Caption], *, whole_too: bool) -> tuple[list[Caption], bool]:
     """Also says whether a highlight was seen to move."""
     sentences: list[_Sentence] = []
-    latest: dict[tuple[str, ...], _Sentence] = {}
+    latest: dict[tuple[str | None, tuple[Line, ...]], _Sentence] = {}
     highlights = False
     for caption in captions:
-        if caption.lines and (sentence := latest.get(caption.lines)):
+        said = caption.speaker, caption.lines
+        if caption.lines and (sentence := latest.get(said)):
             moved = _is_next_step(sentence, caption, whole_too)
             # Styled subtitles also draw a caption over itself, for its outline or its shadow.
             if moved or (caption.start < sentence.caption.end and caption.end <= sentence.caption.end):
@@ -40,8 +41,8 @@ def _join_redrawn(captions: Sequence[Caption], *, whole_too: bool) -> tuple[list
                 sentence.caption = replace(sentence.caption, end=max(sentence.caption.end, caption.end))
                 sentence.drawings.append(caption.markup)
                 continue
-        latest[caption.lines] = _Sentence(caption, [caption.markup])
-        sentences.append(latest[caption.lines])
+        latest[said] = _Sentence(caption, [caption.markup])
+        sentences.append(latest[said])
     return [sentence.caption for sentence in sentences], highlights
 
 
@@ -78,4 +79,6 @@ def _grows(before: Caption, after: Caption) -> bool:
     if not (before.lines and after.lines) or abs(after.start - before.end) > _TOUCHING:
         return False
     old, new = before.lines[-1], after.lines[-1]
-    return before.lines[:-1] == after.lines[:-1] and new != old and new.startswith(old)
+    if (before.speaker, before.lines[:-1], old.voice) != (after.speaker, after.lines[:-1], new.voice):
+        return False
+    return new != old and new.text.startswith(old.text)

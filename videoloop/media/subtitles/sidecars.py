@@ -11,7 +11,7 @@ SHARED_EXTENSIONS = (".json", ".xml")
 """Many files with these were never meant as subtitles."""
 _EXTENSIONS = (
     *(".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".sbv", ".smi", ".sami"),
-    *(".json3", ".srv3", ".srv2", ".srv1", *SHARED_EXTENSIONS, ".lrc"),
+    *(".json3", ".srv3", ".srv2", ".srv1", *SHARED_EXTENSIONS, ".lrc", ".txt"),
 )
 _WORDS = r"transcript|transcription|captions?|subtitles?|cc"
 # whisper.cpp adds its extension to the name of the sound that it was given.

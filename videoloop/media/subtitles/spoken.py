@@ -8,6 +8,7 @@ from itertools import pairwise
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.captions import Caption
 from videoloop.media.subtitles.highlights import without_highlights
+from videoloop.media.subtitles.turns import with_speakers
 
 _TOUCHING_SECONDS = 0.1
 _UNSTATED_LENGTH = 5.0
@@ -17,11 +18,12 @@ def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
     ordered = without_highlights(_closed(sorted(dict.fromkeys(captions), key=lambda caption: caption.start)))
     carried = [0, *(_carried_lines(before, after) for before, after in pairwise(ordered))]
     rolling = _is_rolling(ordered, carried)
-    return tuple(
-        Cue(round(max(caption.start, 0.0), 3), round(caption.end, 3), text, caption.speaker)
+    said = [
+        replace(caption, start=max(caption.start, 0.0), lines=lines)
         for caption, count in zip(ordered, carried, strict=False)
-        if caption.end >= 0 and (text := " ".join(caption.lines[count if rolling else 0 :]))
-    )
+        if caption.end >= 0 and (lines := caption.lines[count if rolling else 0 :])
+    ]
+    return tuple(with_speakers(said))
 
 
 def _closed(captions: Sequence[Caption]) -> list[Caption]:
@@ -32,7 +34,7 @@ def _closed(captions: Sequence[Caption]) -> list[Caption]:
 
 def _carried_lines(before: Caption, after: Caption) -> int:
     """How many lines at the top of a caption have only scrolled up from the one before."""
-    if after.start - before.end > _TOUCHING_SECONDS:
+    if after.start - before.end > _TOUCHING_SECONDS or after.speaker != before.speaker:
         return 0
     # The bottom line of several is new, even when it says the same again.
     most = len(after.lines) if _is_flash(after) else max(len(after.lines) - 1, 1)

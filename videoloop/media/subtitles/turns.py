@@ -1,0 +1,123 @@
+"""Gives each caption its speaker, who is often named only where a turn begins."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+from videoloop.media.cues import Cue
+from videoloop.media.subtitles.captions import Caption, Line
+from videoloop.media.subtitles.labels import Label, leading_label, names_among
+
+_MARK = re.compile(r"(?:(>>)>*|([-–—])(?![-\d]))\s*")
+# Inside a line, `>>` may be an operator.
+_INNER_TURN = re.compile(r"(?<=[.?!\])]) (?=>>)| (?=>>+ ?[A-Z][A-Z .]+:)")
+_SOUND = re.compile(r"(?:\[[^]]*\]|\([^)]*\)|[♪♫][^♪♫]*[♪♫]|[♪♫\s])+")
+_SENTENCE_END = re.compile(r"[.?!。？！…\])♪][\"'”’」]*$")
+_LONGEST_PAUSE = 30.0
+"""A turn is not carried across more seconds without a caption."""
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A line, or the part of it between two changes of speaker."""
+
+    text: str
+    voice: str | None
+    mark: str
+    """`>>` or a dash, which announce another speaker."""
+    label: Label | None
+    runs_on: bool
+    """It seems to go on from the line above, so its label counts only if it is a name elsewhere."""
+
+    @property
+    def name(self) -> str | None:
+        return self.label.name if self.label else self.voice
+
+    @property
+    def unmarked(self) -> str:
+        return _MARK.sub("", self.text, count=1) if self.mark else self.text
+
+
+def is_sound(text: str) -> bool:
+    """As `[applause]`, which nobody says."""
+    return bool(_SOUND.fullmatch(text))
+
+
+def with_speakers(captions: Sequence[Caption]) -> Iterator[Cue]:
+    """Takes captions in order of time. One with several speakers becomes a cue for each."""
+    pieces = _resolved(captions)
+    names = [own[0].name for own in pieces if own[0].name or not is_sound(own[0].text)]
+    # A file that repeats a name on each caption means none where it gives none. One that opens without a
+    # name, as a film's subtitles do, names only those who are out of sight. Then a name lasts a sentence.
+    repeats = sum(bool(one) and one == other for one, other in pairwise(names))
+    names_turns = 4 * repeats <= max(sum(map(bool, names)), 4)
+    names_all_turns = names_turns and any(names[:1])
+    speaker, lasting, reached, after_a_name = None, False, 0.0, False
+    for caption, own in zip(captions, pieces, strict=True):
+        speaker = caption.speaker or (speaker if caption.start - reached <= _LONGEST_PAUSE else None)
+        said: list[tuple[str | None, str]] = []
+        for piece in own:
+            words = piece.text
+            if piece.label:
+                speaker, words = piece.label.name, piece.label.words
+                lasting = names_all_turns or piece.mark == ">>"
+            elif piece.voice is not None:
+                speaker, lasting = piece.voice or None, names_turns
+            elif piece.mark and not caption.speaker:
+                # Between two unnamed speakers, the mark is all that shows the change.
+                speaker, words = None, piece.unmarked if after_a_name and piece.mark == ">>" else words
+            elif len(own) == 1 and not caption.speaker and is_sound(words):
+                said.append((None, words))
+                continue
+            after_a_name = bool(speaker)
+            if words := words.removeprefix(f"{speaker}:").strip() if speaker else words:
+                said.append((speaker, words))
+        yield from _divided(caption, said)
+        reached = max(reached, caption.end)
+        if caption.speaker or (not lasting and said and _SENTENCE_END.search(said[-1][1])):
+            speaker = None
+
+
+def _resolved(captions: Sequence[Caption]) -> list[list[_Piece]]:
+    """Each caption's pieces, which keep only the labels that are names."""
+    pieces = [list(_pieces(caption)) for caption in captions]
+    speech = [own for own in pieces if not is_sound(" ".join(piece.text for piece in own))]
+    declared = {piece.voice for own in pieces for piece in own} | {caption.speaker for caption in captions}
+    names = names_among(
+        [piece.label for own in speech for piece in own if piece.label and not piece.runs_on],
+        [" ".join(piece.text for piece in own) for own in speech],
+        set(filter(None, declared)),
+        opens_with_label=bool(speech and speech[0][0].label),
+    )
+    return [
+        [p if not p.label or p.label.name in names else replace(p, label=None) for p in own] for own in pieces
+    ]
+
+
+def _pieces(caption: Caption) -> Iterator[_Piece]:
+    named, may_open = bool(caption.speaker), True
+    for text, voice in (part for line in caption.lines for part in _parts(line)):
+        found = _MARK.match(text)
+        mark = (found[1] or found[2]) if found else ""
+        named = bool(voice) if voice is not None else named
+        # Markup outranks a name in the text.
+        label = None if named else leading_label(text[found.end() if found else 0 :], mark)
+        yield _Piece(text, voice, mark, label, not (may_open or mark or (label and label.name.isupper())))
+        may_open = bool(_SENTENCE_END.search(text))
+
+
+def _parts(line: Line) -> list[Line]:
+    first, *others = _INNER_TURN.split(line.text) if ">>" in line.text else [line.text]
+    return [Line(first, line.voice), *map(Line, others)]
+
+
+def _divided(caption: Caption, said: list[tuple[str | None, str]]) -> Iterator[Cue]:
+    """Speakers share a caption's time by the length of their words."""
+    turns = [(who, " ".join(words for _, words in turn)) for who, turn in groupby(said, itemgetter(0))]
+    start, left = caption.start, sum(len(words) for _, words in turns)
+    for speaker, words in turns:
+        end = start + (caption.end - start) * len(words) / left
+        yield Cue(round(start, 3), round(end, 3), words).said_by(speaker)
+        start, left = end, left - len(words)
