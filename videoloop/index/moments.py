@@ -1,6 +1,6 @@
 """What a search finds, and how neighbouring hits become one moment."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -39,6 +39,8 @@ class Scope(NamedTuple):
     """Leaves out what matches too weakly to be there."""
     to_beat: float = 0
     """A source may leave out moments that score no more than this."""
+    speakers: Collection[str] = ()
+    """If there are any, only their words are searched."""
 
 
 class Peak(NamedTuple):

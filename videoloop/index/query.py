@@ -59,6 +59,7 @@ def search_video(
     build: bool = True,
     strict: bool = True,
     to_beat: float = 0,
+    speakers: Collection[str] = (),
     progress: Progress = silent,
 ) -> list[Moment]:
     """The best moments first, from those of `sources` that are available.
@@ -66,12 +67,14 @@ def search_video(
     Without `build`, only what is indexed already is searched, and the words of subtitles always are.
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
     `to_beat` is the score of the last moment that other videos have given, once there are enough.
+    With `speakers`, which are labels, only what they say is searched.
     """
     asked = Query(query, progress=progress) if isinstance(query, str) else query
     sources = [
         source for source in available(video, transcript, sources) if asked.text or source == "picture"
     ]
-    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat)
+    sources = [source for source in sources if source == "speech" or not speakers]
+    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat, speakers)
     found: list[Moment] = []
     if scope.start >= scope.end:
         return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -47,6 +47,7 @@ def find_speech(
     video: Video, cues: Sequence[Cue], query: str, meaning: Callable[[], Vectors] | None, scope: Scope
 ) -> list[Moment]:
     """`meaning` gives the query's vector, and is called only if there are vectors to compare it with."""
+    everyone, cues = cues, [cue for cue in cues if not scope.speakers or cue.speaker in scope.speakers]
     starts, ends = np.array([(cue.start, cue.end) for cue in cues]).reshape(-1, 2).T
     firsts = np.flatnonzero((starts < scope.end) & ((ends > scope.start) | (starts >= scope.start)))
     if not len(firsts):
@@ -54,8 +55,10 @@ def find_speech(
     # A window opens at each cue, and holds those that end in time.
     stops = np.maximum.accumulate(np.minimum(ends, starts + LONGEST)).searchsorted(starts + LONGEST, "right")
     stops = stops[firsts].clip(firsts + 1, firsts[-1] + 1)
-    matches = match_words(video.cache, cues, firsts, stops, query)
-    cosines = _cosines(video, cues, meaning, scope, starts[firsts])
+    matches = match_words(video.cache, cues, firsts, stops, query, spoken=True)
+    cosines = _cosines(video, everyone, meaning, scope, starts[firsts])
+    if scope.speakers:  # A passage's meaning is theirs only if they say most of it.
+        cosines *= 2 * _letters_from(cues, starts[firsts]) >= _letters_from(everyone, starts[firsts])
     strengths = matches.bm25 + np.maximum(cosines - _UNRELATED, 0)
     is_quoted = matches.share >= MOST
     fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= _RELATED)
@@ -68,10 +71,25 @@ def find_speech(
         shown = window[matches.lines[window] > 0] if is_quoted[best] else window
         start = max(cues[shown[0]].start, scope.start)
         end = min(float(ends[shown].max()), start + LONGEST, scope.end)
-        text = " ".join(cue.text for cue in cues[shown[0] : shown[-1] + 1])
+        text = _quoted(cues[shown[0] : shown[-1] + 1], has_gaps=bool(scope.speakers))
         instant = max(cues[window[matches.lines[window].argmax()]].start, start)
         moments.append(Moment(video.path, start, end, as_score(strengths[best]), "speech", text, instant))
     return moments
+
+
+def _quoted(cues: Sequence[Cue], *, has_gaps: bool) -> str:
+    """With each speaker's label once a turn, and dots where others' words may have been left out."""
+    parts = [cues[0].text]
+    for before, cue in pairwise(cues):
+        parts += ["…"] * (has_gaps and cue.start - before.end >= 1)
+        parts.append(cue.words if cue.speaker == before.speaker else cue.text)
+    return " ".join(parts)
+
+
+def _letters_from(cues: Sequence[Cue], times: Floats) -> Floats:
+    """How much is said in the window that opens at each time."""
+    starts, said = np.array([cue.start for cue in cues]), np.cumsum([0.0, *(len(cue.words) for cue in cues)])
+    return np.asarray(said[starts.searchsorted(times + LONGEST)] - said[starts.searchsorted(times)])
 
 
 def _cosines(
