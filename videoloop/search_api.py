@@ -13,7 +13,7 @@ from videoloop.events import Event, Listener, Notice, Working
 from videoloop.index import NEEDS_LOCAL, SOURCES, Moment, Query, Source, build_sources, encoders
 from videoloop.index.pictures import FRAME_SIDE
 from videoloop.index.query import best_first, search_video
-from videoloop.media.cues import Cue
+from videoloop.media.cues import Cue, Speaker, labels_meant, listed
 from videoloop.media.download.fetch import is_url, public_url
 from videoloop.media.frames.images import load_image
 from videoloop.runs.access import FileAccess, PathLike
@@ -68,6 +68,7 @@ def search(
     image: PathLike | None = None,
     sources: Collection[Source] = SOURCES,
     limit: int = 10,
+    speaker: str | None = None,
     settings: Settings | None = None,
     home: PathLike | None = None,
     on_event: Listener | None = None,
@@ -75,54 +76,91 @@ def search(
     """The moments of a video, folder or URL that fit the words or look like the image, best first.
 
     It builds what the index lacks. A folder's broken files are reported as notices, and left out.
+    With `speaker`, only that person's words are searched.
     """
     opener, listen, sources = _opener(settings, home), on_event or _log, _checked(sources)
     if limit < 1:
         raise InputError("The limit must be at least 1.")
     jpeg = None if image is None else load_image(opener.access.permitted(image), max_side=FRAME_SIDE)
     asked, names = Query(query or "", jpeg, _progress("", listen)), opener.videos_in(path)
-    if jpeg and "picture" not in sources:
-        raise InputError("An image is only looked for in pictures. Add that source, or leave the image out.")
-    if not encoders.has_encoders():
-        if not (asked.text and "speech" in sources):
-            raise InputError(NEEDS_LOCAL)
-        listen(Notice(NEEDS_LOCAL))
+    _check_search(asked, sources, speaker, listen)
     found: list[Moment] = []
     failures = 0
+    everyone: list[Speaker] = []
     for name, progress in _each(names, listen):
         try:
             video = opener.open(name, progress)
             transcript = opener.transcript(video, progress) if asked.text and "speech" in sources else None
+            everyone += (present := transcript.speakers(progress) if speaker and transcript else [])
+            if not (labels := labels_meant(speaker or "", present)) and speaker:
+                continue
             to_beat = found[-1].score if len(found) == limit else 0
             more = search_video(
-                video, transcript, asked, sources=sources, limit=limit, to_beat=to_beat, progress=progress
+                video,
+                transcript,
+                asked,
+                sources=sources,
+                limit=limit,
+                to_beat=to_beat,
+                speakers=labels,
+                progress=progress,
             )
             found = best_first(found + more, limit)
         except (VideoLoopError, OSError) as error:
             if (failures := failures + 1) == len(names):
                 raise
             listen(Notice(f"{_shown(name)} was not searched. {error}"))
+    if speaker:
+        _labels(speaker, everyone)
     return found
 
 
 def transcribe(
     video: PathLike,
     *,
+    subtitles: PathLike | None = None,
+    speaker: str | None = None,
     settings: Settings | None = None,
     home: PathLike | None = None,
     on_event: Listener | None = None,
 ) -> list[Cue]:
-    """A video's words: its subtitles if it has any, or else its speech as Whisper hears it."""
+    """A video's words: its subtitles if it has any, or else its speech as Whisper hears it.
+
+    With `speaker`, only what that person says.
+    """
     opener, listen = _opener(settings, home), on_event or _log
     progress = _progress("", listen)
     opened = opener.open(video, progress)
-    if (transcript := opener.transcript(opened, progress)) is None:
+    if (transcript := opener.transcript(opened, progress, subtitles)) is None:
         listen(Notice(f"{opened.path} has neither subtitles nor sound."))
         return []
+    labels = _labels(speaker, transcript.speakers(progress)) if speaker else []
     parts = list(transcript.transcribe(0, opened.duration, progress))
     for warning in filter(None, [*transcript.warnings, *(part.problem for part in parts)]):
         listen(Notice(warning))
-    return [replace(cue, text=cue.words) for part in parts for cue in part.cues]
+    cues = (cue for part in parts for cue in part.cues if not labels or cue.speaker in labels)
+    return [replace(cue, text=cue.words) for cue in cues]
+
+
+def _check_search(asked: Query, sources: Collection[Source], speaker: str | None, listen: Listener) -> None:
+    if asked.image and "picture" not in sources:
+        raise InputError("An image is only looked for in pictures. Add that source, or leave the image out.")
+    if speaker and (asked.image or "speech" not in sources):
+        raise InputError(
+            "A speaker is only looked for in speech. Search that source, with words and no image."
+        )
+    if not encoders.has_encoders():
+        if not (asked.text and "speech" in sources):
+            raise InputError(NEEDS_LOCAL)
+        listen(Notice(NEEDS_LOCAL))
+
+
+def _labels(asked: str, speakers: Sequence[Speaker]) -> list[str]:
+    if not speakers:
+        raise InputError("No speakers are known here. To tell them apart by voice, add --speakers.")
+    if not (labels := labels_meant(asked, speakers)):
+        raise InputError(f"No speaker is called {asked!r}. The speakers are: {listed(speakers)}.")
+    return labels
 
 
 def _index(opener: VideoOpener, name: str, sources: Collection[Source], progress: Progress) -> IndexedVideo:

@@ -19,7 +19,7 @@ CAPTIONS = """WEBVTT
 <v Ana>The ferry leaves at nine.
 
 00:06.000 --> 00:08.000
-Note: x &lt; y &amp; {z}
+<v ->Note: x &lt; y &amp; {z}
 """
 
 
@@ -57,7 +57,8 @@ def test_a_search_of_a_folder_names_the_file_the_time_and_the_words(folder):
     }
 
 
-def test_sources_and_the_limit_narrow_a_search(stand_ins):
+def test_sources_and_the_limit_narrow_a_search(folder, stand_ins):
+    (folder / "week 1/a.vtt").write_text(CAPTIONS.replace("at nine", "with Ana"))
     assert run("search", "videos", "Ana", "--in", "speech").stdout.count("\n") == 1 and not stand_ins.seen
     assert {moment.source for moment in search("videos", "Ana")} == {"speech", "text"}
     assert len(search("videos", "Ana", limit=1)) == 1
@@ -147,7 +148,7 @@ def test_a_transcript_has_its_speakers_as_data():
         {"start": 6, "end": 8, "text": "Note: x < y & {z}", "speaker": None},
     ]
     assert run("transcript", "videos/week 1/a.mp4").stdout.startswith(
-        "[0:02] Ana: The ferry leaves at nine.\n"
+        "[0:02-0:06] Ana: The ferry leaves at nine.\n"
     )
     assert run("transcript", "videos/week 1/a.mp4", "--format", "srt").stdout.startswith(
         "1\n00:00:02,000 --> 00:00:05,500\nAna: The ferry leaves at nine.\n\n2\n"

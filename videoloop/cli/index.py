@@ -22,6 +22,7 @@ _FORMATS = ("srt", "vtt", "txt")
 _IN = click.option(
     "--in", "sources", type=click.Choice(_SOURCES), multiple=True, default=_SOURCES, help="Only this source."
 )
+_SPEAKER = click.option("--speaker", metavar="NAME", help="Only what this person says.")
 
 
 @click.command()
@@ -59,12 +60,13 @@ def index(
 @click.option(
     "--limit", type=click.IntRange(1), default=10, metavar="N", help="Moments to show. Default: 10."
 )
-@flags.with_flags(_IN, *flags.WORDS, flags.as_json)
+@flags.with_flags(_IN, _SPEAKER, *flags.WORDS, flags.as_json)
 def search(
     path: str,
     query: str,
     image: str | None,
     limit: int,
+    speaker: str | None,
     sources: tuple["Source", ...],
     as_json: bool,
     **words: Any,
@@ -81,7 +83,14 @@ def search(
     settings = flags.settings_from(words)
     with Watch() as watch:
         moments = search_api.search(
-            path, query, image=image, sources=sources, limit=limit, settings=settings, on_event=watch.show
+            path,
+            query,
+            image=image,
+            sources=sources,
+            limit=limit,
+            speaker=speaker,
+            settings=settings,
+            on_event=watch.show,
         )
     if as_json:
         fields = ("start", "end", "score", "source", "text")
@@ -100,8 +109,17 @@ def search(
 @click.argument("video")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
 @click.option("--format", "kind", type=click.Choice(_FORMATS), help="Default: by the file's name, else txt.")
-@flags.with_flags(*flags.WORDS, flags.as_json)
-def transcript(video: str, output: Path | None, kind: str | None, as_json: bool, **words: Any) -> None:
+@click.option("--subtitles", metavar="FILE", help="Read this subtitle file or transcript.")
+@flags.with_flags(_SPEAKER, *flags.WORDS, flags.as_json)
+def transcript(
+    video: str,
+    output: Path | None,
+    kind: str | None,
+    subtitles: str | None,
+    speaker: str | None,
+    as_json: bool,
+    **words: Any,
+) -> None:
     """Print or save a video's words, from its subtitles or its speech."""
     from videoloop.cli.watch import Watch
     from videoloop.media.subtitles.export import WRITERS
@@ -112,14 +130,25 @@ def transcript(video: str, output: Path | None, kind: str | None, as_json: bool,
     if output and output.exists() and Path(video).exists() and output.samefile(video):
         raise InputError(f"{output} is the video itself. Choose another file to write.")
     with Watch() as watch:
-        cues = transcribe(video, settings=settings, on_event=watch.show)
+        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=watch.show)
     written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
     if output:
         write_atomically(output.expanduser(), written)
+        _note_if_outranked(output.expanduser(), Path(video).expanduser())
     if as_json:
         print_json({"cues": list(map(asdict, cues))})
     else:
         click.echo(printable(f"{output}\n" if output else written), nl=False)
+
+
+def _note_if_outranked(written: Path, video: Path) -> None:
+    """Somebody who corrects this file would otherwise wonder why nothing changes."""
+    from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
+
+    beside = [path for path, _ in sidecars(video) if path.suffix.lower() not in SHARED_EXTENSIONS]
+    if any(map(written.samefile, beside[1:])):
+        note = f"{beside[0].name} is read before {written.name}. To use this one, give it with --subtitles."
+        click.echo(printable(note), err=True)
 
 
 def _cluster(address: str, stack: ExitStack) -> "Executor":

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoloop.media.cues import Cue, cues_within
+from videoloop.media.cues import Cue, Speaker, cues_within, speakers_of
 from videoloop.media.speech.recognise import Heard
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, one_line
@@ -31,6 +31,10 @@ class Transcript(Protocol):
         """How many seconds of sound are still to be recognised for this range."""
         ...
 
+    def speakers(self, progress: Progress = silent) -> list[Speaker]:
+        """In the order in which they first speak. Telling them by voice takes time, once."""
+        ...
+
 
 @dataclass(frozen=True)
 class SubtitleTranscript:
@@ -46,6 +50,9 @@ class SubtitleTranscript:
 
     def pending(self, start: float, end: float) -> float:
         return 0
+
+    def speakers(self, progress: Progress = silent) -> list[Speaker]:
+        return speakers_of(self.cues)
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,11 @@ class BoundedTranscript:
 
     def pending(self, start: float, end: float) -> float:
         return self.whole.pending(*inside) if (inside := self._inside(start, end)) else 0
+
+    def speakers(self, progress: Progress = silent) -> list[Speaker]:
+        if isinstance(self.whole, SubtitleTranscript):
+            return speakers_of(self.known(*self.bounds))
+        return self.whole.speakers(progress)  # Voices are only heard in the range.
 
     def _inside(self, start: float, end: float) -> Span | None:
         first, last = max(start, self.bounds[0]), min(end, self.bounds[1])

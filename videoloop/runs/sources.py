@@ -1,14 +1,20 @@
 """A stored run's video and words, opened again."""
 
 import functools
+import math
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
+from videoloop.media.languages import chosen_language
+from videoloop.media.speakers.transcript import LabelledTranscript
+from videoloop.media.speakers.voices import Voices
 from videoloop.media.speech.recognise import Speech
-from videoloop.media.transcript import SubtitleTranscript
+from videoloop.media.speech.tracks import audio_track
+from videoloop.media.transcript import BoundedTranscript, SubtitleTranscript, Transcript
 from videoloop.media.video.cache import fingerprint
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
@@ -17,6 +23,7 @@ from videoloop.runs.store import Home, RunRecord
 from videoloop.settings import LOCAL, LOCAL_WHISPER, Settings
 from videoloop.utils.files import read_file
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import Span
 
 SUBTITLES = "subtitles.json"
 STORED_SUBTITLES = TypeAdapter(SubtitleTranscript | None)
@@ -51,8 +58,32 @@ def speech_of(video: Video, settings: Settings, home: Home, progress: Progress =
         language=settings.language,
         track=settings.audio_track,
         models_cache=home.cache / "models",
+        glossary=settings.glossary,
         progress=progress,
     )
+
+
+def transcript_of(
+    video: Video,
+    subtitles: SubtitleTranscript | None,
+    settings: Settings,
+    home: Home,
+    bounds: Span | None = None,
+    progress: Progress = silent,
+) -> Transcript | None:
+    """The subtitles or else the speech, with the speakers that the settings ask for, within `bounds`."""
+    if (words := subtitles or speech_of(video, settings, home, progress)) is None:
+        return None
+    whole: Transcript = words
+    is_named = subtitles and 2 * sum(bool(cue.speaker) for cue in subtitles.cues) >= len(subtitles.cues)
+    if settings.speakers and not is_named:
+        if track := audio_track(video, chosen_language(settings.language), settings.audio_track, progress):
+            voices = Voices(video, track, bounds or (0, math.inf), home.cache / "models")
+            whole = LabelledTranscript(words, voices)
+        elif subtitles:
+            warning = "The file has no sound, so its speakers cannot be told apart by voice."
+            whole = replace(subtitles, warnings=(*subtitles.warnings, warning))
+    return BoundedTranscript(whole, bounds) if bounds else whole
 
 
 @functools.lru_cache(maxsize=KEPT_OPEN)

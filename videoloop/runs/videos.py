@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
@@ -14,7 +15,7 @@ from videoloop.media.video.folders import media_files
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.runs.access import FileAccess, PathLike
-from videoloop.runs.sources import STORED_SUBTITLES, speech_of
+from videoloop.runs.sources import STORED_SUBTITLES, transcript_of
 from videoloop.runs.store import Home
 from videoloop.settings import Settings
 from videoloop.utils.progress import Progress
@@ -44,13 +45,24 @@ class VideoOpener:
         path = self.access.video_file(given, self.settings.language, self.home, progress)
         return open_video(path, self.home.cache)
 
-    def transcript(self, video: Video, progress: Progress) -> Transcript | None:
-        if (subtitles := self._subtitles(video)) or not video.audio:
-            return subtitles
-        from videoloop.models.factory import name_models  # It is slow to import, and subtitles do without it.
+    def transcript(
+        self, video: Video, progress: Progress, given: PathLike | None = None
+    ) -> Transcript | None:
+        """`given` is a subtitle file."""
+        subtitles = self._found(video, self.access.permitted(given)) if given else self._subtitles(video)
+        settings = self.settings
+        if video.audio and not subtitles:
+            from videoloop.models.factory import name_models  # It is slow to import.
 
-        # The default Whisper depends on the model that would answer. A question must find this work done.
-        return speech_of(video, name_models(self.settings, None, None), self.home, progress)
+            # The default Whisper depends on the model that would answer. A question must find this work done.
+            settings = name_models(settings, None, None)
+        return transcript_of(video, subtitles, settings, self.home, progress=progress)
+
+    def _found(self, video: Video, given: Path | None) -> SubtitleTranscript | None:
+        found = find_subtitles(
+            video, given, language=self.settings.language, track=self.settings.subtitle_track
+        )
+        return SubtitleTranscript(found.source, found.cues, found.warnings) if found else None
 
     def _subtitles(self, video: Video) -> SubtitleTranscript | None:
         """Parsing would be most of an unchanged video's cost, so it is done only when the files change."""
@@ -66,8 +78,6 @@ class VideoOpener:
         ]
 
         def find() -> bytes:
-            found = find_subtitles(video, None, language=language, track=track)
-            chosen = SubtitleTranscript(found.source, found.cues, found.warnings) if found else None
-            return STORED_SUBTITLES.dump_json(chosen)
+            return STORED_SUBTITLES.dump_json(self._found(video, None))
 
-        return STORED_SUBTITLES.validate_json(video.cache.remember(f"chosen-subtitles-v1/{key}", find))
+        return STORED_SUBTITLES.validate_json(video.cache.remember(f"chosen-subtitles-v2/{key}", find))

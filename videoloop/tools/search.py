@@ -12,6 +12,7 @@ from videoloop.memory.steps import Meta
 from videoloop.settings import LOCAL
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
+from videoloop.tools.speakers import SpeakerLabel, by, chosen_labels, without_speakers
 from videoloop.utils.text import Span, excerpt, one_line, plural, span
 
 MOMENTS = 8
@@ -29,6 +30,7 @@ class Search(Action):
     query: str = Field(description="A short description, or words.")
     start: Seconds | None = None
     end: Seconds | None = None
+    speaker: SpeakerLabel = None
 
 
 def search(action: Search, context: ToolContext) -> Observation:
@@ -36,7 +38,9 @@ def search(action: Search, context: ToolContext) -> Observation:
         raise ToolError("The query is empty.")
     video, transcript = context.video, context.transcript
     start, end = context.range(action.start, action.end)
-    to_build, too_slow = _within_wait(context, (start, end))
+    labels = chosen_labels(action.speaker, context)
+    sources: Sequence[Source] = ["speech"] if labels else SOURCES
+    to_build, too_slow = _within_wait(context, (start, end), sources)
     build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress)
     if action.meta and action.meta.queries:
         hits = list(_nearest(action.meta, (start, end), context))
@@ -45,23 +49,30 @@ def search(action: Search, context: ToolContext) -> Observation:
         lines = [f"Searched {span(start, end)}: {found}."]
         lines += [f"{_line(hit)} ({hit.score:.2f} for {query!r})" for query, hit in reversed(best.items())]
     else:
-        hits = _hits(Query(action.query, progress=context.progress), (start, end), context)
-        found = f"{plural(len(hits), 'moment')} for {excerpt(one_line(action.query), 100)!r}"
+        hits = _hits(Query(action.query, progress=context.progress), (start, end), context, speakers=labels)
+        found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
         lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
     said = [hit for hit in hits if hit.source == "speech"]
     cues = {cue for hit in said if transcript for cue in transcript.known(hit.start, hit.end)}
+    cues = {cue for cue in cues if not labels or cue.speaker in labels}
+    quoted = [(cue.start, cue.end) for cue in cues] if labels else [(hit.start, hit.end) for hit in said]
     return Observation(
-        text=with_notes(lines, _gaps(context, (start, end), [*to_build, *too_slow], too_slow)),
+        text=with_notes(lines, _gaps(context, (start, end), sources, to_build, too_slow)),
         summary=f"search {span(start, end)}: {found}",
         times=(start, end),
         # Words that are quoted have been read. No frame has been seen.
-        coverage=Coverage(heard=merge((hit.start, hit.end) for hit in said)),
+        coverage=Coverage(heard=merge(quoted)),
         data=SearchResults(moments=hits, cues=sorted(cues)),
     )
 
 
 def _hits(
-    query: Query, asked: Span, context: ToolContext, sources: Sequence[Source] = SOURCES, strict: bool = True
+    query: Query,
+    asked: Span,
+    context: ToolContext,
+    sources: Sequence[Source] = SOURCES,
+    strict: bool = True,
+    speakers: Sequence[str] = (),
 ) -> list[SearchHit]:
     moments = search_video(
         context.video,
@@ -73,6 +84,7 @@ def _hits(
         limit=MOMENTS,
         build=False,
         strict=strict,
+        speakers=speakers,
         progress=context.progress,
     )
     return [
@@ -95,10 +107,12 @@ def _nearest(meta: Meta, asked: Span, context: ToolContext) -> Iterator[SearchHi
                 yield hit.model_copy(update={"query": text})
 
 
-def _within_wait(context: ToolContext, asked: Span) -> tuple[list[Source], list[Source]]:
+def _within_wait(
+    context: ToolContext, asked: Span, sources: Sequence[Source] = SOURCES
+) -> tuple[list[Source], list[Source]]:
     """The sources that can be ready within `index_wait`, quickest first, and those that cannot."""
     seconds = seconds_to_build(context.video, context.transcript, start=asked[0], end=asked[1])
-    quickest = sorted(seconds, key=seconds.__getitem__)
+    quickest = sorted((source for source in seconds if source in sources), key=seconds.__getitem__)
     if context.settings.model == LOCAL:  # It has no other way to find things.
         return quickest, []
     totals = itertools.accumulate(map(seconds.__getitem__, quickest))
@@ -114,7 +128,9 @@ def _line(hit: SearchHit) -> str:
     return f"- {where}, best at {span(round(hit.time, 1))}, {what}"
 
 
-def _gaps(context: ToolContext, asked: Span, indexable: list[Source], too_slow: list[Source]) -> list[str]:
+def _gaps(
+    context: ToolContext, asked: Span, sources: Sequence[Source], ready: list[Source], too_slow: list[Source]
+) -> list[str]:
     """What the policy must not take for absence."""
     notes = []
     if "speech" in too_slow and context.transcript:
@@ -124,9 +140,7 @@ def _gaps(context: ToolContext, asked: Span, indexable: list[Source], too_slow: 
             if unheard
             else "speech was matched by word, not meaning."
         )
-    unsearched = [
-        _NAMES[one] for one in SOURCES if one != "speech" and (one in too_slow or one not in indexable)
-    ]
+    unsearched = [_NAMES[one] for one in sources if one != "speech" and one not in ready]
     if unsearched and context.video.picture:
         notes.append(
             f"not indexed here, and so not searched in full: {' and '.join(unsearched)}. Look with analyze."
@@ -140,4 +154,6 @@ def _has_something_to_search(context: ToolContext) -> bool:
     return has_words or bool(_within_wait(context, context.bounds)[0])
 
 
-SEARCH = Tool(Search, search, available=_has_something_to_search, returns_speech=True)
+SEARCH = Tool(
+    Search, search, available=_has_something_to_search, withheld=without_speakers, returns_speech=True
+)

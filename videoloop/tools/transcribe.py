@@ -1,7 +1,7 @@
 """TRANSCRIBE: a page of the transcript, or the lines that match a query."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
@@ -15,11 +15,15 @@ from videoloop.settings import Settings
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
 from videoloop.tools.page import Page, as_lines
-from videoloop.utils.fulltext import TextIndex
+from videoloop.tools.speakers import SpeakerLabel, by, chosen_labels, without_speakers
+from videoloop.utils.fulltext import TextIndex, query_terms
+from videoloop.utils.spelling import Spellings
 from videoloop.utils.text import Span, excerpt, one_line, plural, seconds, span
 
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1
+FEW_NEAR = 10
+"""So many near spellings are shown first, since common words would crowd out a misheard name."""
 
 
 class Transcribe(Action):
@@ -30,6 +34,7 @@ class Transcribe(Action):
     start: Seconds | None = None
     end: Seconds | None = None
     query: str | None = Field(None, description="Keywords: return only the passages that match.")
+    speaker: SpeakerLabel = None
     skip: int = Field(0, ge=0)  # The note at the end of a page gives it.
 
 
@@ -42,9 +47,10 @@ def transcribe(
     if start == end:
         raise ToolError("The range is empty. Leave out start and end to read from the beginning.")
     page = Page(context.budget.page_tokens, page_characters)
+    labels = chosen_labels(action.speaker, context)
     if action.query:
-        return _search(action.query, context.transcript, (start, end), page, context)
-    return _read(context.transcript, (start, end), action.skip, page, context)
+        return _search(action.query, context.transcript, (start, end), labels, page, context)
+    return _read(context.transcript, (start, end), labels, action.skip, page, context)
 
 
 def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Settings) -> list[Cue]:
@@ -55,7 +61,9 @@ def pinned_cues(transcript: Transcript | None, coverage: Coverage, settings: Set
     return page.filled(cue for start, end in coverage.read for cue in transcript.known(start, end))
 
 
-def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: ToolContext) -> Observation:
+def _read(
+    transcript: Transcript, asked: Span, labels: Sequence[str], skip: int, page: Page, context: ToolContext
+) -> Observation:
     start, end = asked
     reached, next_skip, notes = end, 0, []
     damaged: list[Span] = []
@@ -64,7 +72,7 @@ def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: T
         for heard in transcript.transcribe(start, end, context.progress):
             notes.extend([heard.problem] if heard.problem else [])
             damaged.extend(heard.damaged)
-            yield from heard.cues
+            yield from _said_by(labels, heard.cues)
 
     # A page that skips lines has not read the time at which they start.
     first = start
@@ -78,29 +86,36 @@ def _read(transcript: Transcript, asked: Span, skip: int, page: Page, context: T
             # Where a page of lines starts at one time, only a count can say where to go on.
             next_skip = 0 if reached > start else number
             more = f"start={seconds(reached)}" + (f" skip={next_skip}" if next_skip else "")
-            notes.append(f"more follows. Continue with transcribe {more}.")
+            notes.append(
+                f"more follows. Continue with transcribe {more}{' and the same speaker' * bool(labels)}."
+            )
             break
 
-    nothing = "No words could be made out." if notes else "Nothing is said in this range."
+    nothing = "No words could be made out." if notes else f"Nothing is said{by(labels)} in this range."
     header = f"Transcript of {span(start, reached)}, from {transcript.source}."
+    header += f" Only what is said{by(labels)} is shown." if labels else ""
+    # What the others say has not been read.
+    read = [] if labels else uncovered((first, reached), [gap for gap in damaged if gap[0] < reached])
     lines = page.lines()
     return Observation(
         text=with_notes([header, *(lines or [nothing])], notes),
-        summary=f"transcribe {span(start, reached)}: {plural(len(lines), 'line')}",
+        summary=f"transcribe {span(start, reached)}: {plural(len(lines), 'line')}{by(labels)}",
         times=(start, reached),
         data=TranscriptPage(
             cues=page.cues(), next_start=reached if reached < end else None, next_skip=next_skip
         ),
-        coverage=Coverage(
-            heard=page.heard(), read=uncovered((first, reached), [gap for gap in damaged if gap[0] < reached])
-        ),
+        coverage=Coverage(heard=page.heard(), read=read),
     )
 
 
-def _search(query: str, transcript: Transcript, asked: Span, page: Page, context: ToolContext) -> Observation:
+def _search(
+    query: str, transcript: Transcript, asked: Span, labels: Sequence[str], page: Page, context: ToolContext
+) -> Observation:
     parts = list(transcript.transcribe(*asked, context.progress))
-    cues = list(as_lines(sorted(cue for heard in parts for cue in heard.cues), page.tokens_left))
-    matches = TextIndex(cue.text for cue in cues).search(query)
+    said = sorted(cue for heard in parts for cue in _said_by(labels, heard.cues))
+    cues = list(as_lines(said, page.tokens_left))
+    exact, near = _matches(query, [cue.words for cue in cues])
+    matches = [*near[:FEW_NEAR], *exact, *near[FEW_NEAR:]]
     shown = 0
     chosen: set[int] = set()
     for match in matches[:MAX_MATCHES]:
@@ -115,10 +130,15 @@ def _search(query: str, transcript: Transcript, asked: Span, page: Page, context
     notes = [heard.problem for heard in parts if heard.problem]
     if shown < len(matches):
         notes.append(f"only the best {shown} are shown. Use rarer words or a narrower range for the rest.")
+    if near:
+        notes.append(f"{len(near)} of the matches are near spellings, which may be other words.")
     if cues and not matches:
         notes.append("matching is by word, not meaning. Try other words, or read without a query.")
-    found = f"{len(matches)} of {plural(len(cues), 'line')} match {excerpt(one_line(query), 100)!r}"
-    header = f"In {span(*asked)} of {transcript.source}, {found}. Each is shown with its neighbours."
+    found = (
+        f"{len(matches)} of {plural(len(cues), 'line')}{by(labels)} match {excerpt(one_line(query), 100)!r}"
+    )
+    neighbours = "that speaker's lines before and after" if labels else "its neighbours"
+    header = f"In {span(*asked)} of {transcript.source}, {found}. Each is shown with {neighbours}."
     return Observation(
         text=with_notes([header, *page.lines()], notes),
         summary=f"transcribe {span(*asked)}: {found}",
@@ -128,4 +148,16 @@ def _search(query: str, transcript: Transcript, asked: Span, page: Page, context
     )
 
 
-TRANSCRIBE = Tool(Transcribe, transcribe, returns_speech=True, in_paper=True)
+def _matches(query: str, texts: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The texts with any of the query's words, best first, and the others that have a near spelling."""
+    index, terms = TextIndex(texts), query_terms(query)
+    near = Spellings.of(texts).near(terms, list(map(index.search, terms)))
+    exact = index.search(query)
+    return exact, sorted(set().union(*near).difference(exact))
+
+
+def _said_by(labels: Sequence[str], cues: Sequence[Cue]) -> list[Cue]:
+    return [cue for cue in cues if not labels or cue.speaker in labels]
+
+
+TRANSCRIBE = Tool(Transcribe, transcribe, withheld=without_speakers, returns_speech=True, in_paper=True)

@@ -1,20 +1,21 @@
 """A video's speech, recognised chunk by chunk and cached."""
 
 import functools
+import hashlib
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from videoloop.media.cues import Cue, cues_within
+from videoloop.media.cues import Cue, Speaker, cues_within
 from videoloop.media.languages import chosen_language
 from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound
-from videoloop.media.speech.sentences import sentences
+from videoloop.media.speech.sentences import by_sentence, joined
 from videoloop.media.speech.tracks import audio_track, describe_track
 from videoloop.media.speech.voice import Voice
-from videoloop.media.speech.whisper import Whisper
+from videoloop.media.speech.whisper import Whisper, glossary_prompt
 from videoloop.media.speech.whisper_models import chosen_model, load_whisper
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
@@ -39,6 +40,8 @@ class Heard:
 class _Chunk:
     cues: list[Cue]
     gaps: list[Gap]
+    words: list[list[tuple[float, float, str]]] = field(default_factory=list)
+    """Each cue's, with their times."""
 
 
 _CHUNK = TypeAdapter(_Chunk)
@@ -62,11 +65,13 @@ class Speech:
         language: str | None,
         track: int | None,
         models_cache: Path,
+        glossary: Sequence[str] = (),
         progress: Progress = silent,
     ) -> None:
         self._video = video
         self._model = chosen_model(model)
         self._language = chosen_language(language)
+        self._prompt = glossary_prompt(glossary)
         self._track = audio_track(video, self._language, track, progress)
         self._models_cache = models_cache
         self.source = f"speech recognised by Whisper {self._model}"
@@ -98,13 +103,25 @@ class Speech:
 
     def known(self, start: float, end: float) -> list[Cue]:
         """What has been recognised already, by this run or another."""
-        stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
-        cues = [cue for chunk in stored if chunk for cue in _CHUNK.validate_json(chunk).cues]
-        return cues_within(cues, start, end)
+        return cues_within((cue for chunk in self._stored(start, end) for cue in chunk.cues), start, end)
+
+    def timed_words(self, start: float, end: float) -> dict[Cue, list[Cue]]:
+        """For the cues that are `known`."""
+        pairs = (
+            pair for chunk in self._stored(start, end) for pair in zip(chunk.cues, chunk.words, strict=False)
+        )
+        return {cue: [Cue(*word) for word in words] for cue, words in pairs}
+
+    def speakers(self, progress: Progress = silent) -> list[Speaker]:
+        return []
 
     def pending(self, start: float, end: float) -> float:
         lacking = (n for n in self._indices(start, end) if self._video.cache.get(self._chunk_name(n)) is None)
         return sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in lacking)
+
+    def _stored(self, start: float, end: float) -> Iterator[_Chunk]:
+        stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
+        return map(_CHUNK.validate_json, filter(None, stored))
 
     def _indices(self, start: float, end: float) -> range:
         last = min(end + _SEAM_SECONDS, self._video.duration)
@@ -114,7 +131,8 @@ class Speech:
         return f"speech-v2/stream-{self._track.stream if self._track else None}"
 
     def _chunk_name(self, index: int) -> str:
-        return f"{self._folder()}/{self._model}-{self._language or 'any'}/{index}.json"
+        prompted = f"-{hashlib.sha256(self._prompt.encode()).hexdigest()[:16]}" if self._prompt else ""
+        return f"{self._folder()}/{self._model}-{self._language or 'any'}{prompted}/{index}.json"
 
     def _seam(self, audio: AudioReader, index: int) -> float:
         """Where a chunk starts. It is stored, so that both neighbours agree on it whenever they are heard."""
@@ -131,7 +149,9 @@ class Speech:
     def _chunk(self, audio: AudioReader, index: int, whisper: Callable[[], Whisper]) -> _Chunk:
         def recognise() -> bytes:
             sound = audio.read(self._seam(audio, index), self._seam(audio, index + 1))
-            chunk = _Chunk(self._cues(sound, whisper), sound.gaps)
+            said = self._sentences(sound, whisper)
+            words = [[(word.start, word.end, word.text) for word in sentence] for sentence in said]
+            chunk = _Chunk(list(map(joined, said)), sound.gaps, words)
             if any(gap.damaged for gap in sound.gaps):
                 raise _Damaged(chunk)
             return _CHUNK.dump_json(chunk)
@@ -146,15 +166,14 @@ class Speech:
         progress(_ACTIVITY, fraction)  # Loading has shown progress of its own.
         return whisper
 
-    def _cues(self, sound: Sound, whisper: Callable[[], Whisper]) -> list[Cue]:
+    def _sentences(self, sound: Sound, whisper: Callable[[], Whisper]) -> list[list[Cue]]:
         voice = Voice(sound.samples)
         if not voice.passages():
             return []
-        words = whisper().words(voice, self._language)
-        return [
-            Cue(round(sound.start + cue.start, 2), round(sound.start + cue.end, 2), cue.text)
-            for cue in sentences(words)
-        ]
+        words = whisper().words(voice, self._language, self._prompt)
+        return by_sentence(
+            [Cue(round(sound.start + w.start, 2), round(sound.start + w.end, 2), w.text) for w in words]
+        )
 
 
 def _heard(chunk: _Chunk, start: float, end: float) -> Heard:

@@ -28,13 +28,20 @@ def without_loops(words: Sequence[Cue]) -> list[Cue]:
 
 
 def sentences(words: Sequence[Cue]) -> list[Cue]:
+    return list(map(joined, by_sentence(words)))
+
+
+def by_sentence(words: Sequence[Cue]) -> list[list[Cue]]:
     groups: list[list[Cue]] = []
     for word in words:
         if not groups or _starts_cue(word, groups[-1]):
             groups.append([])
         groups[-1].append(word)
-    cues = (Cue(g[0].start, _end(g), " ".join("".join(word.text for word in g).split())) for g in groups)
-    return [cue for cue in cues if any(map(str.isalnum, cue.text))]
+    return [group for group in groups if any(map(_is_spoken, group))]
+
+
+def joined(words: Sequence[Cue]) -> Cue:
+    return Cue(words[0].start, _end(words), " ".join("".join(word.text for word in words).split()))
 
 
 def _end(group: Sequence[Cue]) -> float:

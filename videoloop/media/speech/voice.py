@@ -61,7 +61,7 @@ class Voice:
 
     def passages(self) -> list[VoicedPassage]:
         """All the voice, in as few passages as Whisper can hear whole, divided at pauses."""
-        passages, rest = [], VoicedPassage(self._spans())
+        passages, rest = [], VoicedPassage(self.spans())
         while len(rest) > _LONGEST:
             passage, rest = rest.split(self.pause(rest, _LONGEST - 6 * RATE, _LONGEST))
             passages.append(passage)
@@ -70,7 +70,7 @@ class Voice:
     def best_end(self) -> int:
         """Where to end this sound so that no word is cut."""
         size = len(self.samples)
-        return self.pause(VoicedPassage(((0, size),)), 0, size) if self._spans() else size
+        return self.pause(VoicedPassage(((0, size),)), 0, size) if self.spans() else size
 
     def pause(self, passage: VoicedPassage, earliest: int, latest: int) -> int:
         """The best place to divide a passage: the least voiced and, among equals, the quietest and latest."""
@@ -82,7 +82,7 @@ class Voice:
         smoothed = np.convolve(activity, np.hanning(width + 2)[1:-1], "valid").round(1)
         return earliest + (len(smoothed) - 1 - int(smoothed[::-1].argmin()) + width // 2) * _FRAME
 
-    def _spans(self) -> tuple[SampleRange, ...]:
+    def spans(self) -> tuple[SampleRange, ...]:
         edges = np.flatnonzero(np.diff(self._odds > _MAYBE_VOICE, prepend=False, append=False))
         spans: list[SampleRange] = []
         for first, last in edges.reshape(-1, 2).tolist():

@@ -1,7 +1,7 @@
 """Runs Whisper over passages of voice, and times each word that it hears."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -13,6 +13,10 @@ from videoloop.media.cues import Cue
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.sentences import without_loops
 from videoloop.media.speech.voice import Voice, VoicedPassage
+from videoloop.utils.text import one_line, well_formed
+
+MAX_GLOSSARY_BYTES = 500
+"""Whisper has room for 223 tokens, and a name takes one for every two or three bytes."""
 
 _BEAMS = 5
 _MOST_TOKENS = 224
@@ -25,6 +29,17 @@ _SURE_OF_LANGUAGE = 0.8
 _OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 
 
+def glossary_prompt(glossary: Sequence[str]) -> str:
+    """Whisper takes this for what was said just before, and spells the same sounds the same way."""
+    listed = ", ".join(dict.fromkeys(filter(None, (one_line(well_formed(term)) for term in glossary))))
+    if (size := len(listed.encode())) > MAX_GLOSSARY_BYTES:
+        raise InputError(
+            f"The glossary takes {size:,} bytes, and Whisper has room for {MAX_GLOSSARY_BYTES}, or about 40 "
+            "names. Keep those that it gets wrong."
+        )
+    return listed and f" {listed}."
+
+
 class Whisper:
     """faster-whisper's model, driven a batch of passages at a time.
 
@@ -34,13 +49,14 @@ class Whisper:
     def __init__(self, model: Any) -> None:
         self._model = model
 
-    def words(self, voice: Voice, language: str | None) -> list[Cue]:
+    def words(self, voice: Voice, language: str | None, prompt: str = "") -> list[Cue]:
         """One cue a word, with its leading space, in seconds from the start of the sound."""
         language = _OWN_CODES.get(language, language) if language else None
         if language and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
             raise InputError(f"Whisper does not know the language {language!r}. Give a subtitle file.")
+        earlier = self._model.hf_tokenizer.encode(prompt, add_special_tokens=False).ids[: _MOST_TOKENS - 5]
         try:
-            return list(self._hear(voice, voice.passages(), language, _RETRIES))
+            return list(self._hear(voice, voice.passages(), language, earlier, _RETRIES))
         except RuntimeError as error:
             raise VideoLoopError(
                 f"Whisper failed ({error}). Choose a smaller speech model, "
@@ -48,12 +64,17 @@ class Whisper:
             ) from error
 
     def _hear(
-        self, voice: Voice, passages: list[VoicedPassage], language: str | None, retries: int
+        self,
+        voice: Voice,
+        passages: list[VoicedPassage],
+        language: str | None,
+        earlier: list[int],
+        retries: int,
     ) -> Iterator[Cue]:
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
         languages = [language] * len(passages) if language else self._languages(encoded, passages)
         tokenizers = [self._tokenizer(code) for code in languages]
-        texts = self._decode(encoded, tokenizers)
+        texts = self._decode(encoded, tokenizers, earlier)
         timings = self._align(encoded, tokenizers[0], texts, passages)
         for passage, tokenizer, tokens, starts in zip(passages, tokenizers, texts, timings, strict=True):
             words = _timed_words(passage, tokenizer, tokens, starts)
@@ -63,7 +84,7 @@ class Whisper:
             skipped = bool(tokens) and np.diff([*starts, len(passage)]).max() > _LONGEST_TOKEN
             if (stuck or skipped) and retries and len(passage) >= _SHORTEST_RETRY:
                 halves = passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
-                yield from self._hear(voice, list(halves), tokenizer.language_code, retries - 1)
+                yield from self._hear(voice, list(halves), tokenizer.language_code, earlier, retries - 1)
             else:
                 yield from kept
 
@@ -85,10 +106,11 @@ class Whisper:
         usual = votes.most_common(1)[0][0]
         return [(token if odds >= _SURE_OF_LANGUAGE else usual).strip("<|>") for token, odds in guesses]
 
-    def _decode(self, encoded: Any, tokenizers: list[Any]) -> list[list[int]]:
+    def _decode(self, encoded: Any, tokenizers: list[Any], earlier: list[int]) -> list[list[int]]:
+        context = [tokenizers[0].sot_prev, *earlier] if earlier else []
         results = self._model.model.generate(
             encoded,
-            [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
+            [[*context, *tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
             beam_size=_BEAMS,
             max_length=2 * _MOST_TOKENS,
             return_scores=True,

@@ -1,0 +1,1 @@
+"""Who speaks when, told from the sound of their voices."""
