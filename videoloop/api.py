@@ -81,7 +81,7 @@ def ask(
     checkpointer: BaseCheckpointSaver[Any] | None = None,
     allow_unsandboxed: bool = False,
 ) -> Result:
-    """Answer a question about a video, given as a path or a URL.
+    """Answer a question about a video, given as a path or a URL, or about a folder of videos.
 
     `follow` is the id of an earlier run whose memory and files this one starts from. `start` and `end` bound
     what is seen, heard and cited. `schema` is a Pydantic class, a JSON Schema or its file, and the result's

@@ -55,6 +55,8 @@ class VideoOutcome(BaseModel):
     question: str | None = None
     """What that run was asked."""
     answer: str | None = None
+    unread: list[Range] = []
+    """Where that run did not read the transcript."""
     error: str | None = None
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from support.chat_model import ScriptedModel
 from support.encoders import film
 from support.folder import QUESTION, FolderScript, combine, investigate, read_and_answer, write_talk
-from support.script import Reply, Script, call, look_forever
+from support.script import Reply, Script, answer, call, look_forever, transcribe
 from videoloop import RunFailed, Settings, ask, events, stream
 from videoloop.runs.store import Home
 
@@ -114,6 +114,14 @@ def test_a_range_and_images_reach_every_video(ask_talks, tmp_path):
     assert not result.found
 
 
+def test_the_policy_and_the_caller_learn_what_was_left_unread(ask_talks):
+    videos = Script([transcribe(start=45, end=60), answer("Nine.", (50, 54))])
+    result = ask_talks(script := FolderScript(investigate(2), combine(), videos=videos))
+
+    assert "It left 45 s of the transcript unread" in script.asked[-1].section("findings")
+    assert [(gap.start, gap.end) for gap in result.videos[0].unread] == [(0, 45)]
+
+
 def test_a_follow_up_starts_each_video_from_its_notes(ask_talks, minute):
     first = ask_talks(FolderScript())
     script = FolderScript(investigate(2, 1, question="And the next?"), combine())
@@ -129,6 +137,8 @@ def test_a_follow_up_starts_each_video_from_its_notes(ask_talks, minute):
 
 def test_a_broken_file_does_not_stop_the_rest(ask_talks, talks):
     (talks / "harbour/zero.mp4").write_bytes(b"")
+    (talks / "harbour/zz-loop.mp4").symlink_to("zz-loop.mp4")
+    (talks / "harbour/zz-r\udce9union.mp4").write_bytes((talks / "bakery.mp4").read_bytes())
 
     def lose_one(sent):
         (talks / "harbour/north.mp4").write_bytes(b"lost")
@@ -137,10 +147,12 @@ def test_a_broken_file_does_not_stop_the_rest(ask_talks, talks):
     result = ask_talks(script := FolderScript(lose_one, combine("At noon.", (3, 50, 54))))
 
     assert outcomes(result) == [
-        *[("north.mp4", "failed"), ("south.mp4", "found"), ("bakery.mp4", "unopened"), ("zero.mp4", "failed")]
+        *[("north.mp4", "failed"), ("south.mp4", "found"), ("bakery.mp4", "unopened")],
+        *((name, "failed") for name in ("zero.mp4", "zz-loop.mp4", "zz-r?union.mp4")),
     ]
     assert "zero.mp4" not in script.asked[0].text and "\nFailed: " in script.asked[-1].section("findings")
-    assert sum(" failed. " in warning for warning in result.warnings) == 2
+    assert sum(" failed. " in warning for warning in result.warnings) == 4
+    assert result.videos[-1].error == "Its name is not valid UTF-8 text. Rename the file."
 
 
 @pytest.mark.parametrize("client", ["gemini"])

@@ -35,12 +35,13 @@ _SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 @click.option("--mode", type=click.Choice(MODES), help="Default: full.")
 @flags.with_flags(*_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
 def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
-    """Answer QUESTION about VIDEO, a file or a URL.
+    """Answer QUESTION about VIDEO: a file, a URL or a folder of videos.
 
     \b
     videoloop ask talk.mp4 "Which chart follows the demo?" --run-id chart
     videoloop ask talk.mp4 "Who presents it?" --follow chart --report proof.html
     videoloop ask match.mkv "Who scores first?" --option Reds --option Blues --json
+    videoloop ask lectures/ "Which lectures define entropy, and how?"
     """
     from videoloop.runs.request import Request
     from videoloop.schema import json_of
@@ -57,7 +58,7 @@ def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
 @click.option("--refuse", is_flag=True, help="Refuse it, and let the run try something else.")
 @click.option("--hint", metavar="TEXT", help="Refuse it, and tell the model this.")
 @click.option("--step", type=int, metavar="N", help="Reply only if the pause is at this step.")
-@click.option("--video", metavar="FILE", help="Where the video is now, if it has moved.")
+@click.option("--video", metavar="FILE", help="Where the video or folder is now, if it has moved.")
 @flags.with_flags(*_SHARED)
 def resume(
     run_id: str,

@@ -98,4 +98,6 @@ def _notes(result: Result) -> list[str]:
     if result.unread:
         gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
         notes.append(f"The transcript was not read for {gaps}.")
+    if partly := dict.fromkeys(one_line(one.video.name) for one in result.videos if one.unread):
+        notes.append(f"The transcript was not read in full for {', '.join(partly)}.")
     return notes

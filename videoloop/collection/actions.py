@@ -14,7 +14,7 @@ from videoloop.tools.answer import Answer, bare_verdict, checked_output
 from videoloop.tools.base import ToolError, Verdict
 from videoloop.utils.text import span
 
-MOST_CITATIONS = 500
+MOST_CITATIONS = 1000
 
 
 class SearchFolder(Action):
@@ -55,18 +55,19 @@ def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) 
     """An answer is found only if some video's was. Without `strict`, unsupported citations are dropped."""
     question, done = context.question, context.state.ended
     found = action.found and any(one.result and one.result.found for one in done)
-    evidence: list[Evidence] = []
+    evidence: dict[tuple[int, float, float, str], Evidence] = {}
     for citation in action.evidence if found else ():
         if not (supported := _supported(citation, done)) and strict:
             raise ToolError(
                 f"No finding cites {span(citation.start, citation.end)} of video {citation.video}. "
                 "Cite only the findings' own spans."
             )
-        for cited in supported:  # The folder may have moved since.
-            evidence.append(cited.model_copy(update={"video": context.path_of(citation.video)}))
+        for cited in supported:
+            here = {"video": context.path_of(citation.video)}  # The folder may have moved since.
+            evidence[citation.video, cited.start, cited.end, cited.note] = cited.model_copy(update=here)
     return replace(
         bare_verdict(action.model_copy(update={"found": found}), question.given_options),
-        evidence=[cited for place, cited in enumerate(evidence) if cited not in evidence[:place]],
+        evidence=list(evidence.values()),
         output=checked_output(action.output, found, question.schema),
     )
 

@@ -117,7 +117,9 @@ def _finding(one: Investigation, state: FolderState, tokens: int) -> str:
     hurried = ", though a limit cut the search short" if one.result.status == "forced" else ""
     cited = [f"- {span(cited.start, cited.end)}: {one_line(cited.note)}" for cited in one.evidence]
     answer = cut_to(one_line(one.result.answer), tokens // 2, _CHARACTERS)
-    return cut_to("\n".join([title, f"{verdict}{hurried}: {answer}", *cited]), tokens, _CHARACTERS)
+    unread = sum(gap.end - gap.start for gap in one.result.unread)
+    gaps = [f"It left {span(round(unread))} of the transcript unread, searches aside."] if unread else []
+    return cut_to("\n".join([title, *gaps, f"{verdict}{hurried}: {answer}", *cited]), tokens, _CHARACTERS)
 
 
 def _status(context: FolderContext, offered: Sequence[type[Action]], notice: str) -> str:

@@ -20,7 +20,7 @@ from videoloop.utils.text import Span, excerpt, one_line, span, well_formed
 
 WEIGHTS = (1, 1 / 2, 1 / 4)
 """Of a video's best moments. One that returns to a subject is likelier to be about it."""
-MOMENT_CHARACTERS = 700
+MOMENT_CHARACTERS = 1200
 _SHORTEST_NAME = 4
 
 

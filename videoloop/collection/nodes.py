@@ -1,6 +1,8 @@
 """The folder graph's nodes, apart from `investigate`. Each changes the state that it is given."""
 
 import math
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from videoloop.collection.actions import FolderAnswer, Investigate, SearchFolder, check_answer
@@ -32,14 +34,7 @@ FAILURES_NAMED = 5
 def prepare(state: FolderState, context: FolderContext) -> None:
     """Lists the videos, indexes what there is time for, and searches for the question itself."""
     record, settings = context.record, state.settings
-    earlier = context.config.home.run(record.earlier[-1].run_id).status().videos if record.earlier else []
-    runs = {one.video.resolve(): one.run_id for one in earlier if one.answer is not None}
-    state.listing = [
-        Listed(
-            name=well_formed(path.relative_to(record.video).as_posix()), earlier_run=runs.get(path.resolve())
-        )
-        for path in media_files(record.video)
-    ]
+    state.listing = list(_listing(context))
     # The embedded model has no other way to choose.
     wait = math.inf if settings.model == LOCAL else settings.index_wait
     state.warnings = context.library.build(min(wait, (settings.max_seconds or math.inf) / 2))
@@ -131,6 +126,16 @@ def finalize(state: FolderState, context: FolderContext) -> Result:
     folder = context.filesystem.new_folder("results", result.steps)
     folder.write("result.json", result.model_dump_json(indent=1))
     return result
+
+
+def _listing(context: FolderContext) -> Iterator[Listed]:
+    record = context.record
+    earlier = context.config.home.run(record.earlier[-1].run_id).status().videos if record.earlier else []
+    runs = {os.path.realpath(one.video): one.run_id for one in earlier if one.answer is not None}
+    for path in media_files(record.video):
+        name = well_formed(given := path.relative_to(record.video).as_posix())
+        error = None if name == given else "Its name is not valid UTF-8 text. Rename the file."
+        yield Listed(name=name, error=error, earlier_run=runs.get(os.path.realpath(path)))
 
 
 def _offered(state: FolderState) -> list[type[Action]]:

@@ -139,6 +139,7 @@ class FolderState(BaseModel):
                 run_id=one.run_id,
                 question=one.question,
                 answer=one.result and one.result.answer,
+                unread=one.result.unread if one.result else [],
                 error=one.error,
             )
             for one in begun
