@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 BENCHMARKS = ["traffic", "frames", "shots", "overhead", "scale", "startup", "reuse", "batch"]
-# These run real models for minutes, and the first two need footage, so they run only by name.
-ON_REQUEST = ["search", "indexing", "library"]
+# These run real models for minutes, and most need footage, so they run only by name.
+ON_REQUEST = ["search", "indexing", "library", "speakers", "names"]
 VERDICTS = {True: "yes", False: "NO", None: ""}
 
 

@@ -72,7 +72,9 @@ class FolderContext:
 
     @property
     def library(self) -> Library:
-        opener = VideoOpener(self.config.home, self.config.access, self.settings)
+        # Voices are told apart only in the videos that get investigated.
+        settings = self.settings.model_copy(update={"speakers": False})
+        opener = VideoOpener(self.config.home, self.config.access, settings)
         return Library(self.record.video, self.state.listing, opener, self.record.bounds, self._progress)
 
     def path_of(self, number: int) -> Path:

@@ -47,7 +47,7 @@ def _subtitles(sample: Sample, folder: Path) -> Path | None:
         raise
     offset = sample.subtitle_offset
     shifted = [
-        Cue(round(max(cue.start - offset, 0), 3), round(cue.end - offset, 3), cue.text)
+        Cue(round(max(cue.start - offset, 0), 3), round(cue.end - offset, 3), cue.text, cue.speaker)
         for cue in cues_within(cues, offset, offset + length_of(sample.video))
     ]
     if not shifted:

@@ -42,6 +42,7 @@ class PolicyInput:
     """Those on offer."""
     withheld: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By tool, the arguments that are not."""
+    has_speakers: bool = False
     transcript: str = ""
     """In native mode, or when the settings pin it."""
     cues: Sequence[Cue] = ()

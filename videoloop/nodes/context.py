@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from videoloop.events import Notice
-from videoloop.media.transcript import BoundedTranscript, Transcript
+from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
@@ -24,7 +24,7 @@ from videoloop.models.roles import Roles
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
 from videoloop.runs.hooks import Hooks
-from videoloop.runs.sources import KEPT_OPEN, reopen_video, speech_of, stored_subtitles
+from videoloop.runs.sources import KEPT_OPEN, reopen_video, stored_subtitles, transcript_of
 from videoloop.runs.store import Run, RunStatus
 from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
@@ -67,11 +67,7 @@ class NodeContext:
     @cached_property
     def transcript(self) -> Transcript | None:
         subtitles = stored_subtitles(self.record, self.filesystem)
-        whole, bounds = (
-            subtitles or speech_of(self.video, self.settings, self.config.home),
-            self.record.bounds,
-        )
-        return BoundedTranscript(whole, bounds) if whole and bounds else whole
+        return transcript_of(self.video, subtitles, self.settings, self.config.home, self.record.bounds)
 
     @property
     def bounds(self) -> Span:

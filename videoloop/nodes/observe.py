@@ -14,6 +14,7 @@ from videoloop.nodes.context import NodeContext
 from videoloop.state import RunState
 from videoloop.tools import TOOLS
 from videoloop.tools.question import Image
+from videoloop.tools.speakers import speakers_in
 from videoloop.tools.transcribe import pinned_cues
 
 
@@ -37,6 +38,7 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
         duration=context.video.duration,
         has_picture=context.video.picture is not None,
         has_words=context.transcript is not None,
+        has_speakers=bool(speakers_in(tool_context)),
         memory=memory,
         frames=_keyframes(memory, context) if memory else [],
         window=context.window(),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from videoloop.memory.bookkeeping import update_system_entries
+from videoloop.memory.bookkeeping import list_speakers, update_system_entries
 from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import read_inheritance
@@ -11,6 +11,7 @@ from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.state import RunState
+from videoloop.tools.speakers import speakers_in
 from videoloop.utils.text import span
 
 
@@ -33,6 +34,7 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
     memory = update_system_entries(
         state.memory, context.video, context.bounds, context.words_source, context.coverage
     )
+    memory = list_speakers(memory, speakers_in(context.tool_context(0)))
     kept = evict(memory, context.budget.memory_tokens)
     if context.record.earlier:
         folder = context.filesystem.new_folder("memory", 0)

@@ -14,7 +14,7 @@ from videoloop.media.video.probe import open_video
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import Filesystem
 from videoloop.report.steps import Inherited, StepView, read_inherited, read_steps
-from videoloop.runs.sources import speech_of, stored_subtitles
+from videoloop.runs.sources import stored_subtitles, transcript_of
 from videoloop.runs.store import Home, Run, RunRecord, RunStatus
 from videoloop.utils.threads import cached_property
 
@@ -81,9 +81,10 @@ class ReportSource:
 
     @cached_property
     def _transcript(self) -> Transcript | None:
-        if subtitles := stored_subtitles(self.record, self.filesystem):
+        record, subtitles = self.record, stored_subtitles(self.record, self.filesystem)
+        if not self.video:
             return subtitles
-        return speech_of(self.video, self.record.settings, self.home) if self.video else None
+        return transcript_of(self.video, subtitles, record.settings, self.home, record.bounds)
 
     @cached_property
     def _cues_read(self) -> list[Cue]:

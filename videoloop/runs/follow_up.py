@@ -56,8 +56,8 @@ class Earlier:
             )
 
     def with_its_words(self, settings: Settings) -> Settings:
-        """The language and tracks stay as they were, unless others are named."""
-        unnamed = {name for name in SOURCE_OF_WORDS if getattr(settings, name) is None}
+        """The language, tracks, glossary and speakers stay as they were, unless others are named."""
+        unnamed = {name for name in (*SOURCE_OF_WORDS, "glossary", "speakers") if not getattr(settings, name)}
         return settings.model_copy(update=self.record.settings.model_dump(include=unnamed))
 
     def hears_as(self, settings: Settings) -> bool:

@@ -24,8 +24,8 @@ def as_lines(cues: Iterable[Cue], tokens: int) -> Iterator[Cue]:
     for cue in cues:
         if cue not in seen:
             seen.add(cue)
-            texts = textwrap.wrap(cue.text, width) if len(cue.text) > width else ()
-            yield from [replace(cue, text=text) for text in texts] or [cue]
+            texts = textwrap.wrap(cue.words, width) if len(cue.words) > width else ()
+            yield from [replace(cue, text=text).said_by(cue.speaker) for text in texts] or [cue]
 
 
 @dataclass

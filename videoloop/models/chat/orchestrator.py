@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field, SkipValidation, field_validator
 from pydantic_core import from_json
 
+from videoloop.memory.bookkeeping import NAMES
 from videoloop.memory.budget import UNLIMITED, ContextBudget
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
@@ -89,6 +90,7 @@ class ChatOrchestrator:
             window=self.settings.window,
             keyframes=MAX_KEYFRAMES,
             rounds=LOOKUP_ROUNDS,
+            has_speakers=any(entry.id == NAMES for entry in given.memory.metadata),
             has_archive=archive is not None,
             **question_traits(given.question),
         )

@@ -70,6 +70,7 @@ class ChatPolicy:
             "policy",
             has_memory=self.settings.mode_spec.has_memory,
             has_schema=given.question.schema is not None,
+            has_speakers=given.has_speakers,
             window=self.settings.window,
             guidance=tuple(tool.guidance for tool in given.tools if tool.guidance),
             **question_traits(given.question),
