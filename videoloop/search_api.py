@@ -1,6 +1,7 @@
 """`build_index`, `search` and `transcribe`, which need no key and no run."""
 
 import logging
+import math
 import os
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor, as_completed
@@ -83,6 +84,22 @@ def search(
         raise InputError("The limit must be at least 1.")
     jpeg = None if image is None else load_image(opener.access.permitted(image), max_side=FRAME_SIDE)
     asked, names = Query(query or "", jpeg, _progress("", listen)), opener.videos_in(path)
+    return search_each(opener, names, asked, listen, sources=sources, limit=limit, speaker=speaker)
+
+
+def search_each(
+    opener: VideoOpener,
+    names: list[str],
+    asked: Query,
+    listen: Listener,
+    *,
+    sources: Collection[Source],
+    limit: int,
+    speaker: str | None,
+    start: float = 0,
+    end: float = math.inf,
+) -> list[Moment]:
+    """`search`, for a caller that has chosen the videos and what may be read."""
     _check_search(asked, sources, speaker, listen)
     found: list[Moment] = []
     failures = 0
@@ -100,6 +117,8 @@ def search(
                 transcript,
                 asked,
                 sources=sources,
+                start=start,
+                end=end,
                 limit=limit,
                 to_beat=to_beat,
                 speakers=labels,
@@ -111,7 +130,7 @@ def search(
                 raise
             listen(Notice(f"{_shown(name)} was not searched. {error}"))
     if speaker:
-        _labels(speaker, everyone)
+        speaker_labels(speaker, everyone)
     return found
 
 
@@ -134,7 +153,7 @@ def transcribe(
     if (transcript := opener.transcript(opened, progress, subtitles)) is None:
         listen(Notice(f"{opened.path} has neither subtitles nor sound."))
         return []
-    labels = _labels(speaker, transcript.speakers(progress)) if speaker else []
+    labels = speaker_labels(speaker, transcript.speakers(progress)) if speaker else []
     parts = list(transcript.transcribe(0, opened.duration, progress))
     for warning in filter(None, [*transcript.warnings, *(part.problem for part in parts)]):
         listen(Notice(warning))
@@ -155,7 +174,7 @@ def _check_search(asked: Query, sources: Collection[Source], speaker: str | None
         listen(Notice(NEEDS_LOCAL))
 
 
-def _labels(asked: str, speakers: Sequence[Speaker]) -> list[str]:
+def speaker_labels(asked: str, speakers: Sequence[Speaker]) -> list[str]:
     if not speakers:
         raise InputError("No speakers are known here. To tell them apart by voice, add --speakers.")
     if not (labels := labels_meant(asked, speakers)):

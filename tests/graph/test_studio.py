@@ -113,3 +113,31 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
         str(tmp_path / f"talks/{n}.mp4") for n in "bc"
     ]
     assert "investigate" in [node["id"] for node in studio.assistants.get_graph("folder")["nodes"]]
+
+    # And the chat tab, which streams the messages of subgraphs too.
+    shutil.copy(minute, video := tmp_path / "my talk.mp4")
+    script = provider.script = Script([analyze(timestamps=[5]), answer("A clock", (4, 6))])
+    thread = studio.threads.create()["thread_id"]
+
+    def say(text, **settings):
+        parts = studio.runs.stream(
+            thread,
+            "chat",
+            input={"messages": [{"type": "human", "content": [{"type": "text", "text": text}]}]},
+            context={"model": SPECS["openai"], **settings},
+            stream_mode="messages-tuple",
+            stream_subgraphs=True,
+        )
+        [reply] = [part.data for part in parts if part.event != "metadata"]
+        return reply[0]["content"]
+
+    assert say(f"{tmp_path}/my tlak.mp4 What is shown?").startswith("There is no file")
+    assert say(str(video)).startswith("A clock\n\n- 0:04-0:06: proof")
+    assert "does not offer anthropic" in say("Its colour?", model="anthropic:claude")
+    assert "A follow-up on my talk.mp4" in say("Its colour?")
+    assert "What is shown?" in script.sent_to("policy")[-1].text
+    schemas = studio.assistants.get_schemas(studio.assistants.search(graph_id="chat")[0]["assistant_id"])
+    assert (
+        schemas["input_schema"]["required"] == ["messages"]
+        and "HumanMessage" in schemas["input_schema"]["$defs"]
+    )
