@@ -62,7 +62,7 @@ def _meetings(workdir: Path) -> list[Row]:
     cases, videos, plain = _lines(workdir / "meetings/queries.jsonl"), {}, 0
     for name, asked in groupby(cases, lambda case: case["subtitles"]):
         cues = read_subtitles(workdir / "meetings" / name).cues
-        videos[name] = _blank_video(workdir / "meetings" / name, cues[-1].end, workdir / "meeting-videos")
+        videos[name] = blank_video(workdir / "meetings" / name, cues[-1].end, workdir / "meeting-videos")
         passages = [list(passage) for _, passage in groupby(cues, lambda cue: cue.start // 45)]
         index = TextIndex(" ".join(cue.text for cue in passage) for passage in passages)
         for case in asked:
@@ -96,7 +96,7 @@ def _meetings(workdir: Path) -> list[Row]:
     return [row("Meetings, a relevant passage in the first three", 0.1), by_words]
 
 
-def _blank_video(subtitles: Path, seconds: float, folder: Path) -> Path:
+def blank_video(subtitles: Path, seconds: float, folder: Path) -> Path:
     if not (path := folder / f"{subtitles.stem}.mp4").exists():
         folder.mkdir(exist_ok=True)
         shutil.copyfile(subtitles, folder / subtitles.name)

@@ -1,5 +1,6 @@
 import pytest
 
+from support.folder import combine, investigate
 from support.script import Script, analyze, answer, call, transcribe
 
 
@@ -18,5 +19,11 @@ def script(provider, monkeypatch):
             else steps[sent.step - 1]
         )
 
-    provider.script = Script(policy)
+    def last_word(sent):
+        """A folder's policy has no `analyze`, so it comes here too."""
+        if not sent.section("videos"):
+            return answer()
+        return combine("A", (1, 4, 6)) if sent.section("findings") else investigate(1)
+
+    provider.script = Script(policy, forced=last_word)
     return provider.script
