@@ -1,4 +1,4 @@
-"""Made-up files in the shapes of the three benchmarks' releases."""
+"""Made-up files in the shapes of the benchmarks' releases."""
 
 import json
 import shutil
@@ -14,6 +14,23 @@ def put(path, content=""):
     else:
         path.write_text(content if isinstance(content, str) else json.dumps(content, indent=4))
     return path
+
+
+def lvbench_question(uid, reference="00:10-00:14", abilities=("reasoning",), answer="A"):
+    return {
+        "uid": uid,
+        "question": f"What colour is flag {uid}?\n(A) Red\n(B) Blue\n(C) Green\n(D) White",
+        "answer": answer,
+        "question_type": list(abilities),
+        "time_reference": reference,
+    }
+
+
+def put_lvbench(path, *videos):
+    """Each video is its key, its type and its questions."""
+    info = {"duration_minutes": 1.0, "fps": 30.0, "resolution": {"width": 1280, "height": 720}}
+    lines = ({"key": key, "type": kind, "qa": qa, "video_info": info} for key, kind, qa in videos)
+    return put(path, "".join(f"{json.dumps(line)}\n" for line in lines))
 
 
 def write_releases(folder, video):
@@ -38,5 +55,13 @@ def write_releases(folder, video):
     for track in ("Perception", "Comprehension", "Adaptation"):
         put(folder / "VideoMMMU" / track / "test-00000-of-00001.parquet", [row])
 
-    for name in ("Video-MME/data/v", "LongVideoBench/videos/v", "VideoMMMU/Art/validation_Art_1"):
+    put_lvbench(folder / "LVBench/video_info.meta.jsonl", ("v", "tv", [lvbench_question("1")]))
+
+    names = [
+        "Video-MME/data/v",
+        "LongVideoBench/videos/v",
+        "VideoMMMU/Art/validation_Art_1",
+        "LVBench/videos/v",
+    ]
+    for name in names:
         shutil.copy(video, put(folder / f"{name}.mp4"))

@@ -22,7 +22,8 @@ _POSITIVE = FloatRange(min=0, min_open=True)
 @click.argument("questions", type=_A_PATH)
 @option("--out", required=True, type=_A_PATH, metavar="DIR", help="The folder for runs and results.")
 @option("--split", metavar="NAME", help="A part of a benchmark, such as long.")
-@option("--limit", type=IntRange(min=1), metavar="N", help="Only the first N questions.")
+@option("--limit", type=IntRange(min=1), metavar="N", help="Only N questions: the first, unless --seed.")
+@option("--seed", type=int, metavar="N", help="Make --limit a random sample, the same for the same seed.")
 @option("--difficulty", type=_A_PATH, metavar="FILE", help="A sheet of id, and difficulty or pass_rate.")
 @option(
     "--mode",
@@ -47,6 +48,7 @@ def evaluate(
     questions: Path,
     split: str | None,
     limit: int | None,
+    seed: int | None,
     difficulty: Path | None,
     modes: tuple[str, ...],
     repeats: int,
@@ -62,7 +64,11 @@ def evaluate(
     \b
     videoloop eval questions.csv --out results
     videoloop eval Video-MME --split long --mode all --preset paper --out ablation
+    videoloop eval LVBench --limit 100 --seed 1 --out sample
     """
+    if seed is not None and limit is None:
+        raise click.UsageError("--seed draws a sample, so it needs --limit to say of how many questions.")
+
     from videoloop.cli.batch_bar import BatchBar
     from videoloop.evaluation.analysis.tables import markdown
     from videoloop.evaluation.datasets import load_dataset, with_difficulty
@@ -73,7 +79,7 @@ def evaluate(
     chosen = [mode for name in modes or ["full"] for mode in (MODES if name == "all" else [name])]
     asked = {"modes": list(dict.fromkeys(chosen)), "repeats": repeats, "judge": judge, "grader": grader}
     plan = flags.checked(Plan, {**asked, "settings": flags.settings_from(given)})
-    dataset = load_dataset(questions, split, limit)
+    dataset = load_dataset(questions, split, limit, seed)
     dataset = with_difficulty(dataset, difficulty) if difficulty else dataset
     evaluation = Evaluation.of(dataset, plan, logistics)
 

@@ -13,7 +13,7 @@ from videoloop.evaluation.datasets.choices import PLACEHOLDERS, unlabelled, with
 from videoloop.evaluation.folder import PLAN
 from videoloop.evaluation.marks import Marks, damage_in
 from videoloop.evaluation.plan import Plan
-from videoloop.evaluation.sample import Sample
+from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.evaluation.task import Task
 from videoloop.utils.files import read_stored, write_atomically
 
@@ -28,19 +28,26 @@ class _Stored(BaseModel):
     plan: Plan
     questions: dict[str, str]
     """A digest of what each id asked."""
+    seed: int | None = None
 
 
-def adopt(tasks: Sequence[Task]) -> None:
+def adopt(tasks: Sequence[Task], dataset: Dataset) -> None:
     """The folder's plan can grow, by questions, modes, repeats or a judge."""
     folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
     samples = {task.sample.id: task.sample for task in tasks}
     questions = {name: _digest(sample, sample.options) for name, sample in samples.items()}
+    seed = dataset.seed
     if (folder / PLAN).exists():
         stored = read_stored(
             folder / PLAN, _Stored, FORMAT, "Restore it from a backup, or give another --out."
         )
         judges = _judges_used(stored.plan, folder)
-        if changes := list(_changed_settings(stored.plan, judges, plan)):
+        changes = list(_changed_settings(stored.plan, judges, plan))
+        if stored.seed is not None:
+            # A forgotten seed would spend on other questions, and drop the sample from the tables.
+            changes += [f"--seed was {stored.seed}"] if dataset.partial and seed != stored.seed else []
+            seed = stored.seed
+        if changes:
             raise InputError(
                 f"{folder} holds an evaluation with different settings: {_listed(changes)}. "
                 "Repeat those to continue it, or give another --out."
@@ -51,7 +58,9 @@ def adopt(tasks: Sequence[Task]) -> None:
                 "Give a changed question a new id, or give another --out."
             )
         plan, questions = plan.model_copy(update=judges), stored.questions | questions
-    write_atomically(folder / PLAN, _Stored(plan=plan, questions=questions).model_dump_json(indent=1))
+    write_atomically(
+        folder / PLAN, _Stored(plan=plan, questions=questions, seed=seed).model_dump_json(indent=1)
+    )
 
 
 def _listed(changes: list[str]) -> str:

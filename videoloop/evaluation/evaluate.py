@@ -96,7 +96,7 @@ class Evaluation:
             tasks = tasks_of(batch, self.dataset.samples)
             if (batch.folder.path / PLAN).exists():
                 doing("Checking the stored runs and their videos")
-            adopt(tasks)
+            adopt(tasks, self.dataset)
             batch.ledger.open()
             with self._pool() as pool:
                 outcomes = run_tasks(tasks, pool, tell, doing)

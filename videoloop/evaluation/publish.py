@@ -9,7 +9,7 @@ from videoloop.evaluation.analysis.summary import Summary, summarize
 from videoloop.evaluation.analysis.tables import markdown, outcomes_csv
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset
-from videoloop.evaluation.submissions import submission
+from videoloop.evaluation.submissions import leaderboard_entry, submission
 from videoloop.evaluation.task import Batch
 from videoloop.utils.files import write_atomically
 
@@ -29,8 +29,7 @@ def publish(dataset: Dataset, outcomes: Sequence[Outcome], batch: Batch) -> Summ
 
     for mode, repeat in itertools.product(batch.plan.modes, range(1, batch.plan.repeats + 1)):
         chosen = [outcome for outcome in outcomes if (outcome.mode, outcome.repeat) == (mode, repeat)]
-        if exported := submission(dataset, chosen):
-            name, content = exported
+        for name, content in filter(None, [submission(dataset, chosen), leaderboard_entry(dataset, chosen)]):
             write_atomically(folder / "submissions" / f"{mode}-{repeat}" / name, content)
 
     plots = _plots(summary) if can_plot() else {}

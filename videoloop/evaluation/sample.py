@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Benchmark = Literal["video-mme", "longvideobench", "videommmu"]
+Benchmark = Literal["video-mme", "longvideobench", "videommmu", "lvbench"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Sample:
     images: tuple[Path | bytes, ...] = field(default=(), repr=False)
     tags: dict[str, str] = field(default_factory=dict)
     """Categories to break accuracy down by, such as `{"domain": "Sports"}`."""
+    overlapping_tags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Those of which a question can have several values, and counts under each."""
     spans: tuple[tuple[float, float], ...] = ()
     """Where the evidence is."""
     difficulty: float | None = None
@@ -29,6 +31,10 @@ class Sample:
     """The benchmark's own name for the video, where its submission needs one."""
     released_subtitles: bool = False
     """Whether `subtitles` came with a benchmark, so that the user cannot be asked to mend them."""
+
+    @property
+    def all_tags(self) -> dict[str, tuple[str, ...]]:
+        return self.overlapping_tags | {tag: (value,) for tag, value in self.tags.items()}
 
 
 @dataclass(frozen=True)
@@ -41,3 +47,5 @@ class Dataset:
     """What will not stop the batch, such as a video that is missing."""
     partial: bool = False
     """Whether a limit left some of the split's questions out."""
+    seed: int | None = None
+    """Of the random sample that the limit took, if it took one."""

@@ -2,11 +2,22 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
+from videoloop.evaluation.analysis.groups import by_tag
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.utils.text import option_letter
+
+_LVBENCH_ABILITIES = {
+    "entity recognition": "ER",
+    "event understanding": "EU",
+    "key information retrieval": "KIR",
+    "temporal grounding": "TG",
+    "reasoning": "Rea",
+    "summarization": "Sum",
+}
 
 
 def submission(dataset: Dataset, outcomes: Sequence[Outcome]) -> tuple[str, str] | None:
@@ -21,13 +32,31 @@ def submission(dataset: Dataset, outcomes: Sequence[Outcome]) -> tuple[str, str]
     match dataset.benchmark:
         case "video-mme":
             content = _by_video(dataset.samples, responses)
-        case "longvideobench":
+        case "longvideobench" | "lvbench":
             content = responses
         case "videommmu":
             content = _by_track(dataset.samples, responses)
-    partial = dataset.partial or any(outcome.status == "unfinished" for outcome in outcomes)
-    name = "-".join(filter(None, [dataset.benchmark, dataset.split, "partial" if partial else "submission"]))
+    kind = "partial" if _is_partial(dataset, outcomes) else "submission"
+    name = "-".join(filter(None, [dataset.benchmark, dataset.split, kind]))
     return f"{name}.json", json.dumps(content, indent=2) + "\n"
+
+
+def leaderboard_entry(dataset: Dataset, outcomes: Sequence[Outcome]) -> tuple[str, str] | None:
+    """LVBench's leaderboard takes accuracies, which say nothing unless they are of all its questions."""
+    if dataset.benchmark != "lvbench" or dataset.split or _is_partial(dataset, outcomes):
+        return None
+    right = {outcome.id for outcome in outcomes if outcome.correct}
+    abilities = by_tag(dataset.samples).get("question_type", {})
+    groups = {short: abilities[name] for name, short in _LVBENCH_ABILITIES.items() if name in abilities}
+    content = {
+        name: fmean(sample.id in right for sample in samples)
+        for name, samples in (groups | {"Overall": dataset.samples}).items()
+    }
+    return "result.json", json.dumps(content, indent=2) + "\n"
+
+
+def _is_partial(dataset: Dataset, outcomes: Sequence[Outcome]) -> bool:
+    return dataset.partial or any(outcome.status == "unfinished" for outcome in outcomes)
 
 
 def _response(sample: Sample, outcome: Outcome | None) -> str:

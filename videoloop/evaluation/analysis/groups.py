@@ -16,8 +16,9 @@ QUARTILES: tuple[Quartile, ...] = get_args(Quartile)
 def by_tag(samples: Sequence[Sample]) -> dict[str, dict[str, list[Sample]]]:
     tags: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     for sample in samples:
-        for tag, value in sample.tags.items():
-            tags[tag][value].append(sample)
+        for tag, values in sample.all_tags.items():
+            for value in values:
+                tags[tag][value].append(sample)
     return {
         tag: {value: groups[value] for value in sorted(groups, key=_natural)} for tag, groups in tags.items()
     }

@@ -114,3 +114,5 @@ class Summary(Frozen):
     modes: dict[str, ModeSummary]
     differences: list[Difference]
     paper: list[PaperFigure]
+    seed: int | None = None
+    """Set when the questions are a random sample."""

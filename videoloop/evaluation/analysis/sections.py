@@ -13,7 +13,12 @@ from videoloop.utils.text import excerpt, plural
 Name = TypeVar("Name", bound=str)
 
 NOTHING = "-"
-BENCHMARKS = {"video-mme": "Video-MME", "longvideobench": "LongVideoBench", "videommmu": "VideoMMMU"}
+BENCHMARKS = {
+    "video-mme": "Video-MME",
+    "longvideobench": "LongVideoBench",
+    "videommmu": "VideoMMMU",
+    "lvbench": "LVBench",
+}
 MEASURES = {
     "accuracy": "accuracy",
     "tokens": "tokens a question",
@@ -41,7 +46,8 @@ def title(summary: Summary) -> str:
 
 def scope(summary: Summary) -> str:
     repeats = f", each asked {summary.repeats} times" if summary.repeats > 1 else ""
-    return f"{plural(summary.total, 'question')} about {plural(summary.videos, 'video')}{repeats}."
+    drawn = "" if summary.seed is None else f" A random sample, with seed {summary.seed}."
+    return f"{plural(summary.total, 'question')} about {plural(summary.videos, 'video')}{repeats}.{drawn}"
 
 
 def sections(summary: Summary) -> dict[str, SummarySection]:
@@ -54,12 +60,14 @@ def sections(summary: Summary) -> dict[str, SummarySection]:
         "paper": _paper(summary),
         "repeats": _repeats(summary),
         **{
-            tag_key(summary, tag): _breakdown(tag, {name: mode.by_tag[tag] for name, mode in modes.items()})
+            tag_key(summary, tag): _breakdown(
+                summary, tag, {name: mode.by_tag[tag] for name, mode in modes.items()}
+            )
             for tag, groups in main.by_tag.items()
             # A value that every question shares would only repeat the accuracy.
             if list(groups.values()) != [main.accuracy]
         },
-        "difficulty": _breakdown("difficulty quartile", quartiles),
+        "difficulty": _breakdown(summary, "difficulty quartile", quartiles),
         "citations": _citations(summary),
         "not-found": _not_found(summary),
         "retrievability": _retrievability(summary),
@@ -156,12 +164,16 @@ def _repeats(summary: Summary) -> SummarySection:
     )
 
 
-def _breakdown(by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> SummarySection:
+def _breakdown(summary: Summary, by: str, modes: Mapping[str, Mapping[Name, Estimate]]) -> SummarySection:
+    sizes = {group: estimate.questions for group, estimate in modes[summary.mode].items()}
     rows = [
-        [str(group), f"{first.questions:,}", *(_ranged(groups[group]) for groups in modes.values())]
-        for group, first in next(iter(modes.values())).items()
+        [str(group), f"{size:,}", *(_ranged(groups[group]) for groups in modes.values())]
+        for group, size in sizes.items()
     ]
-    return SummarySection(f"By {by}", [by, "questions", *modes], rows, "Accuracy % (95% interval).")
+    note = "Accuracy % (95% interval)."
+    if sum(sizes.values()) > summary.total:
+        note += " A question can count in several rows."
+    return SummarySection(f"By {by}", [by, "questions", *modes], rows, note)
 
 
 def _citations(summary: Summary) -> SummarySection:

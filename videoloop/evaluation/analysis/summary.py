@@ -48,6 +48,7 @@ def summarize(dataset: Dataset, outcomes: Sequence[Outcome], model: str) -> Summ
         modes=modes,
         differences=_differences(_scored(dataset.samples), runs),
         paper=paper_figures(dataset, modes),
+        seed=dataset.seed,
     )
 
 

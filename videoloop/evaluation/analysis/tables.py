@@ -35,7 +35,7 @@ def markdown(summary: Summary) -> str:
 
 def outcomes_csv(dataset: Dataset, outcomes: Sequence[Outcome]) -> str:
     samples = {sample.id: sample for sample in dataset.samples}
-    tags = list(dict.fromkeys(tag for sample in dataset.samples for tag in sample.tags))
+    tags = list(dict.fromkeys(tag for sample in dataset.samples for tag in sample.all_tags))
     rows = [_row(samples[outcome.id], outcome, tags) for outcome in outcomes]
     sheet = io.StringIO()
     writer = csv.writer(sheet)
@@ -92,7 +92,7 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
         "error": outcome.error,
         "difficulty": sample.difficulty,
         "found": None if outcome.found is None else int(outcome.found),
-        **{f"tag:{tag}": sample.tags.get(tag) for tag in tags},
+        **{f"tag:{tag}": "; ".join(sample.all_tags.get(tag, ())) for tag in tags},
     }
 
 

@@ -24,7 +24,7 @@ def check_fields(sample: Sample) -> None:
         raise InputError(f"An id is one line of at most {MAX_ID_CHARACTERS} characters.")
     images = ["image"] * len(sample.images)
     Request.checked({"video": "", "question": sample.question, "options": sample.options, "images": images})
-    texts = [sample.answer, sample.tags, str(sample.video)]
+    texts = [sample.answer, sample.tags, *map(" ".join, sample.overlapping_tags.values()), str(sample.video)]
     if well_formed(texts) != texts:
         raise InputError("Its answer, a tag or its video's name is not valid UTF-8 text.")
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from videoloop.errors import InputError
+from videoloop.evaluation.datasets.lvbench import META
 
 _LONGVIDEOBENCH_PARTS = {
     "validation": ("lvb_val.json", "validation-*.parquet"),
@@ -14,6 +15,8 @@ def question_files(path: Path, part: str) -> list[Path]:
     """`part` is `validation` or `test`, and matters where a folder has both."""
     if not path.is_dir():
         return [path]
+    if files := _first_found(path, META, f"data/{META}"):
+        return files
     if _first_found(path, "lvb_*.json", "validation-*.parquet"):
         patterns = _LONGVIDEOBENCH_PARTS[part]
         if files := _first_found(path, *patterns):
@@ -29,7 +32,7 @@ def question_files(path: Path, part: str) -> list[Path]:
         raise InputError(f"{path} has several tables ({names}). Give the one with the questions.")
     raise InputError(
         f"{path} has no questions. Give a JSON Lines or CSV file, or a benchmark's folder with its "
-        "Parquet files or lvb_val.json."
+        f"Parquet files, lvb_val.json or {META}."
     )
 
 

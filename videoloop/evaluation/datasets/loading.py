@@ -1,5 +1,6 @@
 """From files to a dataset: recognise the kind, read every row, choose the split, check."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +9,13 @@ from videoloop.errors import InputError
 from videoloop.evaluation.datasets.checks import Attachments, check_fields, warnings_about
 from videoloop.evaluation.datasets.columns import names_of
 from videoloop.evaluation.datasets.folders import question_files
+from videoloop.evaluation.datasets.lvbench import flattened
 from videoloop.evaluation.datasets.own import OwnQuestions
 from videoloop.evaluation.datasets.reading import read_table
-from videoloop.evaluation.datasets.released import LONG_GROUP, LongVideoBench, Release, recognise
+from videoloop.evaluation.datasets.released import LONG_GROUP, LongVideoBench, LvBench, Release, recognise
 from videoloop.evaluation.datasets.table import Faults, Row, Table, quoted
 from videoloop.evaluation.sample import Dataset, Sample
+from videoloop.utils.text import plural
 
 DatasetKind = OwnQuestions | Release
 
@@ -24,12 +27,15 @@ _LONGVIDEOBENCH_SPLITS = {
 }
 
 
-def load_dataset(path: Path, split: str | None = None, limit: int | None = None) -> Dataset:
+def load_dataset(
+    path: Path, split: str | None = None, limit: int | None = None, seed: int | None = None
+) -> Dataset:
+    """`limit` takes the first questions or, with `seed`, a random sample."""
     # Links are not followed: the hub's cache links each file to a blob in another folder.
     path = Path(os.path.abspath(path))  # noqa: PTH100
     split = (split or "").strip().casefold() or None
     files = question_files(path, "test" if split in ("test", "test-long") else "validation")
-    kind, table = _recognised(path, [read_table(file, names_of("question")) for file in files])
+    kind, table = _recognised(path, [flattened(read_table(file, names_of("question"))) for file in files])
     faults = Faults(path, kind.id)
     read = _samples(kind, table.rows, faults)
     try:
@@ -46,9 +52,22 @@ def load_dataset(path: Path, split: str | None = None, limit: int | None = None)
     faults.refuse_any()
     if isinstance(kind, LongVideoBench) and split == "long" and not any(sample.answer for sample in samples):
         split = "test-long"  # Published figures for `long` are those of the validation questions.
-    asked = samples[:limit]
+    asked = samples[:limit] if seed is None else _drawn(samples, limit, seed)
     warnings = [*table.warnings, *kind.warnings, *warnings_about(asked)]
-    return Dataset(asked, kind.benchmark, split, warnings, partial=len(asked) < len(samples))
+    if isinstance(kind, LvBench) and (unlocated := [sample.id for sample in asked if not sample.spans]):
+        warnings.append(
+            f"Citations are not scored for {plural(len(unlocated), 'question')}, such as id "
+            f"{quoted(unlocated[0])}, whose time_reference is missing, unreadable or backwards."
+        )
+    partial = len(asked) < len(samples)
+    return Dataset(asked, kind.benchmark, split, warnings, partial, seed if partial else None)
+
+
+def _drawn(samples: Sequence[Sample], limit: int | None, seed: int) -> list[Sample]:
+    """By a digest of the id, so that a sample is the same on any machine, and holds every smaller one."""
+    ranked = sorted(samples, key=lambda sample: hashlib.sha256(f"{seed}:{sample.id}".encode()).digest())
+    chosen = {sample.id for sample in ranked[:limit]}
+    return [sample for sample in samples if sample.id in chosen]
 
 
 def _recognised(path: Path, tables: Sequence[Table]) -> tuple[DatasetKind, Table]:

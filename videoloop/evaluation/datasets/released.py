@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.cells import id_of, is_blank, number_of, structure_in, text_of
+from videoloop.evaluation.datasets import lvbench
+from videoloop.evaluation.datasets.cells import id_of, is_blank, items_of, number_of, structure_in, text_of
 from videoloop.evaluation.datasets.choices import without_padding
 from videoloop.evaluation.datasets.table import Row, quoted
 from videoloop.evaluation.sample import Benchmark, Sample
@@ -137,11 +138,49 @@ class VideoMmmu(Release):
         return ()
 
 
+class LvBench(Release):
+    benchmark = "lvbench"
+    columns: ClassVar = {"key", "uid", "question_type", "time_reference"}
+    split_tag = "type"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._numbered = functools.cache(lvbench.numbered_videos)
+
+    def id(self, row: Row) -> str:
+        return id_of(row.cells.get("uid"))
+
+    def sample(self, row: Row) -> Sample:
+        question, listed = lvbench.question_and_options(_text(row, "question"))
+        options = _options(listed)
+        abilities = items_of(row.cells.get("question_type"), "question_type", ",;|")
+        return Sample(
+            id=self.id(row),
+            video=self._video(row),
+            question=question,
+            options=options,
+            answer=_letter(_text(row, "answer"), options),
+            tags={tag: value.casefold() for tag, value in _tags(row, "type").items()},
+            overlapping_tags={"question_type": tuple(dict.fromkeys(map(str.casefold, abilities)))},
+            spans=lvbench.reference_spans(row.cells.get("time_reference")),
+        )
+
+    def _video(self, row: Row) -> Path:
+        if not (key := _text(row, "key")):
+            raise InputError("It has no key, which names its video.")
+        names = (
+            f"{folder}/{key}.{kind}" for folder in lvbench.VIDEO_FOLDERS for kind in ("mp4", "mkv", "webm")
+        )
+        named = self._find(row.file, tuple(names))
+        return named if named.is_file() else self._numbered(row.file).get(key, named)
+
+
 def recognise(columns: Sequence[str]) -> Release | None:
     """A table with a `video` column is the user's own, whatever else it took from a benchmark."""
     if "video" in columns and "link_selected" not in columns:
         return None
-    kinds = (VideoMme, LongVideoBench, VideoMmmu)
+    # LVBench has no column of options, so a table with one was made by its user.
+    kinds = (VideoMme, LongVideoBench, VideoMmmu, *([] if "options" in columns else [LvBench]))
     return next((kind() for kind in kinds if kind.columns <= set(columns)), None)
 
 
@@ -150,7 +189,7 @@ def _find(table: Path, names: tuple[str, ...]) -> Path:
     places = [root / name for root in table.parents[:2] for name in names]
     if found := next((place for place in places if place.is_file()), None):
         return found
-    is_nested = table.parent.name.casefold() in ("videomme", *map(str.casefold, TRACKS))
+    is_nested = table.parent.name.casefold() in ("videomme", "data", *map(str.casefold, TRACKS))
     usual = table.parents[is_nested] / names[0]
     return next((place for place in [usual, *places] if place.parent.is_dir()), usual)
 
