@@ -59,9 +59,9 @@ def test_a_small_batch_has_a_small_report():
     text = markdown(summary_of(questions, [outcome(sample.id) for sample in questions]))
     assert re.findall("^## (.*)", text, re.M) == ["Accuracy", "Cost of an answer", "Cost in all"]
     assert (
-        "| mode | accuracy % |  95% interval | std. error | failed | unfinished |\n"
-        "| ---- | ---------: | ------------: | ---------: | -----: | ---------: |\n"
-        "| full |      100.0 | 66.1 to 100.0 |        0.0 |      0 |          0 |\n"
+        "| mode | accuracy % |  95% interval | failed | unfinished |\n"
+        "| ---- | ---------: | ------------: | -----: | ---------: |\n"
+        "| full |      100.0 | 66.1 to 100.0 |      0 |          0 |\n"
     ) in text
 
 

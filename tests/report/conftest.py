@@ -1,4 +1,5 @@
 import base64
+import html
 import io
 import re
 from html.parser import HTMLParser
@@ -20,7 +21,7 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.path, self.html, self.elements, self._texts = path, path.read_text(), [], []
-        self.feed(re.sub(r"<style>.*?</style>", "", self.html, count=1, flags=re.DOTALL))
+        self.feed(re.sub(r"<(style|script)>.*?</\1>", "", self.html, flags=re.DOTALL))
         self.text = " ".join("".join(self._texts).split())
 
     def handle_starttag(self, tag, attributes):
@@ -35,6 +36,15 @@ class Page(HTMLParser):
 
     def clips(self, tag="video"):
         return [av.open(io.BytesIO(content)) for content in self.media(tag)]
+
+    def part(self, pattern):
+        """The text of the first markup that matches, with a space for each tag."""
+        markup = re.search(pattern, self.html, re.DOTALL)[0]
+        text = re.sub(r"<[^>]*>", " ", re.sub(r"</?a\b[^>]*>", "", markup))
+        return " ".join(html.unescape(text).split())
+
+    def commands(self):
+        return [html.unescape(words) for words in re.findall('<code class="command">(.*?)</code>', self.html)]
 
     def step(self, number):
         return re.search(rf'id="step-{number}".*?</details>', self.html, re.DOTALL)[0]

@@ -22,7 +22,8 @@ def test_a_moment_has_its_frame_its_words_and_a_clip_with_sound(play, report, ta
     pin = Script(FERRY, orchestrator=lambda sent: edit(*[append("Ferry.", frame="51")][: sent.step - 1]))
     page = report(play(pin, video=talk, subtitles=captions).run_id)
 
-    assert "0:50–0:54 proof 0:50 The ferry leaves at nine. Found in steps 1, 2." in page.text
+    assert "0:50–0:54 Seen and heard proof 0:50 The ferry leaves at nine." in page.text
+    assert "Seen in step 2. Heard in step 1." in page.text
     assert read_time(page.media("video", "poster")[0]) == 51
     (clip,) = page.clips()
     assert [stream.codec_context.name for stream in clip.streams] == ["aac", "h264"]
@@ -72,7 +73,7 @@ def test_the_timeline_marks_what_each_step_saw_and_heard(play, report, captions)
         ("heard", "M833 0H900V1H833z"),
         ("heard", "M33 0H83V1H33z"),
         ("heard", "M33 0H83V1H33zM833 0H900V1H833z"),
-        ("seen", "M100 0H103V1H100zM250 0H253V1H250z"),
+        ("seen", "M100 0V1M250 0V1"),
     }
     assert "The answer cites no moment" in page.text
 
@@ -151,7 +152,7 @@ def test_a_follow_up_shows_its_own_steps_and_what_it_inherited(play, report, cap
     page = report(second.run_id, clips=False)
 
     assert "Q1 When does it leave? At nine What?" in page.text
-    assert "The ferry leaves at nine. Found for an earlier question. Frame at 0:51." in page.text
+    assert "Seen for an earlier question. Heard for an earlier question. Frame at 0:51." in page.text
     assert [read_time(image) for image in page.media("img")] == [51, 30]
     assert "(Q1) Finding" in page.text and "(Q1)" not in page.step(1)
     assert 'id="step-3"' not in page.html

@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict
 
 from videoloop.errors import InputError
 from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.sample import slug
 from videoloop.evaluation.scoring import is_correct
 from videoloop.evaluation.task import Task
 from videoloop.memory.filesystem import frame_time
+from videoloop.report.grading import Grading
 from videoloop.runs.store import RunStatus
 from videoloop.usage import Spend, Usage
 from videoloop.utils.files import read_stored, write_atomically
@@ -44,6 +46,8 @@ class Marks(BaseModel):
     grades: dict[str, bool] = {}
     """The grader's verdicts, by `grade_key`."""
     judging: Spend = Spend()
+    reported: Grading | None = None
+    """What the run's page says of its answer. None until a page is written that has an answer."""
 
     @classmethod
     def at(cls, path: Path) -> "Marks":
@@ -63,6 +67,12 @@ class Marks(BaseModel):
         if task.needs_grader:
             return self.grades.get(grade_key(task, reply))
         return is_correct(task.sample, reply.answer, reply.choice, task.batch.benchmark)
+
+    def grading(self, task: Task, final: MarkedReply | None) -> Grading:
+        sample, correct = task.sample, self.score(task, final) if final else None
+        return Grading(
+            sample.id, correct, sample.answer, sample.spans, f"../index.html#question-{slug(sample.id)}"
+        )
 
 
 def grade_key(task: Task, reply: MarkedReply) -> str:
@@ -88,9 +98,9 @@ def is_finished(task: Task) -> bool:
     final = marks.final(task.run.status())
     if final is None or marks.ungraded(task, final) or (task.needs_judge and not marks.blind_done):
         return False
-    return task.mode == "no-video" or (
-        marks.duration is not None and (not task.batch.reports or _is_whole(task.report_path))
-    )
+    # A page is out of date once its run is resumed by hand, or its right answer is corrected.
+    has_page = marks.reported == marks.grading(task, final) and _is_whole(task.report_path)
+    return task.mode == "no-video" or (marks.duration is not None and (has_page or not task.batch.reports))
 
 
 def _is_whole(report: Path) -> bool:

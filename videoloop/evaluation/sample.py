@@ -1,10 +1,18 @@
 """One question of a benchmark, in the same shape whatever file it came from."""
 
+import hashlib
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 Benchmark = Literal["video-mme", "longvideobench", "videommmu", "lvbench"]
+
+
+def slug(question_id: str) -> str:
+    """An id as it can stand in a path or a link. The digest parts similar ids."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "_", question_id)[:60]
+    return f"{readable}-{hashlib.sha256(question_id.encode()).hexdigest()[:8]}"
 
 
 @dataclass(frozen=True)

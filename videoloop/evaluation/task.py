@@ -1,7 +1,5 @@
 """One question in one mode: the unit that a worker is sent."""
 
-import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +7,7 @@ from videoloop.evaluation.folder import EvaluationFolder
 from videoloop.evaluation.ledger import Ledger
 from videoloop.evaluation.outcome import Variant
 from videoloop.evaluation.plan import Plan
-from videoloop.evaluation.sample import Benchmark, Sample
+from videoloop.evaluation.sample import Benchmark, Sample, slug
 from videoloop.media.video.cache import fingerprint
 from videoloop.models.providers import Servers
 from videoloop.modes import MODES
@@ -40,10 +38,8 @@ class Task:
 
     @property
     def name(self) -> str:
-        """The same on every attempt, so a task finds its earlier work. The digest parts similar ids."""
-        readable = re.sub(r"[^A-Za-z0-9]+", "_", self.sample.id)[:60]
-        digest = hashlib.sha256(self.sample.id.encode()).hexdigest()[:8]
-        return f"{readable}-{digest}-{self.mode}-{self.repeat}"
+        """The same on every attempt, so a task finds its earlier work."""
+        return f"{slug(self.sample.id)}-{self.mode}-{self.repeat}"
 
     @property
     def run(self) -> Run:

@@ -35,8 +35,13 @@ def report(task: Task) -> str | None:
 
     def write() -> None:
         if task.run.exists():
-            source = ReportSource.open(task.run, task.batch.folder)
-            write_report(source, task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE)
+            source, marks = ReportSource.open(task.run, task.batch.folder), Marks.at(task.marks_path)
+            final = marks.final(source.status)
+            grading = marks.grading(task, final)
+            write_report(source, task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE, grading=grading)
+            if final:
+                marks.reported = grading
+                marks.save(task)
 
     return _attempt(task, write)
 

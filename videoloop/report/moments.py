@@ -1,19 +1,26 @@
 """Each cited moment with its frame, its words, and the stretch of video worth playing."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.report.source import ReportSource
+from videoloop.report.steps import StepView
 from videoloop.result import Evidence
+from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property
 
 SHORTEST_CLIP_SECONDS = 4
 STILL_SIDE = 960
+CLOSE_LOOK_FRAMES = 8
+# How long a clip goes on after the frame that it must show.
+HELD_SECONDS = 0.5
 # Frames are filed under their time to two decimals.
 _ROUNDING = 0.01
 
@@ -27,7 +34,6 @@ class CitedMoment:
     """The instant that stands for the whole span."""
     filed: Path | None
     """The frame at that instant, if the run looked at it."""
-    pinned: bool = False
 
     @property
     def in_video(self) -> bool:
@@ -39,10 +45,33 @@ class CitedMoment:
         return self.source.words(self.cited.start, max(self.cited.end, self.cited.start + _ROUNDING))
 
     @cached_property
-    def steps(self) -> list[int]:
-        """Those that saw or heard it."""
+    def seen_in(self) -> list[int]:
+        return self._steps(self.source.steps, lambda step: [(time, time) for time in step.coverage.frames])
+
+    @cached_property
+    def heard_in(self) -> list[int]:
+        """A look is also given the words said near its frames, which counts only if no step sought them."""
+        listening = [step for step in self.source.steps if step.listens]
+        return self._steps(listening, _heard) or self._steps(self.source.steps, _heard)
+
+    @property
+    def heard_seconds(self) -> float:
         start, end = self.cited.start, self.cited.end
-        return [step.number for step in self.source.steps if step.coverage.supports(start, end)]
+        return sum(
+            max(0, min(end, last) - max(start, first)) for first, last in self.source.status.coverage.heard
+        )
+
+    def _steps(self, steps: Sequence[StepView], spans_of: Callable[[StepView], list[Span]]) -> list[int]:
+        """A step that only came within a second counts if none came closer."""
+        gaps = {step.number: min(map(self._gap, spans_of(step)), default=math.inf) for step in steps}
+        reach = 0 if 0 in gaps.values() else SLACK_SECONDS
+        return [number for number, gap in gaps.items() if gap <= reach]
+
+    def _gap(self, span: Span) -> float:
+        """0 if they share an instant, other than by words that end just as it starts or start as it ends."""
+        gap = max(span[0] - self.cited.end, self.cited.start - span[1])
+        is_instant = span[0] == span[1] or self.cited.start == self.cited.end
+        return 0 if gap < (_ROUNDING if is_instant else 0) else max(gap, _ROUNDING)
 
     def frame(self) -> Path | bytes | None:
         if self.filed or not (self.source.video and self.in_video):
@@ -51,35 +80,66 @@ class CitedMoment:
         return found[0].jpeg if found else None
 
     def clip(self, longest: int) -> Clip:
-        """Whole seconds. A short span is padded. A long one is cut at its start, or around a pinned frame."""
+        """Whole seconds. A short span is padded. A long one is cut around what the run saw or heard of it."""
         assert self.source.video is not None
         start, end, duration = self.cited.start, self.cited.end, self.source.video.duration
         length = min(max(math.ceil(end - start), SHORTEST_CLIP_SECONDS), longest, duration)
+        seen = self._seen_at()
         if end - start <= length:
             first = (start + end - length) / 2
         else:
-            first = min(max(self.time - length / 2, start), end - length) if self.pinned else start
+            wanted = self.time - SHORTEST_CLIP_SECONDS / 2 if seen is None else seen - length / 2
+            first = min(max(wanted, start), end - length)
+        if seen is not None:
+            first = min(max(first, seen + HELD_SECONDS - length), seen)
         first = max(0, min(first, duration - length))
         return self.source.clip(first, first + length)
+
+    def _seen_at(self) -> float | None:
+        """The frame that it rests on, which may lie just outside it."""
+        if self.filed:
+            return self.time
+        gap, time = min(
+            ((self._gap((t, t)), t) for t in self.source.status.coverage.frames), default=(math.inf, 0)
+        )
+        return time if gap <= SLACK_SECONDS else None
+
+
+def _heard(step: StepView) -> list[Span]:
+    return step.coverage.heard
+
+
+class _Candidate(NamedTuple):
+    rank: tuple[bool, bool]
+    time: float
+    path: Path
 
 
 def moments(source: ReportSource, evidence: list[Evidence]) -> list[CitedMoment]:
     pinned = {source.run.path / path for path in source.memory.keyframes()}
-    filed = [*source.inherited.frames, *(frame for step in source.steps for frame in step.frames)]
+    looks = [source.inherited.frames, *(step.frames for step in source.steps)]
+    # A look at a few chosen frames is likelier to show the proof than a scan, whose frame may be a cutaway.
+    ranked = [
+        (frame, (frame.path not in pinned, len(look) > CLOSE_LOOK_FRAMES)) for look in looks for frame in look
+    ]
     # Of two looks at one instant the later is kept, since it is usually the closer.
-    frames = [(frame.time, frame.path) for frame in reversed(filed) if frame.time is not None]
-    return [_moment(source, number, cited, frames, pinned) for number, cited in enumerate(evidence, 1)]
+    frames = [_Candidate(rank, one.time, one.path) for one, rank in reversed(ranked) if one.time is not None]
+    return [_moment(source, number, cited, frames) for number, cited in enumerate(evidence, 1)]
 
 
-def _moment(
-    source: ReportSource, number: int, cited: Evidence, frames: list[tuple[float, Path]], pinned: set[Path]
-) -> CitedMoment:
-    """Prefers the frame that memory pinned, then the one nearest the middle."""
+def _moment(source: ReportSource, number: int, cited: Evidence, frames: list[_Candidate]) -> CitedMoment:
+    """Of the best frames inside it, the one nearest the middle. Without any, where words were read."""
     # A frame just outside the span may show another scene, so it serves only when the video is gone.
     slack = _ROUNDING if source.video else SLACK_SECONDS
     middle = (cited.start + cited.end) / 2
-    inside = [frame for frame in frames if cited.start - slack <= frame[0] <= cited.end + slack]
+    inside = [frame for frame in frames if cited.start - slack <= frame.time <= cited.end + slack]
     if inside:
-        time, path = min(inside, key=lambda frame: (frame[1] not in pinned, abs(frame[0] - middle)))
-        return CitedMoment(source, number, cited, time, path, path in pinned)
-    return CitedMoment(source, number, cited, min(middle, cited.start + SHORTEST_CLIP_SECONDS / 2), None)
+        best = min(inside, key=lambda frame: (frame.rank, abs(frame.time - middle)))
+        return CitedMoment(source, number, cited, best.time, best.path)
+    heard = (
+        first for first, last in source.status.coverage.heard if first < cited.end and cited.start < last
+    )
+    start = max(cited.start, next(heard, 0))
+    return CitedMoment(
+        source, number, cited, min((start + cited.end) / 2, start + SHORTEST_CLIP_SECONDS / 2), None
+    )

@@ -14,7 +14,8 @@ FRAMES_BYTES = 400_000
 
 
 def evidence_html(result: Result) -> str:
-    return render("notebook.html", result=result, frames=_frames(result))
+    output = result.model_dump(mode="json", include={"output"})["output"]  # It may be the caller's class.
+    return render("notebook.html", result=result, output=output, frames=_frames(result))
 
 
 def _frames(result: Result) -> dict[int, str]:

@@ -16,6 +16,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
+from videoloop.report.grading import Grading
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
 from videoloop.report.source import ReportSource
@@ -44,11 +45,15 @@ class ReportPage:
     source: ReportSource
     with_clips: bool
     frame_side: int
+    grading: Grading | None = None
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         source = self.source
-        self.moments = moments(source, source.status.result.evidence if source.status.result else [])
+        pause = source.status.pause
+        self.answer = source.status.result or (pause if pause and pause.answer is not None else None)
+        """The one that was given, or that waits for a person."""
+        self.moments = moments(source, (self.answer.evidence or []) if self.answer else [])
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
@@ -134,11 +139,12 @@ def write_report(
     *,
     clips: bool = True,
     frame_side: int = FRAME_SIDE,
+    grading: Grading | None = None,
     progress: Progress = silent,
 ) -> list[str]:
     """Returns what the page says it lacks."""
     progress("Writing the report", 0)
-    path, page = destination(path, PAGE, source.run), ReportPage(source, clips, frame_side)
+    path, page = destination(path, PAGE, source.run), ReportPage(source, clips, frame_side, grading)
     write_atomically(path, page.html(progress))
     no_clips = (
         [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []

@@ -18,6 +18,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.audio import RATE
 from videoloop.media.video.cache import fingerprint
 from videoloop.report.destination import REEL, destination
+from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.scenes import Scenes
 from videoloop.report.source import ReportSource
@@ -100,14 +101,18 @@ def _cited(source: ReportSource) -> list[CitedMoment]:
 def _opening(source: ReportSource, scenes: Scenes) -> Captioned:
     record, result = source.record, source.status.result
     assert result is not None
-    card = scenes.card(record.title, record.question, result.answer, CARD_SECONDS)
-    return card, f"{_caption(record.question)}\n{_caption(result.answer)}"
+    answer = result.answer if result.choice else render_markdown(result.answer).striptags()
+    card = scenes.card(record.title, record.question, answer, CARD_SECONDS)
+    return card, f"{_caption(record.question)}\n{_caption(answer)}"
 
 
 def _moment(moment: CitedMoment, count: int, scenes: Scenes) -> Captioned:
     cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
     heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end)}"
-    heading += "" if cited.seen else " (unconfirmed)"
+    if not cited.seen:
+        heading += " (unconfirmed)"
+    elif cited.basis == ["speech"] and scenes.picture:
+        heading += " (heard, not seen)"
     words = " ".join(cue.text for cue in moment.source.words(clip.start, clip.end))
     scene = scenes.moment(clip, heading, cited.note or words, words)
     return scene, f"{clock(cited.start)} {_caption(cited.note or words)}"

@@ -1,5 +1,6 @@
 """All that is left of a run: its plain files, and its video if that can still be found."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,6 +65,13 @@ class ReportSource:
     def memory(self) -> Memory:
         """The latest."""
         return next((step.memory for step in reversed(self.steps) if step.memory), self.inherited.memory)
+
+    def command(self, name: str, *flags: str) -> str:
+        """A command about this run that works when pasted into the user's usual shell."""
+        # An evaluation's folder is the home of its runs, but only ever for one command.
+        is_usual = self.home.path == Home.at().path and not (self.home.path / "evaluation.json").exists()
+        home = "" if is_usual else f"VIDEOLOOP_HOME={shlex.quote(str(self.home.path))} "
+        return home + shlex.join(["videoloop", name, self.run.id, *flags])
 
     def words(self, start: float, end: float) -> list[Cue]:
         """Subtitles, or speech that was recognised before. Nothing is transcribed now."""

@@ -9,7 +9,7 @@ from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS, MEMORY, OBSERVATION, Filesystem, frame_time
 from videoloop.memory.inheritance import INHERITANCE, read_inheritance
-from videoloop.memory.observations import TranscriptPage
+from videoloop.memory.observations import SearchResults, TranscriptPage
 from videoloop.memory.stored import read_data, read_memory
 from videoloop.runs.store import RunStatus
 
@@ -40,6 +40,11 @@ class StepView:
     def headline(self) -> str:
         """The summary, without the tool's name in front."""
         return self.summary.removeprefix(self.tool).lstrip(": ")
+
+    @property
+    def listens(self) -> bool:
+        """Whether it went for the words, unlike a look that is only given those near its frames."""
+        return bool(self.cues) or not self.frames
 
     @property
     def touches_video(self) -> bool:
@@ -113,7 +118,7 @@ def _frames_in(folder: Path) -> list[FiledFrame]:
 
 def _cues_in(filesystem: Filesystem, observation: str) -> list[Cue]:
     data = read_data(filesystem, observation) if observation in filesystem else None
-    return data.cues if isinstance(data, TranscriptPage) else []
+    return data.cues if isinstance(data, TranscriptPage | SearchResults) else []
 
 
 def _evident_coverage(frames: list[FiledFrame], cues: list[Cue]) -> Coverage:

@@ -1,6 +1,10 @@
 """The one Jinja environment for HTML. A whole page extends `base.html`, which brings the style and policy."""
 
+import base64
 import functools
+import hashlib
+import json
+from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
@@ -17,6 +21,9 @@ from videoloop.utils.text import (
     span,
     without_letters,
 )
+
+_SCRIPT = files("videoloop.report").joinpath("templates/page.js").read_text(encoding="utf-8")
+MAX_COLUMNS = 6
 
 
 def render(template: str, **values: object) -> str:
@@ -37,12 +44,21 @@ def dollars(cost: float | None) -> str:
 
 
 def spelled(argument: object) -> str:
-    """A tool's argument without JSON's punctuation. The only objects among them are citations."""
+    """A tool's argument without JSON's punctuation. Apart from an output, the only objects are citations."""
     if isinstance(argument, dict):
         return f"{span(argument['start'], argument['end'])}: {argument.get('note', '')}".removesuffix(": ")
     if isinstance(argument, list):
         return ", ".join(map(spelled, argument))
     return f"{argument:.10g}" if isinstance(argument, float) else str(argument)
+
+
+def columns(rows: list[object]) -> list[str]:
+    """The fields that make a list a table: the same few in every item, and none of them nested."""
+    objects = [row for row in rows if isinstance(row, dict)]
+    names = list(objects[0]) if len(objects) == len(rows) else []
+    is_flat = not any(isinstance(field, dict | list) for row in objects for field in row.values())
+    is_even = all(row.keys() == set(names) for row in objects)
+    return names if is_flat and is_even and len(names) <= MAX_COLUMNS else []
 
 
 def _printable(value: object) -> object:
@@ -59,12 +75,17 @@ TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.globals.update(
+    script=Markup(_SCRIPT), script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+)
 TEMPLATES.filters.update(
     clock=clock,
     clock_span=functools.partial(clock_span, dash="–"),
+    columns=columns,
     dollars=dollars,
     elapsed=elapsed,
     excerpt=excerpt,
+    json=functools.partial(json.dumps, ensure_ascii=False),
     letter=option_letter,
     lettered=lettered,
     markdown=render_markdown,

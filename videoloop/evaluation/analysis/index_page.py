@@ -9,9 +9,9 @@ from typing import Literal, cast
 import jinja2
 
 from videoloop.evaluation.analysis.schema import Summary
-from videoloop.evaluation.analysis.sections import percent, scope, sections, title
+from videoloop.evaluation.analysis.sections import failure_rows, percent, scope, sections, title
 from videoloop.evaluation.outcome import Outcome
-from videoloop.evaluation.sample import Dataset, Sample
+from videoloop.evaluation.sample import Dataset, Sample, slug
 from videoloop.report.templating import TEMPLATES
 
 QuestionVerdict = Literal["right", "wrong", "unscored", "failed", "unfinished"]
@@ -70,7 +70,9 @@ def index_html(
         rows=rows,
         has_reports=bool(reports),
         counts=Counter(name for row in rows for name in row.filters),
+        failures=failure_rows(summary),
         percent=percent,
+        slug=slug,
     )
 
 

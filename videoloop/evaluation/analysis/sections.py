@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from videoloop.evaluation.analysis import paper
 from videoloop.evaluation.analysis.schema import Estimate, Summary
@@ -94,9 +94,9 @@ def _ranged(estimate: Estimate) -> str:
 
 
 def _measured(estimate: Estimate, sign: str = "") -> list[str]:
+    """The interval is the only error bar: a small sample's standard error can be 0 beside a wide one."""
     value, low, high = (f"{100 * end:{sign}z.1f}" for end in (estimate.value, estimate.low, estimate.high))
-    error = NOTHING if estimate.standard_error is None else percent(estimate.standard_error)
-    return [value, f"{low} to {high}", error]
+    return [value, f"{low} to {high}"]
 
 
 def _accuracy(summary: Summary) -> SummarySection:
@@ -119,15 +119,13 @@ def _accuracy(summary: Summary) -> SummarySection:
         note += "Intervals are clustered by video."
     if main.questions < summary.total:
         note += f" Left out for want of a right answer: {plural(summary.total - main.questions, 'question')}."
-    return SummarySection(
-        "Accuracy", ["mode", "accuracy %", "95% interval", "std. error", *counts], rows, note
-    )
+    return SummarySection("Accuracy", ["mode", "accuracy %", "95% interval", *counts], rows, note)
 
 
 def _differences(summary: Summary) -> SummarySection:
     return SummarySection(
         "Differences between modes",
-        ["mode", "against", "points", "95% interval", "std. error"],
+        ["mode", "against", "points", "95% interval"],
         [[pair.mode, pair.baseline, *_measured(pair.accuracy, "+")] for pair in summary.differences],
         "Paired by question. Where an interval holds 0, these questions do not tell the two modes apart.",
         labels=2,
@@ -179,7 +177,7 @@ def _breakdown(summary: Summary, by: str, modes: Mapping[str, Mapping[Name, Esti
 def _citations(summary: Summary) -> SummarySection:
     return SummarySection(
         "Citations",
-        ["mode", "questions", "hits %", "95% interval", "std. error"],
+        ["mode", "questions", "hits %", "95% interval"],
         [
             [name, f"{mode.citation_hits.questions:,}", *_measured(mode.citation_hits)]
             for name, mode in summary.modes.items()
@@ -278,7 +276,18 @@ def _number(value: float | None, decimals: int) -> str:
 
 
 def _failures(summary: Summary) -> SummarySection:
-    """One row a cause, since a missing video or a bad key fails many runs alike."""
+    rows = [[", ".join(row.modes), ", ".join(row.ids), row.cause] for row in failure_rows(summary)]
+    return SummarySection("Failures", ["modes", "question ids", "cause"], rows, labels=3)
+
+
+class FailureRow(NamedTuple):
+    modes: list[str]
+    ids: tuple[str, ...]
+    cause: str
+
+
+def failure_rows(summary: Summary) -> list[FailureRow]:
+    """One a cause, since a missing video or a bad key fails many runs alike."""
     causes: dict[str, dict[str, dict[str, None]]] = {}
     for name, mode in summary.modes.items():
         for failure in mode.failures:
@@ -286,8 +295,8 @@ def _failures(summary: Summary) -> SummarySection:
             causes.setdefault(cause, {}).setdefault(name, {})[failure.id] = None
     rows = []
     for cause, modes in causes.items():
-        alike: dict[str, list[str]] = {}
+        alike: dict[tuple[str, ...], list[str]] = {}
         for name, questions in modes.items():
-            alike.setdefault(", ".join(questions), []).append(name)
-        rows += [[", ".join(names), questions, cause] for questions, names in alike.items()]
-    return SummarySection("Failures", ["modes", "questions", "cause"], rows, labels=3)
+            alike.setdefault(tuple(questions), []).append(name)
+        rows += [FailureRow(names, ids, cause) for ids, names in alike.items()]
+    return rows

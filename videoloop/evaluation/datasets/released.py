@@ -179,9 +179,10 @@ def recognise(columns: Sequence[str]) -> Release | None:
     """A table with a `video` column is the user's own, whatever else it took from a benchmark."""
     if "video" in columns and "link_selected" not in columns:
         return None
+    kinds = (VideoMme, LongVideoBench, VideoMmmu, LvBench)
+    release = next((kind() for kind in kinds if kind.columns <= set(columns)), None)
     # LVBench has no column of options, so a table with one was made by its user.
-    kinds = (VideoMme, LongVideoBench, VideoMmmu, *([] if "options" in columns else [LvBench]))
-    return next((kind() for kind in kinds if kind.columns <= set(columns)), None)
+    return None if isinstance(release, LvBench) and "options" in columns else release
 
 
 def _find(table: Path, names: tuple[str, ...]) -> Path:
