@@ -1,5 +1,7 @@
 """A damaged file of one question is named as that question's error, and the others go on."""
 
+import json
+
 import pytest
 
 from support.damage import DAMAGE, damage
@@ -70,14 +72,39 @@ def test_a_damaged_report_is_written_again(evaluate, minute, tmp_path, out, kind
     assert evaluate(quiz)[0] == 0 and report.read_bytes() == whole
 
 
-@pytest.mark.parametrize(
-    ("name", "advice"), [("ledger.json", "Delete it"), ("evaluation.json", "Restore it")]
-)
-def test_a_damaged_file_of_the_whole_folder_is_named(evaluate, minute, tmp_path, out, name, advice):
-    quiz = write_quiz(tmp_path, [minute])
-    evaluate(quiz)
-    damage(out / name, "cut")
-    code, failure, _ = evaluate(quiz)
-    assert (
-        code == 1 and failure["error"].startswith(f"{out / name} is damaged") and advice in failure["error"]
-    )
+@pytest.mark.parametrize("kind", ["cut", "empty"])
+def test_a_damaged_ledger_is_counted_again_and_the_cap_still_holds(
+    evaluate, provider, minute, tmp_path, out, kind
+):
+    quiz = write_quiz(tmp_path, [minute] * 2)
+    flags = ["--model", "openai:gpt-5.5", "--judge", "openai:gpt-5.5", "--mode", "full", "--mode", "no-video"]
+    evaluate(quiz, *flags, "--limit", 1, "--no-reports")
+    ledger = out / "ledger.json"
+    spent = json.loads(ledger.read_text())["dollars"]
+    damage(ledger, kind)
+    provider.script = investigator()
+
+    code, summary, progress = evaluate(quiz, *flags, "--spending-cap", spent * 0.99, "--no-reports")
+    assert f"{ledger} is damaged" in progress
+    assert json.loads(ledger.read_text())["dollars"] == pytest.approx(spent)
+    assert code == 1 and "spending cap" in summary["error"] and not provider.script.history
+
+
+def test_a_damaged_plan_is_checked_against_the_runs_and_nothing_is_asked_again(
+    evaluate, provider, minute, tmp_path, out
+):
+    quiz = write_quiz(tmp_path, [minute] * 2)
+    evaluate(quiz, *JUDGE, "--no-reports")
+    whole = (out / "evaluation.json").read_text()
+    damage(out / "evaluation.json", "cut")
+    provider.script = investigator()
+
+    assert "--max-steps was 50" in evaluate(quiz, "--max-steps", 9)[1]["error"]
+    code, summary, progress = evaluate(quiz, *JUDGE, "--limit", 1, "--no-reports")
+    assert (code, summary["accuracy"]) == (0, 1) and f"{out / 'evaluation.json'} is damaged" in progress
+
+    reworded = tmp_path / "reworded.jsonl"
+    reworded.write_text(quiz.read_text().replace("flag 2", "flag 3"))
+    assert "'q2' had other words" in evaluate(reworded, *JUDGE)[1]["error"]
+    assert evaluate(quiz, *JUDGE, "--no-reports")[1]["accuracy"] == 1 and not provider.script.history
+    assert (out / "evaluation.json").read_text() == whole

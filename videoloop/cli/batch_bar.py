@@ -51,7 +51,7 @@ class BatchBar:
             scorer = plan.grader or "a rule that misses paraphrases. --grader uses a model"
             self._print(f"{plural(unmarked, 'open question')}, scored by {scorer}.")
         for warning in dataset.warnings:
-            self._print(warning, "yellow")
+            self.warn(warning)
         if not can_plot():
             self._print('Plots need the `eval` extra: pip install ".[eval]"', "yellow")
         self._bar.start()
@@ -80,6 +80,9 @@ class BatchBar:
         if self._bar.disable and activity not in self._logged:
             self._logged.add(activity)
             self._print(activity)
+
+    def warn(self, warning: str) -> None:
+        self._print(warning, "yellow")
 
     def stop(self, reason: str) -> None:
         self._evaluation.batch.ledger.stop(reason)

@@ -84,7 +84,7 @@ def evaluate(
     evaluation = Evaluation.of(dataset, plan, logistics)
 
     with BatchBar(evaluation) as bar, _on_interrupt(lambda: bar.stop(STOPPED_BY_HAND)):
-        summary, trouble = evaluation.run(bar.count, bar.doing)
+        summary, trouble = evaluation.run(bar.count, bar.doing, bar.warn)
     if as_json:
         print_json({**summary.model_dump(mode="json"), "error": trouble})
     else:

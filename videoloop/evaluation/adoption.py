@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,16 +11,22 @@ from pydantic import BaseModel
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.choices import PLACEHOLDERS, unlabelled, without_padding
 from videoloop.evaluation.folder import PLAN
-from videoloop.evaluation.marks import Marks, damage_in
+from videoloop.evaluation.marks import damage_in, readable_marks
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.evaluation.task import Task
-from videoloop.utils.files import read_stored, write_atomically
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run
+from videoloop.utils.files import DamagedFile, read_stored, write_atomically
 
 FORMAT = 1
 LISTED_CHANGES = 5
 # The mode varies within a plan, and the others cannot change an answer.
 _FREE_SETTINGS = {"mode", "timeout", "keep_prompts"}
+_RECOVERY = (
+    "The settings, questions and videos are checked against the stored runs instead. "
+    "A change of judge, grader, seed, subtitles or images since they ran cannot be noticed."
+)
 
 
 class _Stored(BaseModel):
@@ -31,16 +37,18 @@ class _Stored(BaseModel):
     seed: int | None = None
 
 
-def adopt(tasks: Sequence[Task], dataset: Dataset) -> None:
+def adopt(tasks: Sequence[Task], dataset: Dataset, warn: Callable[[str], None]) -> None:
     """The folder's plan can grow, by questions, modes, repeats or a judge."""
     folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
     samples = {task.sample.id: task.sample for task in tasks}
     questions = {name: _digest(sample, sample.options) for name, sample in samples.items()}
     seed = dataset.seed
     if (folder / PLAN).exists():
-        stored = read_stored(
-            folder / PLAN, _Stored, FORMAT, "Restore it from a backup, or give another --out."
-        )
+        try:
+            stored = read_stored(folder / PLAN, _Stored, FORMAT, _RECOVERY)
+        except DamagedFile as damage:
+            warn(str(damage))
+            stored = _Stored(plan=_plan_of_runs(tasks[0].batch.folder.runs(), plan), questions={})
         judges = _judges_used(stored.plan, folder)
         changes = list(_changed_settings(stored.plan, judges, plan))
         if stored.seed is not None:
@@ -63,16 +71,20 @@ def adopt(tasks: Sequence[Task], dataset: Dataset) -> None:
     )
 
 
+def _plan_of_runs(runs: Sequence[Run], now: Plan) -> Plan:
+    for run in runs:
+        with suppress(InputError, OSError):
+            return now.model_copy(update={"settings": run.record().settings})
+    return now
+
+
 def _listed(changes: list[str]) -> str:
     return "; ".join(list(dict.fromkeys(changes))[:LISTED_CHANGES])
 
 
 def _judges_used(earlier: Plan, folder: Path) -> dict[str, str]:
     """Those that have given a verdict. One whose name was mistyped has not."""
-    marks = []
-    for path in folder.glob("marks/*.json"):
-        with suppress(InputError, OSError):  # It is named as its own question's error.
-            marks.append(Marks.at(path))
+    marks = list(readable_marks(folder))
     judge = earlier.judge if any(one.blind for one in marks) else None
     grader = earlier.grader if any(one.grades for one in marks) else None
     return {name: spec for name, spec in {"judge": judge, "grader": grader}.items() if spec}
@@ -95,19 +107,31 @@ def _changed_settings(earlier: Plan, judges: dict[str, str], now: Plan) -> Itera
 def _changed_questions(tasks: Sequence[Task], earlier: dict[str, str], now: dict[str, str]) -> Iterator[str]:
     for task in tasks:
         name = task.sample.id
-        stored = earlier.get(name, now[name])
-        is_same = stored == now[name] or stored in _digests_in_first_release(task.sample)
+        if stored := earlier.get(name):
+            is_same = stored == now[name] or stored in _digests_in_first_release(task.sample)
+        else:
+            is_same = not task.run.exists() or bool(damage_in(task)) or _asks_as_its_run_did(task)
         if not is_same and (task.run.exists() or task.marks_path.exists()):
             yield f"{name!r} had other words, options, subtitles or images"
         elif not damage_in(task) and task.run.status().result and task.video_was_replaced():
             yield f"{name!r} was about another video"
 
 
+def _asks_as_its_run_did(task: Task) -> bool:
+    """For a question whose digest was lost."""
+    record = task.run.record()
+    asked = Request.checked({"video": "", "question": task.sample.question, "options": task.sample.options})
+    return record.question == asked.question and record.options in _readings(asked.options)
+
+
 def _digests_in_first_release(sample: Sample) -> list[str]:
-    """Release 0.1.0 dropped placeholders and letters from options, and stored shorter digests."""
-    readings = [list(sample.options), without_padding(sample.options, PLACEHOLDERS)]
-    readings += [unlabelled(options) for options in readings]
-    return [_digest(sample, options)[:16] for options in readings]
+    return [_digest(sample, options)[:16] for options in _readings(sample.options)]
+
+
+def _readings(options: Sequence[str]) -> list[list[str]]:
+    """Release 0.1.0 dropped placeholders and letters from options."""
+    readings = [list(options), without_padding(options, PLACEHOLDERS)]
+    return readings + [unlabelled(options) for options in readings]
 
 
 def _digest(sample: Sample, options: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from videoloop.evaluation.analysis.summary import Summary
 from videoloop.evaluation.batch import run_tasks, tasks_of
 from videoloop.evaluation.folder import PLAN, EvaluationFolder
 from videoloop.evaluation.ledger import Ledger
-from videoloop.evaluation.marks import is_finished
+from videoloop.evaluation.marks import dollars_spent, is_finished
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.publish import publish
@@ -85,7 +85,7 @@ class Evaluation:
         return cls(dataset, batch, logistics)
 
     def run(
-        self, tell: Callable[[Outcome], None], doing: Callable[[str], None]
+        self, tell: Callable[[Outcome], None], doing: Callable[[str], None], warn: Callable[[str], None]
     ) -> tuple[Summary, str | None]:
         """The figures so far, and why the work is not complete, if it is not.
 
@@ -96,8 +96,8 @@ class Evaluation:
             tasks = tasks_of(batch, self.dataset.samples)
             if (batch.folder.path / PLAN).exists():
                 doing("Checking the stored runs and their videos")
-            adopt(tasks, self.dataset)
-            batch.ledger.open()
+            adopt(tasks, self.dataset, warn)
+            batch.ledger.open(lambda: dollars_spent(batch.folder), warn)
             with self._pool() as pool:
                 outcomes = run_tasks(tasks, pool, tell, doing)
             doing("Writing the tables and plots")

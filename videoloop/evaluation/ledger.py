@@ -1,7 +1,7 @@
 """A batch's rate limit, spending cap and stop signal. They live in its folder, so all machines share them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +11,12 @@ from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
 from videoloop.usage import Spend
-from videoloop.utils.files import read_file, write_atomically
+from videoloop.utils.files import DamagedFile, read_file, write_atomically
 
 LOCK_POLL_SECONDS = 0.005
 STOP_POLL_SECONDS = 0.5
-_ADVICE = "Delete it to go on. The spending cap then counts from zero."
+LEDGER = "ledger.json"
+_ADVICE = "What was spent is counted again from the stored runs."
 
 
 class Stopped(GraphDrained):
@@ -34,9 +35,15 @@ class Ledger:
     requests_a_minute: float | None = None
     spending_cap: float | None = None
 
-    def open(self) -> None:
+    def open(self, recount: Callable[[], float], warn: Callable[[str], None]) -> None:
         """Spending carries over from earlier batches in the folder. Their stop and their queue do not."""
         (self.folder / ".stop").unlink(missing_ok=True)
+        try:
+            self._read()
+        except DamagedFile as damage:
+            dollars = recount()
+            warn(f"{damage} That comes to ${dollars:.2f}, without any run that was removed.")
+            write_atomically(self.folder / LEDGER, _Account(dollars=dollars).model_dump_json())
         with self._account() as account:
             account.next_request = 0
         self._check_cap(account)
@@ -84,8 +91,11 @@ class Ledger:
 
     @contextmanager
     def _account(self) -> Iterator[_Account]:
-        path = self.folder / "ledger.json"
         with FileLock(self.folder / ".ledger.lock").acquire(poll_interval=LOCK_POLL_SECONDS):
-            account = read_file(path, _Account.model_validate_json, _ADVICE) if path.exists() else _Account()
+            account = self._read()
             yield account
-            write_atomically(path, account.model_dump_json())
+            write_atomically(self.folder / LEDGER, account.model_dump_json())
+
+    def _read(self) -> _Account:
+        path = self.folder / LEDGER
+        return read_file(path, _Account.model_validate_json, _ADVICE) if path.exists() else _Account()

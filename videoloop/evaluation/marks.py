@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from videoloop.evaluation.scoring import is_correct
 from videoloop.evaluation.task import Task
 from videoloop.memory.filesystem import frame_time
 from videoloop.report.grading import Grading
-from videoloop.runs.store import RunStatus
+from videoloop.runs.store import Home, RunStatus
 from videoloop.usage import Spend, Usage
 from videoloop.utils.files import read_stored, write_atomically
 
@@ -77,6 +78,23 @@ class Marks(BaseModel):
 
 def grade_key(task: Task, reply: MarkedReply) -> str:
     return json.dumps([task.sample.answer, reply.answer], ensure_ascii=False)
+
+
+def readable_marks(folder: Path) -> Iterator[Marks]:
+    for path in folder.glob("marks/*.json"):
+        with suppress(InputError, OSError):  # It is named as its own question's error.
+            yield Marks.at(path)
+
+
+def dollars_spent(folder: Home) -> float:
+    """By all the work that the folder still holds, whichever questions it was for."""
+    costs = [
+        cost for marks in readable_marks(folder.path) for cost in (marks.guessing.cost, marks.judging.cost)
+    ]
+    for run in folder.runs():
+        with suppress(InputError, OSError):
+            costs.append(run.status().usage.cost)
+    return sum(filter(None, costs))
 
 
 def damage_in(task: Task) -> str | None:
