@@ -78,7 +78,7 @@ def test_a_question_is_not_taken_for_a_name(read):
         'Who says "team meetings", and/or raw / docs?',
         "What does /api/users return, and what is in docs/ at 1/2?",
         "Does she prefer .mp4 or *.mkv files to x.tsx?",
-        "'" * 20_000 + " a/b.c" * 5000,
+        "'" * 20_000 + " a/b.c" * 4000,
     ]:
         assert read(text) == (None, text)
     assert read("team meetings", has_video=False) == ("team meetings", "")
@@ -123,6 +123,7 @@ def test_later_messages_follow_up_until_another_video_is_named(say):
 
 
 def test_mistakes_are_answered_and_lose_neither_the_question_nor_the_video(say, videos, site):
+    assert say("Hello there").startswith("Name a video")
     assert say("One?").startswith("Which video is this about?")
     assert "Videos include" in say("tlak.mp4")
     assert say("talk.mp4").startswith("A ferry")

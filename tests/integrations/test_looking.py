@@ -147,6 +147,19 @@ def test_a_range_of_the_transcript_keeps_the_players_times(use, videos):
     assert reply.structured_content["duration"] == 60
 
 
+def test_words_are_read_and_searched_by_speaker(use, videos, stand_ins):
+    subtitle(videos / "talk.mp4", (2, "<v Ana Díaz>Take the ferry."), (50, "<v Bo>The ferry is late."))
+    read = use("read_transcript", video="talk.mp4", speaker="ana").structured_content["cues"]
+    assert read == [{"start": 2, "end": 4, "text": "Take the ferry.", "speaker": "Ana Díaz"}]
+    [hit] = use("search_videos", query="ferry", speaker="Bo").structured_content["moments"]
+    assert hit["text"] == "Bo: The ferry is late."
+    for tool, more in [("read_transcript", {}), ("search_videos", {"query": "ferry"})]:
+        assert (
+            "The speakers are: Ana Díaz; Bo."
+            in use(tool, video="talk.mp4", speaker="Cy", **more).content[0].text
+        )
+
+
 def test_frames_come_after_their_labels_and_without_structured_content(use):
     reply = use("get_frames", video="talk.mp4", timestamps='[12, "0:52", 99]', count=None, crop="")
     assert reply.structured_content is None and "No frame at 99 s" in reply.content[0].text

@@ -35,6 +35,7 @@ MaybeEncoded = BeforeValidator(_decoded)
 VideoArgument = Annotated[
     str, Field(description="The video or audio file: its path, or its name in an allowed folder.")
 ]
+SpeakerArgument = Annotated[str | None, Field(description="Only what this speaker says, by name or label.")]
 StartArgument = Annotated[Seconds | None, Field(description="Leave out what comes before this second.")]
 EndArgument = Annotated[Seconds | None, Field(description="Leave out what comes after this second.")]
 OffsetArgument = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="How many to skip, for a later page.")]

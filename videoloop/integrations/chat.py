@@ -41,7 +41,8 @@ from videoloop.state import Output
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import well_formed
 
-HOW_TO_BEGIN = 'Which video is this about? Give its path, as in: "~/Videos/my talk.mp4" Who speaks first?'
+HOW_TO_BEGIN = 'Name a video and ask about it, as in: "~/Videos/my talk.mp4" Who speaks first?'
+WHICH_VIDEO = "Which video is this about? Send its path alone to have this asked, or with another question."
 
 
 class Messages(TypedDict):
@@ -81,7 +82,7 @@ def build_chat(
 def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
     message = state["messages"][-1] if state["messages"] else None
     if not isinstance(message, HumanMessage):
-        return _say("Send a message that names a video and asks about it.")
+        return _say(HOW_TO_BEGIN)
     if any(block["type"] != "text" for block in message.content_blocks):
         return _say("Attachments are not read. Send only text, and give a video by its path.")
     video, settings, question = state.get("video"), given_settings(runtime), ""
@@ -94,7 +95,9 @@ def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Com
     except (VideoLoopError, OSError) as error:
         return _say(str(error), waiting=question)
     if not video:
-        return _say(HOW_TO_BEGIN, waiting=question)
+        # A greeting must not start a run as soon as a video is named.
+        is_question = len(question.split()) > 2 or question.endswith(("?", "？"))
+        return _say(WHICH_VIDEO, waiting=question) if is_question else _say(HOW_TO_BEGIN)
     last = state.get("run_id", "") if video == state.get("video") else ""
     chosen = {"video": video, "run_id": last, "waiting": ""}
     if not question:

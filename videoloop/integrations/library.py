@@ -49,7 +49,7 @@ class Library:
     def scope(self) -> str:
         """For a model, so that it need not guess."""
         if self.config.access.folders is None:
-            return f"A relative path starts at {Path.cwd()}."
+            return f"Check the path. A relative one starts at {Path.cwd()}."
         files = (
             f"Files must be in: {', '.join(map(str, self.folders))}."
             if self.folders

@@ -16,6 +16,7 @@ from videoloop.integrations.base import (
     NextOffset,
     Notes,
     OffsetArgument,
+    SpeakerArgument,
     StartArgument,
     ToolArguments,
     ToolReply,
@@ -35,9 +36,11 @@ from videoloop.media.frames.sampling import frames_distinct, frames_spread
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import UNLIMITED
+from videoloop.search_api import speaker_labels
 from videoloop.tools.action import Seconds
 from videoloop.tools.base import with_notes
 from videoloop.tools.page import as_lines
+from videoloop.tools.speakers import by
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span, clock, one_line, plural, span
 
@@ -68,6 +71,7 @@ def list_videos(given: WhichVideos, service: Service, runner: Runner) -> ToolRep
 
 class WhichWords(ToolArguments):
     video: VideoArgument
+    speaker: SpeakerArgument = None
     start: StartArgument = None
     end: EndArgument = None
     offset: OffsetArgument = 0
@@ -96,20 +100,21 @@ def read_transcript(given: WhichWords, service: Service, runner: Runner) -> Tool
         raise InputError("The range is empty. Give an end after its start.")
     if (transcript := service.opener.transcript(video, progress)) is None:
         raise InputError(f"{title} has neither subtitles nor sound, so there are no words to read.")
+    labels = speaker_labels(given.speaker, transcript.speakers(progress)) if given.speaker else []
     problems = list(transcript.warnings)
 
     def cues() -> Iterator[Cue]:
         for heard in transcript.transcribe(start, end, progress):
             problems.extend([heard.problem] if heard.problem else [])
-            yield from heard.cues
+            yield from (cue for cue in heard.cues if not labels or cue.speaker in labels)
 
     lines = (
         Line(start=c.start, end=c.end, text=c.words, speaker=c.speaker) for c in as_lines(cues(), UNLIMITED)
     )
     page, following = page_of(lines, given.offset)
     notes = few_notes(problems)
-    said = [Cue(c.start, c.end, f"{c.speaker}: {c.text}" if c.speaker else c.text) for c in page]
-    nothing = "There are no more lines." if given.offset else "Nothing is said in this range."
+    said = [Cue(line.start, line.end, line.text).said_by(line.speaker) for line in page]
+    nothing = "There are no more lines." if given.offset else f"Nothing is said{by(labels)} in this range."
     header = f"Transcript of {title}, from {transcript.source}. Times are seconds."
     return ToolReply(
         page_text([header, write_cues(said) or nothing], notes, following),

@@ -15,6 +15,7 @@ from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
 from videoloop.integrations.library import Library
 from videoloop.media.video.folders import MEDIA_SUFFIXES
+from videoloop.runs.request import MAX_QUESTION_CHARACTERS
 
 LONGEST_PATH = 1000
 MAX_CLUES = 20
@@ -58,7 +59,8 @@ class Mention:
 
 def read_message(text: str, library: Library, has_video: bool) -> tuple[str | None, str]:
     """The video or folder that it names, if any, and its question, which may be empty."""
-    text = text.strip()
+    if len(text := text.strip()) > MAX_QUESTION_CHARACTERS:
+        raise InputError(f"The message is over {MAX_QUESTION_CHARACTERS:,} characters.")
     if (mention := _url(text) or _path(text, library, has_video)) is None:
         return None, text
     before, after = text[: mention.start], text[mention.end :]

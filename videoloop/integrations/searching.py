@@ -1,15 +1,14 @@
 """The tool with which another agent searches the index. It needs no key, and makes no run."""
 
 import math
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from videoloop.errors import InputError, VideoLoopError
+from videoloop.errors import InputError
+from videoloop.events import Event, Notice, Working
 from videoloop.graph.runner import Runner
-from videoloop.index import NEEDS_LOCAL, SOURCES, Moment, Query, Source, has_encoders, search_video
-from videoloop.index.query import best_first
+from videoloop.index import SOURCES, Moment, Query, Source
 from videoloop.integrations.base import (
     AgentTool,
     EndArgument,
@@ -17,6 +16,7 @@ from videoloop.integrations.base import (
     NextOffset,
     Notes,
     OffsetArgument,
+    SpeakerArgument,
     StartArgument,
     ToolArguments,
     ToolReply,
@@ -26,6 +26,7 @@ from videoloop.integrations.base import (
 )
 from videoloop.integrations.service import Service
 from videoloop.media.download.fetch import is_url, public_url
+from videoloop.search_api import search_each
 from videoloop.utils.text import excerpt, one_line, plural, span
 
 MAX_MOMENTS = 30
@@ -38,6 +39,7 @@ class Search(ToolArguments):
     sources: Annotated[list[Source], MaybeEncoded] = Field(
         [], description="Default: all. `text` is text on screen. `speech` is the quickest to index."
     )
+    speaker: SpeakerArgument = None
     start: StartArgument = None
     end: EndArgument = None
     limit: int = Field(10, ge=1, le=MAX_MOMENTS, description="How many moments to return.")
@@ -67,7 +69,25 @@ def search_videos(given: Search, service: Service, runner: Runner) -> ToolReply:
     if end <= start:
         raise InputError("The range is empty. Give an end after its start.")
     names = service.library.videos_in(given.video)
-    found, problems = _search(given, names, start, end, service, runner)
+    progress, problems = service.progress(runner), []
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Working):
+            progress(event.activity, event.fraction)
+        elif isinstance(event, Notice):
+            problems.append(event.text)
+
+    found = search_each(
+        service.opener,
+        names,
+        Query(given.query, None, progress),
+        listen,
+        sources=given.sources or SOURCES,
+        limit=given.offset + given.limit + 1,
+        speaker=given.speaker,
+        start=start,
+        end=end,
+    )
     # A download lies in the cache, which callers may not name.
     url = public_url(names[0]) if is_url(names[0]) else None
     page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)
@@ -80,39 +100,6 @@ def search_videos(given: Search, service: Service, runner: Runner) -> ToolReply:
         page_text([header, *map(_line, page)], notes, following),
         SearchReply(moments=page, next_offset=following, notes=notes),
     )
-
-
-def _search(
-    given: Search, names: list[str], start: float, end: float, service: Service, runner: Runner
-) -> tuple[list[Moment], list[str]]:
-    report, sources, limit = (
-        service.progress(runner),
-        given.sources or SOURCES,
-        given.offset + given.limit + 1,
-    )
-    query, opener = Query(given.query, None, report), service.opener
-    if not has_encoders() and "speech" not in sources:
-        raise InputError(NEEDS_LOCAL)
-    found: list[Moment] = []
-    failed: list[str] = []
-    for number, name in enumerate(names, 1):
-        label = f"{Path(name).name} ({number} of {len(names)}): " if names[1:] else ""
-
-        def progress(activity: str, fraction: float, label: str = label) -> None:
-            report(label + activity, fraction)
-
-        try:
-            video = opener.open(name, progress)
-            words = opener.transcript(video, progress) if "speech" in sources else None
-            more = search_video(
-                video, words, query, sources=sources, start=start, end=end, limit=limit, progress=progress
-            )
-            found = best_first(found + more, limit)
-        except (VideoLoopError, OSError) as error:
-            failed.append(f"{name} was not searched. {error}")
-            if len(failed) == len(names):
-                raise
-    return found, failed if has_encoders() else [NEEDS_LOCAL, *failed]
 
 
 def _hit(moment: Moment, url: str | None) -> Hit:

@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import UnexpectedToolError
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, Tool, ToolAnnotations
 
 from videoloop.errors import InputError, VideoLoopError
@@ -66,6 +67,8 @@ class Server(MCPServer):
             reply = await _with_progress(service, tool.job(arguments, service), context)
         except (VideoLoopError, OSError) as error:
             return CallToolResult(content=[TextContent(text=describe_failure(error))], is_error=True)
+        except Exception as error:  # It is logged. Its text, which nobody has checked, stays here.
+            raise UnexpectedToolError(f"Error executing tool {name}") from error
         content: list[ContentBlock] = [TextContent(text=reply.text)] if reply.text else []
         for frame in reply.frames:
             content += [
