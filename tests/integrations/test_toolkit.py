@@ -22,7 +22,7 @@ def calling(name, **arguments):
 
 
 @pytest.mark.parametrize("host", ALL_SPECS)
-def test_each_provider_gets_the_frames_in_a_user_message(videos, provider, host, monkeypatch):
+def test_each_provider_gets_the_frames_in_a_user_message(videos, provider, host, monkeypatch, caplog):
     def raw(path):
         return lambda body: Sent("", [], {}, body=body), protocol_at(path)[1]
 
@@ -41,6 +41,7 @@ def test_each_provider_gets_the_frames_in_a_user_message(videos, provider, host,
         "tool",
         "tool",
     ]
+    assert "not supported in schema" not in caplog.text
     *earlier, last = next(requests[1][key] for key in ("messages", "contents", "input") if key in requests[1])
     shown = json.dumps(last).replace("_9j_", "/9j/")  # How a JPEG begins, in either kind of base64.
     assert last["role"] == "user" and shown.count("/9j/4AAQ") == 2 and "9j" not in json.dumps(earlier)

@@ -44,7 +44,8 @@ Notes = Annotated[list[str], Field(description="What was left out or could not b
 
 
 class ToolArguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    # With extra="forbid", Gemini's client would log a warning about the schema at every call.
+    model_config = ConfigDict(allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

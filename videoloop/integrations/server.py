@@ -45,7 +45,7 @@ class Server(MCPServer):
             Tool(
                 name=tool.name,
                 description=tool.describe(self._service),
-                input_schema=tool.arguments.model_json_schema(),
+                input_schema=tool.arguments.model_json_schema() | {"additionalProperties": False},
                 output_schema=tool.output.model_json_schema() if tool.output else None,
                 annotations=ToolAnnotations(
                     read_only_hint=tool.read_only,
