@@ -73,16 +73,17 @@ def test_a_policy_that_never_settles_is_made_to_answer(ask_talks):
     assert (result.status, result.found, script.calls) == ("forced", False, 13)
 
 
-def test_calls_and_prompts_stop_growing_with_the_folder(ask_talks, talks, minute):
+def test_calls_and_prompts_stop_growing_with_the_folder(ask_talks, talks, minute, monkeypatch):
+    monkeypatch.setattr("videoloop.collection.chat.LISTED", 6)
     ask_talks(few := FolderScript())
-    for number in range(110):
-        write_talk(talks / f"other/{number}.mp4", minute, f"Bus {number} is late.")
-    result = ask_talks(many := FolderScript())
+    for number in range(10):
+        write_talk(talks / f"buses/{number}.mp4", minute, f"Bus {number} is late.")
+    result = ask_talks(many := FolderScript(investigate(12, 13), combine()))
 
-    assert (many.calls, len(result.videos)) == (few.calls, 113)
+    assert (many.calls, len(result.videos)) == (few.calls, 13)
     listing = many.asked[0].section("videos")
-    assert listing.startswith("113 videos, of which 100 are listed.") and "[3] harbour/south.mp4" in listing
-    assert listing.count("\n[") == 100
+    assert listing.startswith("13 videos, of which 6 are listed.") and "[13] harbour/south.mp4" in listing
+    assert listing.count("\n[") == 6
 
 
 class Departures(BaseModel):

@@ -6,6 +6,7 @@ import signal
 import threading
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from support.chat_model import ScriptedModel
 from support.folder import QUESTION, FolderScript, combine, investigate, read_and_answer
@@ -133,3 +134,16 @@ def test_only_the_folders_answer_waits_and_a_hint_can_reopen_a_video(ask_talks):
     assert "Look again." in script.asked[-1].section("hints")
     assert "(Q1)" in script.videos.history[-1].section("memory")
     assert (result.answer, result.steps, result.usage.calls) == ("Later.", 8, script.calls)
+
+
+def test_an_apps_checkpointer_holds_the_videos_runs_too(talks):
+    def fail():
+        raise ValueError("No.")
+
+    model = ScriptedModel(script=interrupting(script := FolderScript(), 6, fail))
+    own = {"model": model, "checkpointer": InMemorySaver()}
+    with pytest.raises(RunFailed):
+        ask(talks, QUESTION, settings=Settings(index_wait=0), run_id="ferries", **own)
+
+    assert resume("ferries", **own).usage.calls == script.calls == CALLS
+    assert not list(Home.at().path.glob("runs/*/checkpoints.sqlite"))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from videoloop.cli.watch import Watch
     from videoloop.report.source import ReportSource
 
-_VIDEO = click.option("--video", metavar="FILE", help="Where the video is now, or its URL.")
+_VIDEO = click.option("--video", metavar="FILE", help="Where the video or folder is now, or the video's URL.")
 
 
 @click.command()

@@ -136,7 +136,7 @@ class FolderState(BaseModel):
             VideoOutcome(
                 video=folder / self.video(one.number).name,
                 status=_status(one),
-                run_id=one.run_id,
+                run_id=None if one.error and not one.usage.calls else one.run_id,  # It may never have begun.
                 question=one.question,
                 answer=one.result and one.result.answer,
                 unread=one.result.unread if one.result else [],
