@@ -13,6 +13,7 @@ from videoloop.errors import InputError
 from videoloop.media.speech.audio import RATE
 from videoloop.media.speech.recognise import CHUNK_SECONDS, Speech
 from videoloop.media.speech.voice import Voice, VoicedPassage
+from videoloop.media.speech.whisper import Whisper
 from videoloop.media.video.probe import open_video
 
 
@@ -165,6 +166,7 @@ def test_weights_that_cannot_be_had_name_the_fix_and_leave_nothing_cached(tmp_pa
         ({"model": "../huge"}, "no speech model"),
         ({"track": 2}, "no audio track 2. It has 1"),
         ({"language": "qq"}, "not a language"),
+        ({"glossary": [f"Name {n}" for n in range(99)]}, "room for 500"),
     ],
 )
 def test_a_bad_choice_is_refused_at_once(tmp_path, no_models, choice, message):
@@ -246,3 +248,18 @@ def test_a_damaged_cache_of_speech_is_rebuilt(tmp_path, no_models):
     assert speech.known(0, 999) == []
     assert list(speech.transcribe(0, 999)) == heard
     assert {path: path.read_bytes() for path in stored} == stored
+
+
+@pytest.mark.weights
+def test_a_glossary_reaches_whisper_but_not_the_words_and_has_its_own_cache(tmp_path, models, monkeypatch):
+    prompts, decode = [], Whisper._decode
+
+    def spy(whisper, encoded, tokenizers, earlier):
+        prompts.append(tokenizers[0].decode(earlier))
+        return decode(whisper, encoded, tokenizers, earlier)
+
+    monkeypatch.setattr(Whisper, "_decode", spy)
+    path = save(recording(5, 0.5), tmp_path / "talk.flac")
+    (cue,) = cues_of(speech_of(path, models, glossary=["Zhang Yimou", "Qdrant"]).transcribe(0, 5))
+    assert (prompts, cue.text) == ([" Zhang Yimou, Qdrant."], SENTENCE)
+    assert speech_of(path, models).known(0, 5) == []

@@ -201,3 +201,11 @@ def test_a_bad_caption_is_named_in_the_result_and_the_rest_are_read(play, captio
     result = play(script, subtitles=captions)
     assert result.warnings[0].startswith("A caption of captions.srt is left out: line 2 has")
     assert script.observation(1).endswith("captions.srt.\n[50-54] The ferry leaves at nine.")
+
+
+def test_a_text_file_beside_the_video_counts_only_if_it_is_a_transcript(make, tmp_path):
+    video = make()
+    (tmp_path / "talk.txt").write_text("[0:00] Introduction\n[0:02] Questions\n")
+    assert find(video) is None
+    (tmp_path / "talk.txt").write_text("[0:00-0:02] Hello\n")
+    assert words(video) == "Hello"

@@ -130,6 +130,7 @@ def test_speakers_are_read_as_data_and_survive_every_export(captions, expected):
         ["Python: a language.", *PLAIN],
         [*PLAIN, "Paris: the capital.", "WARNING: hot.", "[Music] la la"],
         [f"{term}: a fruit." for term in "Apple Pear Plum Fig Lime Date Kiwi Mango Peach Grape".split()],  # noqa: SIM905
+        ["♪ " * 80 + "and then words"],
         ["- Ready?\n- Yes."],
     ],
 )
@@ -174,3 +175,8 @@ def test_text_that_was_corrected_in_an_editor_is_read_whole():
         ("ben", "Still."),
     ]
     assert len(reading.faults) == 1 and reading.faults[0].startswith("line 8 ")
+
+
+def test_a_transcribers_log_is_not_speech():
+    printed = "\x1b[0m[00:01.000 --> 00:02.000]  Hello\n\nwhisper_print_timings: load time = 90 ms\n"
+    assert read(printed) == (Cue(1, 2, "Hello"),)

@@ -15,9 +15,10 @@ from videoloop.media.subtitles.xml_formats import read_xml
 _ASS_EVENT = re.compile(r"^[ \t]*Dialogue: ?[^,\n]*,\s*-?\d+:.*", re.MULTILINE)
 # Our plain text, what Whisper and whisper.cpp print as they work, and LRC, which gives no end.
 _BRACKETED = re.compile(
-    r"^[^\S\n]*\[ ?(\d+:[^]\s–—-]+)(?: *(?:--?>|[-–—]) *([^]\s]+))? ?\](.*)", re.MULTILINE
+    r"^(?:[^\S\n]|\x1b\[[\d;]*m)*\[ ?(?P<start>\d+:[^]\s–—-]+)"
+    r"(?: *(?:--?>|(?P<dash>[-–—])) *(?P<end>[^]\s]+))? ?\](?P<text>.*)",
+    re.MULTILINE,
 )
-_LRC_TAG = re.compile(r"\s*\[[a-z]+:.*\]\s*")
 _MEANT_AS_TIME = re.compile(r"\s*(?:\[ ?\d+[:.;]\d|\d+:[-\d:]+\])")
 
 
@@ -31,7 +32,7 @@ def parse_captions(text: str) -> Reading:
 
 def is_timed_text(opening: str) -> bool:
     """Whether a text file starts as a transcript does. Notes and lists of chapters give no ends."""
-    return bool((match := _BRACKETED.search(opening)) and match[2])
+    return bool((match := _BRACKETED.search(opening)) and match["end"])
 
 
 def ass_caption(start: float, end: float, marked_up: str, name: str) -> Caption:
@@ -78,8 +79,8 @@ def _read_ass(text: str) -> Reading:
 
 
 def _read_bracketed(text: str) -> Reading:
-    """A line without a time goes on from the one above, as when an editor has wrapped it."""
-    reading, lines = Reading(), ["" if _LRC_TAG.fullmatch(line) else line for line in text.split("\n")]
+    """In our plain text, a line without a time was wrapped by an editor. Elsewhere it is a log or a tag."""
+    reading, lines = Reading(), text.split("\n")
     heads = [at for at, line in enumerate(lines) if _BRACKETED.match(line) or _MEANT_AS_TIME.match(line)]
     for at, following in pairwise([*heads, len(lines)]):
         with reading.one_caption():
@@ -87,8 +88,10 @@ def _read_bracketed(text: str) -> Reading:
                 raise Malformed(
                     f"line {at + 1} has {lines[at].strip()[:60]!r} where times such as [1:02-1:04] belong"
                 )
-            said = "\n".join([match[3], *lines[at + 1 : following]])
-            reading.captions.append(Caption.of(*time_range(match[1], match[2], f"line {at + 1}"), said))
+            said = "\n".join([match["text"], *(lines[at + 1 : following] if match["dash"] else ())])
+            reading.captions.append(
+                Caption.of(*time_range(match["start"], match["end"], f"line {at + 1}"), said)
+            )
     return reading
 
 

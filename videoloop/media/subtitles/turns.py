@@ -13,7 +13,7 @@ from videoloop.media.subtitles.labels import Label, leading_label, names_among
 _MARK = re.compile(r"(?:(>>)>*|([-–—])(?![-\d]))\s*")
 # Inside a line, `>>` may be an operator.
 _INNER_TURN = re.compile(r"(?<=[.?!\])]) (?=>>)| (?=>>+ ?[A-Z][A-Z .]+:)")
-_SOUND = re.compile(r"(?:\[[^]]*\]|\([^)]*\)|[♪♫][^♪♫]*[♪♫]|[♪♫\s])+")
+_SOUND = re.compile(r"\[[^][]*\]|\([^()]*\)|[♪♫][^♪♫]*[♪♫]")
 _SENTENCE_END = re.compile(r"[.?!。？！…\])♪][\"'”’」]*$")
 _LONGEST_PAUSE = 30.0
 """A turn is not carried across more seconds without a caption."""
@@ -42,7 +42,7 @@ class _Piece:
 
 def is_sound(text: str) -> bool:
     """As `[applause]`, which nobody says."""
-    return bool(_SOUND.fullmatch(text))
+    return not _SOUND.sub("", text).strip("♪♫ ")
 
 
 def with_speakers(captions: Sequence[Caption]) -> Iterator[Cue]:
