@@ -180,3 +180,11 @@ def test_a_small_limit_gives_the_start_of_the_whole_ranking(folder):
     assert len(search(folder, "blue")) == 2
     for query in ("blue", "red", "Ana"):
         assert search(folder, query, limit=1) == search(folder, query, limit=50)[:1] != []
+
+
+def test_a_transcript_that_would_be_passed_over_or_taken_for_the_whole_is_pointed_out():
+    video = "videos/week 1/a.mp4"
+    assert "a.vtt is read before a.txt" in run("transcript", video, "-o", "videos/week 1/a.txt").stderr
+    assert "Rename it" in run("transcript", video, "--speaker", "Ana", "-o", "videos/week 1/a.srt").stderr
+    assert run("transcript", video, "-o", "elsewhere.srt").stderr == ""
+    assert "glossary is not used" in run("transcript", video, "--glossary", "Ana").stderr

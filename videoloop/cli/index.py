@@ -134,21 +134,26 @@ def transcript(
     written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
     if output:
         write_atomically(output.expanduser(), written)
-        _note_if_outranked(output.expanduser(), Path(video).expanduser())
+        if note := _surprise(output.expanduser(), Path(video).expanduser(), speaker):
+            click.echo(printable(note), err=True)
     if as_json:
         print_json({"cues": list(map(asdict, cues))})
     else:
         click.echo(printable(f"{output}\n" if output else written), nl=False)
 
 
-def _note_if_outranked(written: Path, video: Path) -> None:
-    """Somebody who corrects this file would otherwise wonder why nothing changes."""
+def _surprise(written: Path, video: Path, speaker: str | None) -> str | None:
+    """What somebody would not expect of a transcript that they saved beside its video."""
     from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
 
     beside = [path for path, _ in sidecars(video) if path.suffix.lower() not in SHARED_EXTENSIONS]
     if any(map(written.samefile, beside[1:])):
-        note = f"{beside[0].name} is read before {written.name}. To use this one, give it with --subtitles."
-        click.echo(printable(note), err=True)
+        return f"{beside[0].name} is read before {written.name}. To use this one, give it with --subtitles."
+    if speaker and any(map(written.samefile, beside)):
+        return (
+            f"{written.name} has one speaker's words, and would be read as the whole transcript. Rename it."
+        )
+    return None
 
 
 def _cluster(address: str, stack: ExitStack) -> "Executor":

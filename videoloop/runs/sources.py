@@ -72,6 +72,10 @@ def transcript_of(
     progress: Progress = silent,
 ) -> Transcript | None:
     """The subtitles or else the speech, with the speakers that the settings ask for, within `bounds`."""
+    if subtitles and settings.glossary:
+        subtitles = _warned(
+            subtitles, f"The glossary is not used, as the words come from {subtitles.source}."
+        )
     if (words := subtitles or speech_of(video, settings, home, progress)) is None:
         return None
     whole: Transcript = words
@@ -81,9 +85,12 @@ def transcript_of(
             voices = Voices(video, track, bounds or (0, math.inf), home.cache / "models")
             whole = LabelledTranscript(words, voices)
         elif subtitles:
-            warning = "The file has no sound, so its speakers cannot be told apart by voice."
-            whole = replace(subtitles, warnings=(*subtitles.warnings, warning))
+            whole = _warned(subtitles, "The file has no sound, so its speakers cannot be told by voice.")
     return BoundedTranscript(whole, bounds) if bounds else whole
+
+
+def _warned(subtitles: SubtitleTranscript, warning: str) -> SubtitleTranscript:
+    return replace(subtitles, warnings=(*subtitles.warnings, warning))
 
 
 @functools.lru_cache(maxsize=KEPT_OPEN)
