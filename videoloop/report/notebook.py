@@ -2,6 +2,7 @@
 
 from videoloop.errors import VideoLoopError
 from videoloop.report.assets import InlinePicture, fill_pictures
+from videoloop.report.folder import FolderView
 from videoloop.report.moments import moments
 from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
@@ -23,7 +24,8 @@ def _frames(result: Result) -> dict[int, str]:
     try:
         source = ReportSource.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
         # The run's own result may be that of a later fork.
-        cited = moments(source, result.evidence[:MAX_FRAMES])
+        evidence = result.evidence[:MAX_FRAMES]
+        cited = FolderView(source).moments(evidence) if result.videos else moments(source, evidence)
     except (VideoLoopError, OSError, ValueError):
         return {}
     pictures = [InlinePicture(original=moment.frame) for moment in cited]

@@ -16,6 +16,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
+from videoloop.report.folder import FolderView
 from videoloop.report.grading import Grading
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
@@ -53,7 +54,9 @@ class ReportPage:
         pause = source.status.pause
         self.answer = source.status.result or (pause if pause and pause.answer is not None else None)
         """The one that was given, or that waits for a person."""
-        self.moments = moments(source, (self.answer.evidence or []) if self.answer else [])
+        self.folder = FolderView(source) if source.record.is_folder else None
+        evidence = (self.answer.evidence or []) if self.answer else []
+        self.moments = self.folder.moments(evidence) if self.folder else moments(source, evidence)
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
@@ -102,7 +105,8 @@ class ReportPage:
         return self._render()
 
     def _render(self) -> bytes:
-        return render("run.html", page=self, source=self.source, room=self.room).encode()
+        template = "folder.html" if self.folder else "run.html"
+        return render(template, page=self, source=self.source, room=self.room).encode()
 
     def _fit_text(self) -> int:
         """Shortens the longest texts, and as a last resort drops the earliest steps. Returns the size."""
@@ -146,10 +150,8 @@ def write_report(
     progress("Writing the report", 0)
     path, page = destination(path, PAGE, source.run), ReportPage(source, clips, frame_side, grading)
     write_atomically(path, page.html(progress))
-    no_clips = (
-        [f"There are no clips: {source.no_video}"] if source.no_video and clips and page.moments else []
-    )
-    return [*no_clips, *page.notes]
+    reasons = dict.fromkeys(moment.source.no_video for moment in page.moments if clips)
+    return [*(f"There are no clips: {reason}" for reason in reasons if reason), *page.notes]
 
 
 def _picture(path: Path) -> InlinePicture:

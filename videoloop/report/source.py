@@ -36,6 +36,10 @@ class ReportSource:
         """A video that was asked for by name must be the right one. The stored path may have gone stale."""
         record, status = run.record(), run.status()
         path = moved_to or record.video
+        if record.is_folder:
+            if moved_to and not moved_to.is_dir():
+                raise InputError(f"Run {run.id} is about a folder, and {moved_to} is not one.")
+            return cls(run, home, record.model_copy(update={"video": path}), status, None)
         try:
             video = open_video(path, home.cache)
         except (VideoLoopError, OSError):
@@ -66,12 +70,12 @@ class ReportSource:
         """The latest."""
         return next((step.memory for step in reversed(self.steps) if step.memory), self.inherited.memory)
 
-    def command(self, name: str, *flags: str) -> str:
+    def command(self, name: str, *flags: str, run_id: str | None = None) -> str:
         """A command about this run that works when pasted into the user's usual shell."""
         # An evaluation's folder is the home of its runs, but only ever for one command.
         is_usual = self.home.path == Home.at().path and not (self.home.path / "evaluation.json").exists()
         home = "" if is_usual else f"VIDEOLOOP_HOME={shlex.quote(str(self.home.path))} "
-        return home + shlex.join(["videoloop", name, self.run.id, *flags])
+        return home + shlex.join(["videoloop", name, run_id or self.run.id, *flags])
 
     def words(self, start: float, end: float) -> list[Cue]:
         """Subtitles, or speech that was recognised before. Nothing is transcribed now."""
