@@ -81,7 +81,8 @@ def test_commands_run(page, readers_folder, script, provider, minute, monkeypatc
     for summary in readers_folder.glob("*/summary.json"):
         figures = json.loads(summary.read_text())
         assert not any(mode["failures"] for mode in figures["modes"].values())
-        assert bool(figures["paper"]) == bool(list(summary.parent.glob("submissions/*/*.json")))
+        assert bool(figures["benchmark"]) == bool(list(summary.parent.glob("submissions/*/*.json")))
+        assert bool(figures["paper"]) == (figures["benchmark"] not in (None, "lvbench"))
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))
