@@ -43,11 +43,11 @@ _STREAM_PARAMETERS = (
 class Deadline:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._start = time.monotonic()
 
     @property
     def passed(self) -> bool:
-        return time.monotonic() >= self._end
+        return time.monotonic() >= self._start + self.seconds
 
 
 def decode(

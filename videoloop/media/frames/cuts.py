@@ -1,0 +1,145 @@
+"""Where the shot around a frame really starts and ends.
+
+The shot index only says between which samples the picture changed. Every frame of such a gap is decoded
+here, once for each video, and only for gaps that lie next to a frame that is asked about.
+"""
+
+import bisect
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from typing import Literal
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from videoloop.media.frames.decoding import Deadline, decode
+from videoloop.media.frames.looks import (
+    ANOTHER_VIEW,
+    LOOK_SIZE,
+    Shrinker,
+    changed_cells,
+    typical_nearby,
+)
+from videoloop.media.frames.shots import ShotIndex, shot_index
+from videoloop.media.frames.transitions import find_dissolves, find_jumps
+from videoloop.media.video.info import Video
+from videoloop.media.video.packets import PacketReader, Spot
+from videoloop.utils.text import Span
+
+MOST_GAPS = 3
+"""On each side of a frame. Footage that keeps moving may have no cut for hours."""
+_ROUNDING = 0.01
+_RUN_ON = 0.25
+"""Seconds past a gap's end that tell a cut there from the start of a movement."""
+
+
+@dataclass(frozen=True, order=True)
+class Edge:
+    time: float
+    kind: Literal["cut", "dissolve", "unknown"]
+    """A cut's time is its first new frame's, and a dissolve's is near its middle.
+
+    If the edge is unknown, the shot reaches at least as far as `time`.
+    """
+    next_sample: float | None = None
+    """For an unknown edge, the nearest time beyond it at which the picture has changed."""
+
+
+_STORED = TypeAdapter(list[Edge])
+
+
+def shots_around(video: Video, times: Sequence[float], deadline: Deadline) -> list[tuple[Edge, Edge]]:
+    """The start and the end of the shot at each time, as far as they are found by the deadline."""
+    assert video.picture is not None
+    gaps = _suspect_gaps(shot_index(video), min(video.picture.end, video.duration))
+    first, last = Edge(video.picture.start, "cut"), Edge(min(video.picture.end, video.duration), "cut")
+    known: dict[Span, list[Edge] | None] = {}
+
+    def walk(time: float, onwards: bool) -> Span | Edge:
+        """The edge, or the next gap to scan for it."""
+        now = time + 1e-3  # The times of frames are rounded up to milliseconds.
+        if onwards:
+            passed = gaps[bisect.bisect_right(gaps, now, key=lambda gap: gap[1]) :]
+        else:
+            passed = gaps[: bisect.bisect_left(gaps, time - _ROUNDING, key=lambda gap: gap[0])][::-1]
+        for number, gap in enumerate(passed):
+            if number < MOST_GAPS and gap not in known:
+                return gap
+            if (edges := known.get(gap)) is None:
+                return _unknown(time, *(gap if onwards else gap[::-1]), last.time)
+            if beyond := [edge for edge in edges if (edge.time > now) == onwards]:
+                return min(beyond) if onwards else max(beyond)
+        return last if onwards else first
+
+    while True:
+        ends = [walk(time, onwards) for time in times for onwards in (False, True)]
+        if not (wanted := sorted({end for end in ends if not isinstance(end, Edge)})):
+            edges = [end for end in ends if isinstance(end, Edge)]
+            return list(zip(edges[::2], edges[1::2], strict=True))
+        known |= dict.fromkeys(wanted) | dict(_edges_in(video, wanted, deadline))
+
+
+def _unknown(time: float, near: float, far: float, end: float) -> Edge:
+    """For a gap that was not scanned. A time inside it may be on either side of the change."""
+    if min(near, far) + _ROUNDING < time < max(near, far):
+        return Edge(time, "unknown")
+    return Edge(max(near, time) if near < far else near, "unknown", far if far < end else None)
+
+
+def _suspect_gaps(index: ShotIndex, end: float) -> list[Span]:
+    """Those between samples whose pictures differ enough to hold a cut, and the one after the last."""
+    if not len(index.times):
+        return [(0, end)]
+    pairs = pairwise([index.looks[0], *index.looks])
+    changed = np.array([changed_cells(*pair).mean() for pair in pairs], np.float32)
+    suspect = (
+        index.cuts | index.damaged | (changed > np.minimum(ANOTHER_VIEW / 2, 4 * typical_nearby(changed)))
+    )
+    times = [*index.times.tolist(), end]
+    return [(times[row], times[row + 1]) for row in np.flatnonzero([*suspect[1:], True])]
+
+
+def _edges_in(video: Video, gaps: list[Span], deadline: Deadline) -> Iterator[tuple[Span, list[Edge]]]:
+    """A gap that is damaged, or not reached in time, is left out."""
+    names = {gap: f"cuts-v1/{gap[0]}-{gap[1]}" for gap in gaps}
+    stored = {gap: content for gap in gaps if (content := video.cache.get(names[gap])) is not None}
+    yield from ((gap, _STORED.validate_json(content)) for gap, content in stored.items())
+    lacking = [gap for gap in gaps if gap not in stored]
+    frames: dict[float, bytes | None] = {}
+    for part in video.parts:
+        if part.picture and lacking and not deadline.passed:
+            with PacketReader(part, part.picture) as reader:
+                spots = {spot for gap in lacking for spot in _spots(reader, gap[0], gap[1] + _RUN_ON)}
+                looks = dict(decode(reader, spots, Shrinker().look, deadline))
+                frames |= {reader.label(spot): looks.get(spot) for spot in spots}
+    for start, end in lacking:
+        times = sorted(time for time in frames if start <= time <= end + _RUN_ON)
+        content = b"".join(frames[time] or b"" for time in times)
+        is_missing = any(first < end and start < last for first, last in video.missing)
+        if times and len(content) == len(times) * LOOK_SIZE and not is_missing:
+            scanned = np.frombuffer(content, np.uint8).reshape(-1, LOOK_SIZE), np.array(times)
+            edges = [Edge(times[row], "cut") for row in find_jumps(*scanned) if times[row] <= end]
+            edges = edges or [Edge(times[row], "dissolve") for row in find_dissolves(*scanned)]
+            video.cache.put(names[start, end], _STORED.dump_json(edges))
+            yield (start, end), edges
+
+
+def _spots(reader: PacketReader, start: float, end: float) -> list[Spot]:
+    """Every frame that this recording has in a range."""
+    if end < reader.picture.start or start >= reader.picture.end:
+        return []
+    clock = reader.clock
+    first, last = clock.stamp_at(start - 2e-3), clock.stamp_at(end)
+    keyframes, stamps = [], []
+    for packet in takewhile(
+        lambda one: (one.dts or -math.inf) <= last, reader.packets_from(clock.stamp_at(start))
+    ):
+        keyframes += [clock.stamp(packet)] if packet.is_keyframe else []
+        stamps += [] if packet.is_discard else [clock.stamp(packet)]
+    return [
+        Spot(keyframes[bisect.bisect_right(keyframes, stamp) - 1], stamp)
+        for stamp in stamps
+        if first <= stamp <= last and stamp >= keyframes[0]
+    ]
