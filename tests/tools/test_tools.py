@@ -33,7 +33,7 @@ def test_distinct_sampling_finds_a_short_scene(play, tmp_path):
     script = Script([analyze(count=4, sampling="distinct"), answer()])
     play(script, video=video)
     assert any(131 <= time < 137 for time in times_shown(script))
-    assert re.search(r"holds for .*13[0-5]-13[6-9] s", script.observation(1))
+    assert re.search(r"- 13\d s: shot from 131 s to 137 s", script.observation(1))
 
 
 def test_a_crop_shows_only_that_region(play):

@@ -1,9 +1,13 @@
 """The text source: what is written on screen every two seconds, and where a query's words are."""
 
+import hashlib
+import io
 import json
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
+from PIL import Image
 
 from videoloop.index import encoders
 from videoloop.index.frames import Recent, Thumbnail, difference, frames_every, is_blank, thumbnail
@@ -11,13 +15,16 @@ from videoloop.index.moments import Moment, Scope, peaks
 from videoloop.index.store import Store
 from videoloop.index.words import MOST, as_score, match_words
 from videoloop.media.cues import Cue
+from videoloop.media.frames.decoding import Deadline
+from videoloop.media.frames.images import to_jpeg
 from videoloop.media.video.info import Video
-from videoloop.utils.progress import Progress
+from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import excerpt
 
 _STEP, _FRAME_SIDE = 2, 1280
 _WIDTH, _HEIGHT = 320, 180
 _TOLERANCE = 24
+_LEAST_GLANCE_SIDE = 480
 _QUOTED_CHARACTERS, _PAGE_CHARACTERS = 400, 2000
 
 
@@ -64,6 +71,29 @@ class ScreenIndexer:
                     return rows
             self._last_read = small, written, (rows := ocr.rows(jpeg))
             return rows
+
+
+def read_screens(video: Video, jpegs: Sequence[bytes], deadline: Deadline) -> list[list[str] | None]:
+    """The rows of text in each frame, which are cached. None for a frame that was not reached in time."""
+
+    def rows(jpeg: bytes) -> list[str] | None:
+        name = f"{encoders.OCR.folder}-frames/{hashlib.sha256(jpeg).hexdigest()[:32]}"
+        if (stored := video.cache.get(name)) is not None:
+            return list(json.loads(stored))
+        if deadline.passed:
+            return None
+        with encoders.OCR.loaded(silent) as ocr:
+            read = ocr.rows(jpeg) if len(ocr.boxes(_for_a_glance(jpeg))) else []
+        video.cache.put(name, json.dumps(read).encode())
+        return read
+
+    return list(map(rows, jpegs))
+
+
+def _for_a_glance(jpeg: bytes) -> bytes:
+    """Most frames have no text, and text can be found at half the size that it takes to read it."""
+    image = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    return to_jpeg(image, max_side=max(_LEAST_GLANCE_SIDE, max(image.size) // 2))
 
 
 def find_text(video: Video, stored: bytes, query: str, scope: Scope) -> list[Moment]:

@@ -1,11 +1,13 @@
 """Short stretches of a video at a constant rate, with picture and sound on the player's clock."""
 
+import heapq
 import io
 import math
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import av
 import numpy as np
@@ -14,16 +16,28 @@ from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image
 
 from videoloop.media.frames.extract import frames_at
-from videoloop.media.frames.images import fit
+from videoloop.media.frames.images import Crop, fit
 from videoloop.media.speech.audio import RATE, AudioReader, Samples
 from videoloop.media.video.info import Picture, Track, Video
 from videoloop.media.video.packets import AnyPacket
+from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import Span
 
 SOUND_BITS_A_SECOND = 40_000
 # What an MP4 adds to each second of picture and sound, with room to spare.
 _INDEX_BITS_A_SECOND = 16_000
 _LEAST_PICTURE_BITS_A_SECOND = 20_000
+_MOST_PICTURE_BITS_A_SECOND = 20_000_000
+_FRAMES_AT_ONCE, _SOUND_SECONDS_AT_ONCE = 128, 60
 _BT709 = 1
+
+
+@dataclass(frozen=True)
+class Written:
+    frames: list[float] = field(default_factory=list)
+    """When each frame that could be read is on screen."""
+    lost_frames: list[float] = field(default_factory=list)
+    lost_sound: list[Span] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -41,11 +55,7 @@ class Clip:
         """What is on screen at each tick of `frame_rate`. None where the file has no frame."""
         if (picture := self.video.picture) is None:
             return []
-        rate, last = frame_rate(picture), math.nextafter(min(picture.end, self.video.duration), 0)
-        ticks = (self.start + tick / rate for tick in range(max(1, round(self.seconds * rate))))
-        times = [min(max(time, picture.start), last) for time in ticks]
-        found = {frame.time: frame.jpeg for frame in frames_at(self.video, times, max_side=max_side).frames}
-        return [found.get(time) for time in times]
+        return self._jpegs_at(self._ticks(picture, frame_rate(picture)), max_side)
 
     def samples(self) -> Samples:
         """Mono at `RATE`, and silent where the file has no sound."""
@@ -59,22 +69,80 @@ class Clip:
         jpegs = self.jpegs(max_side)
         if not (any(jpegs) or self.track):
             return None
-        # The encoder may overshoot its rate by one buffer, which holds a second.
-        bits = 8 * max_bytes / (self.seconds + 1) - SOUND_BITS_A_SECOND - _INDEX_BITS_A_SECOND
+        bits = self._picture_bits(max_bytes)
         for share in (1, 0.5):
             content = self._encode(jpegs, max_side, round(max(share * bits, _LEAST_PICTURE_BITS_A_SECOND)))
             if len(content) <= max_bytes:
                 return content
         return None
 
+    def write(
+        self,
+        path: Path,
+        max_side: int,
+        max_bytes: int,
+        rate: int,
+        crop: Crop | None = None,
+        progress: Progress = silent,
+    ) -> Written:
+        """For a model: an MP4 of `rate` frames a second, or FLAC if there is no picture.
+
+        It is made piece by piece, so it may be hours long.
+        """
+        written, picture = Written(), self.video.picture
+
+        def jpegs(ticks: list[float]) -> Iterator[bytes | None]:
+            for first in range(0, len(ticks), _FRAMES_AT_ONCE):
+                progress("Converting the video", first / len(ticks))
+                times = ticks[first : first + _FRAMES_AT_ONCE]
+                for time, jpeg in zip(times, self._jpegs_at(times, max_side, crop), strict=True):
+                    (written.frames if jpeg else written.lost_frames).append(time)
+                    yield jpeg
+            progress("Converting the video", 1)
+
+        def sound(track: Track) -> Iterator[Samples]:
+            with AudioReader(self.video, track) as reader:
+                for start in np.arange(self.start, self.end, _SOUND_SECONDS_AT_ONCE).tolist():
+                    read = reader.read(start, min(start + _SOUND_SECONDS_AT_ONCE, self.end))
+                    written.lost_sound.extend((gap.start, gap.end) for gap in read.gaps if gap.damaged)
+                    yield read.samples.clip(-1, 1)
+
+        with av.open(f"file:{path}", "w", format="mp4" if picture else "flac") as output:
+            streams = []
+            if picture:
+                left, top, right, bottom = crop or (0, 0, 1, 1)
+                size = fit(picture.width * (right - left), picture.height * (bottom - top), max_side)
+                bits = round(min(self._picture_bits(max_bytes), _MOST_PICTURE_BITS_A_SECOND))
+                streams.append(_picture_packets(output, jpegs(self._ticks(picture, rate)), size, rate, bits))
+            if self.track:
+                streams.append(_sound_packets(output, sound(self.track), "aac" if picture else "flac"))
+            for packet in heapq.merge(*streams, key=lambda one: (one.dts or 0) * (one.time_base or 0)):
+                output.mux(packet)
+        return written
+
+    def _ticks(self, picture: Picture, rate: int) -> list[float]:
+        last = math.nextafter(min(picture.end, self.video.duration), 0)
+        ticks = (self.start + tick / rate for tick in range(max(1, round(self.seconds * rate))))
+        return [min(max(time, picture.start), last) for time in ticks]
+
+    def _jpegs_at(self, times: list[float], max_side: int, crop: Crop | None = None) -> list[bytes | None]:
+        frames = frames_at(self.video, times, max_side=max_side, crop=crop).frames
+        found = {frame.time: frame.jpeg for frame in frames}
+        return [found.get(time) for time in times]
+
+    def _picture_bits(self, max_bytes: int) -> float:
+        """The encoder may overshoot its rate by one buffer, which holds a second."""
+        return 8 * max_bytes / (self.seconds + 1) - SOUND_BITS_A_SECOND - _INDEX_BITS_A_SECOND
+
     def _encode(self, jpegs: list[bytes | None], max_side: int, picture_bits: int) -> bytes:
         # Moving the index to the front, where browsers want it, needs a real file.
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "clip.mp4")
             with av.open(str(path), "w", container_options={"movflags": "+faststart"}) as output:
-                packets: list[AnyPacket] = _sound_packets(output, self.samples()) if self.track else []
+                packets = list(_sound_packets(output, [self.samples()], "aac")) if self.track else []
                 if picture := self.video.picture:
-                    packets += _picture_packets(output, picture, jpegs, max_side, picture_bits)
+                    size = fit(picture.width, picture.height, max_side)
+                    packets += _picture_packets(output, jpegs, size, frame_rate(picture), picture_bits)
                 output.mux(packets)
             return path.read_bytes()
 
@@ -102,27 +170,34 @@ def letterboxed(jpeg: bytes | None, size: tuple[int, int]) -> Image.Image:
 
 
 def _picture_packets(
-    output: OutputContainer, picture: Picture, jpegs: list[bytes | None], max_side: int, bits: int
+    output: OutputContainer, jpegs: Iterable[bytes | None], size: tuple[int, int], rate: int, bits: int
 ) -> Iterator[AnyPacket]:
     options = {"preset": "veryfast", "crf": "25", "maxrate": str(bits), "bufsize": str(bits)}
-    stream = output.add_stream("libx264", rate=frame_rate(picture), options=options)
+    stream = output.add_stream("libx264", rate=rate, options=options)
     encoder = stream.codec_context
-    size = encoder.width, encoder.height = even(fit(picture.width, picture.height, max_side))
+    size = encoder.width, encoder.height = even(size)
     encoder.pix_fmt = "yuv420p"
     encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+    before = None
     for tick, jpeg in enumerate(jpegs):
-        if tick == 0 or jpeg != jpegs[tick - 1]:
+        if tick == 0 or jpeg != before:
             frame = av.VideoFrame.from_ndarray(np.asarray(letterboxed(jpeg, size)), format="rgb24").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
             )
-        frame.pts = tick
+        frame.pts, before = tick, jpeg
         yield from stream.encode(frame)
     yield from stream.encode()
 
 
-def _sound_packets(output: OutputContainer, samples: Samples) -> list[AnyPacket]:
-    stream = output.add_stream("aac", rate=RATE, layout="mono")
+def _sound_packets(
+    output: OutputContainer, pieces: Iterable[Samples], codec: Literal["aac", "flac"]
+) -> Iterator[AnyPacket]:
+    stream = output.add_stream(codec, rate=RATE, layout="mono")
     stream.codec_context.bit_rate = SOUND_BITS_A_SECOND
-    frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-    frame.sample_rate, frame.pts = RATE, 0
-    return [*stream.encode(frame), *stream.encode()]
+    done = 0
+    for samples in filter(len, pieces):
+        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+        frame.sample_rate, frame.pts = RATE, done
+        done += len(samples)
+        yield from stream.encode(frame)
+    yield from stream.encode()

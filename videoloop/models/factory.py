@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
@@ -16,6 +17,7 @@ from videoloop.models.chat.clients import connect
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
+from videoloop.models.chat.uploads import Uploads
 from videoloop.models.embedded import embedded_roles, has_embedded_model
 from videoloop.models.providers import (
     OLLAMA,
@@ -24,6 +26,7 @@ from videoloop.models.providers import (
     Servers,
     model_name,
     provider_named,
+    takes_video,
     within_limits,
 )
 from videoloop.models.roles import Roles
@@ -66,6 +69,8 @@ def choose_models(
     for name in settings.providers - servers.keys():
         if url := provider_named(name).base_url():
             servers[name] = url
+    if settings.native_video:
+        _check_takes_uploads(model or str(settings.model), settings, servers)
     for chosen in (model or settings.model, memory_model or settings.memory_model):
         if chosen is not None:
             _check_usable(chosen, settings, servers)
@@ -85,6 +90,15 @@ def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
         raise InputError(
             f"The price of {model_name(client)} is not known, so a cost limit cannot hold. Use --max-tokens."
         )
+
+
+def _check_takes_uploads(model: Model, settings: Settings, servers: Servers) -> None:
+    if not takes_video(model):
+        name = model if isinstance(model, str) else model_name(model)
+        raise InputError(f"{name} cannot be sent video. Name a Gemini model, or leave out --native-video.")
+    client: Any = _client(model, within_limits(settings), servers)
+    if client.client.vertexai:
+        raise InputError("--native-video uploads to Gemini's own API, which Vertex AI does not offer.")
 
 
 def _client(model: Model, settings: Settings, servers: Servers) -> BaseChatModel:
@@ -132,8 +146,9 @@ class ModelFactory:
         if model == LOCAL:
             return embedded_roles(self.meter, cache, self.progress, self.keep)
         model = _client(model, settings, self.servers)
+        uploads = Uploads(cache, settings.timeout, self.progress, self.notify)
         return Roles(
-            ChatPolicy(self._chat_client(model, "policy"), settings),
+            ChatPolicy(replace(self._chat_client(model, "policy"), uploads=uploads), settings),
             ChatAnalyst(self._chat_client(model, "analyst"), ContextBudget.of(settings)),
             ChatOrchestrator(self._chat_client(model, "orchestrator"), settings),
         )

@@ -15,7 +15,7 @@ from videoloop.tools.action import Action
 from videoloop.tools.analyst import Analyst
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Tool
-from videoloop.tools.question import Image, Question
+from videoloop.tools.question import Footage, Image, Question
 from videoloop.utils.text import Span
 
 DataOf = Callable[[Step], ObservationData | None]
@@ -43,6 +43,8 @@ class PolicyInput:
     withheld: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By tool, the arguments that are not."""
     has_speakers: bool = False
+    footage: Footage | None = None
+    """In native mode, the video itself in place of frames."""
     transcript: str = ""
     """In native mode, or when the settings pin it."""
     cues: Sequence[Cue] = ()

@@ -9,6 +9,7 @@ from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext
 from videoloop.nodes.observe import policy_input
 from videoloop.result import Range
+from videoloop.runs.sources import stored_subtitles
 from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, check_answer
 from videoloop.tools.base import ToolError, Verdict
@@ -52,10 +53,11 @@ def _last_word(state: RunState, context: NodeContext) -> PolicyInput:
 
 def _single_pass(state: RunState, context: NodeContext) -> tuple[RunState, Coverage]:
     tool_context = context.tool_context(0)
-    frames, coverage, warnings, words = overview(tool_context)
+    has_subtitles = stored_subtitles(context.record, context.filesystem) is not None
+    frames, coverage, warnings, words, footage = overview(tool_context, has_subtitles)
     for warning in warnings:
         context.notify(warning)
-    shown = replace(_last_word(state, context), frames=frames)
+    shown = replace(_last_word(state, context), frames=frames, footage=footage)
     if words and isinstance(words.data, TranscriptPage):
         shown = replace(shown, transcript=words.text, cues=words.data.cues)
     state = replace(

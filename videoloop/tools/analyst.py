@@ -8,7 +8,7 @@ from videoloop.media.cues import Cue
 from videoloop.memory.observations import FrameScores
 from videoloop.memory.steps import Meta
 from videoloop.settings import Detail
-from videoloop.tools.question import Image
+from videoloop.tools.question import Footage, Image
 
 MAX_TELLING_FRAMES = 3
 
@@ -24,6 +24,8 @@ class AnalystInput:
     question_images: Sequence[Image] = ()
     meta: Meta | None = None
     """What the embedded policy wants each frame scored for, and how."""
+    clip: Footage | None = None
+    """In place of frames, for a model that takes video."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Analysis:
     unseen: Sequence[Image] = ()
     """Frames that the provider refused to show to the model."""
     scores: FrameScores | None = None
+    telling_times: Sequence[float] | None = None
+    """Of a clip, best first. None if the provider refused to show it."""
 
 
 class Analyst(Protocol):

@@ -1,4 +1,4 @@
-"""ANALYZE: fetch frames, file them, and have the analyst answer a question about them."""
+"""ANALYZE: fetch frames or a clip, file them, and have the analyst answer a question about them."""
 
 import bisect
 import math
@@ -9,17 +9,19 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from videoloop.errors import InputError
+from videoloop.index import has_encoders
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import Frame, Frames, frames_at
 from videoloop.media.frames.images import Crop, load_image
 from videoloop.media.frames.sampling import frames_distinct, frames_spread
-from videoloop.media.frames.shots import shot_index
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
-from videoloop.settings import Detail
+from videoloop.settings import LOCAL, Detail
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, AnalystInput
+from videoloop.tools.annotations import annotated
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
+from videoloop.tools.footage import LONGEST_CLIP, short_clip
 from videoloop.tools.page import Page
 from videoloop.tools.question import Image
 from videoloop.tools.transcribe import pinned_cues
@@ -35,6 +37,7 @@ LONGEST_SIDE: dict[Detail, int] = {"low": 768, "high": 1280}
 SPEECH_SECONDS_A_LOOK = 480
 MOST_SPEECH_SECONDS_A_FRAME = 30
 WRITERS = 8
+_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 
 
 class Analyze(Action):
@@ -55,11 +58,18 @@ class Analyze(Action):
         None, description="low costs a quarter; use high for text and small things."
     )
     crop: list[float] = Field([], description="Zoom in: left, top, right, bottom, each from 0 to 1.")
+    clip: bool = Field(
+        False,
+        description=f"Play start to end (up to {LONGEST_CLIP} s) with its sound, for what stills and "
+        "words miss: motion, speed, tone of voice, music, noises. Shorter clips show quicker motion.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.timestamps and self.files:
             raise ValueError("give timestamps or files, not both")
+        if self.clip and (self.timestamps or self.files):
+            raise ValueError("a clip takes start and end, not timestamps or files")
         if self.crop:
             left, top, right, bottom = self.crop if len(self.crop) == 4 else (0, 0, 0, 0)
             if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
@@ -67,7 +77,16 @@ class Analyze(Action):
         return self
 
 
+class AnalyzeWithoutPicture(Analyze):
+    """Ask an analyst about what the words do not tell. This file has sound only."""
+
+
 def analyze(action: Analyze, context: ToolContext) -> Observation:
+    is_sound = _offers_clips(context) and not (context.video.picture or action.files or action.timestamps)
+    return _play(action, context) if action.clip or is_sound else _look(action, context)
+
+
+def _look(action: Analyze, context: ToolContext) -> Observation:
     count = len(action.timestamps or action.files) or action.count or DEFAULT_COUNT
     detail = context.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
     if action.files:
@@ -81,20 +100,55 @@ def analyze(action: Analyze, context: ToolContext) -> Observation:
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
     meta = action.meta if action.meta and action.meta.targets else None
-    analysis = context.analyst().describe(
-        AnalystInput(request, images, speech, detail, context.question.images, meta)
-    )
+    for_chat = context.settings.model != LOCAL  # The embedded model reads text itself.
+    cuts = for_chat and _is_survey(action)
+    text = for_chat and (cuts or action.detail == "high") and context.settings.preset != "paper"
+    with annotated(images, context, cuts=cuts, text=text and has_encoders()) as by_frame:
+        analysis = context.analyst().describe(
+            AnalystInput(request, images, speech, detail, context.question.images, meta)
+        )
     seen = _times([image for image in images if image not in analysis.unseen])
     heard = [(cue.start, cue.end) for cue in speech] if seen else []
 
     looked_at = _describe(images, action, detail)
+    which = "" if cuts else _which(images, action)
     return Observation(
-        text=with_notes([f"Looked at {looked_at}{_which(images, action)}.", analysis.text], notes),
+        text=with_notes([f"Looked at {looked_at}{which}.", analysis.text, *by_frame], notes),
         summary=f"analyze {looked_at}: {excerpt(one_line(action.question), 100)}",
         times=(min(seen), max(seen)) if seen else None,
         coverage=Coverage(frames=seen, heard=heard),
         data=analysis.scores,
         telling=analysis.telling[:MAX_TELLING_FRAMES],
+    )
+
+
+def _play(action: Analyze, context: ToolContext) -> Observation:
+    if not _offers_clips(context):
+        raise ToolError("Clips cannot be played in this run. Leave out `clip`.")
+    asked, detail = context.range(action.start, action.end), context.settings.detail or action.detail or "low"
+    max_side, crop = LONGEST_SIDE[detail], _crop(action)
+    clip, coverage, notes = short_clip(context, asked, max_side, crop)
+    speech = pinned_cues(context.transcript, context.coverage, context.settings)
+    if context.transcript and not speech:
+        speech = Page(context.budget.page_tokens).filled(context.transcript.known(*asked))
+    request = cut_remark(action.question, context.budget.page_tokens)
+    analysis = context.analyst().describe(
+        AnalystInput(request, [], speech, detail, context.question.images, clip=clip)
+    )
+
+    sound = "with sound" if clip.has_sound else "no sound"
+    manner = f"{clip.fps} fps, {detail} detail{', cropped' if crop else ''}, {sound}" if clip.fps else "sound"
+    played = f"clip {span(*asked)} ({manner})"
+    summary = f"analyze {played}: {excerpt(one_line(action.question), 100)}"
+    if analysis.telling_times is None:
+        return Observation(analysis.text, summary)
+    stills = frames_at(context.video, analysis.telling_times, max_side=max_side, crop=crop)
+    return Observation(
+        text=with_notes([f"Played {played}.", analysis.text], notes),
+        summary=summary,
+        times=asked,
+        coverage=coverage | Coverage(heard=[(cue.start, cue.end) for cue in speech]),
+        telling=file_frames(stills, context),
     )
 
 
@@ -118,10 +172,9 @@ def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: i
     if action.sampling == "even":
         return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
     seen = context.own_frames  # Earlier questions looked for other things.
-    fetched = frames_distinct(
+    return frames_distinct(
         video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=context.progress
     )
-    return Frames(fetched.frames, [*fetched.problems, *_shots_note(fetched, context)])
 
 
 def _frames_within_bounds(
@@ -136,14 +189,8 @@ def _frames_within_bounds(
     return Frames(fetched.frames, [*fetched.problems, note])
 
 
-def _shots_note(fetched: Frames, context: ToolContext) -> list[str]:
-    """Tells the policy how far to look around a promising frame."""
-    if not fetched.frames:
-        return []
-    index = shot_index(context.video)
-    shots = dict.fromkeys(index.shot_at(frame.time) for frame in fetched.frames)
-    bounds = ", ".join(span(round(shot.start), round(shot.end)) for shot in shots)
-    return [f"going by a sample every few seconds, the view around these frames holds for {bounds}."]
+def _is_survey(action: Analyze) -> bool:
+    return action.sampling == "distinct" and not (action.timestamps or action.files)
 
 
 def _workspace_images(action: Analyze, context: ToolContext, max_side: int) -> tuple[list[Image], list[str]]:
@@ -196,7 +243,7 @@ def _describe(images: Sequence[Image], action: Analyze, detail: Detail) -> str:
     if action.files:
         return f"{plural(len(images), 'workspace image')} ({manner})"
     times = _times(images)
-    noun = "distinct frame" if action.sampling == "distinct" and not action.timestamps else "frame"
+    noun = "distinct frame" if _is_survey(action) else "frame"
     return f"{plural(len(images), noun)} in {span(min(times), max(times))} ({manner})"
 
 
@@ -210,4 +257,25 @@ def _which(images: Sequence[Image], action: Analyze) -> str:
     return f": {', '.join(map(seconds, times))} s"
 
 
-ANALYZE = Tool(Analyze, analyze, in_paper=True)
+def _offers_clips(context: ToolContext) -> bool:
+    return context.takes_video and context.settings.preset != "paper"
+
+
+def _has_images(context: ToolContext) -> bool:
+    return any(name.lower().endswith(_IMAGE_SUFFIXES) for name in context.workspace)
+
+
+def _available(context: ToolContext) -> bool:
+    return context.video.picture is not None or _offers_clips(context) or _has_images(context)
+
+
+def _withheld(context: ToolContext) -> set[str]:
+    withheld = set() if _offers_clips(context) else {"clip"}
+    if context.video.picture is None:
+        withheld |= {"timestamps", "count", "sampling"}
+        withheld |= set() if _offers_clips(context) else {"start", "end"}
+        withheld |= set() if _has_images(context) else {"files", "detail", "crop"}
+    return withheld
+
+
+ANALYZE = Tool(Analyze, analyze, available=_available, withheld=_withheld, in_paper=True)

@@ -1,4 +1,4 @@
-"""What native mode shows in its single pass: uniform frames and the transcript."""
+"""What native mode shows in its single pass: uniform frames and the transcript, or the video itself."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.memory.stored import file_observation
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
 from videoloop.tools.base import Observation, ToolContext
-from videoloop.tools.question import Image
+from videoloop.tools.footage import whole_video
+from videoloop.tools.question import Footage, Image
 from videoloop.tools.transcribe import Transcribe, transcribe
 
 TRANSCRIPT_PAGES = 10
@@ -19,9 +20,29 @@ class Overview(NamedTuple):
     coverage: Coverage
     warnings: list[str]
     words: Observation | None = None
+    footage: Footage | None = None
 
 
-def overview(context: ToolContext) -> Overview:
+def overview(context: ToolContext, has_subtitles: bool) -> Overview:
+    attaches = context.settings.native_video
+    shown = _attached(context, has_subtitles) if attaches else _spread(context)
+    # A model that hears the video is given its subtitles, but no speech is recognised for it.
+    if context.transcript is None or (attaches and not has_subtitles):
+        return shown
+    words = transcribe(Transcribe(), context, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
+    file_observation(context.folder, words.text, words.data)
+    return shown._replace(coverage=shown.coverage | words.coverage, words=words)
+
+
+def _attached(context: ToolContext, has_subtitles: bool) -> Overview:
+    detail = context.settings.detail or "low"
+    footage, coverage, warnings = whole_video(context, detail, LONGEST_SIDE[detail])
+    # Of speech that was played, nothing is left unread.
+    coverage |= Coverage(read=[] if has_subtitles else coverage.heard)
+    return Overview([], coverage, warnings, footage=footage)
+
+
+def _spread(context: ToolContext) -> Overview:
     wanted = context.settings.native_frames
     count = max(1, min(wanted, context.budget.other_images - len(context.question.images)))
     max_side = LONGEST_SIDE[context.settings.detail or "high"]
@@ -30,8 +51,4 @@ def overview(context: ToolContext) -> Overview:
     warnings = list(fetched.problems) if context.video.picture else []
     if count < wanted and context.video.picture:
         warnings.append(f"The model's context or image limit leaves room for {count} of {wanted} frames.")
-    if context.transcript is None:
-        return Overview(file_frames(fetched, context), coverage, warnings)
-    words = transcribe(Transcribe(), context, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
-    file_observation(context.folder, words.text, words.data)
-    return Overview(file_frames(fetched, context), coverage | words.coverage, warnings, words)
+    return Overview(file_frames(fetched, context), coverage, warnings)

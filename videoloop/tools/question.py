@@ -1,11 +1,17 @@
-"""The question as tools and models see it, and the images that go with a prompt."""
+"""The question as tools and models see it, and the images and footage that go with a prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from videoloop.result import Exchange
 from videoloop.schema import OutputSchema
-from videoloop.utils.text import Span, without_letters
+from videoloop.settings import Detail
+from videoloop.utils.text import Span, span, without_letters
+
+# Gemini's figures for video, in which a frame costs a quarter as much as a still.
+FRAME_TOKENS: dict[Detail, int] = {"low": 70, "high": 280}
+SOUND_TOKENS_A_SECOND = 32
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,40 @@ class Image:
     """Its place among the run's artifacts, which is also how an edit pins it."""
     label: str
     time: float | None = None
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A range of the video as moving picture, sound or both."""
+
+    file: Path
+    path: str
+    """Its place among the run's artifacts, or on the disk if it is not one of them."""
+    mime_type: str
+    start: float
+    end: float
+    fps: float | None
+    """How many frames of each second the model is shown. None for sound alone."""
+    has_sound: bool
+    has_more: bool = False
+    """Whether the file is the whole video, from which the provider must take the range."""
+    upload_as: str | None = None
+    """What tells it from other uploads of this video. None if it goes inside the request."""
+    uri: str | None = None
+    """Where the provider has it, once it is uploaded."""
+
+    @property
+    def label(self) -> str:
+        kind = "Video" + ("" if self.has_sound else " without sound") if self.fps else "Sound"
+        clock = f". Count times from {span(self.start)} at its start, not from 0" if self.start else ""
+        return f"{kind}, {span(self.start, self.end)}{clock}"
+
+    @property
+    def sound_tokens(self) -> int:
+        return round((self.end - self.start) * SOUND_TOKENS_A_SECOND) if self.has_sound else 0
+
+    def tokens(self, detail: Detail) -> int:
+        return self.sound_tokens + round((self.end - self.start) * (self.fps or 0) * FRAME_TOKENS[detail])
 
 
 @dataclass(frozen=True)

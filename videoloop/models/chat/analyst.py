@@ -1,4 +1,4 @@
-"""The analyst: a report on some frames."""
+"""The analyst: a report on some frames, or on a clip."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_text
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
-from videoloop.tools.question import Image
+from videoloop.tools.question import Footage, Image
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000
@@ -24,6 +24,8 @@ class ChatAnalyst:
     budget: ContextBudget
 
     def describe(self, given: AnalystInput) -> Analysis:
+        if given.clip:
+            return self._watch(given, given.clip)
         batches = list(self._batches(given))
         reports = [self._report(given, batch) for batch in batches]
         if len(reports) == 1:
@@ -49,17 +51,34 @@ class ChatAnalyst:
         yield batch
 
     def _report(self, given: AnalystInput, frames: Sequence[Image]) -> Analysis:
-        parts: list[Part] = [
-            *labelled(given.question_images),
-            *tagged("speech", write_cues(given.speech)),
-        ]
-        parts += [*labelled(frames), *tagged("request", given.question)]
-        prompt = Prompt(instructions("analyst", telling=MAX_TELLING_FRAMES), parts, given.detail)
+        prompt = Prompt(
+            instructions("analyst", telling=MAX_TELLING_FRAMES), _parts(given, frames), given.detail
+        )
         try:
             report = ask_for_text(self.client, prompt)
         except (Blocked, NoUsableReply) as reason:
             return Analysis(f"These frames were not seen. {reason} Try fewer or other frames.", unseen=frames)
         return Analysis(report, _telling(report, frames))
+
+    def _watch(self, given: AnalystInput, clip: Footage) -> Analysis:
+        system = instructions("clip", telling=MAX_TELLING_FRAMES, has_picture=clip.fps is not None)
+        try:
+            report = ask_for_text(self.client, Prompt(system, _parts(given, [clip]), given.detail))
+        except (Blocked, NoUsableReply) as reason:
+            return Analysis(f"This clip was not played. {reason} Try another range.")
+        lines = _TELLING.findall(report)
+        times = _numbers(lines[-1]) if lines else [round((clip.start + clip.end) / 2, 2)]
+        inside = dict.fromkeys(time for time in times if clip.start <= time <= clip.end)
+        return Analysis(report, telling_times=list(inside)[:MAX_TELLING_FRAMES])
+
+
+def _parts(given: AnalystInput, shown: Sequence[Image | Footage]) -> list[Part]:
+    speech, request = tagged("speech", write_cues(given.speech)), tagged("request", given.question)
+    return [*labelled(given.question_images), *speech, *labelled(shown), *request]
+
+
+def _numbers(line: str) -> list[float]:
+    return list(map(float, re.findall(r"\d+(?:\.\d+)?", line)))
 
 
 def _telling(report: str, frames: Sequence[Image]) -> list[Image]:
@@ -69,7 +88,7 @@ def _telling(report: str, frames: Sequence[Image]) -> list[Image]:
         return [frames[len(frames) // 2]]
     timed = [(frame.time, frame) for frame in frames if frame.time is not None]
     named = []
-    for time in map(float, re.findall(r"\d+(?:\.\d+)?", lines[-1]) if timed else []):
+    for time in _numbers(lines[-1]) if timed else []:
         distance, place = min((abs(shown - time), place) for place, (shown, _) in enumerate(timed))
         named += [timed[place][1]] if distance < 1 else []
     named += [frame for frame in frames if frame.time is None and frame.label in lines[-1]]

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import tenacity
@@ -12,13 +12,17 @@ from langchain_core.messages import AIMessage
 from pydantic import SecretStr
 
 from videoloop.errors import VideoLoopError
-from videoloop.models.calls import Keep, ModelCall, ShownImage
+from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
 from videoloop.models.chat.clients import refusals_of
+from videoloop.models.chat.error_bodies import ErrorBody
 from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose
 from videoloop.models.chat.pricing import spend_of
+from videoloop.models.chat.prompting import Part
+from videoloop.models.chat.uploads import Uploads
 from videoloop.models.chat.wire import Prompt as Prompt
 from videoloop.models.chat.wire import invoke
 from videoloop.models.providers import OTHER, model_name, provider_of
+from videoloop.tools.question import Footage, Image
 from videoloop.usage import Spend
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import excerpt
@@ -47,6 +51,7 @@ class ChatClient:
     raise_if_stopped: Callable[[], None] = lambda: None
     """Called throughout a wait, since Ctrl-C reaches only the main thread."""
     keep: Keep | None = None
+    uploads: Uploads | None = None
 
     def send(self, prompt: Prompt) -> AIMessage:
         retrying = tenacity.Retrying(
@@ -68,18 +73,21 @@ class ChatClient:
         # Raised out here so that the client's exception, which may hold the key, is not attached.
         raise kind(message.strip())
 
-    def _attempt(self, prompt: Prompt) -> AIMessage:
+    def _attempt(self, prompt: Prompt, may_upload_again: bool = True) -> AIMessage:
         refusals = refusals_of(self.model)
         # A copy, because another thread may learn of the same refusal while this request is under way.
         without: set[Refusal] = refusals | (set() if self.force_tool_choice else {"forced-tool-choice"})
+        sent = replace(prompt, parts=list(map(self._uploaded, prompt.parts)))
         self.before_request()
         started = time.monotonic()
         try:
-            reply = invoke(self.model, prompt, without)
+            reply = invoke(self.model, sent, without)
         except Exception as error:
             fault = diagnose(error, known_client=provider_of(self.model) is not OTHER)
             log.info("%s failed (%s): %s", model_name(self.model), fault.kind, self._safe(fault.cause))
             self._record(prompt, error=self._safe(fault.cause))
+            if may_upload_again and ErrorBody.of(error).status == 403 and any(f.uri for f in sent.footage):
+                return self._attempt(prompt, may_upload_again=False)  # The file went after it was checked.
             if fault.refused is None or fault.refused in without:
                 raise fault from None
             refusals.add(fault.refused)
@@ -96,13 +104,23 @@ class ChatClient:
         )
         return reply
 
+    def _uploaded(self, part: Part) -> Part:
+        if not (self.uploads and isinstance(part, Footage) and part.upload_as):
+            return part
+        try:
+            return replace(part, uri=self.uploads.uri_of(part, self.model, self._sleep))
+        except Exception as error:
+            self.raise_if_stopped()
+            fault = diagnose(error, known_client=True)
+        log.info("The upload failed (%s): %s", fault.kind, self._safe(fault.cause))
+        raise fault
+
     def _record(self, prompt: Prompt, **outcome: Any) -> None:
         if self.keep:
-            parts = [part if isinstance(part, str) else ShownImage(image=part.path) for part in prompt.parts]
             sent = {
                 "model": model_name(self.model),
                 "system": prompt.system,
-                "prompt": parts,
+                "prompt": list(map(_as_kept, prompt.parts)),
                 "tools": prompt.tools,
             }
             self.keep(ModelCall.model_validate(sent | outcome))
@@ -122,6 +140,12 @@ class ChatClient:
             value.get_secret_value() for value in vars(self.model).values() if isinstance(value, SecretStr)
         ]
         return excerpt(redact(text, *keys), 500)
+
+
+def _as_kept(part: Part) -> str | ShownImage | ShownFootage:
+    if isinstance(part, Footage):
+        return ShownFootage(footage=part.path, start=part.start, end=part.end, fps=part.fps)
+    return ShownImage(image=part.path) if isinstance(part, Image) else part
 
 
 def _next_wait(attempt: tenacity.RetryCallState) -> float:

@@ -22,7 +22,9 @@ from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
 from videoloop.tools.action import Action
+from videoloop.tools.analyze import ANALYZE, AnalyzeWithoutPicture
 from videoloop.tools.answer import ANSWER
+from videoloop.tools.execute import EXECUTE
 from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
@@ -58,21 +60,24 @@ class ChatPolicy:
 
     def _ask(self, given: PolicyInput) -> Action:
         repeated = 0 if given.must_answer else len(_opening(given))
-        parts, detail = self._parts(given), self.settings.detail or "high"
+        parts, detail = self._parts(given), self.settings.detail or (None if given.footage else "high")
         prompt = Prompt(self._instructions(given), parts, detail, list(_offered(given)), repeated)
         schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in given.tools}
         return ask_for_call(self.client, prompt, schemas)
 
     def _instructions(self, given: PolicyInput) -> str:
         if self.settings.mode_spec.single_pass:
-            return instructions("one_pass")
+            return instructions("one_pass", has_footage=given.footage is not None)
+        # The advice on code is mostly about frames.
+        advised = [tool for tool in given.tools if given.has_picture or tool is not EXECUTE]
         return instructions(
             "policy",
             has_memory=self.settings.mode_spec.has_memory,
+            has_picture=given.has_picture,
             has_schema=given.question.schema is not None,
             has_speakers=given.has_speakers,
             window=self.settings.window,
-            guidance=tuple(tool.guidance for tool in given.tools if tool.guidance),
+            guidance=tuple(tool.guidance for tool in advised if tool.guidance),
             **question_traits(given.question),
         )
 
@@ -81,6 +86,7 @@ class ChatPolicy:
         question, window = given.question, given.window
         room = ContextBudget.of(self.settings).other_images - len(question.images)
         frames = labelled(given.frames[-room:] if room > 0 else [])
+        frames += labelled([given.footage] if given.footage else [])
         memory = [*tagged("memory", given.memory.render() if given.memory else ""), *frames]
         steps = tagged("steps", "\n\n".join(step.render() for step in window))
         # The window only grows until it starts to slide; from then on memory is the steadier of the two.
@@ -91,6 +97,8 @@ class ChatPolicy:
 def _offered(given: PolicyInput) -> Iterator[Json]:
     for tool in given.tools:
         arguments: type[Action] = tool.schema
+        if tool is ANALYZE and not given.has_picture:
+            arguments = AnalyzeWithoutPicture
         offered = tool_schema(tool.name, arguments, frozenset(given.withheld.get(tool.name, ())))
         yield (
             with_output(offered, given.question.schema)

@@ -12,6 +12,7 @@ from videoloop.memory.tokens import count_tokens
 from videoloop.models.chat.wire import Prompt
 from videoloop.models.providers import model_name, provider_of
 from videoloop.settings import Detail
+from videoloop.tools.question import Image
 from videoloop.usage import Spend
 
 # Gemini's figures, used only when a server reports no usage.
@@ -33,7 +34,7 @@ class _Reported(BaseModel):
 
 
 def spend_of(model: BaseChatModel, prompt: Prompt, reply: AIMessage, seconds: float) -> Spend:
-    images = sum(not isinstance(part, str) for part in prompt.parts)
+    images = sum(isinstance(part, Image) for part in prompt.parts)
     try:
         usage = _Reported.model_validate(reply.usage_metadata)
     except ValidationError:
@@ -46,7 +47,7 @@ def spend_of(model: BaseChatModel, prompt: Prompt, reply: AIMessage, seconds: fl
             reasoning_tokens=usage.output_token_details.get("reasoning") or 0,
         )
         written = sum(usage.input_token_details.get(name) or 0 for name in _CACHE_WRITES)
-    cost = price(model, spend, written)
+    cost = price(model, spend, written, sum(footage.sound_tokens for footage in prompt.footage))
     return spend.model_copy(update={"calls": 1, "images": images, "seconds": seconds, "cost": cost})
 
 
@@ -55,14 +56,15 @@ def _estimate(prompt: Prompt, images: int, reply: AIMessage) -> Spend:
     said = str(reply.text)
     with contextlib.suppress(RecursionError):  # Such a reply is refused later.
         said += "".join(json.dumps(call["args"], ensure_ascii=False) for call in reply.tool_calls)
+    footage_tokens = sum(footage.tokens(prompt.detail or "low") for footage in prompt.footage)
     return Spend(
-        input_tokens=text_tokens + images * IMAGE_TOKENS[prompt.detail],
+        input_tokens=text_tokens + images * IMAGE_TOKENS[prompt.detail or "high"] + footage_tokens,
         output_tokens=count_tokens(said),
         estimated=True,
     )
 
 
-def price(model: BaseChatModel, spend: Spend, cache_writes: int = 0) -> float | None:
+def price(model: BaseChatModel, spend: Spend, cache_writes: int = 0, sound_tokens: int = 0) -> float | None:
     """List prices, from genai-prices. None for a model that it does not know."""
     from genai_prices import Usage, calc_price
 
@@ -73,6 +75,8 @@ def price(model: BaseChatModel, spend: Spend, cache_writes: int = 0) -> float | 
         input_tokens=spend.input_tokens,
         cache_read_tokens=spend.cached_tokens,
         cache_write_tokens=min(cache_writes, spend.input_tokens - spend.cached_tokens),
+        # Some models charge more for sound. The client does not say how much of the input was.
+        input_audio_tokens=min(sound_tokens, spend.input_tokens - spend.cached_tokens),
         output_tokens=spend.output_tokens,
     )
     name = model_name(model).rpartition("/")[2]

@@ -9,10 +9,10 @@ import jinja2
 from pydantic import BaseModel
 
 from videoloop.result import Exchange
-from videoloop.tools.question import Image, Question
+from videoloop.tools.question import Footage, Image, Question
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 
-Part = str | Image
+Part = str | Image | Footage
 
 EARLIER_SHOWN = 4
 EARLIER_CHARACTERS = 600
@@ -36,7 +36,7 @@ def tagged(tag: str, text: str) -> list[Part]:
     return [f"<{tag}>\n{text}\n</{tag}>"] if text else []
 
 
-def labelled(images: Iterable[Image]) -> list[Part]:
+def labelled(images: Iterable[Image | Footage]) -> list[Part]:
     return [part for image in images for part in (f"{image.label}:", image)]
 
 

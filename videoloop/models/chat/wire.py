@@ -14,13 +14,16 @@ from videoloop.models.chat.faults import Refusal
 from videoloop.models.chat.prompting import Part
 from videoloop.models.providers import Options, provider_of
 from videoloop.settings import Detail
+from videoloop.tools.question import Footage
+from videoloop.utils.text import seconds
 
 
 @dataclass(frozen=True)
 class Prompt:
     system: str
     parts: Sequence[Part]
-    detail: Detail
+    detail: Detail | None
+    """None leaves it to the provider, which for Gemini is high for images and low for video."""
     tools: Sequence[dict[str, Any]] = ()
     repeated: int = 0
     """How many of the first parts later calls will repeat, which makes them worth caching."""
@@ -29,17 +32,23 @@ class Prompt:
     def everything(self) -> list[Part]:
         return [self.system, json.dumps(self.tools), *self.parts]
 
+    @property
+    def footage(self) -> list[Footage]:
+        return [part for part in self.parts if isinstance(part, Footage)]
+
 
 def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -> AIMessage:
     provider, profile = provider_of(model), model.profile or {}
-    options = provider.call_options(prompt.detail)
+    options = provider.call_options(prompt.detail) if prompt.detail else {}
+    if prompt.footage:  # Gemini's other route drops the range and the frame rate.
+        options["use_interactions_api"] = False
     if provider.has_responses_route:
         model, storage = _routed(model, prompt, without)
         options |= storage
 
     # A write to the cache costs extra, so only what will be read again is marked.
     cached: list[Options] = []
-    parts, image_options = prompt.parts, provider.image_options(prompt.detail)
+    parts, image_options = prompt.parts, provider.image_options(prompt.detail or "high")
     if provider.takes_cache_marks(profile) and "cache-marks" not in without:
         options |= provider.cache_options
         if cached := _blocks(parts[: prompt.repeated], image_options):
@@ -69,8 +78,23 @@ def _blocks(parts: Sequence[Part], image_options: Options) -> list[Options]:
         if is_text:
             blocks.append({"type": "text", "text": "\n\n".join(map(str, group))})
             continue
-        for image in group:
-            assert not isinstance(image, str)
-            url = f"data:image/jpeg;base64,{base64.b64encode(image.jpeg).decode()}"
+        for part in group:
+            assert not isinstance(part, str)
+            if isinstance(part, Footage):
+                blocks.append(_media_block(part))
+                continue
+            url = f"data:image/jpeg;base64,{base64.b64encode(part.jpeg).decode()}"
             blocks.append({"type": "image_url", "image_url": {"url": url, **image_options}})
     return blocks
+
+
+def _media_block(footage: Footage) -> Options:
+    """Gemini's own block. LangChain's standard one loses `video_metadata`."""
+    block: Options = {"type": "media", "mime_type": footage.mime_type}
+    block |= {"file_uri": footage.uri} if footage.uri else {"data": footage.file.read_bytes()}
+    if footage.fps is None:
+        return block
+    offsets = {"start_offset": f"{seconds(footage.start)}s", "end_offset": f"{seconds(footage.end)}s"}
+    # Left to explore the video by itself, the model would ignore the range and the rate.
+    sampling = {"fps": footage.fps, **(offsets if footage.has_more else {})}
+    return block | {"video_metadata": sampling, "media_processing": "STATIC"}

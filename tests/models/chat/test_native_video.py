@@ -1,0 +1,181 @@
+"""Native mode with the video attached, through the real Gemini client and its Files API."""
+
+import json
+import logging
+from datetime import timedelta
+
+import pytest
+
+from support.gemini import Gemini, file_gone, media_part, played
+from support.provider import http_error
+from support.script import Script, answer, in_turn
+from support.speech import ffmpeg
+from support.videos import make_video
+from videoloop import RunFailed, resume
+from videoloop.errors import InputError
+
+KEY = "a-gemini-key-that-must-stay-out"
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", KEY)
+    monkeypatch.setattr("videoloop.models.chat.uploads.FIRST_POLL_SECONDS", 0.001)
+    with Gemini(Script()) as server:
+        yield server
+
+
+@pytest.fixture
+def client():
+    return "gemini"
+
+
+@pytest.fixture(scope="module")
+def sounding(tmp_path_factory):
+    return make_video(tmp_path_factory.mktemp("sounding") / "réunion.mp4", 20, fps=5, audio=20)
+
+
+@pytest.fixture
+def attach(serve, provider, sounding):
+    def run(script=None, video=sounding, **given):
+        provider.log.clear()
+        script = script or Script(forced=lambda sent: answer("A hum", (11, 12)))
+        return serve(script, video=video, mode="native", native_video=True, **given)
+
+    return run
+
+
+def test_the_file_is_uploaded_polled_attached_and_reused(attach, provider, sounding, home, caplog):
+    provider.polls = 2
+    with caplog.at_level(logging.DEBUG):
+        result = attach(keep_prompts=True, run_id="r")
+
+    (sent,) = provider.script.history
+    assert provider.log == ["start", "upload", "get", "get", "generate"]
+    assert sent.images == [sounding.read_bytes()]
+    assert media_part(sent)["videoMetadata"] == {"fps": 1}
+    assert "mediaResolution" not in sent.body.get("generationConfig", {})
+    assert (result.evidence[0].basis, result.unread, result.warnings) == (["picture", "speech"], [], [])
+    (kept,) = home.glob("runs/r/calls/*/*.json")
+    assert {"footage": str(sounding), "start": 0, "end": 20, "fps": 1} in json.loads(kept.read_text())[
+        "prompt"
+    ]
+    assert KEY not in caplog.text
+    assert not [path for path in home.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+    attach(question="And then?")
+    assert provider.log == ["get", "generate"]
+
+
+def test_a_range_is_taken_from_the_same_upload_with_its_subtitles(attach, provider, captions):
+    result = attach(start=3, end=12.5, subtitles=captions, detail="high")
+
+    (sent,) = provider.script.history
+    assert media_part(sent)["videoMetadata"] == {"fps": 1, "start_offset": "3s", "end_offset": "12.5s"}
+    assert sent.body["generationConfig"]["mediaResolution"] == "MEDIA_RESOLUTION_HIGH"
+    assert "Welcome to the harbour" in sent.text and "ferry" not in sent.text
+    assert result.evidence[0].seen
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "mime_type", "frames"),
+    [("a.ts", ["-c", "copy"], "video/mp4", [8, 9, 10, 11]), ("a.m4a", ["-vn"], "audio/flac", [])],
+)
+def test_other_files_go_as_a_copy_of_the_range(
+    attach, provider, sounding, tmp_path, name, options, mime_type, frames
+):
+    ffmpeg("-i", sounding, *options, tmp_path / name)
+    attach(video=tmp_path / name, start=8, end=12)
+
+    (upload,) = provider.files.values()
+    assert upload.mime_type == mime_type
+    assert played(upload.content) == (pytest.approx(frames, abs=0.21), pytest.approx(4, abs=0.2))
+    assert "start_offset" not in json.dumps(provider.script.history[0].body)
+
+
+def test_a_resume_reuses_the_upload(attach, provider):
+    with pytest.raises(RunFailed):
+        attach(Script(forced=in_turn(http_error(400), answer("yes"))), run_id="r")
+
+    assert resume("r").answer == "yes"
+    assert provider.log == ["start", "upload", "generate", "get", "generate"]
+
+
+def test_an_upload_that_is_gone_or_about_to_go_is_made_again(attach, provider, monkeypatch):
+    attach()
+    provider.files.clear()
+    provider.lifetime = timedelta(minutes=5)
+    attach()
+    assert provider.log == ["get", "start", "upload", "generate"]
+
+    provider.lifetime = timedelta(hours=48)
+    attach()
+    assert provider.log == ["delete", "start", "upload", "generate"]
+
+    monkeypatch.setenv("GOOGLE_API_KEY", "the-key-of-another-project")
+    attach()
+    assert provider.log == ["get", "start", "upload", "generate"]
+
+
+def test_a_file_lost_after_the_check_is_sent_again_once(attach, provider):
+    def lose(sent):
+        provider.files.clear()
+        return file_gone()
+
+    with pytest.raises(RunFailed, match="expired or was deleted"):
+        attach(Script(forced=lose))
+    assert provider.log == ["start", "upload", "generate", "get", "start", "upload", "generate"]
+
+
+def test_a_file_that_fails_is_deleted_and_a_resume_tries_again(attach, provider):
+    provider.polls, provider.fails = 1, True
+    with pytest.raises(RunFailed, match=r"could not process the uploaded video \(The file failed"):
+        attach(run_id="r")
+    assert (provider.log, provider.files) == (["start", "upload", "get", "delete"], {})
+
+    provider.fails = False
+    assert resume("r").answer == "A hum"
+
+
+def test_processing_is_not_waited_for_without_end(attach, provider, monkeypatch):
+    monkeypatch.setattr("videoloop.models.chat.uploads.LONGEST_PROCESSING_SECONDS", 0.005)
+    provider.polls = 1000
+    with pytest.raises(RunFailed, match="still processing"):
+        attach()
+
+
+def test_a_busy_files_api_is_tried_again_and_a_bad_key_is_not(attach, provider, minute):
+    provider.polls = 1
+    provider.faults = dict.fromkeys(["start", "get"], http_error(503, retry_after=0))
+    attach()
+    assert provider.log == ["start", "start", "upload", "get", "get", "generate"]
+
+    provider.faults["start"] = http_error(400, f"API key not valid: {KEY}")
+    with pytest.raises(RunFailed, match=r"not valid: \[key\]\. Check the API key"):
+        attach(video=minute)
+
+
+def test_a_long_video_gets_fewer_frames_and_a_longer_one_is_refused(attach, provider, tmp_path):
+    video = make_video(tmp_path / "long.mp4", 1200, times=[0, 600])
+    result = attach(video=video, end=200, context_tokens=8000)
+    assert media_part(provider.script.history[0])["videoMetadata"]["fps"] == 0.48
+    assert "0.48 frames a second" in result.warnings[0]
+
+    with pytest.raises(RunFailed, match="holds 16:11 of this video"):
+        attach(video=video, context_tokens=8000)
+    assert provider.log == []
+
+
+@pytest.mark.parametrize("model", ["openai:gpt-5.5", "google_genai:gemma-4-31b-it", "local"])
+def test_a_model_that_takes_no_video_is_refused_before_any_work(attach, provider, home, model):
+    with pytest.raises(InputError, match=f"{model} cannot be sent video"):
+        attach(model=model)
+    assert not provider.log and not list(home.glob("*/*"))
+
+
+def test_the_upload_used_longest_ago_makes_room(attach, provider, minute, monkeypatch):
+    monkeypatch.setattr("videoloop.models.chat.uploads.MOST_BYTES_KEPT", minute.stat().st_size + 1)
+    attach()
+    attach(video=minute)
+
+    assert [upload.content for upload in provider.files.values()] == [minute.read_bytes()]
