@@ -9,6 +9,7 @@ import io
 import math
 from fractions import Fraction
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -58,6 +59,11 @@ def _join_pieces(path: Path) -> None:
                     if packet.size:
                         packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                         output.mux(packet)
+
+
+def true_cuts() -> list[float]:
+    times = [number / FPS for number in range(DURATION * FPS)]
+    return [later for earlier, later in pairwise(times) if _camera_at(earlier) != _camera_at(later)]
 
 
 def _camera_at(time: float) -> int:

@@ -1,13 +1,16 @@
 """The shot index of an hour of video, beside PySceneDetect's content detector at its defaults."""
 
+import bisect
 import tempfile
 import time
 from pathlib import Path
 
 import scenedetect
 
-from benchmarks.footage import DURATION, SCENES, hour_of_video
+from benchmarks.footage import DURATION, SCENES, hour_of_video, true_cuts
 from benchmarks.row import Row
+from videoloop.media.frames.cuts import Edge, shots_around
+from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.sampling import frames_distinct
 from videoloop.media.frames.shots import shot_index
 from videoloop.media.frames.survey import LONGEST_GAP
@@ -24,6 +27,7 @@ def measure(workdir: Path) -> list[Row]:
         starts = [shot.start for shot in shot_index(video).shots]
         own = time.perf_counter() - began
         shown = [frame.time for frame in frames_distinct(video, 0, DURATION, 32).frames]
+        around = shots_around(video, shown, Deadline(DURATION))
 
     began = time.perf_counter()
     peer_starts = [start.seconds for start, _ in scenedetect.detect(str(path), scenedetect.ContentDetector())]
@@ -38,7 +42,23 @@ def measure(workdir: Path) -> list[Row]:
         ),
         _found("Planted scenes in which a shot starts", starts, f"; PySceneDetect {_tally(peer_starts)}"),
         _found("Planted scenes among 32 distinct frames of the hour", shown),
+        _cuts_row(shown, around),
     ]
+
+
+def _cuts_row(times: list[float], around: list[tuple[Edge, Edge]]) -> Row:
+    cuts = [0, *true_cuts(), DURATION]
+    exact = bounded = 0
+    for shown, edges in zip(times, around, strict=True):
+        after = bisect.bisect_right(cuts, shown + 0.001)
+        for edge, true in zip(edges, cuts[after - 1 : after + 1], strict=True):
+            exact += edge.kind == "cut" and abs(edge.time - true) < 0.002
+            bounded += edge.kind == "unknown" and cuts[after - 1] <= edge.time <= cuts[after]
+    wrong = 2 * len(times) - exact - bounded
+    measured = f"{exact} exact, {bounded} only bounded, {wrong} wrong"
+    return Row(
+        "Starts and ends of those frames' shots, with no time limit", measured, "none wrong", not wrong
+    )
 
 
 def _found(what: str, times: list[float], note: str = "") -> Row:

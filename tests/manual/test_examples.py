@@ -18,8 +18,10 @@ from videoloop.cli import main
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
-# These need weights, a cluster, a web site or an earlier run, and have tests of their own.
-ONLY_PARSED = re.compile(r"--model local|--scheduler|https://|RUN_ID|videoloop (demo|serve|suite)")
+# These need weights, uploads, a cluster, a web site or an earlier run, and have tests of their own.
+ONLY_PARSED = re.compile(
+    r"--model local|--native-video|--scheduler|https://|RUN_ID|videoloop (demo|serve|suite)"
+)
 
 
 def blocks(page, language):

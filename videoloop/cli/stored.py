@@ -9,7 +9,7 @@ import click
 
 from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
-from videoloop.errors import InputError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.utils.text import excerpt, one_line, plural
 
 if TYPE_CHECKING:
@@ -112,12 +112,15 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
 @click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
 @click.option("--finished", is_flag=True, help="Every run that has an answer.")
 @click.option("--cache", is_flag=True, help="Transcripts, shot indexes, downloads and speech models.")
-def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
+@click.option(
+    "--uploads", is_flag=True, help="Videos that Gemini holds for --native-video. --cache implies it."
+)
+def remove(run_ids: tuple[str, ...], finished: bool, cache: bool, uploads: bool) -> None:
     """Delete runs or the cache. A run in progress is refused."""
     from videoloop.runs.store import Home, Run
 
-    if not (run_ids or finished or cache):
-        raise click.UsageError("Name runs to remove, or give --finished or --cache.")
+    if not (run_ids or finished or cache or uploads):
+        raise click.UsageError("Name runs to remove, or give --finished, --cache or --uploads.")
     home = Home.at()
     chosen = [home.run(run_id) for run_id in run_ids]
     for run in chosen:
@@ -128,6 +131,8 @@ def remove(run_ids: tuple[str, ...], finished: bool, cache: bool) -> None:
         with _skipped_on_error(run):
             if run.status().result and not ((parent := run.record().parent) and home.run(parent).exists()):
                 _remove(run)
+    if uploads or cache:  # The cache holds the only record of them.
+        _remove_uploads(home.cache, uploads)
     if cache:
         home.clear_cache()
         click.echo("Removed the cache")
@@ -149,6 +154,18 @@ def _after_their_folders(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
             row["created"],
         ),
     )
+
+
+def _remove_uploads(cache: Path, was_asked: bool) -> None:
+    from videoloop.models.chat.uploads import delete_uploads
+
+    deleted, problems = delete_uploads(cache)
+    if deleted or was_asked:
+        click.echo(f"Removed {plural(deleted, 'upload')}")
+    if problems and was_asked:
+        raise VideoLoopError(" ".join(problems))
+    for problem in problems:
+        click.echo(printable(problem), err=True)
 
 
 def _remove(run: "Run") -> None:

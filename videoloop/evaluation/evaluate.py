@@ -12,12 +12,13 @@ from videoloop.evaluation.analysis.summary import Summary
 from videoloop.evaluation.batch import run_tasks, tasks_of
 from videoloop.evaluation.folder import PLAN, EvaluationFolder
 from videoloop.evaluation.ledger import Ledger
-from videoloop.evaluation.marks import dollars_spent, is_finished
+from videoloop.evaluation.marks import damage_in, dollars_spent, is_finished
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.plan import Plan
 from videoloop.evaluation.publish import publish
 from videoloop.evaluation.sample import Dataset
-from videoloop.evaluation.task import Batch
+from videoloop.evaluation.task import Batch, Task
+from videoloop.models.chat.uploads import delete_uploads
 from videoloop.models.factory import choose_models, servers_for
 from videoloop.models.providers import GEMINI, OPENAI, Servers, checked_url
 from videoloop.runs.config import AppConfig
@@ -52,6 +53,8 @@ class Evaluation:
     def of(cls, dataset: Dataset, plan: Plan, logistics: Logistics) -> "Evaluation":
         if plan.grader == LOCAL:
             raise InputError("The embedded model cannot grade. Give --grader a chat model, or leave it out.")
+        if plan.settings.native_video and "native" not in plan.modes:
+            raise InputError("--native-video changes only native mode. Add --mode native.")
         config = AppConfig.configured(
             base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed
         )
@@ -100,6 +103,9 @@ class Evaluation:
             batch.ledger.open(lambda: dollars_spent(batch.folder), warn)
             with self._pool() as pool:
                 outcomes = run_tasks(tasks, pool, tell, doing)
+            if batch.plan.settings.native_video:
+                doing("Deleting the uploaded videos")
+                _delete_uploads(tasks, warn)
             doing("Writing the tables and plots")
             summary = publish(self.dataset, outcomes, batch)
             stopped = batch.ledger.stopped()
@@ -110,6 +116,13 @@ class Evaluation:
         if scheduler:
             return pools.cluster(scheduler, workers, self.batch.folder.path / PLAN)
         return pools.threads(workers or (1 if self.batch.plan.settings.model == LOCAL else HOSTED_WORKERS))
+
+
+def _delete_uploads(tasks: list[Task], warn: Callable[[str], None]) -> None:
+    """One that cannot be deleted expires by itself, and does not fail the evaluation."""
+    videos = {task.run.record().fingerprint for task in tasks if task.run.exists() and not damage_in(task)}
+    for problem in delete_uploads(tasks[0].batch.folder.cache, videos)[1]:
+        warn(problem)
 
 
 def _trouble(outcomes: list[Outcome]) -> str | None:

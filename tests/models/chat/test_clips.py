@@ -122,7 +122,10 @@ def test_a_sound_file_is_offered_clips_and_no_frames(serve, sound, captions):
 
     (sent,) = script.sent_to("analyst")
     assert arguments(script) == {"thought", "question", "start", "end", "clip"}
-    assert "frames" not in json.dumps(script.history[0].tools["analyze"]) + sent.system
+    assert (
+        "frames"
+        not in json.dumps(script.history[0].tools["analyze"]) + script.history[0].system + sent.system
+    )
     assert played(sent.images[0]) == ([], pytest.approx(3))
     assert "videoMetadata" not in media_part(sent)
     assert result.evidence[0].basis == ["speech"]

@@ -5,13 +5,16 @@ import logging
 from datetime import timedelta
 
 import pytest
+from click.testing import CliRunner
 
 from support.gemini import Gemini, file_gone, media_part, played
 from support.provider import http_error
+from support.quiz import write_quiz
 from support.script import Script, answer, in_turn
 from support.speech import ffmpeg
 from support.videos import make_video
 from videoloop import RunFailed, resume
+from videoloop.cli import main
 from videoloop.errors import InputError
 
 KEY = "a-gemini-key-that-must-stay-out"
@@ -43,6 +46,10 @@ def attach(serve, provider, sounding):
         return serve(script, video=video, mode="native", native_video=True, **given)
 
     return run
+
+
+def videoloop(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_the_file_is_uploaded_polled_attached_and_reused(attach, provider, sounding, home, caplog):
@@ -179,3 +186,28 @@ def test_the_upload_used_longest_ago_makes_room(attach, provider, minute, monkey
     attach(video=minute)
 
     assert [upload.content for upload in provider.files.values()] == [minute.read_bytes()]
+
+
+@pytest.mark.parametrize("flag", ["--uploads", "--cache"])
+def test_the_command_attaches_and_removes(provider, sounding, flag):
+    asked = videoloop("ask", sounding, "What?", "--native-video", *provider.flags("gemini"))
+    assert "videoloop remove --uploads" in asked.stderr and len(provider.files) == 1
+
+    provider.faults["delete"] = http_error(500)
+    refused = videoloop("remove", "--uploads")
+    assert refused.exit_code and "Gemini keeps the upload files/" in refused.stderr
+    assert "Removed 1 upload" in videoloop("remove", flag).stdout and not provider.files
+
+
+def test_an_evaluation_uploads_each_video_once_and_cleans_up(
+    provider, sounding, minute, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("videoloop.evaluation.publish.can_plot", lambda: False)
+    quiz = write_quiz(tmp_path, [sounding, sounding, sounding, minute])
+    flags = ["--mode", "native", "--native-video", "--out", tmp_path / "out"]
+
+    assert "Add --mode native" in videoloop("eval", quiz, *flags[2:], *provider.flags("gemini")).stderr
+    assert "cannot be sent video" in videoloop("eval", quiz, *flags, *provider.flags("openai")).stderr
+    assert videoloop("eval", quiz, *flags, *provider.flags("gemini")).exit_code == 0
+    assert [provider.log.count(kind) for kind in ("upload", "generate", "delete")] == [2, 4, 2]
+    assert not provider.files
