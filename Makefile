@@ -21,6 +21,7 @@ install: $(INSTALLED)
 
 demo: $(DEMO)
 	$(BIN)/videoloop demo
+	@printf '\nTo watch this video, see the answer and ask your own questions, open the page:\n  %s\n' '$(BIN)/videoloop serve'
 
 # The real models get the cores to themselves.
 test: $(INSTALLED)
@@ -54,7 +55,7 @@ ifdef CPU_TORCH
 	@$(PIP) --no-deps $(CPU_TORCH) 2>/dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) $(CPU_TORCH) \
 		|| echo "PyTorch's CPU build cannot be fetched, so the larger CUDA build follows."
 endif
-	$(PIP) -e ".[local]"
+	$(PIP) -e ".[local,web]"
 	touch $@
 
 $(INSTALLED): $(DEMO)

@@ -9,6 +9,7 @@ from videoloop.cli.failures import PlainFailures
 from videoloop.cli.index import index, search, transcript
 from videoloop.cli.mcp import mcp
 from videoloop.cli.report import reel, report
+from videoloop.cli.serve import serve
 from videoloop.cli.stored import remove, runs, show
 from videoloop.cli.suite import suite
 from videoloop.cli.verbose import verbose
@@ -17,7 +18,7 @@ from videoloop.cli.verbose import verbose
 @click.group(
     cls=PlainFailures,
     commands=[
-        *(ask, resume, runs, show, report, reel, remove),
+        *(ask, serve, resume, runs, show, report, reel, remove),
         *(index, search, transcript),
         *(evaluate, suite, mcp, demo, doctor),
     ],
@@ -29,6 +30,7 @@ def main() -> None:
 
     \b
     videoloop demo
+    videoloop serve ~/Videos
     videoloop ask talk.mp4 "Which chart follows the demo?"
     """
 

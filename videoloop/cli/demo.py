@@ -33,7 +33,7 @@ _SCENERY = [
 
 
 def demo_request(home: Home, progress: Progress = silent) -> Request:
-    video = home.path / "demo.mp4"
+    video = home.path / "uploads" / "demo.mp4"  # The page's library always includes this folder.
     if not video.exists():
         progress("Making a five-minute video", 0)
         _compose(video)

@@ -1,0 +1,114 @@
+"""Starting, watching and stopping slow work. These run on the event loop, which owns the queue."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from videoloop.errors import InputError
+from videoloop.runs.request import Request as RunRequest
+from videoloop.runs.store import Home
+from videoloop.steering import Reply
+from videoloop.web.jobs import Job, Question, Resumption
+from videoloop.web.library import NotFound, id_of, named
+from videoloop.web.replies import body_of, reply, site_of
+from videoloop.web.run_views import permitted_run
+from videoloop.web.step_views import frames_under_way
+
+
+async def jobs(request: Request) -> Response:
+    site = site_of(request)
+    waiting = dict.fromkeys((job.lane for job in site.queue.jobs.values()), 0)
+    shown: list[dict[str, Any]] = []
+    for job in site.queue.jobs.values():
+        fields = job.model_dump(exclude={"path", "resumption", "opened"})
+        frames = _frames(job, site.library.home) if job.decided and job.is_active else []
+        shown.append({**fields, "video": named(job.path), "ahead": waiting[job.lane], "frames": frames})
+        waiting[job.lane] += job.is_active
+    return reply({"jobs": shown})
+
+
+def _frames(job: Job, home: Home) -> list[dict[str, Any]]:
+    run_id, video = (job.opened.run_id, Path(job.opened.video)) if job.opened else (job.id, job.path)
+    return frames_under_way(home.run(run_id), video)
+
+
+async def ask(request: Request) -> Response:
+    site, asked = site_of(request), await body_of(request, Question)
+    path = await run_in_threadpool(site.library.path, request.path_params["id"])
+    RunRequest.checked({"video": path, **asked.model_dump()})
+    if asked.follow is not None:
+        permitted_run(site.library, asked.follow)
+    job = Job(id=site.library.home.new_run().id, lane="question", path=path, asked=asked)
+    site.queue.add(job)
+    return reply({"id": job.id}, 202)
+
+
+async def resume(request: Request) -> Response:
+    site, resumption = site_of(request), await body_of(request, Resumption)
+    run = permitted_run(site.library, request.path_params["id"])
+    Reply.of(resumption.approve, resumption.hint)
+    if (earlier := site.queue.jobs.get(run.id)) and earlier.is_active:
+        raise InputError("This run is already under way.")
+    site.queue.add(Job(id=run.id, lane="question", path=run.record().video, resumption=resumption))
+    return reply({"id": run.id}, 202)
+
+
+class _Preparation(BaseModel, extra="forbid"):
+    lane: Literal["index", "transcribe"]
+    ids: list[str]
+    """Of videos or folders."""
+
+
+async def prepare(request: Request) -> Response:
+    site, wanted = site_of(request), await body_of(request, _Preparation)
+
+    def videos() -> list[Path]:
+        paths = (path for one in wanted.ids for path in site.library.videos_in(site.library.path(one)))
+        return list(map(site.library.config.access.permitted, filter(site.library.holds, paths)))
+
+    paths = await run_in_threadpool(videos)
+    site.queue.add(*(Job(id=f"{wanted.lane}-{id_of(path)}", lane=wanted.lane, path=path) for path in paths))
+    return reply({}, 202)
+
+
+class _Chosen(BaseModel, extra="forbid"):
+    ids: list[str]
+
+
+async def stop(request: Request) -> Response:
+    """A job that has just ended is passed over."""
+    queue, chosen = site_of(request).queue, await body_of(request, _Chosen)
+    queue.stop(*(queue.jobs[one] for one in set(chosen.ids) if one in queue.jobs))
+    return reply({})
+
+
+async def retry(request: Request) -> Response:
+    site_of(request).queue.retry(_job(request))
+    return reply({}, 202)
+
+
+async def dismiss(request: Request) -> Response:
+    site_of(request).queue.dismiss(_job(request))
+    return reply({})
+
+
+def _job(request: Request) -> Job:
+    if (job := site_of(request).queue.jobs.get(request.path_params["id"])) is None:
+        raise NotFound("That work has already ended.")
+    return job
+
+
+ROUTES = [
+    Route("/jobs", jobs),
+    Route("/jobs", prepare, methods=["POST"]),
+    Route("/jobs/stop", stop, methods=["POST"]),
+    Route("/jobs/{id}/retry", retry, methods=["POST"]),
+    Route("/jobs/{id}", dismiss, methods=["DELETE"]),
+    Route("/videos/{id}/questions", ask, methods=["POST"]),
+    Route("/runs/{id}/resume", resume, methods=["POST"]),
+]

@@ -1,0 +1,79 @@
+"""Which model will answer, and what first use will download. Nothing is fetched or called to find out."""
+
+import os
+from dataclasses import dataclass
+
+from videoloop.errors import VideoLoopError
+from videoloop.index import NEEDS_LOCAL, encoders
+from videoloop.media.speakers.weights import FOLDER_VARIABLE
+from videoloop.media.speech.whisper_models import chosen_model
+from videoloop.models.embedded.reader import FILES, REPOSITORY
+from videoloop.models.factory import choose_models, name_models
+from videoloop.settings import LOCAL, LOCAL_WHISPER
+from videoloop.utils.hub import is_downloaded
+from videoloop.utils.redaction import redact
+from videoloop.web.library import Library
+
+_EMBEDDED_MEGABYTES, _SPEAKER_MEGABYTES = 2030, 28
+_WHISPER_MEGABYTES = {
+    "tiny": 150, "base": 290, "small": 970, "medium": 3060, "large-v3-turbo": 1620, "large-v3": 3090,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    megabytes: int
+    needed_for: str
+    """`question`, `picture` or `speech` for their indexes, or `transcribe`."""
+
+
+@dataclass(frozen=True)
+class Readiness:
+    model: str
+    server: str | None
+    problem: str | None
+    """Why no question can be asked."""
+    search_problem: str | None
+    downloads: list[Download]
+    can_follow_up: bool
+    pause_before_answer: bool
+    pause_before_execute: bool
+
+
+def readiness(library: Library) -> Readiness:
+    settings, server, problem = name_models(library.settings, None, None), None, None
+    model = str(settings.model)
+    try:
+        _, servers = choose_models(library.settings, None, None, library.config.base_url, {})
+        server = servers.get(model.partition(":")[0])
+    except VideoLoopError as error:
+        problem = redact(str(error))
+
+    downloads = []
+    if LOCAL in (model, settings.memory_model) and not is_downloaded(REPOSITORY, FILES):
+        downloads.append(Download(REPOSITORY, _EMBEDDED_MEGABYTES, "question"))
+    for encoder, source in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
+        if encoders.has_encoders() and encoder.seconds_to_download():
+            downloads.append(Download(encoder.repository, encoder.megabytes, source))
+    is_local = (model, settings.whisper_model) == (LOCAL, "auto")
+    whisper = LOCAL_WHISPER if is_local else chosen_model(settings.whisper_model)
+    if not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
+        downloads.append(Download(f"openai/whisper-{whisper}", _WHISPER_MEGABYTES[whisper], "transcribe"))
+
+    has_speaker_model = os.environ.get(FOLDER_VARIABLE) or any(
+        library.home.cache.glob("models/campplus*/*.onnx")
+    )
+    if settings.speakers and not has_speaker_model:
+        downloads.append(Download("iic/CAM++", _SPEAKER_MEGABYTES, "transcribe"))
+
+    return Readiness(
+        model=model,
+        server=server and redact(server),
+        problem=problem,
+        search_problem=None if encoders.has_encoders() else NEEDS_LOCAL,
+        downloads=downloads,
+        can_follow_up=settings.mode_spec.has_memory,
+        pause_before_answer=settings.pause_before_answer,
+        pause_before_execute=settings.pause_before_execute,
+    )

@@ -1,0 +1,61 @@
+"""What every route shares: its context, checked parameters, and replies in JSON."""
+
+import asyncio
+import json
+import logging
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_jsonable_python
+from starlette.requests import Request
+from starlette.responses import Response
+
+from videoloop.errors import InputError, VideoLoopError, explain
+from videoloop.utils.redaction import redact
+from videoloop.web.jobs import Queue
+from videoloop.web.library import Library, NotFound
+from videoloop.web.uploads import TooLarge
+
+Fields = TypeVar("Fields", bound=BaseModel)
+_STATUSES = {NotFound: 404, TooLarge: 413, VideoLoopError: 400}
+UNCHANGING = {"Cache-Control": "private, max-age=31536000, immutable"}
+
+
+@dataclass(frozen=True)
+class Site:
+    library: Library
+    queue: Queue
+    max_upload: int
+    conversions: asyncio.Semaphore
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def query_of(request: Request, kind: type[Fields]) -> Fields:
+    try:
+        return kind.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+async def body_of(request: Request, kind: type[Fields]) -> Fields:
+    try:
+        return kind.model_validate_json(await request.body() or b"{}")
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def reply(content: object, status: int = 200) -> Response:
+    """As ASCII, which can also spell a file name that is not UTF-8."""
+    return Response(json.dumps(content, default=to_jsonable_python), status, media_type="application/json")
+
+
+def failure(request: Request, error: Exception) -> Response:
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+    if status == 500:
+        logging.getLogger(__name__).error("%s failed.", request.url.path, exc_info=error)
+    return reply({"error": redact(explain(error))}, status)

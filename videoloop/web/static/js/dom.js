@@ -1,0 +1,61 @@
+// Building elements. Strings always become text, and never markup.
+
+/** h("a.button.quiet", { href, onclick }, "Open"). Children that are null or false are left out. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const attributes = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(element.style, value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+const drawn = new WeakMap();
+
+/** Rebuilds an element only if `state` has changed, so that polling never takes away focus or a selection. */
+export function redraw(element, state, build) {
+  const key = JSON.stringify([state]);
+  if (drawn.get(element) === key) return;
+  drawn.set(element, key);
+  fill(element, build());
+}
+
+export function icon(name) {
+  const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const [drawing, use] = [svg("svg"), svg("use")];
+  drawing.classList.add("icon");
+  drawing.setAttribute("aria-hidden", "true");
+  use.setAttribute("href", `static/icons.svg#${name}`);
+  drawing.append(use);
+  return drawing;
+}
+
+/** Makes many buttons one stop for the Tab key, with the arrow keys moving among them. */
+export function roving(container) {
+  const buttons = () => [...container.querySelectorAll("button")];
+  buttons().forEach((button, place) => (button.tabIndex = place ? -1 : 0));
+  container.onkeydown = (event) => {
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const shown = buttons().filter((button) => button.offsetParent);
+    const next = shown[shown.indexOf(event.target) + step];
+    if (!next) return;
+    [event.target.tabIndex, next.tabIndex] = [-1, 0];
+    next.focus();
+  };
+  return container;
+}
+
+export function isTyping({ target }) {
+  return target.matches("textarea, select, input:not([type=range])");
+}

@@ -1,0 +1,130 @@
+// How a run ended: an answer and its moments, a pause that wants a reply, or a failure.
+
+import { retryButtons } from "./activity.js";
+import { frameUrl, request, url } from "./api.js";
+import { thumbnail } from "./cards.js";
+import { fill, h, icon } from "./dom.js";
+import { elapsed, span } from "./format.js";
+import { describe, order } from "./jobs.js";
+import { modelName } from "./readiness.js";
+import { button, notice, report, spinner } from "./widgets.js";
+
+const NAMED_VIDEOS = 6;
+const TRIED = { found: "Found in", not_found: "Not found in", failed: "Failed", unopened: "Not opened" };
+const BASES = { picture: ["seen", "eye", "Seen"], speech: ["heard", "wave", "Heard"] };
+
+export function outcome({ run, job, problem, play }) {
+  if (problem) return notice(".bad", problem);
+  if (!run) return job && notice(job.error ? ".bad" : ".warn", describe(job), retryButtons(job));
+  const resume = (reply) => order(`runs/${run.id}/resume`, reply);
+  return [
+    job?.error && notice(".bad", job.error),
+    run.answer ? answer(run, run.answer, play) : run.pause ? pause(run, resume, play) : stopped(run, resume),
+    run.answer && videosTried(run.videos),
+    run.is_forced && notice(".warn", "A limit ended the search, so this is the best answer so far."),
+    run.notes.map((note) => notice(".warn", note)),
+    h("footer", h("small", spending(run)), reportButton(run)),
+  ];
+}
+
+function answer(run, { html, choice, found, moments }, play) {
+  const text = h("div.markdown");
+  text.innerHTML = html; // The server rendered it from Markdown, with any HTML in it escaped.
+  if (!found) {
+    const title = h(
+      "h4",
+      icon("search"),
+      run.videos.length ? "Not found in the videos that were opened" : "Not found in the video",
+    );
+    return h("div.answer.not-found", title, choice && h("p.label", "Only a guess"), text);
+  }
+  const cited = moments.map((moment, place) => h("li", momentButton(run, moment, place + 1, play)));
+  return h("div.answer", text, cited.length ? h("ol.moments", cited) : h("p.muted", "It cites no moment."));
+}
+
+function momentButton(run, moment, number, play) {
+  const { video } = moment;
+  const still = moment.picture ? url(moment.picture) : video.has_picture && frameUrl(video, moment.instant);
+  const bases = moment.basis.map((basis) => BASES[basis]);
+  if (!moment.seen) bases.push(["warn", "alert", "Not checked"]);
+  return h(
+    "button.moment",
+    { onclick: () => play(moment) },
+    h("span.picture", thumbnail(video, still), h("span.pin", number)),
+    h(
+      "span",
+      h("span.status", h("time", span(moment.start, moment.end)), bases.map(basisLabel)),
+      video.id !== run.video.id && h("span.name", { dir: "auto" }, video.name),
+      h("span.note", { dir: "auto" }, moment.note),
+    ),
+  );
+}
+
+function basisLabel([tone, symbol, text]) {
+  return h(`span.toned.${tone}`, icon(symbol), text);
+}
+
+function videosTried(videos) {
+  return [...Map.groupBy(videos, (video) => video.status)].map(([status, own]) => {
+    const names =
+      own.length > NAMED_VIDEOS ? `${own.length} videos` : own.map((video) => video.name).join(", ");
+    return h("p.tried", h("b", `${TRIED[status] ?? status}: `), names);
+  });
+}
+
+function pause(run, resume, play) {
+  const { step, prompt, thought, code } = run.pause;
+  const hint = h("input", {
+    required: true,
+    maxlength: 2000,
+    placeholder: "Or give a hint",
+    "aria-label": "Hint",
+    dir: "auto",
+  });
+  function onsubmit(event) {
+    event.preventDefault();
+    resume({ step, hint: hint.value }).catch(report);
+  }
+  return h(
+    "div.pause",
+    h("h4", icon("pause"), prompt),
+    h("p.muted", { dir: "auto" }, thought),
+    code == null ? answer(run, run.pause.answer, play) : h("pre", code),
+    h(
+      "div.row",
+      button(".primary", "Approve", () => resume({ step, approve: true })),
+      button("", "Refuse", () => resume({ step, approve: false })),
+    ),
+    h("form.row", { onsubmit }, hint, h("button.button", "Send")),
+  );
+}
+
+function stopped(run, resume) {
+  const again = button(".small", [icon("play"), "Resume"], () => resume({}));
+  if (run.error)
+    return notice(".bad", [h("strong", "The run failed. "), run.error, " Its work so far is kept."], again);
+  return notice(".warn", "Stopped. Its work so far is kept.", again);
+}
+
+function spending({ model, usage }) {
+  const tokens = (usage.input_tokens + usage.output_tokens).toLocaleString("en");
+  const cost = usage.cost && `$${usage.cost.toFixed(usage.cost < 0.1 ? 4 : 2)}`;
+  return [model && modelName(model), `${tokens} tokens`, elapsed(usage.seconds), cost]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** Cutting its clips takes a while, which a plain link would not show. */
+function reportButton(run) {
+  const made = button(".quiet.small", [icon("download"), "Report"], async () => {
+    fill(made, spinner(), "Report");
+    try {
+      const href = URL.createObjectURL(await (await request(`runs/${run.id}/report`)).blob());
+      h("a", { href, download: `${run.id}.html` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    } finally {
+      fill(made, icon("download"), "Report");
+    }
+  });
+  return made;
+}

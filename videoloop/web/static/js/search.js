@@ -1,0 +1,155 @@
+// Search of one video, a folder or everything. Results come from what is indexed, and grow as more is.
+
+import { remember } from "./address.js";
+import { frameUrl, get } from "./api.js";
+import { thumbnail } from "./cards.js";
+import { fill, h, icon, redraw } from "./dom.js";
+import { plural, span } from "./format.js";
+import { describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
+import { checkReadiness, downloadNote, purposesOfIndex, readiness } from "./readiness.js";
+import { button, empty, notice, report, spinner, waiting } from "./widgets.js";
+
+const SOURCES = { picture: ["eye", "Shown"], speech: ["wave", "Said"], text: ["text", "On screen"] };
+const REFRESH_MS = 8000;
+
+export function searchPanel({ within, query, hint, play, namesVideos, idle, onResults, signal }) {
+  const box = h("input", {
+    type: "search",
+    placeholder: hint,
+    "aria-label": hint,
+    value: query.q,
+    dir: "auto",
+  });
+  const choices = Object.entries(SOURCES).map(([value, [, name]]) => h("option", { value }, name));
+  const source = h(
+    "select",
+    { "aria-label": "Where to look", onchange: submit },
+    h("option", { value: "" }, "Anywhere"),
+    choices,
+  );
+  source.value = Object.hasOwn(SOURCES, query.in ?? "") ? query.in : "";
+  const form = h(
+    "form.search-form",
+    { role: "search", onsubmit: submit },
+    h("div.field", icon("search"), box, source),
+  );
+  const [status, results] = [h("div"), h("div.results")];
+  const element = h("div.search", form, status, results);
+  let asked, found, asking, askedAt, wasIndexing;
+
+  async function submit(event) {
+    event?.preventDefault();
+    asked = { words: box.value.trim(), source: source.value };
+    if (event) remember({ q: asked.words, in: asked.words && asked.source });
+    element.classList.toggle("has-query", Boolean(asked.words));
+    asking?.abort();
+    found = null;
+    draw();
+    if (!asked.words) return;
+    await search();
+    // Downloads wait for a click, and a reload starts nothing.
+    if (event && found?.unindexed.length && !downloads()) await index().catch(report);
+  }
+
+  async function search() {
+    const mine = (asking = new AbortController());
+    try {
+      found = await get("search", { ...asked, within }, AbortSignal.any([signal, mine.signal]));
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      found = { moments: [], unindexed: [], problems: [error.message] };
+    }
+    [asking, askedAt] = [null, Date.now()];
+    draw();
+  }
+
+  const indexJobs = () => found.unindexed.map(({ id }) => jobNamed(`index-${id}`)).filter(Boolean);
+  const index = () =>
+    prepare(
+      "index",
+      found.unindexed.map(({ id }) => id),
+    );
+  const downloads = () => downloadNote(found.unindexed.flatMap(purposesOfIndex));
+
+  function draw() {
+    const active = found ? indexJobs().filter(isActive) : [];
+    redraw(results, [asked, found?.moments, found?.unindexed.length > 0], () => {
+      onResults?.(found?.moments ?? []);
+      if (!asked.words) return idle;
+      if (!found) return waiting("Searching");
+      if (found.moments.length)
+        return h(
+          "ul.tiles",
+          found.moments.map((moment) => tile(moment, play, namesVideos)),
+        );
+      const title = found.unindexed.length ? "Nothing found so far" : "Nothing found";
+      return empty("search", title, h("p", "Describe what is shown, or try words that are said or written."));
+    });
+    redraw(
+      status,
+      [found?.problems, found?.unindexed.length, active.length],
+      () =>
+        found && [
+          found.problems.length > 0 && problems(found.problems),
+          readiness.search_problem && notice(".warn", readiness.search_problem),
+          found.unindexed.length > 0 && indexNotice(active),
+        ],
+    );
+    const progress = status.querySelector(".progress");
+    if (progress) fill(progress, describe(active.find((job) => job.state !== "queued") ?? active[0]));
+  }
+
+  function indexNotice(active) {
+    if (active.length) {
+      const text = [spinner(), " Results will grow as the index is built. ", h("span.progress.muted")];
+      return notice(
+        "",
+        text,
+        button(".small", "Stop", () => stop(active.map((job) => job.id))),
+      );
+    }
+    const subject = namesVideos ? `${plural(found.unindexed.length, "video")} not` : "This video is not";
+    const failure = indexJobs()[0]?.error;
+    return notice(
+      ".warn",
+      `${subject} fully indexed. ${failure ?? downloads()}`,
+      button(".small", "Index now", index),
+    );
+  }
+
+  watchJobs(() => {
+    if (!found || asking) return;
+    const indexing = indexJobs().filter(isActive).length;
+    const hasEnded = wasIndexing > indexing;
+    wasIndexing = indexing;
+    if (hasEnded) checkReadiness().catch(report);
+    if (hasEnded || (indexing && Date.now() - askedAt > REFRESH_MS)) search();
+    else draw();
+  }, signal);
+  box.addEventListener("input", (event) => box.value || submit(event));
+  submit();
+  return { element, form, focus: () => box.focus() };
+}
+
+function problems(texts) {
+  if (texts.length === 1) return notice(".warn", texts[0]);
+  const listed = texts.map((text) => h("p", text));
+  return h("details.notice.warn", h("summary", `${texts.length} files were not searched`), listed);
+}
+
+function tile(moment, play, namesVideos) {
+  const { video } = moment;
+  const [symbol, name] = SOURCES[moment.source];
+  const still = thumbnail(video, video.has_picture && frameUrl(video, moment.instant));
+  return h(
+    "li",
+    h(
+      "button.tile",
+      { onclick: () => play(moment) },
+      h("span.picture", still, h("time.badge", span(moment.start, moment.end))),
+      namesVideos && h("span.name", { dir: "auto" }, video.name),
+      h("span.status", h(`span.toned.${moment.source === "speech" ? "heard" : "seen"}`, icon(symbol), name)),
+      moment.text && h("span.quote", { dir: "auto" }, moment.text),
+    ),
+  );
+}

@@ -1,0 +1,129 @@
+// A video's words, which follow the player.
+
+import { get } from "./api.js";
+import { h, redraw, roving } from "./dom.js";
+import { clock } from "./format.js";
+import { allJobs, describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
+import { downloadNote } from "./readiness.js";
+import { button, empty, notice, spinner } from "./widgets.js";
+
+const SPEAKER_TONES = ["seen", "heard", "code", "proof", "good", "warn"];
+const LINES_A_GROUP = 100; // The browser lays out only the groups in view, which keeps hours of lines quick.
+const READING_MS = 4000;
+const REFRESH_MS = 4000;
+
+export function transcriptPanel({ player, signal }) {
+  const [status, lines] = [h("div"), h("div.cues")];
+  const element = h("div.transcript", status, lines);
+  let video, words, error, loadedAt, wasBusy;
+  let rows = [];
+  let current = null;
+  let touchedAt = 0;
+
+  const jobs = () => ["transcribe", "index"].map((lane) => jobNamed(`${lane}-${video.id}`)).filter(Boolean);
+
+  async function load() {
+    const asked = video;
+    loadedAt = Infinity;
+    const outcome = await get(`videos/${asked.id}/words`, {}, signal).catch((failure) => ({ failure }));
+    if (asked !== video) return;
+    [words, error, loadedAt] = [outcome.failure ? null : outcome, outcome.failure?.message, Date.now()];
+    redraw(lines, [video.id, words?.cues], () => groups(words?.cues ?? []));
+    roving(lines);
+    drawStatus();
+    follow();
+  }
+
+  function groups(cues) {
+    const speakers = [...new Set(cues.map((cue) => cue.speaker).filter(Boolean))];
+    rows = cues.map((cue, place) => {
+      const tone = SPEAKER_TONES[speakers.indexOf(cue.speaker) % SPEAKER_TONES.length];
+      const isNewVoice = cue.speaker && cue.speaker !== cues[place - 1]?.speaker;
+      const said = h("span", { dir: "auto" }, isNewVoice && h(`b.toned.${tone}`, cue.speaker), cue.text);
+      return h(
+        "button.cue",
+        { onclick: () => player.open(video.id, cue.start) },
+        h("time", clock(cue.start)),
+        said,
+      );
+    });
+    const length = Math.ceil(rows.length / LINES_A_GROUP);
+    return Array.from({ length }, (_, n) => h("div", rows.slice(n * LINES_A_GROUP, (n + 1) * LINES_A_GROUP)));
+  }
+
+  function drawStatus() {
+    const job = jobs().find(isActive) ?? jobs()[0];
+    redraw(status, [video.id, error, words?.pending > 0, words?.cues.length > 0, job?.state], () => {
+      if (!words) return error && notice(".bad", error);
+      const warnings = words.warnings.map((warning) => notice(".warn", warning));
+      if (words.pending) return [warnings, unheard(job)];
+      if (words.cues.length) return warnings;
+      const why = words.source ? "No speech was heard in it." : "It has neither subtitles nor sound.";
+      return [warnings, empty("wave", "This video has no words", h("p", why))];
+    });
+    status.querySelector(".progress")?.replaceChildren(describe(job));
+  }
+
+  function unheard(job) {
+    if (isActive(job)) {
+      return notice(
+        "",
+        [spinner(), " ", h("span.progress")],
+        button(".small", "Stop", () => stop([job.id])),
+      );
+    }
+    const start = (kind) => button(kind, "Transcribe", () => prepare("transcribe", [video.id]));
+    if (job) return notice(".bad", job.error, start(".small"));
+    if (words.cues.length)
+      return notice(
+        "",
+        `The transcript is not complete yet. ${downloadNote(["transcribe"])}`,
+        start(".small"),
+      );
+    const about = `There are no subtitles, but Whisper can listen on this machine. ${downloadNote(["transcribe"])}`;
+    return empty("wave", "No transcript yet", h("p", about), start(".primary"));
+  }
+
+  function follow() {
+    const time = player.media.currentTime + 0.01;
+    const row = rows[words?.cues.findLastIndex((cue) => cue.start <= time)] ?? null;
+    if (row === current) return;
+    current?.removeAttribute("aria-current");
+    current = row;
+    row?.setAttribute("aria-current", "true");
+    if (Date.now() - touchedAt > READING_MS) reveal();
+  }
+
+  /** Scrolls only the list, where scrollIntoView would move the page too. */
+  function reveal() {
+    if (!current) return;
+    const offset = current.getBoundingClientRect().top - lines.getBoundingClientRect().top;
+    const distance = offset - lines.clientHeight / 3;
+    const isFar = Math.abs(distance) > lines.clientHeight;
+    lines.scrollBy({ top: distance, behavior: isFar ? "instant" : "auto" });
+    // Groups that come into view take their real height, which moves the line.
+    if (isFar && lines.clientHeight) requestAnimationFrame(() => requestAnimationFrame(reveal));
+  }
+
+  for (const name of ["wheel", "touchmove", "pointerdown", "keydown"]) {
+    lines.addEventListener(name, () => (touchedAt = Date.now()), { passive: true });
+  }
+  for (const name of ["timeupdate", "seeking"]) player.media.addEventListener(name, follow);
+  new ResizeObserver(reveal).observe(lines);
+  addEventListener("library-changed", () => video && load(), { signal });
+  watchJobs(() => {
+    if (!words?.pending) return;
+    const isBusy = allJobs().some((job) => job.video.id === video.id && isActive(job));
+    if (isBusy ? Date.now() - loadedAt > REFRESH_MS : wasBusy) load();
+    else drawStatus();
+    wasBusy = isBusy;
+  }, signal);
+
+  return {
+    element,
+    show(opened) {
+      video = opened;
+      load();
+    },
+  };
+}

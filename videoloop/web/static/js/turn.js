@@ -1,0 +1,112 @@
+// One question, from the queue to its answer. The job tells what is happening, and the run what has happened.
+
+import { get, Unreachable } from "./api.js";
+import { h, redraw } from "./dom.js";
+import { clock, letter } from "./format.js";
+import { isActive, jobNamed, watchJobs } from "./jobs.js";
+import { outcome } from "./outcome.js";
+import { stepList } from "./steps.js";
+
+const OPEN_END = 1e9;
+
+export function turn({ id, player, onChange, onGone, signal }) {
+  const [question, ending] = [h("div.question"), h("div.outcome", { "aria-live": "polite" })];
+  const steps = stepList({ play: (video, time) => player.open(video.id, time) });
+  const element = h("article.turn", question, steps.element, ending);
+  let run, problem, loadedFor;
+  let job = jobNamed(id);
+  let refreshing = null;
+
+  const isBusy = () => isActive(job) || run?.state === "running";
+  const answer = () => run?.answer ?? (isBusy() ? null : run?.pause?.answer);
+
+  async function refresh() {
+    const now = jobNamed(id);
+    const progress = JSON.stringify([now?.state, now?.started, now?.steps]);
+    const mayMove = !isActive(now) && run && !run.answer; // A terminal or another tab may take it up.
+    if (progress !== loadedFor || mayMove) {
+      try {
+        [run, problem] = [now?.asked && !now.started ? null : await get(`runs/${id}`, {}, signal), null];
+      } catch (error) {
+        if (error instanceof Unreachable || signal.aborted) return;
+        if (!run && job && !now) return onGone(); // It was dismissed before it began.
+        problem = error.message;
+      }
+      loadedFor = progress;
+    }
+    job = now;
+    draw();
+  }
+
+  function draw() {
+    const asked = run ?? job?.asked;
+    const bounds = run?.bounds;
+    const choice = answer()?.choice;
+    redraw(
+      question,
+      [asked?.question, asked?.options, bounds, choice],
+      () =>
+        asked && [
+          h("h3", { dir: "auto" }, asked.question),
+          bounds && h("p.status", boundsText(...bounds)),
+          h(
+            "ol.options",
+            asked.options.map((text, place) => option(text, letter(place), choice)),
+          ),
+        ],
+    );
+    steps.show(run, job, isBusy());
+    redraw(ending, [run?.state, run?.pause, run?.error, isBusy(), job?.error, job?.state, problem], () =>
+      isBusy() ? null : outcome({ run, job, problem, play }),
+    );
+    onChange(self);
+  }
+
+  function play(moment) {
+    markTimeline();
+    player.open(moment.video.id, moment.start);
+  }
+
+  function markTimeline() {
+    const frames = [...(run?.steps.flatMap((step) => step.frames) ?? []), ...(job?.frames ?? [])];
+    player.mark({
+      moments: (answer()?.moments ?? []).map((moment, place) => ({ ...moment, number: place + 1 })),
+      looked: frames
+        .filter((frame) => frame.time != null)
+        .map(({ video, time }) => ({ video, start: time, end: time })),
+      read: run?.read ?? [],
+    });
+  }
+
+  // One at a time, so that an older reply can never replace a newer.
+  function poll() {
+    refreshing ??= refresh().finally(() => (refreshing = null));
+  }
+
+  const self = {
+    id,
+    element,
+    isBusy,
+    markTimeline,
+    isAnswered: () => Boolean(run?.answer),
+    canBeFollowed: () => run?.can_follow_up,
+    /** The ids of the runs that this one follows, oldest first. */
+    async earlier() {
+      await refreshing;
+      const follow = job?.asked?.follow;
+      if (run || !follow) return run?.earlier ?? [];
+      return [...(await get(`runs/${follow}`, {}, signal)).earlier, follow];
+    },
+  };
+  watchJobs(poll, signal);
+  poll();
+  return self;
+}
+
+function boundsText(start, end) {
+  return end < OPEN_END ? `Only from ${clock(start)} to ${clock(end)}` : `Only from ${clock(start)} on`;
+}
+
+function option(text, label, choice) {
+  return h(label === choice ? "li.chosen" : "li", { dir: "auto" }, h("b", label), text);
+}

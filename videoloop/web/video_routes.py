@@ -1,0 +1,173 @@
+"""The library, and each video's facts, pictures, sound and words."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from videoloop.errors import InputError, VideoLoopError
+from videoloop.index import seconds_to_build
+from videoloop.media.frames.extract import frames_at
+from videoloop.media.subtitles.sidecars import sidecars
+from videoloop.media.video.info import Video
+from videoloop.web import uploads
+from videoloop.web.library import NotFound, id_of, named
+from videoloop.web.pieces import MAX_SIDE, MOST_UNITS, UNIT_SECONDS, piece, piece_type
+from videoloop.web.playback import direct_type, played_track
+from videoloop.web.replies import UNCHANGING, query_of, reply, site_of
+
+
+def library(request: Request) -> Response:
+    site = site_of(request)
+    folders = [
+        {
+            "id": id_of(folder),
+            "name": folder.name or os.sep,
+            "path": str(folder),
+            "is_uploads": folder == site.library.uploads,
+            "videos": [{"id": id_of(path), "name": str(path.relative_to(folder))} for path in paths],
+        }
+        for folder, paths in site.library.scan().items()
+    ]
+    return reply({"folders": folders, "max_upload": site.max_upload})
+
+
+def folder(request: Request) -> Response:
+    """Null if the id is not a folder's."""
+    library = site_of(request).library
+    with suppress(NotFound):
+        if (path := _path(request)).is_dir() and (videos := library.videos_in(path)):
+            return reply({"name": path.name or os.sep, "first": id_of(videos[0])})
+    return reply(None)
+
+
+def facts(request: Request) -> Response:
+    library, video = site_of(request).library, _video(request)
+    try:
+        transcript = library.transcript(video)
+    except VideoLoopError:  # Bad subtitles do not keep a video from playing. `words` reports them.
+        transcript = None
+    return reply(
+        {
+            **named(video.path),
+            "fingerprint": video.fingerprint,
+            "duration": video.duration,
+            "has_picture": video.picture is not None,
+            "is_upload": video.path.parent == library.uploads,
+            "seconds_to_index": seconds_to_build(video, transcript),
+            "needs_whisper": bool(transcript and transcript.pending(0, video.duration)),
+            "direct": direct_type(video),
+            "pieces": {"type": piece_type(video), "unit": UNIT_SECONDS, "most": MOST_UNITS},
+        }
+    )
+
+
+def words(request: Request) -> Response:
+    """Those known so far. Nothing is transcribed for this."""
+    video = _video(request)
+    transcript = site_of(request).library.transcript(video)
+    cues: list[dict[str, Any]] = [
+        {"start": cue.start, "end": cue.end, "text": cue.words, "speaker": cue.speaker}
+        for cue in (transcript.known(0, video.duration) if transcript else [])
+    ]
+    return reply(
+        {
+            "source": transcript and transcript.source,
+            "warnings": transcript.warnings if transcript else [],
+            "pending": transcript.pending(0, video.duration) if transcript else 0,
+            "cues": cues,
+        }
+    )
+
+
+class _Instant(BaseModel):
+    time: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    side: int = Field(default=480, ge=16, le=MAX_SIDE)
+
+
+def frame(request: Request) -> Response:
+    """Without a time, one that stands for the video. The page's URL holds the fingerprint."""
+    video, wanted = _video(request), query_of(request, _Instant)
+    time, slack = (video.duration / 3, video.duration / 10) if wanted.time is None else (wanted.time, 0)
+    found = frames_at(video, [time], max_side=wanted.side, slack=slack)
+    if not found.frames:
+        raise NotFound(" ".join(found.problems))
+    return Response(found.frames[0].jpeg, media_type="image/jpeg", headers=UNCHANGING)
+
+
+def file(request: Request) -> Response:
+    video = _video(request)
+    if (media_type := direct_type(video)) is None:
+        raise NotFound("This video is played in pieces.")
+    return FileResponse(video.path, media_type=media_type)
+
+
+class _Units(BaseModel):
+    first: int = Field(ge=0, le=10**6)
+    count: int = Field(ge=1, le=MOST_UNITS)
+
+
+async def converted(request: Request) -> Response:
+    units = query_of(request, _Units)
+
+    def convert() -> bytes:
+        video = _video(request)
+        if units.first * UNIT_SECONDS >= video.duration:
+            raise NotFound("That is past the end of the video.")
+        return piece(video, played_track(video, site_of(request).library.settings), units.first, units.count)
+
+    async with site_of(request).conversions:
+        if await request.is_disconnected():  # Dragging along the timeline abandons most of what it asks for.
+            return Response(status_code=204)
+        return Response(await run_in_threadpool(convert), media_type="video/mp4")
+
+
+async def upload(request: Request) -> Response:
+    site, size = site_of(request), int(request.headers.get("content-length", 0))
+    name = request.query_params.get("name", "")
+    path = await uploads.receive(site.library.uploads, name, size, request.stream(), site.max_upload)
+    return reply(named(path), 201)
+
+
+def remove(request: Request) -> Response:
+    site, path = site_of(request), _path(request)
+    if path.parent != site.library.uploads:
+        raise InputError("Only a file that was added on this page can be deleted here.")
+    if any(job.is_active and path.is_relative_to(job.path) for job in list(site.queue.jobs.values())):
+        raise InputError(f"{path.name} is being worked on. Stop that first.")
+    own = {sidecar for sidecar, _ in sidecars(path)}
+    path.unlink()
+    shared = {sidecar for other in site.library.videos_in(path.parent) for sidecar, _ in sidecars(other)}
+    for sidecar in own - shared:
+        sidecar.unlink()
+    site.library.scan()
+    return reply({})
+
+
+def _path(request: Request) -> Path:
+    return site_of(request).library.path(request.path_params["id"])
+
+
+def _video(request: Request) -> Video:
+    return site_of(request).library.open(_path(request))
+
+
+ROUTES = [
+    Route("/library", library),
+    Route("/folders/{id}", folder),
+    Route("/videos/{id}", facts),
+    Route("/videos/{id}", remove, methods=["DELETE"]),
+    Route("/videos/{id}/words", words),
+    Route("/videos/{id}/frame", frame),
+    Route("/videos/{id}/file", file),
+    Route("/videos/{id}/piece", converted),
+    # It has a limit of its own, with a message that says what to do.
+    Route("/uploads", upload, methods=["POST"], max_body_size=sys.maxsize),
+]
