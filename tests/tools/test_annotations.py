@@ -6,6 +6,7 @@ import pytest
 
 from support.encoders import film
 from support.script import Script, analyze
+from videoloop.index import encoders
 
 SCENES = [(7.5, 13.5, "red", 0), (21.5, 26, "blue"), (26, 33.5, "purple", 0)]
 SURVEY = {"sampling": "distinct", "count": 4}
@@ -55,6 +56,12 @@ def test_without_ocr_there_are_still_cuts(observed, stand_ins, monkeypatch, sett
 
     assert "shot from 7.5 s to 13.5 s" in observed(SURVEY, **settings)
     assert not stand_ins.read
+
+
+def test_a_reader_that_cannot_be_imported_does_not_lose_the_look(observed, monkeypatch):
+    monkeypatch.setattr(encoders, "OCR", encoders.Encoder("broken", lambda: __import__("no_such_reader")))
+
+    assert "shot from 7.5 s to 13.5 s" in observed(SURVEY)
 
 
 def test_what_there_was_no_time_for_is_named(observed, monkeypatch):

@@ -1,6 +1,7 @@
 """What code can add beside each frame of a look: the cuts around it, and the text in it."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from videoloop.index.screens import read_screens
 from videoloop.media.frames.cuts import Edge, shots_around
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.extract import rounded_up
+from videoloop.media.video.info import Video
 from videoloop.tools.base import ToolContext
 from videoloop.tools.question import Image
 from videoloop.utils.text import Span, excerpt, one_line, seconds, span
@@ -17,6 +19,8 @@ LEAST_SECONDS, MOST_SECONDS = 8, 60
 """The work goes on for as long as the analyst takes, within these bounds."""
 TEXT_CHARACTERS = 4800
 """Shared by the frames of one look."""
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -29,7 +33,7 @@ def annotated(
     # Not a shared pool, in which one run's time would pass while it waited for another's.
     with ThreadPoolExecutor(2, "videoloop-annotate") as pool:
         shots = pool.submit(shots_around, video, times, deadline) if cuts else None
-        screens = pool.submit(read_screens, video, [one.jpeg for one in images], deadline) if text else None
+        screens = pool.submit(_read, video, images, deadline) if text else None
         try:
             yield lines
         except BaseException:
@@ -41,6 +45,15 @@ def annotated(
         [_shot(*edges, context.bounds) for edges in shots.result()] if shots else [],
         screens.result() if screens else [],
     )
+
+
+def _read(video: Video, images: Sequence[Image], deadline: Deadline) -> list[list[str] | None]:
+    """OpenCV does not import on a server that lacks libGL, and the look is of use even so."""
+    try:
+        return read_screens(video, [image.jpeg for image in images], deadline)
+    except ImportError as error:
+        log.warning("Text on screen is not read: %s", error)
+        return []
 
 
 def _lines(images: Sequence[Image], shots: list[str], screens: list[list[str] | None]) -> list[str]:

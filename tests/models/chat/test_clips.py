@@ -142,3 +142,15 @@ def test_without_clips_a_sound_file_has_nothing_to_analyze_until_code_draws(play
         "thought", "question", "files", "detail", "crop",
     }  # fmt: skip
     assert len(script.sent_to("analyst")[0].images) == 1
+
+
+def test_what_is_damaged_in_a_clip_is_named_and_not_counted(serve, tmp_path):
+    content = bytearray(make_video(tmp_path / "a.mp4", 20, audio=20).read_bytes())
+    quarter = len(content) // 4
+    content[quarter : 2 * quarter] = bytes(quarter)
+    (tmp_path / "a.mp4").write_bytes(content)
+    script = Script([analyze(clip=True, start=2, end=10), answer("yes", (2, 3), (8, 9))])
+    result = serve(script, video=tmp_path / "a.mp4")
+
+    assert "so the clip is black or silent there" in script.observation(1)
+    assert [cited.basis for cited in result.evidence] == [["picture", "speech"], []]

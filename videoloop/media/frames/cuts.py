@@ -30,6 +30,7 @@ from videoloop.utils.text import Span
 
 MOST_GAPS = 3
 """On each side of a frame. Footage that keeps moving may have no cut for hours."""
+_GAPS_AT_ONCE = 16
 _ROUNDING = 0.01
 _RUN_ON = 0.25
 """Seconds past a gap's end that tell a cut there from the start of a movement."""
@@ -53,8 +54,9 @@ _STORED = TypeAdapter(list[Edge])
 def shots_around(video: Video, times: Sequence[float], deadline: Deadline) -> list[tuple[Edge, Edge]]:
     """The start and the end of the shot at each time, as far as they are found by the deadline."""
     assert video.picture is not None
-    gaps = _suspect_gaps(shot_index(video), min(video.picture.end, video.duration))
     first, last = Edge(video.picture.start, "cut"), Edge(min(video.picture.end, video.duration), "cut")
+    change = _suspect_gaps(shot_index(video), last.time)
+    gaps = list(change)
     known: dict[Span, list[Edge] | None] = {}
 
     def walk(time: float, onwards: bool) -> Span | Edge:
@@ -78,6 +80,8 @@ def shots_around(video: Video, times: Sequence[float], deadline: Deadline) -> li
         if not (wanted := sorted({end for end in ends if not isinstance(end, Edge)})):
             edges = [end for end in ends if isinstance(end, Edge)]
             return list(zip(edges[::2], edges[1::2], strict=True))
+        # Time may run out, so those likeliest to hold a cut go first.
+        wanted = sorted(wanted, key=change.__getitem__, reverse=True)[:_GAPS_AT_ONCE]
         known |= dict.fromkeys(wanted) | dict(_edges_in(video, wanted, deadline))
 
 
@@ -88,17 +92,18 @@ def _unknown(time: float, near: float, far: float, end: float) -> Edge:
     return Edge(max(near, time) if near < far else near, "unknown", far if far < end else None)
 
 
-def _suspect_gaps(index: ShotIndex, end: float) -> list[Span]:
-    """Those between samples whose pictures differ enough to hold a cut, and the one after the last."""
+def _suspect_gaps(index: ShotIndex, end: float) -> dict[Span, float]:
+    """Those across which enough changes for a cut, and the one after the last sample. With how much does."""
     if not len(index.times):
-        return [(0, end)]
+        return {(0, end): 0}
     pairs = pairwise([index.looks[0], *index.looks])
     changed = np.array([changed_cells(*pair).mean() for pair in pairs], np.float32)
     suspect = (
         index.cuts | index.damaged | (changed > np.minimum(ANOTHER_VIEW / 2, 4 * typical_nearby(changed)))
     )
     times = [*index.times.tolist(), end]
-    return [(times[row], times[row + 1]) for row in np.flatnonzero([*suspect[1:], True])]
+    shares = [*changed[1:].tolist(), 0]
+    return {(times[row], times[row + 1]): shares[row] for row in np.flatnonzero([*suspect[1:], True])}
 
 
 def _edges_in(video: Video, gaps: list[Span], deadline: Deadline) -> Iterator[tuple[Span, list[Edge]]]:
