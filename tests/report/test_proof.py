@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support.script import Script, analyze, answer, call, transcribe
+from support.script import Reply, Script, analyze, answer, call, transcribe
 from support.videos import read_time
 from videoloop.report.notebook import evidence_html
 from videoloop.runs.store import Home
@@ -37,7 +37,7 @@ def test_a_moment_that_was_only_heard_says_so(stored_basis, play, report, captio
 
     assert card(page, 1) == (
         "1 0:04–0:20 Heard, not seen proof 0:02 Welcome to the harbour. Heard in step 1. "
-        "The words that were read cover only 1 s of these 16 s. Frame at 0:06, taken for this page."
+        "What was heard covers only 1 s of these 16 s. Frame at 0:06, taken for this page."
     )
     assert card(page, 2) == "2 0:29–0:31 Seen proof Seen in step 2. Frame at 0:30."
     assert "Unconfirmed" in card(page, 3)
@@ -131,3 +131,16 @@ def test_a_speaker_is_named_once_for_each_turn(play, report, tmp_path):
     page = report(play(Script([answer("Bo", (10, 13))]), subtitles=tmp_path / "talk.vtt").run_id, clips=False)
 
     assert "0:10 Ana We sail. 0:11 At nine. 0:12 Bo Too early." in card(page, 1)
+
+
+@pytest.mark.parametrize("client", ["gemini"])
+def test_a_step_shows_the_clip_that_was_played(serve, report, talk, captions):
+    steps = [transcribe(), analyze(clip=True, start=49, end=53), answer("Yes", (50, 52))]
+    result = serve(
+        Script(steps, analyst=lambda sent: Reply("Telling frames: 51 s")), video=talk, subtitles=captions
+    )
+    page = report(result.run_id)
+
+    assert page.media("video")[-1] == (result.run_dir / "steps/002/clip.mp4").read_bytes()
+    assert card(page, 1).endswith("Seen in step 2. Heard in steps 1, 2. Frame at 0:51.")
+    assert "has it as steps/002/clip.mp4" in report(result.run_id, clips=False).text

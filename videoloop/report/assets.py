@@ -84,6 +84,22 @@ class Playable(Asset):
         self.uri = _data_uri(kind, content) if content else None
 
 
+@dataclass(kw_only=True)
+class FiledClip(Asset):
+    """The very file that a model was played, or nothing."""
+
+    file: Path
+
+    @property
+    def has_picture(self) -> bool:
+        return self.file.suffix == ".mp4"
+
+    def fill(self, max_bytes: int) -> None:
+        fits = self.file.stat().st_size <= (max_bytes - _PREFIX_BYTES) * 3 // 4
+        kind = "video/mp4" if self.has_picture else "audio/flac"
+        self.uri = _data_uri(kind, self.file.read_bytes()) if fits else None
+
+
 def fill_pictures(
     pictures: Sequence[InlinePicture],
     max_side: int,

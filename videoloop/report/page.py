@@ -13,7 +13,7 @@ from pathlib import Path
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
-from videoloop.report.assets import InlinePicture, Playable, bytes_of, fill_pictures
+from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.destination import PAGE, destination
 from videoloop.report.folder import FolderView
@@ -35,7 +35,7 @@ CLIP_BYTES = 1_200_000
 FRAME_SIDE = 512
 NAMED_FILES = 5
 # Shares of the whole, and then of what text leaves.
-TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE = 0.35, 0.2, 0.35
+TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE, PLAYED_SHARE = 0.35, 0.2, 0.35, 0.25
 MOST_CHARACTERS, FEWEST_CHARACTERS = 256_000, 250
 # For the notes on what was shrunk, which are written last.
 _NOTES_BYTES = 2000
@@ -63,6 +63,7 @@ class ReportPage:
         self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in step.frames}
         self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
         self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
+        self.played = {step.number: FiledClip(file=step.clip) for step in source.steps if step.clip}
         self.room = Room(MOST_CHARACTERS, len(source.steps))
         self.standing = standing(source.run, source.status)
         self.timeline = TimelineView.of(source)
@@ -92,6 +93,10 @@ class ReportPage:
             clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left / len(self.clips))))
         used += bytes_of(list(self.clips.values()))
         shown = self.source.steps[len(self.source.steps) - self.room.steps :]
+        spare = int(PLAYED_SHARE * left) if self.with_clips else 0
+        for played in reversed([self.played[step.number] for step in shown if step.clip]):
+            played.fill(spare)
+            spare, used = spare - bytes_of([played]), used + bytes_of([played])
         frames = [self.frames[frame.path] for step in shown for frame in step.frames]
         fill_pictures(
             frames,

@@ -35,6 +35,8 @@ class StepView:
     """The words that it read."""
     memory: Memory | None = None
     """None where the step left memory alone."""
+    clip: Path | None = None
+    """What the analyst was played. `frames` are then the stills that it pointed to."""
 
     @property
     def headline(self) -> str:
@@ -44,7 +46,7 @@ class StepView:
     @property
     def listens(self) -> bool:
         """Whether it went for the words, unlike a look that is only given those near its frames."""
-        return bool(self.cues) or not self.frames
+        return bool(self.cues or self.clip) or not self.frames
 
     @property
     def touches_video(self) -> bool:
@@ -108,6 +110,7 @@ def _read_step(filesystem: Filesystem, folder: str, number: int, status: RunStat
         frames,
         coverage,
         cues,
+        clip=next((filesystem.root / folder).glob("clip.*"), None),
     )
 
 
