@@ -138,7 +138,7 @@ def _paper(summary: Summary) -> SummarySection:
         values = [figure.value, paper.ours(figure, summary.modes[figure.mode]) or 0]
         shown = [f"{value:,.0f}" if figure.measure == "tokens" else f"{percent(value)}%" for value in values]
         rows.append([MEASURES[figure.measure], figure.mode, figure.model, *shown])
-    frames = " Our native mode sees only --native-frames frames, far fewer than in an uploaded video."
+    frames = " Without --native-video, our native mode sees far fewer frames than an uploaded video has."
     return SummarySection(
         "Beside the paper",
         ["measure", "mode", "the paper's model", "the paper's", "ours"],
