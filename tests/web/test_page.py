@@ -102,6 +102,9 @@ def test_a_folders_answer_plays_each_moment_in_its_own_video(folder, minute, sta
     tab.get_by_role("button", name="south.mp4").click()
     plays_from(tab, 50)
     expect(tab.locator(".cue[aria-current]")).to_contain_text("at noon")
+    with tab.expect_download() as download:
+        tab.get_by_role("button", name="Report").click()
+    assert "south.mp4" in download.value.path().read_text()
     tab.get_by_role("link", name="Questions").click()
     expect(tab.locator(".questions strong")).to_have_text([QUESTION])
 

@@ -71,7 +71,7 @@ def _own_steps(source: ReportSource) -> list[Json]:
 def _headline(step: StepView) -> str:
     """A step's own summary counts in seconds, as a model does. Beside a player, times read as a clock."""
     times = [frame.time for frame in step.frames if frame.time is not None]
-    if times and (question := step.arguments.get("question")):
+    if times and not step.clip and (question := step.arguments.get("question")):
         looked = f"{plural(len(times), 'frame')}, {clock_span(min(times), max(times), '–')}"
         return f"{looked}: {excerpt(one_line(question), 150)}"
     if step.cues and step.coverage.read and not step.frames:

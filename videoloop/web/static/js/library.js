@@ -53,7 +53,7 @@ function shelf(folder, signal) {
         folder.is_uploads ? "Added here" : folder.name,
         h("small", plural(count, "video")),
       ),
-      count > 0 && button(".quiet.small", [icon("search"), "Index all"], indexAll),
+      count > 0 && button(".quiet.small", labelled("search", "Index all"), indexAll),
       count > 1 && h("a.button.quiet.small", { href: watchLink(folder.id) }, icon("chat"), "Ask all videos"),
     ),
     count ? videoCards(folder, signal) : h("p.muted", `There is no video or sound file in ${folder.path}.`),

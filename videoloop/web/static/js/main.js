@@ -23,6 +23,7 @@ async function show() {
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.dataset.page === page ? "page" : null;
   }
+  main.inert = true; // The view that is being left stays on screen until the next is ready.
   try {
     await checkReadiness();
     const view = await VIEWS[page](address, signal);
@@ -35,6 +36,8 @@ async function show() {
       main,
       empty("alert", "This page did not load", h("p", error.message), button("", "Try again", show)),
     );
+  } finally {
+    if (!signal.aborted) main.inert = false;
   }
 }
 

@@ -9,6 +9,7 @@ import { describe, order } from "./jobs.js";
 import { modelName } from "./readiness.js";
 import { button, notice, report, spinner } from "./widgets.js";
 
+const BRIEF_CHARACTERS = 50;
 const NAMED_VIDEOS = 6;
 const TRIED = { found: "Found in", not_found: "Not found in", failed: "Failed", unopened: "Not opened" };
 const BASES = { picture: ["seen", "eye", "Seen"], speech: ["heard", "wave", "Heard"] };
@@ -30,6 +31,7 @@ export function outcome({ run, job, problem, play }) {
 function answer(run, { html, choice, found, moments }, play) {
   const text = h("div.markdown");
   text.innerHTML = html; // The server rendered it from Markdown, with any HTML in it escaped.
+  text.classList.toggle("brief", found && text.textContent.length < BRIEF_CHARACTERS);
   if (!found) {
     const title = h(
       "h4",

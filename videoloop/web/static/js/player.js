@@ -45,6 +45,7 @@ export function videoPlayer({ onVideo, signal }) {
       return fail(error);
     }
     fill(cover, !video.has_picture && icon("wave"));
+    element.classList.toggle("sound-only", !video.has_picture);
     line.show(video);
     draw();
     onVideo(video);

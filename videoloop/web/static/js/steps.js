@@ -17,6 +17,7 @@ const TOOLS = {
   answer: ["check", "good", "Answer", "Answering"],
 };
 const CHANGES = { added: ["good", "Noted"], changed: ["warn", "Revised"], removed: ["bad", "Forgot"] };
+const CHANGES_SHOWN = 2;
 const toolNamed = (name) => TOOLS[name] ?? ["list", "plain", name, name];
 
 export function stepList({ play }) {
@@ -51,7 +52,7 @@ export function stepList({ play }) {
         h("pre", { dir: "auto" }, observation),
       ),
       frames(shown),
-      changes.length > 0 && h("ul.changes", { "aria-label": "Changes to memory" }, changes.map(change)),
+      changes.length > 0 && changeList(changes),
     );
   }
 
@@ -92,6 +93,16 @@ function now(job) {
     isWorking && job.decided && h("p.thought", { dir: "auto" }, job.decided.thought),
     isWorking && job.activity && bar(job.fraction),
     job.notices.map((text) => notice(".warn", text)),
+  ];
+}
+
+function changeList(changes) {
+  const listed = (some) => h("ul.changes", { "aria-label": "Changes to memory" }, some.map(change));
+  const [first, rest] = [changes.slice(0, CHANGES_SHOWN), changes.slice(CHANGES_SHOWN)];
+  if (rest.length < 2) return listed(changes);
+  return [
+    listed(first),
+    h("details.rest", h("summary", `${rest.length} more changes to memory`), listed(rest)),
   ];
 }
 
