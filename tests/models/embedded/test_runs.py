@@ -1,5 +1,6 @@
 import io
 import wave
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from support.script import Script
 from support.videos import draw_time, make_video
 from videoloop import RunPaused, Settings, resume
 from videoloop.memory.document import Entry, Memory
-from videoloop.memory.steps import Step
+from videoloop.memory.steps import Meta, Step
 from videoloop.models.embedded.answering import NOT_FOUND
+from videoloop.models.embedded.outline import named_alike
+from videoloop.models.embedded.passages import best_rows
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.question import Question
 
@@ -94,6 +97,7 @@ def test_open_questions(film, question, answer):
         "What colour is the horse's saddle?",
         "What is the name of the horse?",
         "When does the submarine appear?",
+        "Which instrument does the horse play?",
         "What is said while the submarine is on screen?",
     ],
 )
@@ -102,8 +106,16 @@ def test_what_the_video_does_not_tell_is_not_found(film, question, mode):
     assert not film.result.found
 
 
-def test_with_options_what_is_not_found_is_still_guessed(film):
-    assert film.ask("What colour is the submarine?", ["Red", "Blue"])[1] == []
+@pytest.mark.parametrize(
+    ("question", "options"),
+    [
+        ("What colour is the submarine?", ["Red", "Blue"]),
+        ("How many times is the submarine shown?", ["Once", "Twice"]),
+        ("In which order do they appear?", ["horse, submarine, boat", "boat, horse, submarine"]),
+    ],
+)
+def test_with_options_what_is_not_found_is_still_guessed(film, question, options):
+    assert film.ask(question, options)[1] == []
     assert film.result.choice and not film.result.found
 
 
@@ -114,6 +126,40 @@ def test_a_passage_leads_to_the_row_that_answers(film, town, platform):
         "Which platform does Maria's train leave from?", ["Platform 4", "Platform 9"], window=1
     )
     assert answer == platform and touches(cited, 200) and touches(cited, 565)
+
+
+@pytest.mark.parametrize("options", [[], ["12", "34", "56"]])
+def test_a_row_is_chosen_by_the_words_that_its_title_lacks(options):
+    screen = "Library loans this week / Novels 12 / Comics 34"
+    meta = Meta(targets=["How many comics did the library lend this week?"], options=options)
+    assert best_rows(screen, meta) == "Comics 34"
+
+
+@pytest.mark.parametrize("options", [[], ["Oats", "Hay"]])
+def test_a_title_that_only_names_the_subject_is_no_answer(options):
+    assert not best_rows("The Brave Horse", Meta(targets=["What does the horse eat?"], options=options))
+
+
+def test_a_name_is_read_from_the_thing_that_bears_it(film):
+    film.scenes[500] = "grey boat|Seagull"
+    film.scorer.reply = lambda question, frame, pictures=(): film.scorer.lettering(frame)
+    answer, cited = film.ask("What is the name of the boat?")
+    assert answer == "Seagull" and touches(cited, 505)
+
+
+def test_talk_that_only_shares_some_words_is_no_answer(film):
+    film.speech[200] = "We packed the remote control."
+    film.scorer.match = lambda materials, targets: [[0]] * len(materials)
+    assert film.ask("How long is the warranty on the remote control?") == (NOT_FOUND, [])
+
+
+def test_it_keeps_inside_the_asked_range(film):
+    assert film.ask("How many times is the kite shown?", start=300)[0] == "1"
+    assert film.ask("What colour is the tractor?", start=300) == (NOT_FOUND, [])
+    thirds = ["At the beginning", "In the middle", "At the end"]
+    assert film.ask("When is the boat shown?", thirds, start=480)[0] == "At the beginning"
+    film.ask("What is shown after the horse?", start=100, end=152)
+    assert not any("Note:" in step.observation for step in film.steps if step.tool == "analyze")
 
 
 def test_a_pronoun_stands_for_what_the_last_question_was_about(film):
@@ -132,10 +178,20 @@ def test_a_hint_sends_it_back_to_search(film, hint):
 
 
 def test_an_outline_has_times_pictures_and_words(film):
-    film.scenes[35] = "green kite"
+    film.scenes |= dict.fromkeys(range(20, 80, 10), "green kite")
     lines = film.ask("What is this video about?")[0].splitlines()
-    assert lines[0] == "0:35 green kite" and "1:25 Said: The parcel arrives Tuesday." in lines
+    assert lines[0].endswith(" green kite") and "1:25 Said: The parcel arrives Tuesday." in lines
+    assert not any("horse" in line for line in lines), "a cutaway is not what its part shows"
     assert lines == sorted(lines) and film.result.found
+
+
+def test_an_outline_calls_a_character_by_one_name():
+    scorer = SimpleNamespace(
+        likeness=lambda jpegs, names: [[3 * (name == jpeg) - 1 for name in names] for jpeg in jpegs]
+    )
+    captions = ["A donkey is eating hay.", "A horse standing by a gate.", "A bird is flying.", "Two hens."]
+    named = named_alike(captions, ["A horse", "A horse", "A bat", "A horse"], scorer)
+    assert named == ["A horse is eating hay.", *captions[1:]]
 
 
 def test_the_papers_tools_are_enough(film):

@@ -72,6 +72,33 @@ def test_other_questions_are_put_to_the_model_whole(text, options):
     assert (plan.kind, plan.targets) == (QuestionKind.DIRECT, (text,))
 
 
+@pytest.mark.parametrize(
+    ("text", "things"),
+    [
+        ("Which fruit does the old horse pick up?", ("fruit", "old horse")),
+        ("What colour is the ball that a boy holds?", ("ball", "boy")),
+        ("What is the bird sitting on?", ("bird",)),
+        ("What is the name of the farmer's dog?", ("farmer", "dog")),
+    ],
+)
+def test_the_things_that_a_question_takes_for_granted(text, things):
+    assert plan_for(Question(text)).things == things
+
+
+@pytest.mark.parametrize(
+    "text", ["What's the film about?", "Summarize this meeting.", "Can you tell me what this is about?"]
+)
+def test_requests_for_an_outline(text):
+    assert plan_for(Question(text)).kind is QuestionKind.OUTLINE
+
+
+def test_hints_add_up_and_mean_the_same_to_a_role_that_knows_no_duration():
+    question = Question("Who waves?", hints=["At step 2: After 5:00", "At step 4: On the boat"])
+    plan = plan_for(question, 900)
+    assert (plan.targets, plan.within) == (("on the boat. Who waves?",), (290, 900))
+    assert plan_for(question).targets == plan.targets
+
+
 WORDS = [
     "when",
     "first",
@@ -119,7 +146,7 @@ def test_any_question_has_a_plan_that_ignores_the_order_of_options(text, options
     ],
 )
 def test_times_in_options(option, span):
-    assert time_span(option, 900) == span
+    assert time_span(option, (0, 900)) == span
 
 
 def test_counts_in_options():

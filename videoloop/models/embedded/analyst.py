@@ -5,13 +5,17 @@ from dataclasses import replace
 
 from videoloop.memory.observations import FrameScores, ScoredFrame
 from videoloop.memory.steps import Meta
-from videoloop.models.embedded.findings import FOUND, Finding, rounded
+from videoloop.models.embedded.findings import FOUND, OUTLINE_STAGE, WORDS, Finding, rounded
+from videoloop.models.embedded.outline import named_alike, typical_frames
 from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, best_rows, share_in
 from videoloop.models.embedded.plan import means_any_speech
+from videoloop.models.embedded.ranking import WITNESS_MARGIN, WITNESSES
 from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Scorer
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
 from videoloop.tools.question import Image
 from videoloop.utils.text import excerpt, seconds
+
+_HEADING_CHARACTERS = 80
 
 
 class EmbeddedAnalyst:
@@ -20,16 +24,20 @@ class EmbeddedAnalyst:
 
     def describe(self, look: AnalystInput) -> Analysis:
         meta = look.meta or Meta(targets=[look.question], depth="describe")
-        findings = rank_frames(look.frames, meta, look.question_images, self._scorer)
+        frames = typical_frames(look.frames, self._scorer) if meta.stage == OUTLINE_STAGE else look.frames
+        findings = rank_frames(frames, meta, look.question_images, self._scorer)
         best = sorted(range(len(findings)), key=lambda at: -max(findings[at].scores))[:MAX_TELLING_FRAMES]
         if meta.depth != "glance" and meta.targets[0].endswith("?"):
             # In words, the answer outlives the frame: not every mode keeps keyframes.
-            for at in range(len(findings)) if meta.options else best[:1]:
-                material = findings[at].written or look.frames[at].jpeg
-                findings[at] = replace(findings[at], reply=self._reply(meta, material))
+            least = findings[best[0]].scores[0] - WITNESS_MARGIN
+            for at in best[: WITNESSES if meta.options else 1]:
+                if (finding := findings[at]).scores[0] >= least and (meta.options or not finding.lacks):
+                    findings[at] = replace(
+                        finding, reply=self._reply(meta, finding.written or frames[at].jpeg)
+                    )
         scored = [ScoredFrame(time=one.start, text=one.text, scores=one.stored_scores) for one in findings]
         text = "\n".join(f"[{seconds(one.time)}] {one.scores.render(one.text)}" for one in scored)
-        return Analysis(text, [look.frames[at] for at in best], scores=FrameScores(frames=scored))
+        return Analysis(text, [frames[at] for at in best], scores=FrameScores(frames=scored))
 
     def _reply(self, meta: Meta, material: bytes | str) -> str:
         if not meta.options:
@@ -45,14 +53,21 @@ def rank_frames(
     jpegs, targets = [frame.jpeg for frame in frames], meta.targets
     sought = [pictures[0].jpeg if target in meta.pictured else target for target in targets]
     captions = scorer.captions(jpegs) if meta.depth == "describe" else [""] * len(jpegs)
+    if is_outline := meta.stage == OUTLINE_STAGE:
+        captions = named_alike(captions, jpegs, scorer)
     likeness = scorer.likeness(jpegs, sought)
     letterings = list(map(scorer.lettering, jpegs))
-    rows = [best_rows(lettering, targets[0], meta.link) for lettering in letterings]
+    rows = [best_rows(lettering, meta) for lettering in letterings]
     # Where the words on screen answer, the picture is not worth its seconds.
     is_read = meta.depth == "read" and not meta.pictured
-    read = [jpeg for jpeg, row in zip(jpegs, rows, strict=True) if is_read and not row]
+    # Nor is it where words are needed and there are none.
+    is_mute = [WORDS in meta.doubts and not lettering for lettering in letterings]
+    read = [
+        jpeg for jpeg, row, mute in zip(jpegs, rows, is_mute, strict=True) if is_read and not (row or mute)
+    ]
+    doubts = [thing for thing in meta.doubts if thing != WORDS]
     matches = dict(zip(read, scorer.match(read, targets), strict=True))
-    shown = dict(zip(read, scorer.shows(read, meta.doubts), strict=True))
+    shown = dict(zip(read, scorer.shows(read, doubts), strict=True))
 
     findings = []
     for at, frame in enumerate(frames):
@@ -65,10 +80,10 @@ def rank_frames(
         scores[0] += SHARED_WORDS_WEIGHT * bool(meta.link and share_in(rows[at], meta.link))
         text = captions[at] or _impression(targets, scores)
         if letterings[at]:
-            text += f' Text on screen: "{excerpt(letterings[at], LETTERING_CHARACTERS)}".'
-        lacks = tuple(
-            thing for thing, sure in zip(meta.doubts, shown.get(frame.jpeg, ()), strict=False) if not sure
-        )
+            most = _HEADING_CHARACTERS if is_outline else LETTERING_CHARACTERS
+            text += f' Text on screen: "{excerpt(letterings[at], most)}".'
+        unshown = [thing for thing, sure in zip(doubts, shown.get(frame.jpeg, ()), strict=False) if not sure]
+        lacks = (WORDS,) if is_mute[at] else tuple(unshown)
         time = round(frame.time or 0, 2)
         findings.append(Finding(time, time, False, text, rounded(scores), written=rows[at], lacks=lacks))
     return findings

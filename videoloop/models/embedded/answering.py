@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from videoloop.models.embedded.arithmetic import Conclusion, work_out
-from videoloop.models.embedded.findings import FOUND, Finding
+from videoloop.models.embedded.findings import FOUND, WORDS, Finding
+from videoloop.models.embedded.outline import outline
 from videoloop.models.embedded.passages import best_passage, link_in, share_in
-from videoloop.models.embedded.plan import OUTLINE_PARTS, QuestionKind, SearchPlan, asks_when
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan, asks_when
 from videoloop.models.embedded.ranking import anchor, witnesses
 from videoloop.models.embedded.scorer import Material, Scorer
 from videoloop.models.roles import PolicyInput
@@ -45,19 +46,12 @@ class Answering:
     def answer(self) -> Answer:
         options = self._question.options
         if self._plan.kind is QuestionKind.OUTLINE and self._findings:
-            conclusion = self._outline()
+            conclusion = outline(self._findings)
         else:
             conclusion = work_out(self._plan, self._findings, self._given) or self._ask_witnesses()
         answer = option_letter(options.index(conclusion.answer)) if options else conclusion.answer
         cited = self._cite(conclusion.basis) if conclusion.found else []
         return Answer(thought=conclusion.reason, answer=answer, evidence=cited, found=conclusion.found)
-
-    def _outline(self) -> Conclusion:
-        said = [finding for finding in self._findings if finding.spoken]
-        seen = {finding.text: finding for finding in reversed(self._findings) if not finding.spoken}
-        parts = sorted([*seen.values(), *said[:: len(said) // (OUTLINE_PARTS + 1) + 1]])
-        lines = [f"{clock(part.start)} {'Said: ' if part.spoken else ''}{part.text}" for part in parts]
-        return Conclusion("\n".join(lines), parts, "This is what each part shows and says.")
 
     def _ask_witnesses(self) -> Conclusion:
         asked = witnesses(self._plan, self._findings)
@@ -87,11 +81,10 @@ class Answering:
             moment = anchor(plan, self._findings)
             is_there = moment is not None and max(moment.scores) >= FOUND
             return "" if is_there else "What the question names was not found."
-        if asked[0].written or best_passage(plan, asked) or (asked[0].spoken and asked[0].scores[0] >= FOUND):
+        if asked[0].written or any(finding.spoken and finding.scores[0] >= FOUND for finding in asked):
             return ""
         frames = [finding for finding in asked if not finding.spoken]
-        # Options may describe a person, as in "Who opens the door? The boy."
-        if plan.needs_words and (plan.spoken or not self._question.options):
+        if asked[0].spoken or (plan.needs_words and (plan.spoken or WORDS in asked[0].lacks)):
             return "Nothing that is said or written tells."
         for thing in plan.things:
             if frames and all(thing in frame.lacks for frame in frames):
@@ -142,7 +135,7 @@ class Answering:
         for finding in dict.fromkeys(basis):
             start = finding.start
             end = min(
-                max(finding.end, start + 1), start + MAX_CITED_SECONDS, max(start, self._given.duration)
+                max(finding.end, start + 1), start + MAX_CITED_SECONDS, max(start, self._given.bounds[1])
             )
             if end - start <= left:
                 left -= end - start

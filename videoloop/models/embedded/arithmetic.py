@@ -65,7 +65,8 @@ class _Case:
             ]
             return sum(earlier < later for earlier, later in combinations(times, 2))
 
-        return Conclusion(max(self._options, key=pairs_in_order), list(timeline.values()), _told(timeline))
+        answer, has_all = max(self._options, key=pairs_in_order), len(timeline) == len(self._plan.targets)
+        return Conclusion(answer, list(timeline.values()), _told(timeline), found=has_all)
 
     def precedes(self) -> Conclusion | None:
         if len(timeline := self._timeline()) < 2:
@@ -103,7 +104,7 @@ class _Case:
         if not self._options:
             first = groups[self._plan.place][0]
             return Conclusion(f"At {clock(first.start)}.", [first], "This is where it is found.")
-        spans = {option: time_span(option, self._given.duration) or (0, 0) for option in self._options}
+        spans = {option: time_span(option, self._given.bounds) or (0, 0) for option in self._options}
         if max(start for start, _ in spans.values()) > self._given.duration:
             return None  # These are times of day, to be read or heard.
         group = groups[self._plan.place]
@@ -112,7 +113,9 @@ class _Case:
         return Conclusion(nearest, group[:1], f"It is found at {clock(found[0])}.")
 
     def times(self) -> Conclusion | None:
-        groups = occurrences(self._found(0), RETURN_SECONDS)
+        # Once the index's own threshold is passed, all that match about as well count.
+        matches = sightings(self._findings, 0, self._plan.spoken) if self._timeline() else []
+        groups = occurrences(matches, RETURN_SECONDS)
         basis, reason = [group[0] for group in groups], f"It is found {plural(len(groups), 'time')}."
         if not self._options:
             return Conclusion(str(len(groups)), basis, reason)
@@ -120,9 +123,8 @@ class _Case:
         if not counts:
             return None
         # A missed occurrence is likelier than an imagined one, so a tie goes to the larger count.
-        return Conclusion(
-            min(counts, key=lambda o: (abs(counts[o] - len(groups)), -counts[o])), basis, reason
-        )
+        nearest = min(counts, key=lambda option: (abs(counts[option] - len(groups)), -counts[option]))
+        return Conclusion(nearest, basis, reason, found=bool(groups) or not counts[nearest])
 
     def _best(self, target: int) -> Finding:
         return ranked(self._findings, target, self._plan.spoken)[0]
@@ -137,7 +139,7 @@ class _Case:
             name: matches[which]
             for target, name in enumerate(self._plan.targets)
             if (matches := sightings(self._findings, target, self._plan.spoken))
-            and matches[which].scores[target] > 0
+            and max(match.scores[target] for match in matches) > 0
         }
         return dict(sorted(moments.items(), key=lambda item: item[1]))
 

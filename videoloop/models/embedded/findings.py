@@ -9,7 +9,9 @@ from videoloop.utils.text import Span
 
 FOUND = 1.0
 """The score from which a target counts as found."""
-SEARCH_STAGE = "Search"
+WORDS = "words"
+"""What a frame with no text lacks, if the question asks for a name or the like."""
+SEARCH_STAGE, OUTLINE_STAGE = "Search", "Describe"
 
 
 @dataclass(frozen=True, order=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
 from videoloop.memory.observations import SearchHit
+from videoloop.models.embedded.findings import WORDS
 from videoloop.models.embedded.plan import QuestionKind, SearchPlan
 from videoloop.models.embedded.times import gap
 
@@ -25,7 +26,12 @@ def queries_for(plan: SearchPlan, options: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*plan.targets, *others]))
 
 
-def unfound(things: Sequence[str], hits: Sequence[SearchHit]) -> list[str]:
+def doubts(plan: SearchPlan, hits: Sequence[SearchHit]) -> list[str]:
+    """What a frame must be seen to show, since the search could not vouch for it."""
+    return [*_unfound(plan.things, hits), *[WORDS] * plan.needs_words]
+
+
+def _unfound(things: Sequence[str], hits: Sequence[SearchHit]) -> list[str]:
     return [thing for thing in things if not any(hit.query == thing and hit.score >= _CLEAR for hit in hits)]
 
 
@@ -38,10 +44,13 @@ def times_to_look(
 
     if plan.kind is QuestionKind.DIRECT:
         written = _apart([*of("text", [link])[:1], *of("text", plan.targets, _SOME_WORDS)])[:2]
-        if written and plan.needs_words:
+        spells_one = any(
+            hit.start <= time <= hit.end for hit in of("text", options, _CLEAR) for time in written
+        )
+        if written and (plan.needs_words or spells_one):
             return written
         pictured = _apart(of("picture", plan.targets))[: CLOSE_LOOKS - len(written)]
-        if plan.things and unfound(plan.things, hits) == list(plan.things):
+        if plan.things and _unfound(plan.things, hits) == list(plan.things):
             pictured = pictured[:2]
         of_options = [best for option in options for best in of("picture", [option], _CLEAR)[:1]]
         ranked = _apart(sorted(of_options, key=lambda hit: -hit.score))

@@ -1,12 +1,15 @@
 """Words, said or written: which passages and rows bear on the question, and how well."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+import re
+from collections.abc import Sequence
+from itertools import groupby, zip_longest
 
 from videoloop.media.cues import Cue
-from videoloop.models.embedded.findings import FOUND, Finding, rounded
-from videoloop.models.embedded.plan import OUTLINE_PARTS, QuestionKind, SearchPlan, means_any_speech
+from videoloop.memory.steps import Meta
+from videoloop.models.embedded.findings import FOUND, WORDS, Finding, rounded
+from videoloop.models.embedded.outline import typical_lines
+from videoloop.models.embedded.plan import QuestionKind, SearchPlan, means_any_speech
+from videoloop.models.embedded.reader import ROW_MARK
 from videoloop.models.embedded.scorer import Scorer
 from videoloop.utils.fulltext import TextIndex, query_terms
 from videoloop.utils.text import excerpt
@@ -17,15 +20,14 @@ PASSAGE_CHARACTERS = 600
 PAUSE_SECONDS = 4
 SHARED_WORDS_WEIGHT = 3
 
-_SHORT_WORD = 3
+_LINK_WORDS = 8
 _PART, _MOST = 0.3, 0.6
 """Shares of a question's words."""
-_ROW_MARK = " / "
 
 
 def rank_cues(cues: Sequence[Cue], plan: SearchPlan, options: Sequence[str], scorer: Scorer) -> list[Finding]:
     if plan.kind is QuestionKind.OUTLINE:
-        return [Finding(cue.start, cue.end, True, cue.text, (FOUND,)) for cue in _typical(cues)]
+        return [Finding(cue.start, cue.end, True, cue.text, (FOUND,)) for cue in typical_lines(cues)]
     passages = _propose(cues, [*plan.targets, *sorted(options)])
     texts = [passage.text for passage in passages]
     findings = []
@@ -55,22 +57,35 @@ def share_in(text: str, wanted: str) -> float:
     return sum(bool(index.search(word)) for word in words) / max(len(words), 1)
 
 
-def best_rows(lettering: str, question: str, link: str = "") -> str:
-    """The row of a screen that holds much of the question. A mere heading comes with the row below it."""
-    rows = lettering.split(_ROW_MARK)
-    shares = [share_in(row, question) + bool(link and share_in(row, link)) for row in rows]
-    if max(shares) < _PART / 2 or share_in(lettering, question) + bool(link) < _PART:
+def best_rows(lettering: str, meta: Meta) -> str:
+    """The row of a screen that answers the question, if one seems to."""
+    question, rows = meta.targets[0], lettering.split(ROW_MARK)
+    held = share_in(lettering, question)
+    held += bool(held and meta.link and share_in(lettering, meta.link))
+    if held < _PART:
         return ""
+    # A title's words hold for every row, so the question's other words choose among them.
+    rest = " ".join(word for word in query_terms(question) if not share_in(rows[0], word))
+    wanted = rest if share_in(lettering, rest) and not _has_number(rows[0]) else question
+    shares = [share_in(row, wanted) + bool(meta.link and share_in(row, meta.link)) for row in rows]
     at = shares.index(max(shares))
-    return excerpt(
-        _ROW_MARK.join(rows[at : at + (1 if _has_value(rows[at], question) else 2)]), PASSAGE_CHARACTERS
-    )
+    found = ROW_MARK.join(rows[at : at + (1 if _has_value(rows[at], question) else 2)])
+    # A title may name the question's subject and tell nothing about it.
+    if meta.options:
+        tells = any(share_in(found, option) for option in meta.options)
+    else:
+        tells = WORDS in meta.doubts or held >= _MOST or _has_number(found)
+    return excerpt(found, PASSAGE_CHARACTERS) if tells else ""
+
+
+def _has_number(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _has_value(row: str, question: str) -> bool:
     """A number, or a label in another case than the rest, as credits set a role beside a name."""
     is_one_style = row.isupper() or all(share_in(question, word) for word in row.split())
-    return any(map(str.isdigit, row)) or not is_one_style
+    return _has_number(row) or not is_one_style
 
 
 def best_passage(plan: SearchPlan, findings: Sequence[Finding]) -> Finding | None:
@@ -86,26 +101,18 @@ def settles(plan: SearchPlan, findings: Sequence[Finding], options: Sequence[str
     if plan.spoken is False or not (best := best_passage(plan, findings)):
         return False
     names_one = any(share_in(best.text, option) == 1 for option in options)
-    return share_in(best.text, plan.targets[0]) >= _MOST and (names_one or not options)
+    is_on_it = best.scores[0] >= FOUND and share_in(best.text, plan.targets[0]) >= _MOST
+    return is_on_it and (names_one or not options)
 
 
 def link_in(plan: SearchPlan, findings: Sequence[Finding], options: Sequence[str]) -> str:
-    """The new words of a passage that is on the question's subject but does not answer it."""
+    """The new words of a short sentence that is on the question's subject but does not answer it."""
     best = best_passage(plan, findings)
     if not best or settles(plan, findings, options) or any(share_in(best.text, one) == 1 for one in options):
         return ""
-    return " ".join(word for word in query_terms(best.text) if not share_in(plan.targets[0], word))
-
-
-def _typical(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """From each part, the line with most of the words that recur."""
-    terms = {cue: [word for word in query_terms(cue.text) if len(word) > _SHORT_WORD + 1] for cue in cues}
-    counts = Counter(word for words in terms.values() for word in words)
-    size = len(cues) // OUTLINE_PARTS + 1
-    for first in range(0, len(cues), size):
-        yield max(
-            cues[first : first + size], key=lambda cue: sum(min(counts[word], 3) for word in terms[cue])
-        )
+    sentence = max(re.split(r"(?<=[.?!]) ", best.text), key=lambda one: share_in(one, plan.targets[0]))
+    words = [word for word in query_terms(sentence) if not share_in(plan.targets[0], word)]
+    return " ".join(words) if len(words) <= _LINK_WORDS else ""
 
 
 def _propose(cues: Sequence[Cue], queries: Sequence[str]) -> list[Cue]:
@@ -120,9 +127,15 @@ def _propose(cues: Sequence[Cue], queries: Sequence[str]) -> list[Cue]:
         if number not in taken and len(passages) < MAX_PASSAGES:
             around = _around(cues, number)
             taken.update(around)
-            text = excerpt(" ".join(cues[at].text for at in around), PASSAGE_CHARACTERS)
+            text = excerpt(_spoken([cues[at] for at in around]), PASSAGE_CHARACTERS)
             passages.append(Cue(cues[around[0]].start, max(cues[at].end for at in around), text))
     return sorted(passages)
+
+
+def _spoken(cues: Sequence[Cue]) -> str:
+    """A speaker is named once a turn."""
+    turns = (list(turn) for _, turn in groupby(cues, lambda cue: cue.speaker))
+    return " ".join(" ".join([first.text, *(cue.words for cue in rest)]) for first, *rest in turns)
 
 
 def _around(cues: Sequence[Cue], number: int) -> range:

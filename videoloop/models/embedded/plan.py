@@ -14,7 +14,6 @@ from videoloop.utils.text import Span, excerpt, one_line
 
 MAX_TARGETS = 8
 TARGET_CHARACTERS = 300
-OUTLINE_PARTS = 8
 NEAR_SECONDS = 10
 
 _SEEN = r"appear(?:s|ed)?|show(?:s|n|ed)?|seen?|visible|displayed|on (?:the )?screen"
@@ -22,7 +21,9 @@ _SAID = (
     r"says?|said|saying|mention\w*|talk\w*|speak\w*|spoken|speech|narrat\w+|tells?|told|hear|heard|discuss\w*"
 )
 _OCCURS = rf"{_SEEN}|{_SAID}|happen\w*|comes?|came|occur\w*|follows?"
-_IN_VIDEO = r"(?: (?:in|during) (?:the|this) (?:video|clip|recording|film)| at any (?:point|time)| anywhere)"
+_IN_VIDEO = (
+    r"(?: (?:in|during) (?:the|this) (?:video|clip|recording|film|movie)| at any (?:point|time)| anywhere)"
+)
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can)"
 _PLACES = {"first": 0, "earliest": 0, "second": 1, "third": 2, "last": -1, "latest": -1}
 _LABEL = r"(\(\w\)|[①-⑨])"
@@ -32,19 +33,29 @@ _FRAMING = (
     rf"(?:{_AUXILIARY} )?(?:(?:{_OCCURS})(?: about| that| to)? )?"
     rf"|(?: {_AUXILIARY})?(?: ever| first| last)?(?: (?:{_OCCURS}))*(?: up)?$"
 )
+_WHOLE = r"(?:it|this|(?:the|this) (?:video|clip|recording|film|movie|talk|lecture|meeting|episode|podcast))"
 _OUTLINE = (
-    r"what(?:'s| is| was) (?:it|this|(?:the|this) \w+) about|what happens|"
-    r"(?:please )?(?:give (?:me )?an? \w* ?)?"
-    r"(?:summari[sz]e|summary|outline|overview|describe)(?: of)?"
-    r"(?: (?:it|(?:the|this) (?:video|clip|recording|film|talk)))?"
+    rf"(?:(?:can|could) you )?(?:please )?(?:(?:tell|give) me )?"
+    rf"(?:what(?:'s| is| was)? {_WHOLE}(?: is)?(?: all| mainly)? about|what(?: happens|(?:'s| is) going on)|"
+    rf"(?:what(?:'s| is| are) )?(?:an? |the )?(?:short |brief |main )?"
+    rf"(?:summari[sz]e|summary|outline|overview|describe|topics?|plot|story)(?: of)?(?: {_WHOLE})?)"
 )
-_IN_WORDS = r"who|whom|name[ds]?|called|titled?|written|how (?:old|much)|(?:what|which) year|price|cost"
-_NOUN_PHRASE = r"(?:\b(?:the|an?|his|her|their)|'s) ([\w-]+(?: (?!(?:{0})\b)[\w-]+)?)"
+_IN_WORDS = (
+    r"who(?! \w+ \w+ing)|whom|name[ds]?|called|titled?|written|how (?:old|much)|(?:what|which) year|"
+    r"price|cost"
+)
+_ARTICLE = r"the|an?|his|her|its|their"
 _GRAMMAR = (
-    rf"{_AUXILIARY}|the|an?|of|that|which|who|in|on|at|to|from|with|by|for|as|and|or|under|behind|{_OCCURS}"
+    rf"{_AUXILIARY}|{_OCCURS}|{_PLACE}|{_ARTICLE}|that|which|who|and|or|will|has|have|of|in|on|at|to|from|"
+    "with|by|for|as|up|down|out|off|into|onto|over|under|behind|beside|near|next|around|through"
+)
+_WORDS = rf"(?P<words>(?: (?!(?:{_GRAMMAR})\b)[\w-]+)+)"
+_NOUN_PHRASES = (
+    rf"^(?P<subject>)(?:which|what|how many){_WORDS} {_AUXILIARY}\b",
+    rf"(?:\b(?P<subject>do|does|did|will|can|that|which) )?\b(?:{_ARTICLE}|\w*'s){_WORDS}",
 )
 _NO_THING = (
-    r"name|colou?r|number|title|side|kind|type|end|start|video|film|clip|speaker|narrator|picture|image"
+    r"name|colou?r|number|title|side|kind|type|one|end|start|video|film|clip|speaker|narrator|picture|image"
 )
 
 
@@ -81,6 +92,8 @@ class SearchPlan:
     """Whether the answer lies in the words or in the picture, where the question tells."""
     things: tuple[str, ...] = ()
     """What a DIRECT question takes to be in the video. If one is not, it has no answer."""
+    needs_words: bool = False
+    """A name, an age or a price cannot be told from a picture alone."""
     within: Span | None = None
     """The part of the video that a hint points to."""
 
@@ -92,24 +105,20 @@ class SearchPlan:
         )
 
     @property
-    def needs_words(self) -> bool:
-        """A name, an age or a price cannot be told from a picture alone."""
-        return bool(self.spoken) or _has(_IN_WORDS, self.targets[0])
-
-    @property
     def names_speech(self) -> bool:
         return any(map(means_any_speech, self.targets))
 
 
 def plan_for(question: Question, duration: float = 0) -> SearchPlan:
     plan = _by_wording(replace(question, text=_standalone(question)))
-    if not question.hints:
-        return plan
-    hint = question.hints[-1].partition(": ")[2]  # It is stored after the step at which it was given.
-    if (span := time_span(hint, duration)) and span[0] < duration:
-        return replace(plan, within=(max(0, span[0] - NEAR_SECONDS), span[1] + NEAR_SECONDS))
-    if plan.kind is QuestionKind.DIRECT:
-        return replace(plan, targets=(f"{phrase(hint)}. {plan.targets[0]}",), things=())
+    first, last = question.bounds or (0, duration)
+    for stored in question.hints:
+        hint = stored.partition(": ")[2]  # It is stored after the step at which it was given.
+        if span := time_span(hint, (first, last)):
+            near = max(first, span[0] - NEAR_SECONDS), min(last, span[1] + NEAR_SECONDS)
+            plan = replace(plan, within=near if near[0] < near[1] else None)
+        elif plan.kind is QuestionKind.DIRECT:
+            plan = replace(plan, targets=(f"{phrase(hint)}. {plan.targets[0]}",), things=())
     return plan
 
 
@@ -133,8 +142,16 @@ def _standalone(question: Question) -> str:
 
 
 def _things(text: str) -> tuple[str, ...]:
-    phrases = re.findall(_NOUN_PHRASE.format(_GRAMMAR), text.lower())
-    return tuple(dict.fromkeys(one for one in phrases if not _has(_NO_THING, one)))[:MAX_TARGETS]
+    """The nouns that are asked for or follow an article, each with the word before it."""
+    things = []
+    for found in (one for pattern in _NOUN_PHRASES for one in re.finditer(pattern, text.lower())):
+        words = found["words"].split()
+        # As in "does the cat eat" or "is the cat eating", what follows the subject is its verb.
+        verbs = [at for at, word in enumerate(words) if at and word.endswith(("ing", "ed"))]
+        words = words[: min([*verbs, len(words) - bool(found["subject"])]) or 1]
+        if not _has(_NO_THING, words[-1]):
+            things.append(" ".join(words[-2:]))
+    return tuple(dict.fromkeys(things))[:MAX_TARGETS]
 
 
 def _by_wording(question: Question) -> SearchPlan:
@@ -150,7 +167,15 @@ def _by_wording(question: Question) -> SearchPlan:
     ):
         if plan and all(plan.targets) and len(plan.targets) <= MAX_TARGETS:
             return plan
-    return SearchPlan(QuestionKind.DIRECT, (_as_question(text),), spoken=_source(text), things=_things(text))
+    # Options may describe a person, as in "Who opens the door? The boy."
+    needs_words = bool(_source(text)) or (_has(_IN_WORDS, text) and not options)
+    return SearchPlan(
+        QuestionKind.DIRECT,
+        (_as_question(text),),
+        spoken=_source(text),
+        things=_things(text),
+        needs_words=needs_words,
+    )
 
 
 def phrase(text: str) -> str:
@@ -215,7 +240,7 @@ def _occurrence(text: str, options: Sequence[str]) -> SearchPlan | None:
     if thing := re.fullmatch(rf"how many (?:\w+ )?times ({_AUXILIARY} .*\b(?:{_OCCURS})\b.*)", text, re.I):
         return SearchPlan(QuestionKind.TIMES, (_subject(thing[1]),), spoken=_source(text))
     about_the_video = _has(rf"(?:{_OCCURS})$|see|mentions?|talks?|discuss", text)
-    timed = all(time_span(option, 1) for option in options) if options else about_the_video
+    timed = all(time_span(option, (0, 1)) for option in options) if options else about_the_video
     if timed and asks_when(text) and (thing := re.search(rf"\b{_AUXILIARY} .+", text, re.I)):
         return SearchPlan(
             QuestionKind.WHEN, (_subject(thing[0]),), -1 if _has("last", text) else 0, _source(text)
@@ -250,7 +275,7 @@ def _subject(clause: str) -> str:
 
 
 def _source(text: str) -> bool | None:
-    said, seen = _has(_SAID, text), _has(rf"{_SEEN}|colou?r|slide|wearing", text)
+    said, seen = _has(_SAID, text), _has(rf"{_SEEN}|colou?r|slide|sign|label|board|caption|wearing", text)
     return None if said == seen else said
 
 

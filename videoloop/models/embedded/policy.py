@@ -10,9 +10,16 @@ from videoloop.memory.steps import Depth, Meta, Step
 from videoloop.models.embedded import leads
 from videoloop.models.embedded.analyst import rank_frames
 from videoloop.models.embedded.answering import Answering
-from videoloop.models.embedded.findings import SEARCH_STAGE, Finding, distinct, in_entry, in_observation
+from videoloop.models.embedded.findings import (
+    OUTLINE_STAGE,
+    SEARCH_STAGE,
+    Finding,
+    distinct,
+    in_entry,
+    in_observation,
+)
 from videoloop.models.embedded.passages import link_in, rank_cues, settles
-from videoloop.models.embedded.plan import OUTLINE_PARTS, QuestionKind, plan_for, refers_to_picture
+from videoloop.models.embedded.plan import QuestionKind, plan_for, refers_to_picture
 from videoloop.models.embedded.ranking import SAME_SCENE_SECONDS, anchor, middle, ranked
 from videoloop.models.embedded.scorer import Scorer
 from videoloop.models.embedded.times import gap
@@ -46,6 +53,8 @@ class _Turn:
         self._options = sorted(given.question.options)
         self._last = given.window[-1] if given.window else None
         self._meta = Meta(targets=list(self._plan.targets), hints=len(given.question.hints))
+        if self._plan.kind in (QuestionKind.DIRECT, QuestionKind.DURING):
+            self._meta.options = self._options
         if given.question.images:
             self._meta.pictured = list(filter(refers_to_picture, self._plan.targets))
 
@@ -62,7 +71,7 @@ class _Turn:
         """A step names its stage, so the newest step alone tells how far the run is."""
         closer = [("Look", self._look), ("Look beside", self._look_beside), ("Listen", self._listen)]
         if self._plan.kind is QuestionKind.OUTLINE:
-            stages = [("Describe", self._describe), ("Read", self._read)]
+            stages = [(OUTLINE_STAGE, self._describe), ("Read", self._read)]
         elif SEARCH in self._given.tools:
             stages = [(SEARCH_STAGE, self._search), ("Follow", self._follow), *closer]
         else:
@@ -99,10 +108,10 @@ class _Turn:
             return None
         results = self._given.data_of(last) if last else None
         if isinstance(results, SearchResults) and last and last.meta:
-            link, doubts = last.meta.link, leads.unfound(plan.things, results.moments)
+            link, doubts = last.meta.link, leads.doubts(plan, results.moments)
             times = leads.times_to_look(plan, results.moments, self._options, link)
         else:
-            link, doubts = link_in(plan, self._findings, self._options), list(plan.things)
+            link, doubts = link_in(plan, self._findings, self._options), leads.doubts(plan, [])
             frames = ranked([finding for finding in self._findings if not finding.spoken], 0)
             times = [] if plan.compares else [frame.start for frame in frames[: leads.CLOSE_LOOKS]]
         return self._look_at(times, "read" if plan.kind in _READ else "glance", link=link, doubts=doubts)
@@ -123,7 +132,9 @@ class _Turn:
         if not (moment and self._given.has_words) or plan.spoken is False:
             return None
         start = moment.end if plan.place > 0 else moment.start - (SAME_SCENE_SECONDS if plan.place else 10)
-        start, end = max(0, start), min(self._given.duration, start + SAME_SCENE_SECONDS)
+        start, end = max(self._given.bounds[0], start), min(self._given.bounds[1], start + SAME_SCENE_SECONDS)
+        if start >= end:
+            return None
         return Transcribe(thought=f"what is said from {clock(start)} to {clock(end)}?", start=start, end=end)
 
     def _read(self) -> Action | None:
@@ -133,10 +144,11 @@ class _Turn:
         return self._analyze("score the most varied frames.", "glance", count=count, sampling="distinct")
 
     def _describe(self) -> Action | None:
-        return self._analyze("caption a frame of each part.", "describe", count=OUTLINE_PARTS)
+        return self._analyze("caption a typical frame of each part.", "describe", count=MAX_FRAMES)
 
     def _look_at(self, times: Sequence[float], depth: Depth, **told: object) -> Action | None:
-        times = sorted(round(time, 2) for time in times if 0 <= time < self._given.duration)
+        first, last = self._given.bounds
+        times = sorted(round(time, 2) for time in times if first <= time < last)
         thought = f"the best matches point to {', '.join(map(clock, times))}."
         return self._analyze(thought, depth, told, timestamps=times) if times else None
 
@@ -145,7 +157,7 @@ class _Turn:
     ) -> Action | None:
         if not self._given.has_picture:
             return None
-        meta = self._meta.model_copy(update={"depth": depth, "options": self._options, **(told or {})})
+        meta = self._meta.model_copy(update={"depth": depth, **(told or {})})
         if self._plan.within and "count" in frames:
             frames |= dict(zip(("start", "end"), self._plan.within, strict=True))
         question = f"Score each frame for {json.dumps(meta.targets, ensure_ascii=False)}"

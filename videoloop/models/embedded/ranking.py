@@ -13,10 +13,11 @@ SAME_SCENE_SECONDS = 20
 NEIGHBOUR_SECONDS = 60
 WITNESSES = 5
 """How many frames, and how many passages, are asked the question."""
+WITNESS_MARGIN = 3.5
+"""One that scores this much less than the best is not asked."""
 
 _WRONG_SOURCE = 2.0
 _TEMPERATURE = 1.5
-_LEAST_SHARE = 0.05
 _SHARE_OF_BEST = 0.6
 _SLACK = 0.75
 
@@ -73,12 +74,13 @@ def witnesses(plan: SearchPlan, findings: Sequence[Finding]) -> list[tuple[Findi
     """The findings to put the question to, each with its share of the vote, best first."""
     merits = _merits(plan, findings)
     order = sorted(merits, key=lambda finding: -merits[finding])
-    weights = {
-        finding: math.exp((merits[finding] - merits[order[0]]) / _TEMPERATURE)
+    asked = [
+        finding
         for spoken in (False, True)
         for finding in [finding for finding in order if finding.spoken == spoken][:WITNESSES]
-    }
-    return [(finding, weights[finding]) for finding in order if weights.get(finding, 0) >= _LEAST_SHARE]
+    ]
+    behind = {finding: merits[order[0]] - merits[finding] for finding in order if finding in asked}
+    return [(finding, math.exp(-by / _TEMPERATURE)) for finding, by in behind.items() if by <= WITNESS_MARGIN]
 
 
 def middle(span: Span) -> float:

@@ -11,7 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import numpy as np
+
 from videoloop.errors import VideoLoopError
+from videoloop.index import encoders
+from videoloop.index.encoders import Vectors
 from videoloop.media.video.cache import Cache
 from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.usage import Spend
@@ -20,7 +24,6 @@ from videoloop.utils.progress import Progress, silent
 from videoloop.utils.threads import per_process
 
 if TYPE_CHECKING:
-    from videoloop.index.ocr import Ocr
     from videoloop.models.embedded.engine import Engine, Shown
 
 REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -29,6 +32,7 @@ CAPTION_PROMPT = "Describe this image in one short sentence."
 CAPTION_TOKENS = 24
 REPLY_TOKENS = 32
 LARGEST_BATCH = 40
+ROW_MARK = " / "
 
 # One pass already uses every core, and two at once would double the memory.
 _one_at_a_time = per_process(threading.Lock)
@@ -54,6 +58,10 @@ class Reader(Protocol):
     def captions(self, jpegs: Jpegs) -> list[str]: ...
 
     def lettering(self, jpeg: bytes) -> str: ...
+
+    def vector(self, material: bytes | str) -> Vectors:
+        """A frame or a phrase, as the index's picture encoder places it."""
+        ...
 
 
 class LocalReader:
@@ -94,10 +102,20 @@ class LocalReader:
 
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
-            with self._metered():
-                return _ocr().read(jpeg).encode()
+            with encoders.OCR.loaded(self._progress) as ocr:
+                return ROW_MARK.join(ocr.rows(jpeg)).encode()
 
         return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
+
+    def vector(self, material: bytes | str) -> Vectors:
+        def encode() -> bytes:
+            with encoders.PICTURES.loaded(self._progress) as encoder:
+                made = encoder.texts([material]) if isinstance(material, str) else encoder.images([material])
+            return made.astype("<f4").tobytes()
+
+        content = json.dumps(material).encode() if isinstance(material, str) else material
+        name = _name(content, "f32", f"{encoders.PICTURES.folder}-vectors")
+        return np.frombuffer(self._cache.remember(name, encode), "<f4")
 
     def _record(self, prompts: Sequence[str], batch: Sequence[Jpegs], replies: Sequence[str]) -> None:
         """A line for each set of images: words, or the log probability of each prompt's reply."""
@@ -168,10 +186,3 @@ def _engine() -> "Engine":
     from videoloop.models.embedded.engine import Engine
 
     return Engine(*weights)
-
-
-@functools.cache
-def _ocr() -> "Ocr":
-    from videoloop.index.ocr import Ocr
-
-    return Ocr()

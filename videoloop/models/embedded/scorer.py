@@ -1,12 +1,12 @@
 """All that the model is ever asked: how well something matches, which option fits, and a few words."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from videoloop.index import encoders
 from videoloop.index.pictures import BY_IMAGE, BY_TEXT
 from videoloop.models.embedded.reader import Probe, Reader
 from videoloop.utils.progress import Progress
@@ -25,7 +25,8 @@ MAX_PICTURES = 4
 _QUESTION_WEIGHT = 0.2
 _PHRASE_WEIGHT = 0.4
 _LIKENESS_WEIGHT = 1.75
-_SHOWN = 0.0
+_SHOWN = -1.0
+"""The log odds of "Yes" for a thing that is small or thin. For one that is absent they are about -2."""
 # A pass over few tokens spends its time fetching the weights.
 _MATCHES_A_PASS = 13
 
@@ -62,17 +63,11 @@ class ModelScorer:
         self._progress = progress
 
     def likeness(self, jpegs: Sequence[bytes], sought: Sequence[Material]) -> list[list[float]]:
-        columns = []
-        with encoders.PICTURES.loaded(self._progress) as encoder:
-            frames = encoder.images(jpegs)
-            for one in sought:
-                vector, scale = (
-                    (encoder.texts([one]), BY_TEXT)
-                    if isinstance(one, str)
-                    else (encoder.images([one]), BY_IMAGE)
-                )
-                columns.append(_LIKENESS_WEIGHT * (frames @ vector[0] - scale.threshold) / scale.spread)
-        return [list(map(float, row)) for row in zip(*columns, strict=True)]
+        scales = [BY_TEXT if isinstance(one, str) else BY_IMAGE for one in sought]
+        thresholds, spreads = np.array([(scale.threshold, scale.spread) for scale in scales]).T
+        cosines = np.inner(list(map(self._reader.vector, jpegs)), list(map(self._reader.vector, sought)))
+        levels: list[list[float]] = (_LIKENESS_WEIGHT * (cosines - thresholds) / spreads).tolist()
+        return levels
 
     def shows(self, jpegs: Sequence[bytes], things: Sequence[str]) -> list[list[bool]]:
         probes = [
@@ -122,7 +117,8 @@ class ModelScorer:
         return one_line(self._reader.reply(context + _briefly(excerpt(question, QUESTION_CHARACTERS)), jpegs))
 
     def captions(self, jpegs: Sequence[bytes]) -> list[str]:
-        return [one_line(caption) for caption in self._reader.captions(jpegs)]
+        # One that ran out of tokens ends at its last whole clause.
+        return [re.sub(r",[^,]*…$", ".", one_line(caption)) for caption in self._reader.captions(jpegs)]
 
     def lettering(self, jpeg: bytes) -> str:
         return one_line(self._reader.lettering(jpeg))

@@ -12,9 +12,9 @@ _COUNTS = ["never", "once", "twice"]
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
-def time_span(option: str, duration: float) -> Span | None:
-    """Reads `7:13`, `1:07:13`, `7 min 13 s`, `minute 7`, ranges of those, and `at the end`."""
-    text = option.lower()
+def time_span(option: str, whole: Span) -> Span | None:
+    """Reads `7:13`, `1:07:13`, `7 min 13 s`, `minute 7`, ranges of those, and `at the end` of the whole."""
+    text, (first, last) = option.lower(), whole
     if re.search(r"\d\s*[ap]\.?m\b", text):
         return None
     text = re.sub(rf"\b(minute|second) {_NUMBER}", r"\2 \1", re.sub(r"-(?=[a-z])", " ", text))
@@ -26,13 +26,16 @@ def time_span(option: str, duration: float) -> Span | None:
         if (time := _time(part or "")) is not None
     ]
     if len(times) == 1 and re.search(r"\b(?:first|before)\b", text):
-        return 0, times[0]
+        return first, times[0] + first * ("first" in text)
+    if len(times) == 1 and re.search(r"\bafter\b", text):
+        return times[0], max(times[0], last)
     if len(times) == 1 and re.search(r"\b(?:last|final)\b", text):
-        return duration - times[0], duration
+        return last - times[0], last
     if times:
         return min(times), max(times)
     third = next((third for word, third in _THIRDS.items() if re.search(rf"\b{word}\b", text)), None)
-    return None if third is None else (duration * third / 3, duration * (third + 1) / 3)
+    length = (last - first) / 3
+    return None if third is None else (first + length * third, first + length * (third + 1))
 
 
 def count_in(option: str) -> int | None:
