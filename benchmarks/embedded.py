@@ -1,9 +1,10 @@
 """The embedded model's accuracy, honesty and time on files of questions.
 
-    python -m benchmarks.embedded QUESTIONS.jsonl... [--home FOLDER] [--release FOLDER] [--seed N]
+    python -m benchmarks.embedded QUESTIONS.jsonl... [--home FOLDER] [--release FOLDER] [--first N]
 
 A question whose `answer` is null is one that the video cannot answer. Each question runs in a new process,
 after its video is indexed. `--release` names a checkout whose embedded model is run too, as the baseline.
+Times are fair only if `--home` holds no scores from earlier questions.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +45,7 @@ class Outcome:
     found: bool
     cited: list[tuple[float, float]]
     cpu_seconds: float
+    seconds: float
 
     @property
     def is_right(self) -> bool:
@@ -87,26 +90,30 @@ def run(checkout: Path, home: Path, *arguments: str) -> str:
 
 def ask(case: Case, checkout: Path, home: Path) -> Outcome:
     options = [f"--option={option}" for option in case.options]
-    before = _cpu_seconds()
+    used, started = _cpu_seconds(), time.perf_counter()
     result = json.loads(
         run(checkout, home, "ask", str(case.video), case.question, *options, "--model=local", "--json")
     )
     cited = [(evidence["start"], evidence["end"]) for evidence in result["evidence"]]
-    return Outcome(case, result["answer"], result.get("found", True), cited, _cpu_seconds() - before)
+    times = _cpu_seconds() - used, time.perf_counter() - started
+    return Outcome(case, result["answer"], result.get("found", True), cited, *times)
 
 
 def summarise(outcomes: Sequence[Outcome]) -> dict[str, str]:
     answerable = [one for one in outcomes if one.case.answer is not None]
-    # The first question on a video also pays for what the later ones reuse.
-    videos = [one.case.video for one in outcomes]
-    later = [one.cpu_seconds for at, one in enumerate(outcomes) if videos.index(one.case.video) < at]
     return {
         "right": _tally(one.is_right for one in answerable),
         "right and cited": _tally(one.is_right and one.is_cited for one in answerable),
         "answerable, but doubted": _tally(not one.found for one in answerable),
         "unanswerable, and not found": _tally(not one.found for one in outcomes if one.case.answer is None),
-        "CPU seconds, after a video's first": f"median {statistics.median(later):.0f}" if later else "none",
     }
+
+
+def later_times(outcomes: Sequence[Outcome]) -> tuple[float, float]:
+    """The median CPU and clock seconds. A video's first question also pays for what later ones reuse."""
+    videos = [one.case.video for one in outcomes]
+    later = [one for at, one in enumerate(outcomes) if videos.index(one.case.video) < at] or outcomes
+    return statistics.median(o.cpu_seconds for o in later), statistics.median(o.seconds for o in later)
 
 
 def _tally(marks: Iterable[bool]) -> str:
@@ -118,7 +125,7 @@ def _cpu_seconds() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def measure(cases: Sequence[Case], checkout: Path, home: Path) -> None:
+def measure(cases: Sequence[Case], checkout: Path, home: Path) -> tuple[float, float]:
     outcomes = []
     for case in cases:
         outcomes.append(one := ask(case, checkout, home))
@@ -128,7 +135,10 @@ def measure(cases: Sequence[Case], checkout: Path, home: Path) -> None:
         )
         print(f"{case.id:22} {marks[0]} {marks[1]:9} {one.cpu_seconds:5.0f} CPU s  {one.answer}", flush=True)
     for name, value in summarise(outcomes).items():
-        print(f"  {name:36}{value}", flush=True)
+        print(f"  {name:36}{value}")
+    cpu, clock = later_times(outcomes)
+    print(f"  {'median after the first':36}{cpu:.0f} CPU s, {clock:.0f} s on the clock", flush=True)
+    return cpu, clock
 
 
 def main() -> None:
@@ -138,18 +148,21 @@ def main() -> None:
     )
     parser.add_argument("--home", type=Path, help="keeps indexes and the model's scores for the next run")
     parser.add_argument("--release", type=Path, help="a checkout to compare with")
+    parser.add_argument("--first", type=int, help="asks only so many questions of each file")
     parser.add_argument("--seed", type=int, default=0, help="shuffles the options")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         home = arguments.home or Path(scratch, "home")
         for path in arguments.questions:
-            cases = read_cases(path, arguments.seed)
+            cases = read_cases(path, arguments.seed)[: arguments.first]
             run(ROOT, home, "index", *{str(case.video) for case in cases})
             print(f"{path.name}, this checkout")
-            measure(cases, ROOT, home)
+            ours = measure(cases, ROOT, home)
             if arguments.release:
                 print(f"{path.name}, the release")
-                measure(cases, arguments.release, Path(scratch, "release"))
+                theirs = measure(cases, arguments.release, Path(scratch, "release"))
+                cpu, clock = np.divide(ours, theirs)
+                print(f"Of the release's time: {cpu:.0%} in CPU seconds, {clock:.0%} on the clock.")
 
 
 if __name__ == "__main__":
