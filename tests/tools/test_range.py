@@ -12,6 +12,7 @@ from support.videos import make_video, read_time
 from videoloop import build_graph
 from videoloop.cli import main
 from videoloop.index.pictures import picture_store
+from videoloop.media.frames.decoding import decode
 from videoloop.media.speech.recognise import Speech
 from videoloop.media.video.probe import open_video
 
@@ -71,6 +72,23 @@ def test_only_the_range_is_recognised_and_indexed(play, tmp_path, home, stand_in
         (120, 240),
         (360, 480),
     ]
+
+
+def test_a_survey_decodes_little_beyond_the_range(play, tmp_path, monkeypatch):
+    decoded = []
+
+    def watched(reader, spots, *more):
+        decoded.extend(map(reader.label, spots))
+        return decode(reader, spots, *more)
+
+    for user in ("shots", "cuts"):
+        monkeypatch.setattr(f"videoloop.media.frames.{user}.decode", watched)
+    video = make_video(tmp_path / "long.mp4", 300, fps=1)
+    play(Script([analyze(sampling="distinct"), answer()]), video=video, start=101, end=129)
+    assert 96 <= min(decoded) <= 101 and 129 <= max(decoded) <= 135
+
+    play(script := Script([analyze(sampling="distinct"), answer()]), video=video)
+    assert min(times_shown(script)) < 50 and max(times_shown(script)) > 250
 
 
 def test_citations_are_cut_to_the_range_or_sent_back(play):

@@ -171,9 +171,16 @@ def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: i
         return frames_at(video, [start], max_side=max_side, crop=crop)
     if action.sampling == "even":
         return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
-    seen = context.own_frames  # Earlier questions looked for other things.
     return frames_distinct(
-        video, start, end, count, seen=seen, max_side=max_side, crop=crop, progress=context.progress
+        video,
+        start,
+        end,
+        count,
+        seen=context.own_frames,  # Earlier questions looked for other things.
+        bounds=context.question.bounds,
+        max_side=max_side,
+        crop=crop,
+        progress=context.progress,
     )
 
 

@@ -32,7 +32,7 @@ def annotated(
     times = [image.time or 0 for image in images]
     # Not a shared pool, in which one run's time would pass while it waited for another's.
     with ThreadPoolExecutor(2, "videoloop-annotate") as pool:
-        shots = pool.submit(shots_around, video, times, deadline) if cuts else None
+        shots = pool.submit(shots_around, video, times, deadline, context.question.bounds) if cuts else None
         screens = pool.submit(_read, video, images, deadline) if text else None
         try:
             yield lines

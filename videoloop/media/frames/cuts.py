@@ -51,12 +51,17 @@ class Edge:
 _STORED = TypeAdapter(list[Edge])
 
 
-def shots_around(video: Video, times: Sequence[float], deadline: Deadline) -> list[tuple[Edge, Edge]]:
-    """The start and the end of the shot at each time, as far as they are found by the deadline."""
+def shots_around(
+    video: Video, times: Sequence[float], deadline: Deadline, bounds: Span | None = None
+) -> list[tuple[Edge, Edge]]:
+    """The start and the end of the shot at each time, as far as they are found by the deadline.
+
+    No cut is looked for beyond `bounds`, so an edge outside them only says that the shot reaches them.
+    """
     assert video.picture is not None
     first, last = Edge(video.picture.start, "cut"), Edge(min(video.picture.end, video.duration), "cut")
-    change = _suspect_gaps(shot_index(video), last.time)
-    gaps = list(change)
+    change = _suspect_gaps(shot_index(video, bounds=bounds), last.time)
+    gaps = [gap for gap in change if not bounds or (gap[0] < bounds[1] and bounds[0] < gap[1])]
     known: dict[Span, list[Edge] | None] = {}
 
     def walk(time: float, onwards: bool) -> Span | Edge:

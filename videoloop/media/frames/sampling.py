@@ -53,15 +53,19 @@ def frames_distinct(
     count: int,
     *,
     seen: Sequence[float] = (),
+    bounds: Span | None = None,
     max_side: int = MAX_SIDE,
     crop: Crop | None = None,
     progress: Progress = silent,
 ) -> Frames:
-    """Frames of shots that neither each other nor the `seen` times show, then those that differ most."""
+    """Frames of shots that neither each other nor the `seen` times show, then those that differ most.
+
+    `bounds` holds this range and those that later calls will ask for. Only that much of the video is indexed.
+    """
     spans, problems = _readable(video, start, end)
     if not spans or count < 1:
         return Frames([], problems)
-    index = shot_index(video, progress)
+    index = shot_index(video, progress, bounds)
     times = _pick_distinct(index, spans, count, np.array(seen, float)) if len(index.times) else []
     # Asking for the first frame of each damaged stretch gets the stretch named among the problems.
     damaged = index.damaged & _within(index.times, spans)

@@ -14,8 +14,9 @@ from videoloop.media.frames.looks import LOOK_SIZE, Flags, Looks, Shrinker, find
 from videoloop.media.frames.survey import plan_samples
 from videoloop.media.video.container import return_freed_memory
 from videoloop.media.video.info import Picture, Video
-from videoloop.media.video.packets import PacketReader
+from videoloop.media.video.packets import PacketReader, Spot
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import Span
 
 _ACTIVITY = "Indexing shots"
 _SAMPLE = np.dtype(
@@ -45,10 +46,12 @@ class ShotIndex:
         return self.shots[max(0, bisect.bisect_right(self.shots, time, key=lambda shot: shot.start) - 1)]
 
 
-def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
+def shot_index(video: Video, progress: Progress = silent, bounds: Span | None = None) -> ShotIndex:
+    """With `bounds`, it has only the samples in that range, and the nearest one on each side."""
     if video.picture is None:
         raise InputError(NO_PICTURE)
-    stored = video.cache.remember("shots-v7.bin", lambda: _take_samples(video, progress))
+    name = f"shots-v7/{bounds[0]:.3f}-{bounds[1]:.3f}.bin" if bounds else "shots-v7.bin"
+    stored = video.cache.remember(name, lambda: _take_samples(video, bounds, progress))
     samples = np.frombuffer(stored, _SAMPLE)
     starts = [0.0, *samples["time"][samples["cut"]][1:].tolist()]
     shots = [Shot(start, end) for start, end in zip(starts, [*starts[1:], video.duration], strict=True)]
@@ -57,15 +60,15 @@ def shot_index(video: Video, progress: Progress = silent) -> ShotIndex:
     )
 
 
-def _take_samples(video: Video, progress: Progress) -> bytes:
+def _take_samples(video: Video, bounds: Span | None, progress: Progress) -> bytes:
     progress(_ACTIVITY, 0.0)
-    deadline = Deadline(TIMEOUT + video.duration)
+    deadline, (start, end) = Deadline(TIMEOUT + video.duration), bounds or (0, video.duration)
 
     def reached(time: float) -> None:
-        progress(_ACTIVITY, min(time / video.duration, 1.0))
+        progress(_ACTIVITY, min(max(time - start, 0) / (end - start), 1.0))
 
     samples = np.concatenate(
-        [_sample(part, part.picture, deadline, reached) for part in video.parts if part.picture]
+        [_sample(part, part.picture, bounds, deadline, reached) for part in video.parts if part.picture]
     )
     if deadline.passed:
         raise VideoLoopError(f"Indexing shots was stopped after {deadline.seconds:.0f} s.")
@@ -76,10 +79,11 @@ def _take_samples(video: Video, progress: Progress) -> bytes:
 
 
 def _sample(
-    part: Video, picture: Picture, deadline: Deadline, reached: Callable[[float], None]
+    part: Video, picture: Picture, bounds: Span | None, deadline: Deadline, reached: Callable[[float], None]
 ) -> NDArray[np.void]:
     with PacketReader(part, picture) as reader:
         spots = plan_samples(reader)
+        spots = _covering(bounds, spots, reader) if bounds else spots
         return_freed_memory()
         samples = np.zeros(len(spots), _SAMPLE)
         samples["time"], samples["damaged"] = [reader.label(spot) for spot in spots], True
@@ -88,3 +92,8 @@ def _sample(
             samples["look"][row], samples["damaged"][row] = np.frombuffer(look, np.uint8), False
             reached(float(samples["time"][done]))
     return samples
+
+
+def _covering(bounds: Span, spots: list[Spot], reader: PacketReader) -> list[Spot]:
+    first = bisect.bisect_right(spots, bounds[0], key=reader.label) - 1
+    return spots[max(first, 0) : bisect.bisect_left(spots, bounds[1], key=reader.label) + 1]
