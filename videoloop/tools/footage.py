@@ -62,16 +62,12 @@ def short_clip(context: ToolContext, asked: Span, max_side: int, crop: Crop | No
 
 
 def whole_video(context: ToolContext, detail: Detail, max_side: int) -> Shown:
-    """The asked range, to be uploaded. It is the user's own file wherever Gemini would play that as we do."""
+    """What is to be uploaded: the user's own file where that will do, or else a copy of the asked range."""
     video, clip = context.video, _clip(context, context.bounds)
     fps = _fitting_fps(clip, detail, context.settings.context_tokens or GEMINI_CONTEXT_TOKENS)
-    if mime_type := _type_as_it_is(video):
-        footage = replace(
-            _footage(clip, video.path, str(video.path), fps),
-            mime_type=mime_type,
-            has_more=context.question.bounds is not None,
-            upload_as="whole",
-        )
+    if not context.question.bounds and (mime_type := _type_as_it_is(video)):
+        own = _footage(clip, video.path, str(video.path), fps)
+        footage = replace(own, mime_type=mime_type, upload_as="whole")
     else:
         name = f"{clip.start}-{clip.end}-{clip.track and clip.track.stream}-{max_side}"
 

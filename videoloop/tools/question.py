@@ -36,8 +36,6 @@ class Footage:
     fps: float | None
     """How many frames of each second the model is shown. None for sound alone."""
     has_sound: bool
-    has_more: bool = False
-    """Whether the file is the whole video, from which the provider must take the range."""
     upload_as: str | None = None
     """What tells it from other uploads of this video. None if it goes inside the request."""
     uri: str | None = None

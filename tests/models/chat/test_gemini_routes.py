@@ -11,14 +11,14 @@ from videoloop.errors import InputError
 ATTACH = Settings(mode="native", native_video=True)
 
 
-def test_an_apps_own_client_is_kept_off_the_route_that_drops_the_range(minute):
+def test_an_apps_own_client_is_kept_off_the_route_that_drops_the_frame_rate(minute):
     with Gemini(script := Script()) as server:
         model = ChatGoogleGenerativeAI(
             model="gemini-3.8-flash", api_key="none", base_url=server.url, use_interactions_api=True
         )
-        ask(minute, "What?", model=model, settings=ATTACH, start=5)
+        ask(minute, "What?", model=model, settings=ATTACH)
 
-    assert media_part(script.history[0])["videoMetadata"]["start_offset"] == "5s"
+    assert media_part(script.history[0])["videoMetadata"] == {"fps": 1}
 
 
 def test_vertex_is_refused_before_any_work(minute, monkeypatch):

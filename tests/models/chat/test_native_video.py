@@ -74,11 +74,11 @@ def test_the_file_is_uploaded_polled_attached_and_reused(attach, provider, sound
     assert provider.log == ["get", "generate"]
 
 
-def test_a_range_is_taken_from_the_same_upload_with_its_subtitles(attach, provider, captions):
+def test_a_range_comes_with_its_own_subtitles(attach, provider, captions):
     result = attach(start=3, end=12.5, subtitles=captions, detail="high")
 
     (sent,) = provider.script.history
-    assert media_part(sent)["videoMetadata"] == {"fps": 1, "start_offset": "3s", "end_offset": "12.5s"}
+    assert media_part(sent)["videoMetadata"] == {"fps": 1}
     assert sent.body["generationConfig"]["mediaResolution"] == "MEDIA_RESOLUTION_HIGH"
     assert "Welcome to the harbour" in sent.text and "ferry" not in sent.text
     assert result.evidence[0].seen
@@ -86,11 +86,13 @@ def test_a_range_is_taken_from_the_same_upload_with_its_subtitles(attach, provid
 
 @pytest.mark.parametrize(
     ("name", "options", "mime_type", "frames"),
-    [("a.ts", ["-c", "copy"], "video/mp4", [8, 9, 10, 11]), ("a.m4a", ["-vn"], "audio/flac", [])],
+    [
+        ("a.mp4", ["-c", "copy"], "video/mp4", [8, 9, 10, 11]),
+        ("a.ts", ["-c", "copy"], "video/mp4", [8, 9, 10, 11]),
+        ("a.m4a", ["-vn"], "audio/flac", []),
+    ],
 )
-def test_other_files_go_as_a_copy_of_the_range(
-    attach, provider, sounding, tmp_path, name, options, mime_type, frames
-):
+def test_only_the_range_is_uploaded(attach, provider, sounding, tmp_path, name, options, mime_type, frames):
     ffmpeg("-i", sounding, *options, tmp_path / name)
     attach(video=tmp_path / name, start=8, end=12)
 

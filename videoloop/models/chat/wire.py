@@ -15,7 +15,6 @@ from videoloop.models.chat.prompting import Part
 from videoloop.models.providers import Options, provider_of
 from videoloop.settings import Detail
 from videoloop.tools.question import Footage
-from videoloop.utils.text import seconds
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Prompt:
 def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -> AIMessage:
     provider, profile = provider_of(model), model.profile or {}
     options = provider.call_options(prompt.detail) if prompt.detail else {}
-    if prompt.footage:  # Gemini's other route drops the range and the frame rate.
+    if prompt.footage:  # Gemini's other route drops the frame rate.
         options["use_interactions_api"] = False
     if provider.has_responses_route:
         model, storage = _routed(model, prompt, without)
@@ -94,7 +93,5 @@ def _media_block(footage: Footage) -> Options:
     block |= {"file_uri": footage.uri} if footage.uri else {"data": footage.file.read_bytes()}
     if footage.fps is None:
         return block
-    offsets = {"start_offset": f"{seconds(footage.start)}s", "end_offset": f"{seconds(footage.end)}s"}
-    # Left to explore the video by itself, the model would ignore the range and the rate.
-    sampling = {"fps": footage.fps, **(offsets if footage.has_more else {})}
-    return block | {"video_metadata": sampling, "media_processing": "STATIC"}
+    # Left to explore the video by itself, the model would ignore the rate.
+    return block | {"video_metadata": {"fps": footage.fps}, "media_processing": "STATIC"}
