@@ -77,10 +77,6 @@ class Analyze(Action):
         return self
 
 
-class AnalyzeWithoutPicture(Analyze):
-    """Ask an analyst about what the words do not tell. This file has sound only."""
-
-
 def analyze(action: Analyze, context: ToolContext) -> Observation:
     is_sound = _offers_clips(context) and not (context.video.picture or action.files or action.timestamps)
     return _play(action, context) if action.clip or is_sound else _look(action, context)
@@ -285,4 +281,11 @@ def _withheld(context: ToolContext) -> set[str]:
     return withheld
 
 
-ANALYZE = Tool(Analyze, analyze, available=_available, withheld=_withheld, in_paper=True)
+ANALYZE = Tool(
+    Analyze,
+    analyze,
+    available=_available,
+    withheld=_withheld,
+    without_picture="Ask an analyst about what the words do not tell. This file has sound only.",
+    in_paper=True,
+)

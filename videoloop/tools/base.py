@@ -122,6 +122,8 @@ class Tool(Generic[Called]):
     available: Callable[[ToolContext], bool] = lambda context: True
     withheld: Callable[[ToolContext], Collection[str]] = lambda context: ()
     """Optional arguments that this run's model is not told of. It may send them even so."""
+    without_picture: str = ""
+    """Its description for a file that has sound only, if the usual one speaks of frames."""
     approval: Approval[Called] | None = None
     guidance: str = ""
     """A line of advice for the policy's instructions, given while the tool is on offer."""

@@ -17,6 +17,10 @@ from videoloop.utils.text import Span, excerpt, one_line, plural, span
 
 MOMENTS = 8
 _NAMES: dict[Source, str] = {"picture": "the picture", "speech": "speech", "text": "text on screen"}
+_WORDS_ONLY = (
+    "Find moments by what is said, in these words or others, for one thing a call. A hit is only a lead: "
+    "read around it with transcribe. No hit does not prove absence."
+)
 
 
 class Search(Action):
@@ -155,5 +159,10 @@ def _has_something_to_search(context: ToolContext) -> bool:
 
 
 SEARCH = Tool(
-    Search, search, available=_has_something_to_search, withheld=without_speakers, returns_speech=True
+    Search,
+    search,
+    available=_has_something_to_search,
+    withheld=without_speakers,
+    without_picture=_WORDS_ONLY,
+    returns_speech=True,
 )

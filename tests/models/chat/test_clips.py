@@ -131,6 +131,16 @@ def test_a_sound_file_is_offered_clips_and_no_frames(serve, sound, captions):
     assert result.evidence[0].basis == ["speech"]
 
 
+@pytest.mark.parametrize("mode", ["full", "native"])
+def test_a_sound_files_policy_is_not_told_to_look(play, sound, captions, mode):
+    play(script := Script([answer()]), video=sound, subtitles=captions, mode=mode, end=25)
+
+    first = script.history[0]
+    assert ("search" in first.tools) == (mode == "full")
+    for word in ("frames", "analyze"):
+        assert word not in first.system + json.dumps(first.tools)
+
+
 def test_without_clips_a_sound_file_has_nothing_to_analyze_until_code_draws(play, sound, captions):
     draw = execute("from PIL import Image; Image.new('RGB', (9, 9)).save('spectrum.png')")
     script = Script([transcribe(), draw, analyze(files=["spectrum.png"]), answer()])

@@ -22,7 +22,6 @@ from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
 from videoloop.tools.action import Action
-from videoloop.tools.analyze import ANALYZE, AnalyzeWithoutPicture
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.execute import EXECUTE
 from videoloop.utils.text import plural, span
@@ -67,7 +66,9 @@ class ChatPolicy:
 
     def _instructions(self, given: PolicyInput) -> str:
         if self.settings.mode_spec.single_pass:
-            return instructions("one_pass", has_footage=given.footage is not None)
+            return instructions(
+                "one_pass", has_footage=given.footage is not None, has_picture=given.has_picture
+            )
         # The advice on code is mostly about frames.
         advised = [tool for tool in given.tools if given.has_picture or tool is not EXECUTE]
         return instructions(
@@ -97,9 +98,9 @@ class ChatPolicy:
 def _offered(given: PolicyInput) -> Iterator[Json]:
     for tool in given.tools:
         arguments: type[Action] = tool.schema
-        if tool is ANALYZE and not given.has_picture:
-            arguments = AnalyzeWithoutPicture
-        offered = tool_schema(tool.name, arguments, frozenset(given.withheld.get(tool.name, ())))
+        withheld = frozenset(given.withheld.get(tool.name, ()))
+        description = "" if given.has_picture else tool.without_picture
+        offered = tool_schema(tool.name, arguments, withheld, description)
         yield (
             with_output(offered, given.question.schema)
             if tool is ANSWER and given.question.schema

@@ -75,12 +75,12 @@ def _exchange(number: int, exchange: Exchange) -> str:
 
 @functools.cache
 def tool_schema(
-    name: str, arguments: type[BaseModel], withheld: frozenset[str] = frozenset()
+    name: str, arguments: type[BaseModel], withheld: frozenset[str] = frozenset(), description: str = ""
 ) -> dict[str, Any]:
     """A flat schema: Gemini loses unions and references, and titles and defaults only cost tokens."""
     schema = arguments.model_json_schema()
     parameters = _flatten(schema, schema.get("$defs", {}))
-    description = one_line(parameters.pop("description"))
+    docstring = one_line(parameters.pop("description"))
     parameters["properties"] = {
         key: one for key, one in parameters["properties"].items() if key not in withheld
     }
@@ -88,7 +88,7 @@ def tool_schema(
         parameters["required"] = ["thought", *parameters.get("required", [])]
     return {
         "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
+        "function": {"name": name, "description": description or docstring, "parameters": parameters},
     }
 
 
