@@ -50,11 +50,15 @@ def test_cuts_outside_the_asked_range_are_not_told(observed):
     assert lines == ["By frame:", "shot from 16 s or earlier to 21.5 s", "shot from 21.5 s to 24 s or later"]
 
 
-@pytest.mark.parametrize(("settings", "is_installed"), [({"preset": "paper"}, True), ({}, False)])
-def test_without_ocr_there_are_still_cuts(observed, stand_ins, monkeypatch, settings, is_installed):
-    monkeypatch.setattr("videoloop.tools.analyze.has_encoders", lambda: is_installed)
+def test_the_papers_method_has_only_the_analysts_report(observed, stand_ins):
+    assert observed(SURVEY, preset="paper") == []
+    assert not stand_ins.read
 
-    assert "shot from 7.5 s to 13.5 s" in observed(SURVEY, **settings)
+
+def test_without_ocr_there_are_still_cuts(observed, stand_ins, monkeypatch):
+    monkeypatch.setattr("videoloop.tools.analyze.has_encoders", lambda: False)
+
+    assert "shot from 7.5 s to 13.5 s" in observed(SURVEY)
     assert not stand_ins.read
 
 

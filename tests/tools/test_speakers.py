@@ -100,6 +100,13 @@ def test_the_public_functions_keep_to_one_speaker(meeting, captions, minute):
         transcript_of(minute, subtitles=captions, speaker="Ana")
 
 
+def test_the_papers_method_matches_no_near_spelling(play, meeting):
+    script = Script([transcribe(query="Zhang Yimou"), answer()])
+    play(script, video=meeting, preset="paper", require_groundwork=False)
+
+    assert "0 of 5 lines match" in script.observation(1)
+
+
 def test_a_misheard_name_is_found(play, meeting):
     play(script := Script([transcribe(query="Zhang Yimou"), answer()]), video=meeting)
 

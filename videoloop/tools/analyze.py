@@ -96,10 +96,11 @@ def _look(action: Analyze, context: ToolContext) -> Observation:
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
     meta = action.meta if action.meta and action.meta.targets else None
-    for_chat = context.settings.model != LOCAL  # The embedded model reads text itself.
-    cuts = for_chat and _is_survey(action)
-    text = for_chat and (cuts or action.detail == "high") and context.settings.preset != "paper"
-    with annotated(images, context, cuts=cuts, text=text and has_encoders()) as by_frame:
+    # The embedded model reads text itself, and the paper's method has only the analyst's report.
+    annotates = context.settings.model != LOCAL and context.settings.preset != "paper"
+    cuts = annotates and _is_survey(action)
+    text = annotates and (cuts or action.detail == "high") and has_encoders()
+    with annotated(images, context, cuts=cuts, text=text) as by_frame:
         analysis = context.analyst().describe(
             AnalystInput(request, images, speech, detail, context.question.images, meta)
         )
