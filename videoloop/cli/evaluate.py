@@ -43,7 +43,9 @@ _POSITIVE = FloatRange(min=0, min_open=True)
 @option("--rate-limit", type=_POSITIVE, metavar="N", help="Model requests a minute, over all workers.")
 @option("--spending-cap", type=_POSITIVE, metavar="DOLLARS", help="Stop when the folder has cost this much.")
 @option("--reports/--no-reports", default=True, help="Write a page for each run. Default: yes.")
-@flags.with_flags(flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN)
+@flags.with_flags(
+    flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN, flags.native_video
+)
 def evaluate(
     questions: Path,
     split: str | None,

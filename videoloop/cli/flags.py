@@ -66,10 +66,13 @@ SETTINGS: list[Flag] = [
     option("--keep-prompts/--no-keep-prompts", default=None, help="Keep each model call, for `show --step`."),
 ]
 
+native_video = option(
+    "--native-video/--no-native-video", default=None, help="In native mode, attach the video itself."
+)
+
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [
     *_TRACKS,
     option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
-    option("--native-video/--no-native-video", default=None, help="In native mode, attach the video itself."),
     option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
     option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),
 ]

@@ -201,6 +201,11 @@ def test_the_command_attaches_and_removes(provider, sounding, flag):
     assert "Removed 1 upload" in videoloop("remove", flag).stdout and not provider.files
 
 
+@pytest.mark.parametrize("command", ["mcp", "serve"])
+def test_a_command_without_modes_does_not_offer_it(command):
+    assert "--native-video" not in videoloop(command, "--help").stdout
+
+
 def test_an_evaluation_uploads_each_video_once_and_cleans_up(
     provider, sounding, minute, tmp_path, monkeypatch
 ):
