@@ -10,6 +10,7 @@ from videoloop.cli import main
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.export import write_vtt
+from videoloop.runs.store import Home
 
 LINES = [
     (2, "Marketing", "Young people want colour."),
@@ -63,6 +64,14 @@ def test_memory_lists_the_speakers_and_keeps_their_names_for_a_follow_up(play, m
     for memory in (script.sent_to("policy")[1].section("memory"), later.history[0].section("memory")):
         assert "Marketing (9 s, first at 2 s); Ana Díaz (6 s, first at 6 s)." in memory
         assert "Marketing is Ben." in memory and "No names" not in memory
+
+
+@pytest.mark.parametrize(("given", "kept"), [({}, True), ({"speakers": False}, False)])
+def test_a_follow_up_keeps_the_speakers_setting_unless_it_is_turned_off(play, meeting, home, given, kept):
+    first = play(Script([answer()]), video=meeting, speakers=True)
+    second = play(Script([answer()]), video=meeting, follow=first.run_id, **given)
+
+    assert Home(home).run(second.run_id).record().settings.speakers is kept
 
 
 def test_tools_keep_to_one_speaker_and_only_those_words_can_be_cited(play, meeting):

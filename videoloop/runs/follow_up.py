@@ -57,7 +57,8 @@ class Earlier:
 
     def with_its_words(self, settings: Settings) -> Settings:
         """The language, tracks, glossary and speakers stay as they were, unless others are named."""
-        unnamed = {name for name in (*SOURCE_OF_WORDS, "glossary", "speakers") if not getattr(settings, name)}
+        unnamed = {name for name in (*SOURCE_OF_WORDS, "glossary") if not getattr(settings, name)}
+        unnamed |= {"speakers"} - settings.model_fields_set  # False is a choice too.
         return settings.model_copy(update=self.record.settings.model_dump(include=unnamed))
 
     def hears_as(self, settings: Settings) -> bool:
