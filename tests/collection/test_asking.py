@@ -16,6 +16,15 @@ def outcomes(result):
     return [(one.video.name, one.status) for one in result.videos]
 
 
+def test_a_native_pass_counts_against_the_step_limit(ask_talks):
+    passes = Script(forced=lambda sent: answer("At nine.", (50, 54)))
+    script = FolderScript(investigate(2, 3, 1), combine("At nine.", (2, 50, 54)), videos=passes)
+    result = ask_talks(script, mode="native", native_frames=1, max_steps=3)
+
+    assert outcomes(result) == [("north.mp4", "found"), ("south.mp4", "found"), ("bakery.mp4", "unopened")]
+    assert (result.steps, result.status, len(result.evidence)) == (3, "forced", 1)
+
+
 def test_one_answer_names_its_videos_and_those_left_closed(ask_talks, talks):
     result = ask_talks(script := FolderScript())
 

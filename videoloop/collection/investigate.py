@@ -57,7 +57,8 @@ def _count(current: Investigation, child: Run) -> None:
     """The video's run knows best what it has spent, since it outlives a kill."""
     with suppress(InputError):
         status = child.status()
-        current.steps, current.usage = status.steps, status.usage
+        # Native mode's one pass counts as a step, or the step limit would let it open every video.
+        current.steps, current.usage = max(status.steps, int(bool(status.result))), status.usage
 
 
 def _pass_on(state: FolderState, context: FolderContext, event: Event) -> None:
