@@ -60,7 +60,9 @@ class VideoOutcome(BaseModel):
     error: str | None = None
 
 
-NOT_FOUND = "Not found: the video does not support an answer."
+def not_found(*, in_folder: bool) -> str:
+    subject = "the videos that were opened do" if in_folder else "the video does"
+    return f"Not found: {subject} not support an answer."
 
 
 class Result(BaseModel):

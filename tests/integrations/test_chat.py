@@ -6,7 +6,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from support.folder import QUESTION, TALKS, FolderScript, write_talk
+from support.folder import QUESTION, TALKS, FolderScript, combine, investigate, write_talk
 from support.provider import SPECS, http_error
 from support.script import Script, analyze, answer, call
 from support.videos import make_video
@@ -179,6 +179,17 @@ def test_a_folder_is_asked_and_then_one_of_its_videos(say, provider, videos, min
     assert "A follow-up on my talks." in say("And the last ferry?", index_wait=0)
     alone = say("What about harbour/south.mp4?", index_wait=0)
     assert alone.startswith("At noon.\n\n- 0:50-0:54 (heard)") and "About south.mp4." in alone
+
+
+def test_nothing_found_in_a_folder_speaks_only_for_the_opened_videos(
+    say, provider, videos, minute, stand_ins
+):
+    write_talk(videos / "talks/bakery.mp4", minute, TALKS["bakery.mp4"])
+    provider.script = FolderScript(investigate(1), combine("No ferry.", found=False))
+
+    assert say(f"{videos}/talks {QUESTION}", index_wait=0).startswith(
+        "Not found: the videos that were opened"
+    )
 
 
 def test_a_pause_waits_for_its_reply(say):

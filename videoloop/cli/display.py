@@ -8,11 +8,10 @@ from pathlib import Path
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import NOT_FOUND, Evidence, Result, VideoOutcome
+from videoloop.result import Evidence, Result, VideoOutcome, not_found
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
 
-NOT_FOUND_IN_FOLDER = "Not found: the videos that were opened do not support an answer."
 VIDEOS_NAMED = 10
 _OUTCOMES = {
     "found": "Found in",
@@ -50,7 +49,7 @@ def print_answer(
 ) -> None:
     """With a `folder`, each moment follows its video's name."""
     if not found:
-        click.secho(NOT_FOUND_IN_FOLDER if folder else NOT_FOUND, fg="yellow", bold=True, err=err)
+        click.secho(not_found(in_folder=bool(folder)), fg="yellow", bold=True, err=err)
     guess = "Best guess: " if choice and not found else ""
     click.secho(printable(guess + lettered(choice, answer)), bold=found, err=err)
     for cited in evidence:

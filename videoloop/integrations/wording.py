@@ -5,7 +5,7 @@ from pathlib import Path
 
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
-from videoloop.result import NOT_FOUND, Result
+from videoloop.result import Result, not_found
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
 
@@ -21,7 +21,10 @@ def describe_result(result: Result) -> str:
     if result.found:
         lines = [f"Answer: {reply}", "Moments:" if result.evidence else "No moment was cited."]
     else:
-        lines = [NOT_FOUND, f"{'Best guess' if result.choice else 'Reply'}: {reply}"]
+        lines = [
+            not_found(in_folder=bool(result.videos)),
+            f"{'Best guess' if result.choice else 'Reply'}: {reply}",
+        ]
     output = [] if result.output is None else [f"Output: {json.dumps(result.output, ensure_ascii=False)}"]
     notes = [f"Note: {note}" for note in _notes(result)]
     return "\n".join([*lines, *_moments(result), *output, *notes, f"Run: {result.run_id}"])
@@ -33,7 +36,7 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
     spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
     paragraphs = [
-        "" if result.found else NOT_FOUND,
+        "" if result.found else not_found(in_folder=bool(result.videos)),
         answer,
         "\n".join(_moments(result, folder)),
         *_notes(result, folder),
