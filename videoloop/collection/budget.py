@@ -1,8 +1,9 @@
 """One budget for a folder's own steps and all its investigations."""
 
 from videoloop.collection.state import FolderState
-from videoloop.nodes.check_budget import shares_spent
+from videoloop.nodes.check_budget import first_limit_reached
 from videoloop.settings import Settings
+from videoloop.usage import Usage
 
 FEWEST_STEPS = 4
 """In which a video can be searched, read, looked at and answered."""
@@ -11,10 +12,7 @@ _LEAST = 1e-6
 
 def limit_reached(state: FolderState) -> str | None:
     """Only the step limit can keep the first video closed, just as a video's run always takes one step."""
-    shares = {"step": state.steps / state.settings.max_steps}
-    if state.ended:
-        shares |= shares_spent(state.usage, state.settings)
-    return next((f"The {name} limit is reached." for name, share in shares.items() if share >= 1), None)
+    return first_limit_reached(state.steps, state.usage if state.ended else Usage(), state.settings)
 
 
 def videos_affordable(steps: int) -> int:

@@ -21,7 +21,7 @@ from videoloop.models.chat.prompting import (
     tool_schema,
 )
 from videoloop.models.chat.replies import ask_for_call
-from videoloop.nodes.check_budget import shares_spent
+from videoloop.nodes.check_budget import describe_spent
 from videoloop.tools.action import Action
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import clock, excerpt, one_line, plural, span
@@ -127,10 +127,7 @@ def _status(context: FolderContext, offered: Sequence[type[Action]], notice: str
     if list(offered) == [FolderAnswer]:
         return f"{notice} Answer now, with what the findings best support."
     left = settings.max_steps - state.steps - 1
-    spent = [
-        f"{share:.0%} of the {name} limit is spent."
-        for name, share in shares_spent(state.usage, settings).items()
-    ]
+    spent = describe_spent(state.usage, settings)
     step = f"This is step {state.steps + 1} of {settings.max_steps}, investigations' steps included."
     return " ".join(
         [step, f"The rest can pay for at most {plural(videos_affordable(left), 'video')}.", *spent, notice]

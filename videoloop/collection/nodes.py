@@ -16,7 +16,7 @@ from videoloop.events import Decided
 from videoloop.media.video.folders import media_files
 from videoloop.memory.steps import ToolCall
 from videoloop.nodes.approval import Refused, reply_to
-from videoloop.nodes.finalize import FORCED_ATTEMPTS
+from videoloop.nodes.finalize import NOT_HELD, first_valid_answer
 from videoloop.result import Result
 from videoloop.runs.request import MAX_QUESTION_CHARACTERS
 from videoloop.settings import LOCAL
@@ -51,13 +51,13 @@ def prepare(state: FolderState, context: FolderContext) -> None:
 
 def decide(state: FolderState, context: FolderContext) -> None:
     """Takes one step of the folder's own, or at a limit demands the answer."""
-    is_stuck = len(state.history) >= MOST_OWN_STEPS
-    if limit := limit_reached(state) or (
-        "The limit of a folder's own steps is reached." if is_stuck else None
-    ):
+    limit = limit_reached(state)
+    if not limit and len(state.history) >= MOST_OWN_STEPS:
+        limit = "The limit of a folder's own steps is reached."
+    if limit:
         state.verdict, state.limit_reached = _force_answer(state, context, limit), limit
         if state.settings.pause_before_answer:
-            state.warnings.append("A forced answer is not held for approval.")
+            state.warnings.append(NOT_HELD)
         return
     action = _next_action(state, context, _offered(state), "")
     context.hooks.listen(Decided(state.steps + 1, action.tool, action.thought))
@@ -191,15 +191,12 @@ def _accept(verdict: Verdict, context: FolderContext) -> None:
 
 
 def _force_answer(state: FolderState, context: FolderContext, limit: str) -> Verdict:
-    refusal = ""
-    for _ in range(FORCED_ATTEMPTS):
-        action = _next_action(state, context, [FolderAnswer], f"{limit} {refusal}".strip())
+    def attempt(notice: str) -> Verdict:
+        action = _next_action(state, context, [FolderAnswer], notice)
         assert isinstance(action, FolderAnswer)
-        try:
-            return check_answer(action, context, strict=False)
-        except ToolError as reason:
-            refusal = str(reason)
-    raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")
+        return check_answer(action, context, strict=False)
+
+    return first_valid_answer(attempt, limit)
 
 
 def _failures(state: FolderState, folder: Path) -> list[str]:

@@ -15,12 +15,18 @@ def check_budget(state: RunState, context: NodeContext) -> RunState:
     summary = state.manifest.records[-1].summary
     context.hooks.listen(StepFinished(status.steps, summary, state.memory.tokens(), status.usage))
 
-    shares = {
-        "step": status.steps / context.settings.max_steps,
-        **shares_spent(status.usage, context.settings),
-    }
-    reached = [name for name, share in shares.items() if share >= 1]
-    return replace(state, limit_reached=f"The {reached[0]} limit is reached." if reached else None)
+    return replace(state, limit_reached=first_limit_reached(status.steps, status.usage, context.settings))
+
+
+def first_limit_reached(steps: int, usage: Usage, settings: Settings) -> str | None:
+    shares = {"step": steps / settings.max_steps, **shares_spent(usage, settings)}
+    return next((f"The {name} limit is reached." for name, share in shares.items() if share >= 1), None)
+
+
+def describe_spent(usage: Usage, settings: Settings) -> list[str]:
+    return [
+        f"{share:.0%} of the {name} limit is spent." for name, share in shares_spent(usage, settings).items()
+    ]
 
 
 def shares_spent(usage: Usage, settings: Settings) -> dict[str, float]:

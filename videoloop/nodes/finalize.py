@@ -1,5 +1,6 @@
 """finalize: force an answer if there is none yet, and write the result."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from videoloop.errors import VideoLoopError
@@ -16,6 +17,7 @@ from videoloop.tools.base import ToolError, Verdict
 from videoloop.tools.overview import overview
 
 FORCED_ATTEMPTS = 3
+NOT_HELD = "A forced answer is not held for approval."
 
 
 def finalize(state: RunState, context: NodeContext) -> RunState:
@@ -25,7 +27,7 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
     elif not state.status:
         state = state.answered(_force_answer(_last_word(state, context), coverage, context), "forced")
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
-            state = replace(state, warnings=[*state.warnings, "A forced answer is not held for approval."])
+            state = replace(state, warnings=[*state.warnings, NOT_HELD])
 
     unread = coverage.unread(context.bounds) if context.transcript else []
     state = replace(
@@ -67,15 +69,25 @@ def _single_pass(state: RunState, context: NodeContext) -> tuple[RunState, Cover
 
 
 def _force_answer(last_word: PolicyInput, coverage: Coverage, context: NodeContext) -> Verdict:
-    """An answer is never invented: without a valid one the run fails, and can be resumed."""
-    refusal, tool_context = "", replace(context.tool_context(last_word.steps_taken + 1), coverage=coverage)
-    for _ in range(FORCED_ATTEMPTS):
-        action = context.roles.policy.decide(
-            replace(last_word, notice=f"{last_word.notice} {refusal}".strip())
-        )
+    tool_context = replace(context.tool_context(last_word.steps_taken + 1), coverage=coverage)
+
+    def attempt(notice: str) -> Verdict:
+        action = context.roles.policy.decide(replace(last_word, notice=notice))
         assert isinstance(action, Answer)
+        return check_answer(action, tool_context)
+
+    return first_valid_answer(attempt, last_word.notice)
+
+
+def first_valid_answer(attempt: Callable[[str], Verdict], notice: str) -> Verdict:
+    """Each attempt is given the notice, and why the last one was refused.
+
+    An answer is never invented: without a valid one the run fails, and can be resumed.
+    """
+    refusal = ""
+    for _ in range(FORCED_ATTEMPTS):
         try:
-            return check_answer(action, tool_context)
+            return attempt(f"{notice} {refusal}".strip())
         except ToolError as reason:
             refusal = str(reason)
     raise VideoLoopError(f"The model gave no valid answer in {FORCED_ATTEMPTS} attempts. {refusal}")

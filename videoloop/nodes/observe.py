@@ -9,7 +9,7 @@ from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import frame_time
 from videoloop.memory.steps import ToolCall
 from videoloop.models.roles import PolicyInput
-from videoloop.nodes.check_budget import shares_spent
+from videoloop.nodes.check_budget import describe_spent
 from videoloop.nodes.context import NodeContext
 from videoloop.state import RunState
 from videoloop.tools import TOOLS
@@ -31,7 +31,6 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
     memory = evict(state.memory, context.budget.memory_tokens) if settings.mode_spec.has_memory else None
     tool_context = context.tool_context(state.steps + 1)
     pinned = pinned_cues(context.transcript, context.coverage, settings)
-    spent = shares_spent(context.tracker.usage, settings)
     tools = [tool for tool in TOOLS if tool.is_offered(tool_context)]
     return PolicyInput(
         question=context.question,
@@ -49,7 +48,7 @@ def policy_input(state: RunState, context: NodeContext) -> PolicyInput:
         transcript=write_cues(pinned),
         cues=pinned,
         data_of=context.data_of,
-        notice=" ".join(f"{share:.0%} of the {name} limit is spent." for name, share in spent.items()),
+        notice=" ".join(describe_spent(context.tracker.usage, settings)),
     )
 
 
