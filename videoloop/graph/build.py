@@ -20,7 +20,7 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Checkpointer
 
 from videoloop.events import Event
-from videoloop.graph.served import NewQuestion, given_settings, open_served_run
+from videoloop.graph.served import NewQuestion, given_settings, open_served_run, run_for_video
 from videoloop.nodes.act import act
 from videoloop.nodes.check_budget import check_budget
 from videoloop.nodes.context import NodeContext
@@ -81,7 +81,7 @@ def build_graph(
         allow_urls=allow_urls,
     )
     config = config.serving(Settings.model_validate(settings or {}), providers)
-    return wire(config, Hooks(), functools.partial(open_served_run, config), checkpointer)
+    return wire(config, Hooks(), functools.partial(open_served_run, config, run_for_video), checkpointer)
 
 
 def wire(config: AppConfig, hooks: Hooks, open_run: OpenRun, checkpointer: Checkpointer) -> Graph:

@@ -4,9 +4,8 @@
 to `decide`.
 """
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
@@ -21,13 +20,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from videoloop.collection import nodes
 from videoloop.collection.context import FolderContext
-from videoloop.collection.create import create_folder_run
 from videoloop.collection.investigate import investigate
 from videoloop.collection.state import Channels, FolderState
-from videoloop.events import Listener, Started
+from videoloop.events import Listener
 from videoloop.graph.build import RECURSION_LIMIT, OpenRun, streaming_hooks
 from videoloop.graph.runner import Runner
-from videoloop.graph.served import NewQuestion, given_settings, open_served_run
+from videoloop.graph.served import NewQuestion, given_settings, open_served_run, run_for_folder
 from videoloop.result import Result
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
@@ -77,7 +75,9 @@ def build_folder_graph(
         folders=folders,
         allow_unsandboxed=allow_unsandboxed,
     ).serving(Settings.model_validate(settings or {}), providers)
-    return wire_folder(config, Hooks(), functools.partial(_open_served_run, config), checkpointer)
+    return wire_folder(
+        config, Hooks(), functools.partial(open_served_run, config, run_for_folder), checkpointer
+    )
 
 
 def wire_folder(
@@ -116,22 +116,6 @@ def _next_node(channels: Channels) -> Literal["await-reply", "finalize", "search
     if state.action:
         return "search"
     return "investigate" if state.waiting else "decide"
-
-
-@contextlib.contextmanager
-def _open_served_run(config: AppConfig, which: str | NewQuestion) -> Iterator[Run]:
-    if isinstance(which, str):
-        with open_served_run(config, which) as run:
-            yield run
-        return
-    request = Request.checked(which.state)
-    if request.follow is True and (last := which.state.get("run_id")):
-        request.follow = last
-    named = config.settings.model_dump(exclude_unset=True) | which.settings.model_dump(exclude_unset=True)
-    run = config.home.new_run()
-    with create_folder_run(run, request, Settings(**named), config, which.hooks, ["graph"]):
-        which.hooks.listen(Started(run.id, config.main_model(run.record().settings), None, steps_taken=0))
-        yield run
 
 
 @dataclass(eq=False)

@@ -1,12 +1,13 @@
-"""For a graph from `build_graph`, which has no runner: its nodes create and lock their own run."""
+"""For a graph that an app or a server invokes. It has no runner, so its nodes create and lock their run."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langgraph.runtime import Runtime
 
+from videoloop.collection.create import create_folder_run
 from videoloop.errors import InputError, RunFailed, VideoLoopError
 from videoloop.events import Started
 from videoloop.runs.config import AppConfig
@@ -26,10 +27,14 @@ class NewQuestion:
     hooks: Hooks
 
 
+Create = Callable[[AppConfig, NewQuestion], AbstractContextManager[Run]]
+
+
 @contextmanager
-def open_served_run(config: AppConfig, which: str | NewQuestion) -> Iterator[Run]:
+def open_served_run(config: AppConfig, create: Create, which: str | NewQuestion) -> Iterator[Run]:
     if isinstance(which, NewQuestion):
-        with _created(config, which) as run:
+        named = config.settings.model_dump(exclude_unset=True) | which.settings.model_dump(exclude_unset=True)
+        with create(config, replace(which, settings=Settings(**named))) as run:
             # Without the base URL, which is the owner's business.
             which.hooks.listen(Started(run.id, config.main_model(run.record().settings), None, steps_taken=0))
             yield run
@@ -44,17 +49,21 @@ def open_served_run(config: AppConfig, which: str | NewQuestion) -> Iterator[Run
             yield run
 
 
-def _created(config: AppConfig, asked: NewQuestion) -> AbstractContextManager[Run]:
+def run_for_video(config: AppConfig, asked: NewQuestion) -> AbstractContextManager[Run]:
     request, reached = Request.checked(asked.state), None
     if (last_id := asked.state.get("run_id")) and request.follow in (True, last_id):
         last, request.follow = RunState.load(asked.state | State(video=request.video)), last_id
         reached = RunStatus(
             artifacts=last.artifacts, steps=last.steps, coverage=last.all_coverage, result=last.result
         )
-    named = config.settings.model_dump(exclude_unset=True) | asked.settings.model_dump(exclude_unset=True)
-    return create_run(
-        config.home.new_run(), request, Settings(**named), config, asked.hooks, ["graph"], reached
-    )
+    return create_run(config.home.new_run(), request, asked.settings, config, asked.hooks, ["graph"], reached)
+
+
+def run_for_folder(config: AppConfig, asked: NewQuestion) -> AbstractContextManager[Run]:
+    request = Request.checked(asked.state)
+    if request.follow is True and (last_id := asked.state.get("run_id")):
+        request.follow = last_id
+    return create_folder_run(config.home.new_run(), request, asked.settings, config, asked.hooks, ["graph"])
 
 
 @contextmanager
