@@ -181,7 +181,11 @@ def test_another_question_file_or_limit_is_a_new_run(videos):
     assert run_id(Settings(timeout=5)) == first
     others = [run_id(question="Who?"), run_id(options=["x", "y"]), run_id(Settings(max_steps=9))]
     os.utime(videos / "talk.mp4", (0, 0))
-    assert len({first, *others, run_id()}) == len(script.history) == 5
+    others.append(run_id())
+    for words in ("Zangimou", "Zhang Yimou"):
+        (videos / "talk.srt").write_text(f"1\n00:00:01,000 --> 00:00:02,000\n{words}\n")
+        others.append(run_id())
+    assert len({first, *others}) == len(script.history) == 7
 
 
 def test_frames_reach_a_client_that_keeps_only_structured_content(videos):

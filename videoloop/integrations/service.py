@@ -19,6 +19,7 @@ from videoloop.events import Listener, Notice
 from videoloop.graph.runner import Runner
 from videoloop.integrations.library import Library
 from videoloop.media.download.fetch import is_url
+from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.models.factory import choose_models
 from videoloop.result import Result
 from videoloop.runs.hooks import Hooks
@@ -142,13 +143,15 @@ class Service:
         """A file that was saved or added makes a new question, and so do other models or limits."""
         config = self.config
         settings, _ = choose_models(self.settings, config.model, config.memory_model, config.base_url, {})
+        videos = self.library.videos_in(request.video)
+        beside = [str(path) for video in videos if not is_url(video) for path, _ in sidecars(Path(video))]
         asked = [
             request.question.strip(),
             is_a_folder(request.video),
             request.model_dump(
                 mode="json", exclude={"question", "video", "subtitles"}, exclude_defaults=True
             ),
-            [_version(file) for file in (*self.library.videos_in(request.video), request.subtitles) if file],
+            [_version(file) for file in (*videos, *beside, request.subtitles) if file],
             settings.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True),
         ]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:16]
