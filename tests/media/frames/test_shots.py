@@ -40,9 +40,7 @@ def test_a_flash_between_keyframes_is_found_by_its_packets(tmp_path, home):
     path = make_video(tmp_path / "a.mp4", 20, gop=50, b_frames=0, paint=with_scenes([(11.5, 12.5)]))
     index = shot_index(open_video(path, home))
 
-    assert index.shot_at(12) == index.shot_at(11.5) == Shot(11.5, 12.5)
-    assert index.shot_at(-1) == Shot(0, 11.5)
-    assert index.shot_at(99) == Shot(12.5, 20)
+    assert index.shots == [Shot(0, 11.5), Shot(11.5, 12.5), Shot(12.5, 20)]
 
 
 def test_slides_of_one_frame_each(tmp_path, home):

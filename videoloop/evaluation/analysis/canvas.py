@@ -14,7 +14,7 @@ from videoloop.evaluation.analysis.tables import printable
 from videoloop.utils.text import excerpt
 
 WIDTH = 6.8
-INK, FAINT = "#222222", "#666666"
+INK = "#222222"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 MODES = {
     "full": ("#0072B2", "o"),

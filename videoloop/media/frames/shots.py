@@ -42,9 +42,6 @@ class ShotIndex:
     """Not worth showing: black, mid-fade or damaged."""
     damaged: Flags
 
-    def shot_at(self, time: float) -> Shot:
-        return self.shots[max(0, bisect.bisect_right(self.shots, time, key=lambda shot: shot.start) - 1)]
-
 
 def shot_index(video: Video, progress: Progress = silent, bounds: Span | None = None) -> ShotIndex:
     """With `bounds`, it has only the samples in that range, and the nearest one on each side."""
