@@ -23,9 +23,9 @@ demo: $(DEMO)
 	$(BIN)/videoloop demo
 	@printf '\nTo watch this video, see the answer and ask your own questions, open the page:\n  %s\n' '$(BIN)/videoloop serve'
 
-# The real models get the cores to themselves.
+# A third worker fills the time that the others wait for the disk. The real models get the cores to themselves.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist worksteal -m "not weights and not unpinned"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not weights and not unpinned"
 	$(BIN)/pytest -m weights
 
 test-install: $(INSTALLED)

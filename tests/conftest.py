@@ -1,5 +1,8 @@
+import gc
 import os
+from pathlib import Path
 
+import certifi
 import pytest
 from hypothesis import settings
 
@@ -11,6 +14,25 @@ from videoloop import Settings, ask
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Each full collection of garbage would otherwise walk all that has been imported."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    path, end = tmp_path_factory.mktemp("trust") / "one.pem", "-----END CERTIFICATE-----"
+    path.write_text(Path(certifi.where()).read_text().partition(end)[0] + end)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def quick_clients(request, one_certificate, monkeypatch):
+    """Each new client loads every trusted certificate, which takes longer than most tests."""
+    if not {"weights", "unpinned"} & {mark.name for mark in request.node.iter_markers()}:
+        monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
 
 
 @pytest.fixture(autouse=True)

@@ -23,8 +23,8 @@ THREAD = {"configurable": {"thread_id": "one"}}
 def test_the_public_names():
     assert videoloop.__all__ == [
         *("Result", "RunFailed", "RunPaused", "Settings", "VideoToolkit"),
-        *("aask", "aresume", "ask", "astream", "build_graph", "build_index", "events", "resume"),
-        *("search", "stream", "transcribe", "video_tool"),
+        *("aask", "aresume", "ask", "astream", "build_folder_graph", "build_graph", "build_index"),
+        *("events", "resume", "search", "stream", "transcribe", "video_tool"),
     ]
     assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
     assert {*inspect.signature(ask).parameters} == {"video", "question", *Asking.__annotations__}

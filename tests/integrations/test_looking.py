@@ -96,12 +96,14 @@ def test_indexing_goes_on_after_a_timeout_and_is_done_once(videos, stand_ins, he
         released.set()
 
     async def session():
-        async with in_process(videos) as client:
+        async with (client := in_process(videos)):
             await give_up(client, begun)
             if calls_again == "later":
                 released.set()
                 await asyncio.to_thread(wait_until, lambda: "red" in stand_ins.seen, 30)
-            return await client.call_tool("search_videos", RED, progress_callback=note)
+            found = await client.call_tool("search_videos", RED, progress_callback=note)
+            await asyncio.to_thread(wait_until, lambda: not client.server._service._calls, 30)
+            return found
 
     assert 242 <= asyncio.run(session()).structured_content["moments"][0]["time"] < 248
     joined = sorted(stand_ins.seen)

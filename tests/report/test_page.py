@@ -136,8 +136,7 @@ def test_a_sound_file_gets_a_sound_clip_and_nothing_is_transcribed(play, report,
 
 
 def test_recognised_words_outlive_the_cache(play, report, talk, monkeypatch):
-
-    monkeypatch.setattr(Speech, "_cues", lambda *_: [Cue(50.5, 53, "All aboard.")])
+    monkeypatch.setattr(Speech, "_sentences", lambda *_: [[Cue(50.5, 53, "All aboard.")]])
     result = play(Script(FERRY), video=talk)
     Home.at().clear_cache()
 
