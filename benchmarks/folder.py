@@ -21,7 +21,7 @@ from support.videos import make_video
 from videoloop import Settings, ask, build_index
 from videoloop.collection.actions import Investigate
 from videoloop.collection.keyless import MOST_OPENED, keyless_action, likeliest
-from videoloop.collection.leads import Library
+from videoloop.collection.leads import FolderIndex
 from videoloop.collection.state import FolderState, Listed
 from videoloop.index import Query
 from videoloop.media.subtitles.find import read_subtitles
@@ -54,9 +54,9 @@ def _searched(videos: list[Path], cases: list[dict], home: Path) -> Iterator[Fol
     """The state in which each question comes to its first choice."""
     listing = [Listed(name=video.name) for video in videos]
     opener = VideoOpener(Home(home), FileAccess(), Settings())
-    library = Library(videos[0].parent, listing, opener, None, silent)
+    folder_index = FolderIndex(videos[0].parent, listing, opener, None, silent)
     for case in cases:
-        leads = library.search(Query(case["query"]))
+        leads = folder_index.search(Query(case["query"]))
         yield FolderState(run_id="", settings=Settings(), listing=listing, leads=leads)
 
 
@@ -81,7 +81,7 @@ def _choices(
 
 
 def _growth(meetings: Path, question: str, scratch: Path) -> Iterator[Row]:
-    folder = shutil.copytree(meetings, scratch / "library")
+    folder = shutil.copytree(meetings, scratch / "folder_index")
     few = _ask(folder, question, scratch)
     blank = make_video(scratch / "blank.mp4", OTHER_SECONDS, times=[0, OTHER_SECONDS / 2], b_frames=0)
     for number in range(OTHERS):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from videoloop.collection.leads import Library
+from videoloop.collection.leads import FolderIndex
 from videoloop.collection.state import FolderState
 from videoloop.events import Listener, Notice, StepFinished
 from videoloop.index import Query
@@ -71,11 +71,11 @@ class FolderContext:
         )
 
     @property
-    def library(self) -> Library:
+    def index(self) -> FolderIndex:
         # Voices are told apart only in the videos that get investigated.
         settings = self.settings.model_copy(update={"speakers": False})
         opener = VideoOpener(self.config.home, self.config.access, settings)
-        return Library(self.record.video, self.state.listing, opener, self.record.bounds, self._progress)
+        return FolderIndex(self.record.video, self.state.listing, opener, self.record.bounds, self._progress)
 
     def path_of(self, number: int) -> Path:
         return self.record.video / self.state.video(number).name

@@ -107,7 +107,7 @@ def _followed(current: Investigation, state: FolderState, context: FolderContext
     again = [one.run_id for one in state.ended if one.number == current.number and one.result]
     if run_id := again[-1] if again else listed.earlier_run:
         with suppress(InputError):
-            video = context.library.opener.open(context.path_of(current.number), context.hooks.progress)
+            video = context.index.opener.open(context.path_of(current.number), context.hooks.progress)
             Earlier.open(run_id, state.settings, context.config).check_video(video)
             return run_id
     return None

@@ -25,7 +25,7 @@ _SHORTEST_NAME = 4
 
 
 @dataclass(frozen=True)
-class Library:
+class FolderIndex:
     """A folder's videos. One that cannot be read is marked in the listing, and passed over from then on."""
 
     folder: Path

@@ -37,9 +37,9 @@ def prepare(state: FolderState, context: FolderContext) -> None:
     state.listing = list(_listing(context))
     # The embedded model has no other way to choose.
     wait = math.inf if settings.model == LOCAL else settings.index_wait
-    state.warnings = context.library.build(min(wait, (settings.max_seconds or math.inf) / 2))
+    state.warnings = context.index.build(min(wait, (settings.max_seconds or math.inf) / 2))
     image = next((image.jpeg for image in context.question.images), None)
-    state.leads = context.library.search(context.query(record.question, image))
+    state.leads = context.index.search(context.query(record.question, image))
     if all(one.error for one in state.listing):
         cause = state.listing[0].error if state.listing else ""
         raise VideoLoopError(f"No video in {record.video} can be used. {cause}".strip())
@@ -74,7 +74,7 @@ def decide(state: FolderState, context: FolderContext) -> None:
 def search(state: FolderState, context: FolderContext) -> None:
     assert state.action is not None
     query = one_line(state.action.arguments["query"])
-    leads = context.library.search(context.query(query)) if query else []
+    leads = context.index.search(context.query(query)) if query else []
     summary = f"search: {plural(len(leads), 'video')} for {excerpt(query, 100)!r}"
     context.finish_step(summary, describe_leads(leads, state))
 
