@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.folder import QUESTION, FolderScript, combine, investigate, write_talk
 from support.provider import http_error
 from support.script import Script, analyze, answer
 from videoloop.web.library import id_of
@@ -39,10 +40,25 @@ def test_links_out_of_the_folders_are_not_followed(folder, video, minute, captio
     for path in (f"videos/{id_of(folder / 'outside.mp4')}/file", f"videos/{id_of(video)}/words"):
         assert "outside the folders" in site.send("GET", path).json()["error"]
     assert site.send("GET", f"videos/{id_of(minute)}").status_code == 404
-    site.ask(video), site.ask(folder)
+    site.ask(video), site.post("jobs", lane="index", ids=[id_of(folder)])
     site.settle()
     assert ["outside the folders" in job["error"] for job in site.jobs().values()] == [True, True]
     assert not provider.script.history
+
+
+def test_a_folders_question_passes_over_a_link_out(folder, tmp_path, minute, stand_ins, start, provider):
+    write_talk(folder / "harbour.mp4", minute, "The ferry leaves at nine.")
+    write_talk(tmp_path / "private.mp4", minute, "The ferry password is herring.")
+    (folder / "zlink.mp4").symlink_to(tmp_path / "private.mp4")
+    (folder / "zlink.srt").symlink_to(tmp_path / "private.srt")
+    provider.script = FolderScript(investigate(1), combine("At nine.", (1, 50, 54)))
+    site = start(index_wait=0)
+    run = site.ask(folder, QUESTION)
+    site.settle()
+
+    shown = site.get(f"runs/{run}")
+    assert shown["answer"]["found"] and "outside the folders" in " ".join(shown["notes"])
+    assert not any("herring" in sent.text for sent in provider.script.asked)
 
 
 def test_a_run_shows_only_its_pictures_and_only_in_its_folder(video, play, site):
@@ -124,9 +140,17 @@ def test_only_an_upload_can_be_deleted(video, site, captions, home):
     assert video.exists() and not list((home / "uploads").iterdir())
 
 
-def test_a_file_with_a_broken_name_spoils_nothing_else(folder, video, site):
+def test_a_file_with_a_broken_name_spoils_nothing_else(folder, video, site, monkeypatch):
     shutil.copy(video, folder / "caf\udce9.mp4")
     broken, good = site.get("library")["folders"][0]["videos"]
 
     assert "Rename the file" in site.send("GET", f"videos/{broken['id']}").json()["error"]
     assert site.get(f"videos/{good['id']}")["duration"] == 60
+    asked = site.send("POST", f"videos/{broken['id']}/questions", json={"question": "What?"})
+    assert "Rename the file" in asked.json()["error"]
+
+    indexed = []
+    monkeypatch.setattr("videoloop.web.work.Work._prepare", lambda self, job: indexed.append(job.path))
+    site.post("jobs", lane="index", ids=[id_of(folder)])
+    site.settle()
+    assert indexed == [video]

@@ -40,6 +40,7 @@ def _frames(job: Job, home: Home) -> list[dict[str, Any]]:
 async def ask(request: Request) -> Response:
     site, asked = site_of(request), await body_of(request, Question)
     path = await run_in_threadpool(site.library.path, request.path_params["id"])
+    site.library.config.access.permitted(path)  # The queue could not store a name that is not UTF-8.
     RunRequest.checked({"video": path, **asked.model_dump()})
     if asked.follow is not None:
         permitted_run(site.library, asked.follow)
@@ -69,7 +70,7 @@ async def prepare(request: Request) -> Response:
 
     def videos() -> list[Path]:
         paths = (path for one in wanted.ids for path in site.library.videos_in(site.library.path(one)))
-        return list(map(site.library.config.access.permitted, filter(site.library.holds, paths)))
+        return list(filter(site.library.may_read, paths))
 
     paths = await run_in_threadpool(videos)
     site.queue.add(*(Job(id=f"{wanted.lane}-{id_of(path)}", lane=wanted.lane, path=path) for path in paths))

@@ -89,11 +89,17 @@ class Library:
     def holds(self, path: Path) -> bool:
         return any(map(Path(os.path.realpath(path)).is_relative_to, self.folders))
 
-    def check(self, path: Path) -> None:
-        """Refuses links that lead out, since `ask` and `build_index` would follow them."""
-        for video in self.videos_in(self.config.access.permitted(path)):
-            for file in (video, *(sidecar for sidecar, _ in sidecars(video))):
-                self.config.access.permitted(file)
+    def may_read(self, path: Path) -> bool:
+        try:
+            self.config.access.permitted(path)
+        except InputError:
+            return False
+        return True
+
+    def check(self, video: Path) -> None:
+        """Refuses links that lead out, since `build_index` and `transcribe` would follow them."""
+        for file in (video, *(sidecar for sidecar, _ in sidecars(video))):
+            self.config.access.permitted(file)
 
     def open(self, path: Path) -> Video:
         return self._opener.open(path, silent)

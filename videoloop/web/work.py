@@ -1,22 +1,25 @@
-"""What each kind of job does, through the public functions."""
+"""What each kind of job does."""
 
 import asyncio
 import functools
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from langgraph.errors import GraphDrained
+from langgraph.runtime import RunControl
 
-from videoloop.api import aask, aresume
 from videoloop.errors import RunStopped, VideoLoopError
 from videoloop.events import Event, Working
+from videoloop.graph.runner import Runner
 from videoloop.runs.follow_up import SOURCE_OF_WORDS
+from videoloop.runs.hooks import Hooks
+from videoloop.runs.request import Request
 from videoloop.search_api import build_index, transcribe
 from videoloop.settings import Settings
+from videoloop.steering import Reply
 from videoloop.utils.threads import on_own_thread
-from videoloop.web.jobs import Job
+from videoloop.web.jobs import Job, Resumption
 from videoloop.web.library import Library
 
 _PAUSES = {"pause_before_answer", "pause_before_execute"}
@@ -29,7 +32,6 @@ class Work:
 
     async def do(self, job: Job) -> None:
         """If cancelled, it returns only when the work has really stopped, so that its place is free."""
-        await asyncio.to_thread(self.library.check, job.path)
         if job.lane == "question":
             await self._question(job)
             return
@@ -48,38 +50,37 @@ class Work:
         return job.resumption is not None and job.state != "queued"
 
     async def _question(self, job: Job) -> None:
-        library, config = self.library, self.library.config
-        shared: dict[str, Any] = {
-            "home": library.home.path,
-            "base_url": config.base_url,
-            "allow_unsandboxed": config.allow_unsandboxed,
-            "on_event": _listener(job),
-        }
-        run = library.home.run(job.id)
+        run, control = self.library.home.run(job.id), RunControl()
         try:
-            if job.asked and not run.exists():
-                settings = library.settings.model_copy(
-                    update=job.asked.model_dump(include=_PAUSES, exclude_none=True)
-                )
-                asked = job.asked.model_dump(exclude=_PAUSES)
-                await aask(job.path, run_id=run.id, settings=settings, **asked, **shared)
-            else:
-                # Under the server's present models and limits, which may have been mended since.
-                present = library.settings.model_dump(
-                    include=library.settings.model_fields_set - _KEPT_BY_A_RUN
-                )
-                reply = job.resumption.model_dump() if job.resumption else {}
-                await aresume(run.id, settings=Settings(**present), **reply, **shared)
+            await on_own_thread(functools.partial(self._run, job, control))
         except RunStopped:
             if not ((status := run.status()).pause or status.error):  # A full disk keeps it from saying why.
                 raise
         except asyncio.CancelledError:
+            control.request_drain()
             while run.exists() and run.is_running():
                 await asyncio.sleep(0.1)
             job.started = run.exists()
             raise
 
+    def _run(self, job: Job, control: RunControl) -> None:
+        """Unlike `ask`, the library's configuration keeps a run inside its folders."""
+        runner, settings = (
+            Runner(self.library.config, Hooks(_listener(job)), control=control),
+            self.library.settings,
+        )
+        if job.asked and not self.library.home.run(job.id).exists():
+            request = Request.checked({"video": job.path, **job.asked.model_dump(exclude=_PAUSES)})
+            pauses = job.asked.model_dump(include=_PAUSES, exclude_none=True)
+            runner.start(request, settings.model_copy(update=pauses), job.id)
+        else:
+            # Under the server's present models and limits, which may have been mended since.
+            present = Settings(**settings.model_dump(include=settings.model_fields_set - _KEPT_BY_A_RUN))
+            given = job.resumption or Resumption()
+            runner.resume(job.id, present, None, Reply.of(given.approve, given.hint), given.step)
+
     def _prepare(self, job: Job) -> None:
+        self.library.check(job.path)
         settings, home, listen = self.library.settings, self.library.home.path, _listener(job)
         if job.lane == "transcribe":
             transcribe(job.path, settings=settings, home=home, on_event=listen)
