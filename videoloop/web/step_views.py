@@ -6,17 +6,20 @@ from typing import Any
 from urllib.parse import quote
 
 from videoloop.collection.history import folder_steps
-from videoloop.memory.filesystem import frame_time
+from videoloop.memory.filesystem import OBSERVATION, Filesystem, frame_time
+from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
+from videoloop.memory.stored import read_data
 from videoloop.report.changes import versions
 from videoloop.report.source import ReportSource
 from videoloop.report.steps import StepView
 from videoloop.runs.store import Run
-from videoloop.utils.text import clock_span, excerpt, one_line, plural
+from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
 from videoloop.web.library import named
 
 Json = dict[str, Any]
 
 OBSERVATION_CHARACTERS = 4000
+HEADLINE_CHARACTERS = 150
 
 
 def steps_of(source: ReportSource, parts: list[ReportSource]) -> list[Json]:
@@ -53,7 +56,8 @@ def _own_steps(source: ReportSource) -> list[Json]:
     return [
         {
             "tool": step.tool,
-            "headline": _headline(step),
+            "headline": _headline(step, data),
+            "summary": step.headline,
             "thought": step.thought,
             "code": step.arguments.get("code"),
             "observation": excerpt(step.observation, OBSERVATION_CHARACTERS),
@@ -64,20 +68,47 @@ def _own_steps(source: ReportSource) -> list[Json]:
                 if not change.entry.by_code
             ],
         }
-        for step in source.steps
+        for step, data in zip(source.steps, _data(source.filesystem), strict=True)
     ]
 
 
-def _headline(step: StepView) -> str:
+def _headline(step: StepView, data: ObservationData | None) -> str | None:
     """A step's own summary counts in seconds, as a model does. Beside a player, times read as a clock."""
-    times = [frame.time for frame in step.frames if frame.time is not None]
-    if times and not step.clip and (question := step.arguments.get("question")):
-        looked = f"{plural(len(times), 'frame')}, {clock_span(min(times), max(times), '–')}"
-        return f"{looked}: {excerpt(one_line(question), 150)}"
-    if step.cues and step.coverage.read and not step.frames:
-        read = clock_span(step.coverage.read[0][0], step.coverage.read[-1][1], "–")
-        return f"{plural(len(step.cues), 'line')}, {read}"
-    return step.headline
+    given, times = step.arguments, [frame.time for frame in step.frames if frame.time is not None]
+    who = f" by {one_line(str(speaker))}" if (speaker := given.get("speaker")) else ""
+    if isinstance(data, SearchResults):
+        queries = [hit.query for hit in data.moments if hit.query] or [given.get("query") or ""]
+        return f"for {_quoted(queries)}{who}{_asked_range(step)}: {plural(len(data.moments), 'moment')}"
+    if isinstance(data, TranscriptPage):
+        around = f" around {_quoted([query])}" if (query := given.get("query")) else ""
+        read = step.coverage.read
+        where = f", {clock_span(read[0][0], read[-1][1], '–')}" if read else _asked_range(step)
+        return f"{plural(len(data.cues), 'line')}{who}{around}{where}"
+    question = _brief(given.get("question") or "")
+    if step.clip:
+        return f"a clip{_asked_range(step)}: {question}"
+    if times and question:
+        return f"{plural(len(times), 'frame')}, {clock_span(min(times), max(times), '–')}: {question}"
+    return None
+
+
+def _asked_range(step: StepView) -> str:
+    ends = {"from": step.arguments.get("start"), "to": step.arguments.get("end")}
+    return "".join(f" {word} {clock(max(time, 0))}" for word, time in ends.items() if time)
+
+
+def _quoted(queries: list[str]) -> str:
+    return _brief(", ".join(f"“{query}”" for query in dict.fromkeys(queries)))
+
+
+def _brief(text: str) -> str:
+    return excerpt(one_line(text), HEADLINE_CHARACTERS)
+
+
+def _data(filesystem: Filesystem) -> list[ObservationData | None]:
+    """What each step found."""
+    pages = (f"{folder}/{OBSERVATION}" for folder in filesystem.folders if folder.startswith("steps/"))
+    return [read_data(filesystem, page) if page in filesystem else None for page in pages]
 
 
 def _frame(run: Run, video: Path, path: Path) -> Json:

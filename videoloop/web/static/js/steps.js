@@ -16,6 +16,8 @@ const TOOLS = {
   execute: ["code", "code", "Ran code", "Running code"],
   answer: ["check", "good", "Answer", "Answering"],
 };
+/** Before a step's own summary, which may be that it failed. */
+const NOUNS = { analyze: "Look", transcribe: "Transcript", search: "Search" };
 const CHANGES = { added: ["good", "Noted"], changed: ["warn", "Revised"], removed: ["bad", "Forgot"] };
 const CHANGES_SHOWN = 2;
 const toolNamed = (name) => TOOLS[name] ?? ["list", "plain", name, name];
@@ -38,7 +40,7 @@ export function stepList({ play }) {
     return buttons.length > 0 && roving(h("div.frames", buttons));
   }
 
-  function step({ tool, headline, thought, code, observation, frames: shown, changes, opens }) {
+  function step({ tool, headline, summary, thought, code, observation, frames: shown, changes, opens }) {
     const [symbol, tone, verb] = toolNamed(tool);
     return h(
       `li.step.${tone}`,
@@ -46,7 +48,7 @@ export function stepList({ play }) {
       h("span.marker", icon(symbol)),
       h(
         "details",
-        h("summary", h("b", verb), " ", headline),
+        h("summary", h("b", headline ? verb : (NOUNS[tool] ?? verb)), " ", headline ?? summary),
         thought && h("p.thought", { dir: "auto" }, thought),
         code && h("pre", code),
         h("pre", { dir: "auto" }, observation),
