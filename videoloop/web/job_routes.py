@@ -14,7 +14,7 @@ from videoloop.runs.request import Request as RunRequest
 from videoloop.runs.store import Home
 from videoloop.steering import Reply
 from videoloop.web.jobs import Job, Question, Resumption
-from videoloop.web.library import NotFound, id_of, named
+from videoloop.web.library import NotFound, id_of
 from videoloop.web.replies import body_of, reply, site_of
 from videoloop.web.run_views import permitted_run
 from videoloop.web.step_views import frames_under_way
@@ -25,9 +25,11 @@ async def jobs(request: Request) -> Response:
     waiting = dict.fromkeys((job.lane for job in site.queue.jobs.values()), 0)
     shown: list[dict[str, Any]] = []
     for job in site.queue.jobs.values():
-        fields = job.model_dump(exclude={"path", "resumption", "opened"})
-        frames = _frames(job, site.library.home) if job.decided and job.is_active else []
-        shown.append({**fields, "video": named(job.path), "ahead": waiting[job.lane], "frames": frames})
+        fields: dict[str, Any] = {"id": job.id, "lane": job.lane, "state": job.state, "video": job.video}
+        if job.state != "queued" or job.lane == "question":  # Thousands of videos may wait to be indexed.
+            frames = _frames(job, site.library.home) if job.decided and job.is_active else []
+            fields |= job.model_dump(exclude={"path", "resumption", "opened"}) | {"frames": frames}
+        shown.append({**fields, "ahead": waiting[job.lane]})
         waiting[job.lane] += job.is_active
     return reply({"jobs": shown})
 
@@ -68,12 +70,12 @@ class _Preparation(BaseModel, extra="forbid"):
 async def prepare(request: Request) -> Response:
     site, wanted = site_of(request), await body_of(request, _Preparation)
 
-    def videos() -> list[Path]:
+    def wanted_jobs() -> list[Job]:
         paths = (path for one in wanted.ids for path in site.library.videos_in(site.library.path(one)))
-        return list(filter(site.library.may_read, paths))
+        readable = filter(site.library.may_read, paths)
+        return [Job(id=f"{wanted.lane}-{id_of(path)}", lane=wanted.lane, path=path) for path in readable]
 
-    paths = await run_in_threadpool(videos)
-    site.queue.add(*(Job(id=f"{wanted.lane}-{id_of(path)}", lane=wanted.lane, path=path) for path in paths))
+    site.queue.add(*await run_in_threadpool(wanted_jobs))
     return reply({}, 202)
 
 

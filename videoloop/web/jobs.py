@@ -16,6 +16,7 @@ from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.utils.files import read_file, write_atomically
 from videoloop.utils.redaction import redact
+from videoloop.web.library import named
 
 Lane = Literal["question", "index", "transcribe"]
 State = Literal["queued", "running", "stopping", "stopped", "failed"]
@@ -58,6 +59,11 @@ class Job(BaseModel):
     notices: list[str] = []
     started: bool = False
     """Whether the run has taken over, so that its own folder tells what became of it."""
+
+    @functools.cached_property
+    def video(self) -> dict[str, str]:
+        """Kept, since it asks the disk, and every poll wants it."""
+        return named(self.path)
 
     @property
     def is_active(self) -> bool:
