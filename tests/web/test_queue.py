@@ -1,6 +1,7 @@
 """Slow work waits its turn, can be stopped, and outlasts the server."""
 
 import json
+import shutil
 import signal
 import socket
 import threading
@@ -14,6 +15,7 @@ from support.encoders import film
 from support.process import wait_until
 from support.script import Reply, Script, analyze, answer
 from videoloop.cli import main
+from videoloop.media.video.cache import has_fingerprint
 from videoloop.runs.store import Home
 from videoloop.web.library import id_of
 from videoloop.web.server import stored_token
@@ -99,6 +101,14 @@ def test_search_never_waits_for_the_index_which_stops_and_goes_on(folder, start,
     site.post("jobs", lane="index", ids=[id_of(video)])
     site.settle()
     assert found() == ([20, 240], 0)
+
+
+def test_search_reads_only_so_much_of_a_new_library(folder, video, site, stand_ins, monkeypatch):
+    monkeypatch.setattr("videoloop.web.search_routes._QUICK_TO_OPEN_BYTES", 1.5 * video.stat().st_size)
+    unread = shutil.copy(video, folder / "later.mp4")
+
+    assert len(site.get("search", words="red")["unindexed"]) == 2
+    assert [has_fingerprint(path, Home.at().cache) for path in (video, unread)] == [True, False]
 
 
 def test_a_file_that_cannot_be_indexed_says_why_and_stops_no_other(folder, video, start, stand_ins):

@@ -17,7 +17,7 @@ from videoloop.web.replies import query_of, reply, site_of
 
 LIMIT = 24
 _QUICK_TO_OPEN_BYTES = 200_000_000
-"""A file is read whole the first time that it is opened. A larger one is left to the index's queue."""
+"""A file is read whole the first time that it is opened. A search leaves any more to the index's queue."""
 
 
 class _Search(BaseModel):
@@ -33,13 +33,15 @@ def search(request: Request) -> Response:
     found: list[Moment] = []
     videos: dict[object, Video] = {}
     unindexed: list[dict[str, Any]] = []
-    problems = []
+    problems, may_read = [], _QUICK_TO_OPEN_BYTES
     for path in dict.fromkeys(path for top in tops for path in library.videos_in(top)):
         try:
             size = library.config.access.permitted(path).stat().st_size
-            if size > _QUICK_TO_OPEN_BYTES and not has_fingerprint(path, library.home.cache):
-                unindexed.append({"id": id_of(path), "sources": SOURCES, "needs_whisper": True})
-                continue
+            if not has_fingerprint(path, library.home.cache):
+                if size > may_read:
+                    unindexed.append({"id": id_of(path), "sources": SOURCES, "needs_whisper": True})
+                    continue
+                may_read -= size
             video = videos[path] = library.open(path)
             transcript = library.transcript(video)
             if lacking := [source for source, work in seconds_to_build(video, transcript).items() if work]:
