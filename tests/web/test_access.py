@@ -131,9 +131,13 @@ def test_a_refused_upload_says_why_and_leaves_nothing(start, home):
     assert not list((home / "uploads").iterdir())
 
 
+def test_subtitles_for_no_added_video_are_not_passed_off_as_used(video, site, captions):
+    assert "not used yet" in upload(site, "harbour.srt", captions.read_bytes()).json()["warning"]
+
+
 def test_only_an_upload_can_be_deleted(video, site, captions, home):
     added = upload(site, "a.mp4", video.read_bytes()).json()["id"]
-    upload(site, "a.srt", captions.read_bytes())
+    assert upload(site, "a.srt", captions.read_bytes()).json()["warning"] is None
     assert site.get(f"videos/{added}/words")["cues"][1]["text"] == "The ferry leaves at nine."
 
     assert [site.send("DELETE", f"videos/{one}").status_code for one in (id_of(video), added)] == [400, 200]

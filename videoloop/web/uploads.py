@@ -14,8 +14,9 @@ import anyio
 from starlette.concurrency import run_in_threadpool
 
 from videoloop.errors import InputError, VideoLoopError
+from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.media.video.container import open_container
-from videoloop.media.video.folders import MEDIA_SUFFIXES
+from videoloop.media.video.folders import MEDIA_SUFFIXES, media_files
 from videoloop.utils.text import excerpt
 
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".sbv")
@@ -43,6 +44,17 @@ async def receive(folder: Path, given: str, size: int, body: AsyncIterator[bytes
             await file.flush()
             await run_in_threadpool(os.fsync, file.wrapped.fileno())
         return await run_in_threadpool(_keep, partial, folder)
+
+
+def warning(path: Path) -> str | None:
+    """Subtitles are not listed, so any that belong to no video would seem to have vanished."""
+    used = (sidecar for video in media_files(path.parent) for sidecar, _ in sidecars(video))
+    if path.suffix.lower() not in SUBTITLE_SUFFIXES or path in used:
+        return None
+    return (
+        f"{path.name} is not used yet, because no added video has its name. "
+        "For a video in one of your folders, put the subtitles beside it."
+    )
 
 
 def _checked_name(given: str) -> str:

@@ -133,7 +133,7 @@ async def upload(request: Request) -> Response:
     site, size = site_of(request), int(request.headers.get("content-length", 0))
     name = request.query_params.get("name", "")
     path = await uploads.receive(site.library.uploads, name, size, request.stream(), site.max_upload)
-    return reply(named(path), 201)
+    return reply({**named(path), "warning": await run_in_threadpool(uploads.warning, path)}, 201)
 
 
 def remove(request: Request) -> Response:

@@ -16,8 +16,14 @@ export function acceptDrops() {
     overlay.hidden = true;
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    addFiles([...event.dataTransfer.files]).catch(report);
+    const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+    const files = items.filter((item) => !item.webkitGetAsEntry()?.isDirectory);
+    if (files.length < items.length)
+      toast("A folder cannot be dropped. Drop the files in it, or give it to videoloop serve.");
+    addFiles(files.map((item) => item.getAsFile())).catch(report);
   });
+  // A browser offers a dragged thumbnail as a file.
+  addEventListener("dragstart", (event) => event.dataTransfer.files.length && event.preventDefault());
 }
 
 export function filePicker() {
@@ -32,7 +38,8 @@ async function addFiles(files) {
   const { max_upload } = await get("library");
   const leaving = (event) => event.preventDefault(); // The browser then asks before it cuts an upload short.
   addEventListener("beforeunload", leaving);
-  for (const file of files) {
+  // Subtitles, being small, then find their video already there.
+  for (const file of files.toSorted((a, b) => b.size - a.size)) {
     // The server refuses too, but a browser that is still sending may never read why.
     if (file.size > max_upload) {
       toast(
@@ -45,8 +52,9 @@ async function addFiles(files) {
   removeEventListener("beforeunload", leaving);
 }
 
-function added({ name }) {
-  toast(`Added ${name}`, "good");
+function added({ name, warning }) {
+  if (warning) toast(warning);
+  else toast(`Added ${name}`, "good");
   dispatchEvent(new Event("library-changed"));
 }
 
