@@ -34,11 +34,13 @@ function label(active, failed) {
 
 function list(shown, jobs) {
   const active = jobs.filter(isActive).map((job) => job.id);
+  const failed = jobs.filter((job) => job.state === "failed" && job.lane !== "question");
   return [
     h(
       "header",
       h("h2", "Activity"),
       active.length > 1 && button(".quiet.small", "Stop all", () => stop(active)),
+      failed.length > 1 && button(".quiet.small", "Dismiss failed files", () => dismiss(failed)),
     ),
     h("ul", shown.map(row)),
     !jobs.length && h("p.muted", "Nothing is running. Questions, indexing and transcription appear here."),
@@ -59,6 +61,11 @@ function row(job) {
 export function retryButtons(job) {
   return [
     button(".small", "Try again", () => order(`jobs/${job.id}/retry`)),
-    iconButton("close", "Dismiss", () => remove(`jobs/${job.id}`).then(pollJobs)),
+    iconButton("close", "Dismiss", () => dismiss([job])),
   ];
+}
+
+async function dismiss(jobs) {
+  for (const job of jobs) await remove(`jobs/${job.id}`);
+  await pollJobs();
 }

@@ -56,7 +56,7 @@ function card(video, folder, signal) {
 
   async function load() {
     try {
-      facts = await get(`videos/${video.id}`, {}, signal);
+      [facts, error] = [await get(`videos/${video.id}`, {}, signal), null];
       const still = thumbnail(facts, facts.has_picture && frameUrl(facts));
       fill(picture, still, h("time.badge", clock(facts.duration)));
     } catch (failure) {

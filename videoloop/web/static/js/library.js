@@ -20,14 +20,18 @@ export async function libraryView({ query }, signal) {
   const search = searchPanel({ query, hint: "Search all videos", play: open, namesVideos: true, signal });
   search.form.append(addButton(""));
 
+  let showing; // Ends the loading and polling of cards that have been replaced.
+
   async function refresh() {
-    const folders = (await get("library", {}, signal)).folders;
+    showing?.abort();
+    const until = AbortSignal.any([signal, (showing = new AbortController()).signal]);
+    const { folders } = await get("library", {}, until);
     const hasVideos = folders.some((folder) => folder.videos.length);
     search.element.hidden = !hasVideos;
     const shown = folders.filter((folder) => folder.videos.length || !folder.is_uploads);
     fill(
       shelves,
-      hasVideos ? shown.map((folder) => shelf(folder, signal)) : welcome(shown, addButton(".primary")),
+      hasVideos ? shown.map((folder) => shelf(folder, until)) : welcome(shown, addButton(".primary")),
     );
   }
 
