@@ -12,10 +12,10 @@ def test_steps_give_their_times_as_the_player_does(video, captions, stand_ins, p
         transcribe(query="ferry"),
         transcribe(start=30, end=35),
         analyze(timestamps=[9000]),
-        answer(),
+        answer("At **nine**"),
     ]
     shown = site.get(f"runs/{play(Script(steps), video=video).run_id}")["steps"]
 
     assert shown[0]["headline"].startswith("for “ferry” from 0:40 to 0:58: ")
     assert [step["headline"] for step in shown[1:4]] == ["2 lines around “ferry”", "0 lines, 0:30–0:35", None]
-    assert shown[3]["summary"].startswith("failed: ")
+    assert shown[3]["summary"].startswith("failed: ") and shown[4]["summary"] == "At nine"

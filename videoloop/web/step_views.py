@@ -10,6 +10,7 @@ from videoloop.memory.filesystem import OBSERVATION, Filesystem, frame_time
 from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
 from videoloop.memory.stored import read_data
 from videoloop.report.changes import versions
+from videoloop.report.markdown import render_markdown
 from videoloop.report.source import ReportSource
 from videoloop.report.steps import StepView
 from videoloop.runs.store import Run
@@ -57,7 +58,7 @@ def _own_steps(source: ReportSource) -> list[Json]:
         {
             "tool": step.tool,
             "headline": _headline(step, data),
-            "summary": step.headline,
+            "summary": render_markdown(step.headline).striptags() if step.tool == "answer" else step.headline,
             "thought": step.thought,
             "code": step.arguments.get("code"),
             "observation": excerpt(step.observation, OBSERVATION_CHARACTERS),

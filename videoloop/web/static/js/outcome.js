@@ -31,7 +31,8 @@ export function outcome({ run, job, problem, play }) {
 function answer(run, { html, choice, found, moments }, play) {
   const text = h("div.markdown");
   text.innerHTML = html; // The server rendered it from Markdown, with any HTML in it escaped.
-  text.classList.toggle("brief", found && text.textContent.length < BRIEF_CHARACTERS);
+  const isBrief = text.querySelector(":scope > p:only-child") && text.textContent.length < BRIEF_CHARACTERS;
+  text.classList.toggle("brief", Boolean(found && isBrief));
   if (!found) {
     const title = h(
       "h4",
