@@ -42,18 +42,25 @@ export function icon(name) {
 /** Makes many buttons one stop for the Tab key, with the arrow keys moving among them. */
 export function roving(container) {
   const buttons = () => [...container.querySelectorAll("button")];
-  buttons().forEach((button, place) => (button.tabIndex = place ? -1 : 0));
+  const stop = container.querySelector("[tabindex='0']") ?? buttons()[0];
+  buttons().forEach((button) => (button.tabIndex = button === stop ? 0 : -1));
   container.onkeydown = (event) => {
     const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    const shown = buttons().filter((button) => button.offsetParent);
-    const next = shown[shown.indexOf(event.target) + step];
+    const inOrder = step > 0 ? buttons() : buttons().reverse();
+    // Asking every button whether it is shown would lay out hours of transcript.
+    const next = inOrder.slice(inOrder.indexOf(event.target) + 1).find((button) => button.offsetParent);
     if (!next) return;
-    [event.target.tabIndex, next.tabIndex] = [-1, 0];
+    moveTabStop(container, next);
     next.focus();
   };
   return container;
+}
+
+export function moveTabStop(container, button) {
+  container.querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  button.tabIndex = 0;
 }
 
 export function isTyping({ target }) {

@@ -1,7 +1,7 @@
 // A video's words, which follow the player.
 
 import { get } from "./api.js";
-import { h, redraw, roving } from "./dom.js";
+import { h, moveTabStop, redraw, roving } from "./dom.js";
 import { clock } from "./format.js";
 import { allJobs, describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
 import { downloadNote } from "./readiness.js";
@@ -28,27 +28,31 @@ export function transcriptPanel({ player, signal }) {
     const outcome = await get(`videos/${asked.id}/words`, {}, signal).catch((failure) => ({ failure }));
     if (asked !== video) return;
     [words, error, loadedAt] = [outcome.failure ? null : outcome, outcome.failure?.message, Date.now()];
-    redraw(lines, [video.id, words?.cues], () => groups(words?.cues ?? []));
-    roving(lines);
+    drawLines(words?.cues ?? []);
     drawStatus();
     follow();
   }
 
-  function groups(cues) {
+  /** Rows are kept as the transcript grows, so that a reader keeps their place and focus. */
+  function drawLines(cues) {
     const speakers = [...new Set(cues.map((cue) => cue.speaker).filter(Boolean))];
-    rows = cues.map((cue, place) => {
+    rows.splice(cues.length).forEach((row) => row.remove());
+    lines.querySelectorAll(":scope > :empty").forEach((group) => group.remove());
+    cues.forEach((cue, place) => {
       const tone = SPEAKER_TONES[speakers.indexOf(cue.speaker) % SPEAKER_TONES.length];
       const isNewVoice = cue.speaker && cue.speaker !== cues[place - 1]?.speaker;
-      const said = h("span", { dir: "auto" }, isNewVoice && h(`b.toned.${tone}`, cue.speaker), cue.text);
-      return h(
-        "button.cue",
-        { onclick: () => player.open(video.id, cue.start) },
+      redraw((rows[place] ??= addRow(place)), [cue, tone, isNewVoice], () => [
         h("time", clock(cue.start)),
-        said,
-      );
+        h("span", { dir: "auto" }, isNewVoice && h(`b.toned.${tone}`, cue.speaker), cue.text),
+      ]);
     });
-    const length = Math.ceil(rows.length / LINES_A_GROUP);
-    return Array.from({ length }, (_, n) => h("div", rows.slice(n * LINES_A_GROUP, (n + 1) * LINES_A_GROUP)));
+    roving(lines);
+  }
+
+  function addRow(place) {
+    if (place % LINES_A_GROUP === 0) lines.append(h("div"));
+    const onclick = () => player.open(video.id, words.cues[place].start);
+    return lines.lastChild.appendChild(h("button.cue", { onclick }));
   }
 
   function drawStatus() {
@@ -91,6 +95,7 @@ export function transcriptPanel({ player, signal }) {
     current?.removeAttribute("aria-current");
     current = row;
     row?.setAttribute("aria-current", "true");
+    if (row && !lines.contains(document.activeElement)) moveTabStop(lines, row);
     if (Date.now() - touchedAt > READING_MS) reveal();
   }
 
@@ -122,7 +127,8 @@ export function transcriptPanel({ player, signal }) {
   return {
     element,
     show(opened) {
-      video = opened;
+      [video, words] = [opened, null];
+      drawLines([]);
       load();
     },
   };

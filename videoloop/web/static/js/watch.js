@@ -14,7 +14,7 @@ const SIDE_BY_SIDE = matchMedia("(min-width: 60rem)");
 
 export async function watchView({ id, query }, signal) {
   const folder = await get(`folders/${id}`, {}, signal);
-  const title = h("h1", { dir: "auto" });
+  const title = h("h1", { dir: "auto" }, folder?.name);
   const player = videoPlayer({ onVideo, signal });
   const play = (moment) => player.open(moment.video.id, moment.start);
   const transcript = transcriptPanel({ player, signal });
@@ -33,7 +33,7 @@ export async function watchView({ id, query }, signal) {
     signal,
   });
   const conversation = await conversationPanel({ id, folder, runId: query.run, player, signal });
-  const panels = { ask: conversation.element, transcript: transcript.element, search: search.element };
+  const panels = { transcript: transcript.element, search: search.element, ask: conversation.element };
   const tabs = tabList(panels, query.q && (SIDE_BY_SIDE.matches || !query.run) ? "search" : "ask", signal);
 
   function onVideo(video) {
