@@ -10,6 +10,7 @@ from support.encoders import film
 from support.folder import QUESTION, TALKS, FolderScript, write_talk
 from support.provider import http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
+from videoloop.web.library import id_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -130,6 +131,27 @@ def test_a_dropped_file_is_indexed_by_a_search_and_plays_from_a_result(tmp_path,
     plays_from(tab, 20)
     tab.get_by_role("link", name="Library").click()
     expect(tab.locator(".shelf .status")).to_have_text("Indexed")
+
+
+def test_a_reader_keeps_their_place_as_words_arrive_and_the_video_goes(video, captions, play, site, tab):
+    subtitles = shutil.copy(captions, video.with_suffix(".srt"))
+    run = play(Script([answer("At nine")]), video=video).run_id
+    tab.goto(f"{site.watching(video)}?run={run}&t=52")
+    expect(tab.locator(".cue[aria-current]")).to_be_visible()
+    tab.get_by_role("tab", name="Transcript").press("Tab")
+    subtitles.write_text(f"{captions.read_text()}\n\n9\n00:00:58,000 --> 00:00:59,000\nAll aboard.\n")
+    tab.evaluate("dispatchEvent(new Event('library-changed'))")
+    expect(tab.locator(".cue").last).to_contain_text("All aboard.")
+    assert "The ferry leaves at nine." in tab.evaluate("document.querySelector('.cue:focus')?.textContent")
+
+    subtitles.unlink()
+    video.write_text("No longer a video.")
+    ask(tab, "And then?")
+    tab.locator(".outcome").get_by_role("button", name="Dismiss").click()
+    expect(tab.locator(".question h3")).to_have_count(1)
+    assert run in tab.url
+    video.unlink()
+    assert "moved, renamed or deleted" in site.send("GET", f"videos/{id_of(video)}").json()["error"]
 
 
 def test_every_text_stays_text_and_fits_a_phone(folder, minute, play, site, tab):

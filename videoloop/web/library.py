@@ -80,11 +80,13 @@ class Library:
 
     def path(self, wanted: str) -> Path:
         """Of a video or a folder."""
-        if wanted not in self._paths:
+        path = self._paths.get(wanted)
+        if path is None or not os.path.lexists(path):
             self.scan()
-        if wanted not in self._paths:
+            path = self._paths.get(wanted)
+        if path is None:
             raise NotFound("This video is not in the library. It may have been moved, renamed or deleted.")
-        return self._paths[wanted]
+        return path
 
     def holds(self, path: Path) -> bool:
         return any(map(Path(os.path.realpath(path)).is_relative_to, self.folders))

@@ -99,7 +99,7 @@ def _moment(cited: Evidence, parts: list[ReportSource]) -> Json:
         return {**shown, "video": named(cited.video)}
     part = part or parts[0]
     [moment] = moments(part, [cited])
-    has_picture = bool(part.video and part.video.picture and moment.in_video)
+    has_picture = bool(part.video.picture and moment.in_video) if part.video else None
     video = {**named(part.record.video), "fingerprint": part.record.fingerprint, "has_picture": has_picture}
     picture = moment.filed and picture_of(part.run, moment.filed)
     return {**shown, "video": video, "instant": moment.time, "picture": picture}

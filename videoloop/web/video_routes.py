@@ -44,7 +44,12 @@ def folder(request: Request) -> Response:
     library = site_of(request).library
     with suppress(NotFound):
         if (path := _path(request)).is_dir() and (videos := library.videos_in(path)):
-            return reply({"name": path.name or os.sep, "first": id_of(videos[0])})
+            return reply(
+                {
+                    "name": path.name or os.sep,
+                    "first": id_of(next(filter(library.may_read, videos), videos[0])),
+                }
+            )
     return reply(None)
 
 

@@ -49,10 +49,19 @@ export async function conversationPanel({ id, folder, runId, player, signal }) {
   }
 
   function add(runId) {
-    const added = turn({ id: runId, player, onChange: changed, onGone: begin, signal: until() });
+    const added = turn({ id: runId, player, onChange: changed, onGone: forget, signal: until() });
     turns.push(added);
     thread.append(added.element);
     return added;
+  }
+
+  /** A follow-up that is dismissed leaves the conversation before it. */
+  function forget(gone) {
+    turns = turns.filter((one) => one !== gone);
+    if (!turns.length) return begin();
+    gone.element.remove();
+    remember({ run: turns.at(-1).id });
+    changed(turns.at(-1));
   }
 
   async function reopen() {

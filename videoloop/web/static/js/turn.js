@@ -16,6 +16,7 @@ export function turn({ id, player, onChange, onGone, signal }) {
   let run, problem, loadedFor;
   let job = jobNamed(id);
   let refreshing = null;
+  const gone = new AbortController();
 
   const isBusy = () => isActive(job) || run?.state === "running";
   const answer = () => run?.answer ?? (isBusy() ? null : run?.pause?.answer);
@@ -29,7 +30,10 @@ export function turn({ id, player, onChange, onGone, signal }) {
         [run, problem] = [now?.asked && !now.started ? null : await get(`runs/${id}`, {}, signal), null];
       } catch (error) {
         if (error instanceof Unreachable || signal.aborted) return;
-        if (!run && job && !now) return onGone(); // It was dismissed before it began.
+        if (!run && job && !now) {
+          gone.abort(); // It was dismissed before it began.
+          return onGone(self);
+        }
         problem = error.message;
       }
       loadedFor = progress;
@@ -98,7 +102,7 @@ export function turn({ id, player, onChange, onGone, signal }) {
       return [...(await get(`runs/${follow}`, {}, signal)).earlier, follow];
     },
   };
-  watchJobs(poll, signal);
+  watchJobs(poll, AbortSignal.any([signal, gone.signal]));
   poll();
   return self;
 }
