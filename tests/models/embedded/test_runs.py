@@ -153,6 +153,13 @@ def test_talk_that_only_shares_some_words_is_no_answer(film):
     assert film.ask("How long is the warranty on the remote control?") == (NOT_FOUND, [])
 
 
+def test_a_thing_that_the_encoder_only_just_misses_is_looked_at_closely(film):
+    match = film.scorer.match
+    film.scorer.likeness = lambda *asked: [[min(score, -0.2) for score in row] for row in match(*asked)]
+    assert film.ask("In which order do they appear?", ["boat, horse", "horse, boat"])[0] == "horse, boat"
+    assert film.result.found
+
+
 def test_it_keeps_inside_the_asked_range(film):
     assert film.ask("How many times is the kite shown?", start=300)[0] == "1"
     assert film.ask("What colour is the tractor?", start=300) == (NOT_FOUND, [])

@@ -10,12 +10,13 @@ from videoloop.models.embedded.outline import named_alike, typical_frames
 from videoloop.models.embedded.passages import SHARED_WORDS_WEIGHT, best_rows, share_in
 from videoloop.models.embedded.plan import means_any_speech
 from videoloop.models.embedded.ranking import WITNESS_MARGIN, WITNESSES
-from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Scorer
+from videoloop.models.embedded.scorer import LETTERING_CHARACTERS, Material, Scorer
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
 from videoloop.tools.question import Image
 from videoloop.utils.text import excerpt, seconds
 
 _HEADING_CHARACTERS = 80
+_ROUNDS_TO_ZERO = 0.05
 
 
 class EmbeddedAnalyst:
@@ -56,6 +57,8 @@ def rank_frames(
     if is_outline := meta.stage == OUTLINE_STAGE:
         captions = named_alike(captions, jpegs, scorer)
     likeness = scorer.likeness(jpegs, sought)
+    if meta.depth == "glance":
+        likeness = _confirmed(likeness, jpegs, sought, scorer)
     letterings = list(map(scorer.lettering, jpegs))
     rows = [best_rows(lettering, meta) for lettering in letterings]
     # Where the words on screen answer, the picture is not worth its seconds.
@@ -87,6 +90,19 @@ def rank_frames(
         time = round(frame.time or 0, 2)
         findings.append(Finding(time, time, False, text, rounded(scores), written=rows[at], lacks=lacks))
     return findings
+
+
+def _confirmed(
+    likeness: list[list[float]], jpegs: Sequence[bytes], sought: Sequence[Material], scorer: Scorer
+) -> list[list[float]]:
+    """The encoder scores a bare noun low, so the model is asked about a thing that only just misses."""
+    columns = []
+    for one, scores in zip(sought, zip(*likeness, strict=True), strict=True):
+        best, jpeg = max(zip(scores, jpegs, strict=True))
+        is_near = isinstance(one, str) and not one.endswith("?") and -FOUND < best <= _ROUNDS_TO_ZERO
+        lift = FOUND if is_near and scorer.shows([jpeg], [str(one)])[0][0] else 0
+        columns.append([score + lift for score in scores])
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def _impression(targets: Sequence[str], scores: Sequence[float]) -> str:
