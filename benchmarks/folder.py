@@ -81,7 +81,7 @@ def _choices(
 
 
 def _growth(meetings: Path, question: str, scratch: Path) -> Iterator[Row]:
-    folder = shutil.copytree(meetings, scratch / "folder_index")
+    folder = shutil.copytree(meetings, scratch / "library")
     few = _ask(folder, question, scratch)
     blank = make_video(scratch / "blank.mp4", OTHER_SECONDS, times=[0, OTHER_SECONDS / 2], b_frames=0)
     for number in range(OTHERS):
