@@ -2,7 +2,7 @@
 
 import shutil
 
-from support.script import Script, analyze, answer, call, transcribe
+from support.script import Script, analyze, answer, append, call, edit, transcribe
 
 
 def test_steps_give_their_times_as_the_player_does(video, captions, stand_ins, play, site):
@@ -14,8 +14,10 @@ def test_steps_give_their_times_as_the_player_does(video, captions, stand_ins, p
         analyze(timestamps=[9000]),
         answer("At **nine**"),
     ]
-    shown = site.get(f"runs/{play(Script(steps), video=video).run_id}")["steps"]
+    script = Script(steps, orchestrator=lambda sent: edit(append(f"Note {sent.step}.", start=51, end=53)))
+    shown = site.get(f"runs/{play(script, video=video).run_id}")["steps"]
 
     assert shown[0]["headline"].startswith("for “ferry” from 0:40 to 0:58: ")
     assert [step["headline"] for step in shown[1:4]] == ["2 lines around “ferry”", "0 lines, 0:30–0:35", None]
+    assert "".join(shown[0]["changes"][0]["parts"]) == "0:51–0:53: Note 1."
     assert shown[3]["summary"].startswith("failed: ") and shown[4]["summary"] == "At nine"

@@ -55,10 +55,14 @@ class Entry(BaseModel):
 
     @property
     def body(self) -> str:
-        """The text as models and people are shown it, after its time."""
-        when = "" if self.start is None else f"{span(self.start, self.end)}: "
+        """As models are shown it."""
+        return ("" if self.start is None else f"{span(self.start, self.end)}: ") + self.words
+
+    @property
+    def words(self) -> str:
+        """What follows the time."""
         asked = f"(Q{self.question}) " if self.question else ""
-        return when + asked + (self.scores.render(self.text) if self.scores else self.text)
+        return asked + (self.scores.render(self.text) if self.scores else self.text)
 
     def render(self) -> str:
         source = f" (from {self.source})" if self.source else ""

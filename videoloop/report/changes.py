@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from videoloop.memory.document import Memory
+from videoloop.memory.document import Entry, Memory
 from videoloop.report.source import ReportSource
+from videoloop.utils.text import clock_span
 
 _WORD = re.compile(r"\S+\s*")
 
@@ -60,11 +61,16 @@ def lines_of(memory: Memory) -> list[EntryView]:
         EntryView(
             section=section.replace("_", " "),
             id=entry.id,
-            text=entry.body,
+            text=_when(entry) + entry.words,
             keyframe=entry.frame,
         )
         for section, entry in memory.entries()
     ]
+
+
+def _when(entry: Entry) -> str:
+    """Models count in seconds, and a reader goes by the player's clock."""
+    return "" if entry.start is None else f"{clock_span(entry.start, entry.end or entry.start, '–')}: "
 
 
 def _changes(before: list[EntryView], after: list[EntryView]) -> list[Change]:
