@@ -160,6 +160,23 @@ def test_a_thing_that_the_encoder_only_just_misses_is_looked_at_closely(film):
     assert film.result.found
 
 
+def test_the_options_are_looked_for_only_if_the_questions_moments_do_not_convince(film):
+    def looked(question):
+        film.ask(question, ["A tractor", "A boat"])
+        return [step.meta.stage for step in film.steps]
+
+    assert "Look further" not in looked("Which yellow tractor is it?")
+    assert "Look further" in looked("What floats?")
+    assert any(500 <= time < 510 for time in film.steps[-1].arguments["timestamps"])
+
+
+def test_a_reply_that_adds_to_a_passage_gives_way_to_the_passage(film):
+    film.scorer.reply = lambda *asked: "Tuesday or Friday."
+    assert (
+        film.ask("Which day is it that the parcel arrives?")[0] == 'It is said: "The parcel arrives Tuesday."'
+    )
+
+
 def test_it_keeps_inside_the_asked_range(film):
     assert film.ask("How many times is the kite shown?", start=300)[0] == "1"
     assert film.ask("What colour is the tractor?", start=300) == (NOT_FOUND, [])

@@ -120,6 +120,8 @@ class Answering:
             return Conclusion(best.text, [best], "This is the nearest moment that differs.")
         reply = "" if self._pictures else best.reply
         reply = reply or self._scorer.reply(self._asked, self._material(best), self._pictures) or best.text
+        if best.spoken and share_in(f"{best.text} {self._asked}", reply) < 1:
+            reply = f'It is said: "{best.text}"'  # The model has added words of its own.
         # "When is the launch?" may ask for a date that is shown, or for a place in the video.
         where = f" (at {clock(best.start)} in the video)" if asks_when(self._asked) else ""
         return Conclusion(reply + where, [best], "The best match answers it.")

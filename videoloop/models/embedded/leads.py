@@ -52,9 +52,7 @@ def times_to_look(
         pictured = _apart(of("picture", plan.targets))[: CLOSE_LOOKS - len(written)]
         if plan.things and _unfound(plan.things, hits) == list(plan.things):
             pictured = pictured[:2]
-        of_options = [best for option in options for best in of("picture", [option], _CLEAR)[:1]]
-        ranked = _apart(sorted(of_options, key=lambda hit: -hit.score))
-        return list(dict.fromkeys([*written, *pictured, *ranked[:OPTION_LOOKS]]))
+        return list(dict.fromkeys([*written, *pictured]))
 
     each = []
     for target in plan.targets[plan.kind is QuestionKind.DURING :]:
@@ -63,6 +61,12 @@ def times_to_look(
         each.append(_apart([*of("text", [target], _CLEAR), *rivals]))
     times = dict.fromkeys(time for time in chain(*zip_longest(*each)) if time is not None)
     return list(times)[: GLANCES if plan.compares else CLOSE_LOOKS]
+
+
+def times_of_options(hits: Sequence[SearchHit], options: Sequence[str]) -> list[float]:
+    clear = (hit for hit in hits if hit.source == "picture" and hit.query in options and hit.score >= _CLEAR)
+    best = {hit.query: hit for hit in sorted(clear, key=lambda hit: hit.score)}
+    return _apart(sorted(best.values(), key=lambda hit: -hit.score))[:OPTION_LOOKS]
 
 
 def _apart(hits: Iterable[SearchHit]) -> list[float]:

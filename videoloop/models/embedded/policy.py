@@ -11,6 +11,7 @@ from videoloop.models.embedded import leads
 from videoloop.models.embedded.analyst import rank_frames
 from videoloop.models.embedded.answering import Answering
 from videoloop.models.embedded.findings import (
+    FOUND,
     OUTLINE_STAGE,
     SEARCH_STAGE,
     Finding,
@@ -33,6 +34,7 @@ from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import clock
 from videoloop.utils.threads import cached_property
 
+_CONVINCING = 3 * FOUND
 _ONWARDS = (4, 12, 28)
 _READ = (QuestionKind.DIRECT, QuestionKind.PRESENT, QuestionKind.WHEN)
 
@@ -69,7 +71,12 @@ class _Turn:
 
     def _stages_left(self) -> list[tuple[str, Callable[[], Action | None]]]:
         """A step names its stage, so the newest step alone tells how far the run is."""
-        closer = [("Look", self._look), ("Look beside", self._look_beside), ("Listen", self._listen)]
+        closer = [
+            ("Look", self._look),
+            ("Look further", self._look_further),
+            ("Look beside", self._look_beside),
+            ("Listen", self._listen),
+        ]
         if self._plan.kind is QuestionKind.OUTLINE:
             stages = [(OUTLINE_STAGE, self._describe), ("Read", self._read)]
         elif SEARCH in self._given.tools:
@@ -115,6 +122,18 @@ class _Turn:
             frames = ranked([finding for finding in self._findings if not finding.spoken], 0)
             times = [] if plan.compares else [frame.start for frame in frames[: leads.CLOSE_LOOKS]]
         return self._look_at(times, "read" if plan.kind in _READ else "glance", link=link, doubts=doubts)
+
+    def _look_further(self) -> Action | None:
+        """Where the options themselves are pictured, unless the question's own moments convince."""
+        plan, findings = self._plan, self._findings
+        if plan.kind is not QuestionKind.DIRECT or settles(plan, findings, self._options):
+            return None
+        if any(finding.written or finding.scores[0] >= _CONVINCING for finding in findings):
+            return None
+        observed = map(self._given.data_of, self._given.window)
+        hits = [hit for data in observed if isinstance(data, SearchResults) for hit in data.moments]
+        times = set(leads.times_of_options(hits, self._options)) - {finding.start for finding in findings}
+        return self._look_at(list(times), "read", doubts=leads.doubts(plan, hits))
 
     def _look_beside(self) -> Action | None:
         plan = self._plan
