@@ -23,7 +23,7 @@ def test_the_real_model_reads_a_sign_and_real_whisper_hears_a_sentence(tmp_path,
     seen = videoloop.ask(video, "What is the number of the platform?", settings=settings)
     assert "47" in seen.answer
     assert [2 <= evidence.start < 4 and evidence.seen for evidence in seen.evidence] == [True]
-    assert seen.usage.images > 0
+    assert seen.usage.output_tokens > 0
     assert seen.usage.cost == 0
 
     options = ["In a drawer", "Behind the clock", "Under a basket"]
