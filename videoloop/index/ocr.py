@@ -20,6 +20,7 @@ _SETTINGS = {
     # Its default enlarges a frame before searching it, which is most of the cost of one without text.
     "Det.limit_type": "max",
     "Det.limit_side_len": 640,
+    "Rec.rec_batch_num": 1,  # On a processor, a batch of lines is no quicker and takes 160 MB more.
     "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
 }
 

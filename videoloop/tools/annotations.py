@@ -10,6 +10,7 @@ from videoloop.index.screens import read_screens
 from videoloop.media.frames.cuts import Edge, shots_around
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.extract import rounded_up
+from videoloop.media.video.container import return_freed_memory
 from videoloop.media.video.info import Video
 from videoloop.tools.base import ToolContext
 from videoloop.tools.question import Image
@@ -40,6 +41,8 @@ def annotated(
             deadline.seconds = 0
             raise
         deadline.seconds = LEAST_SECONDS
+    if cuts or text:
+        return_freed_memory()
     lines += _lines(
         images,
         [_shot(*edges, context.bounds) for edges in shots.result()] if shots else [],
