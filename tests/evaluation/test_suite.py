@@ -76,7 +76,7 @@ class Made:
 
     def read(self, span):
         self.frames[span[0]].save(self.folder.parent / "frame.jpg")
-        return self.ocr.read((self.folder.parent / "frame.jpg").read_bytes())
+        return " / ".join(self.ocr.rows((self.folder.parent / "frame.jpg").read_bytes()))
 
     def showings(self, name):
         edges = np.diff([0, *(thing == name for thing in self.things), 0]).nonzero()[0]

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from PIL import Image
 from rapidocr import RapidOCR
 
-ROW_MARK = " / "
-
 _GLANCE_SIDE = 640
 _SETTINGS = {
     "Global.log_level": "error",  # Below this, a frame without text is a warning.
@@ -39,9 +37,6 @@ class Ocr:
         found: Any = self._rapid(image, use_rec=False)
         corners = np.reshape([] if found.boxes is None else found.boxes, (-1, 4, 2)) / image.size
         return np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float32)
-
-    def read(self, jpeg: bytes) -> str:
-        return ROW_MARK.join(self.rows(jpeg))
 
     def rows(self, jpeg: bytes) -> list[str]:
         """Row by row, so that a table's values stay beside their labels."""
