@@ -102,7 +102,7 @@ class LocalReader:
 
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
-            with encoders.OCR.loaded(self._progress) as ocr:
+            with self._metered(), encoders.OCR.loaded(self._progress) as ocr:
                 return ROW_MARK.join(ocr.rows(jpeg)).encode()
 
         return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
