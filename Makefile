@@ -15,7 +15,7 @@ endif
 endif
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: install demo test test-install lint studio benchmark pins
+.PHONY: install demo test test-slow test-install lint studio benchmark pins
 
 install: $(INSTALLED)
 
@@ -25,8 +25,11 @@ demo: $(DEMO)
 
 # A third worker fills the time that the others wait for the disk. The real models get the cores to themselves.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 3 --dist worksteal -m "not weights and not unpinned"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not weights and not unpinned and not slow"
 	$(BIN)/pytest -m weights
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest -m unpinned

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import certifi
+import huggingface_hub
 import pytest
 from hypothesis import settings
 
@@ -33,6 +34,8 @@ def quick_clients(request, one_certificate, monkeypatch):
     """Each new client loads every trusted certificate, which takes longer than most tests."""
     if not {"weights", "unpinned"} & {mark.name for mark in request.node.iter_markers()}:
         monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
+    yield
+    huggingface_hub.close_session()  # It would keep that one certificate.
 
 
 @pytest.fixture(autouse=True)

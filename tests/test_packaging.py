@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.process import ROOT
+from support.process import BIN, ROOT
 from support.script import Script, analyze, answer, execute, transcribe
 
 
@@ -61,8 +61,9 @@ def check(provider, minute, captions, tmp_path):
 
 @pytest.mark.unpinned
 def test_the_wheel_works_with_the_newest_python_and_dependencies(project, check, tmp_path):
-    run(newest_python(), "-m", "venv", tmp_path / "venv")
-    run(tmp_path / "venv/bin/python", "-m", "pip", "install", "-q", "--no-compile", wheel_of(project))
+    # pip chooses the same versions, but takes minutes.
+    run(BIN / "uv", "venv", "-q", "--python", newest_python(), tmp_path / "venv")
+    run(BIN / "uv", "pip", "install", "-q", "--python", tmp_path / "venv", wheel_of(project), cwd=tmp_path)
     shutil.rmtree(project)
     check(tmp_path / "venv/bin/videoloop", PYTHONPATH="")
 

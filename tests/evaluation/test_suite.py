@@ -90,6 +90,7 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def unfilmed(monkeypatch):
+    monkeypatch.setattr(suite, "fetch_voice", lambda progress: None)
     monkeypatch.setattr(suite, "film", lambda *arguments: None)
 
 

@@ -1,9 +1,11 @@
-"""Fifty runs on one shared cache, with provider faults on a fifth of the calls and kills at random times."""
+"""Many runs on one shared cache, with provider faults on a fifth of the calls and kills at random times."""
 
 import random
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from support.killing import spawn
 from support.process import wait_until
@@ -13,7 +15,6 @@ from videoloop import Settings, ask, resume
 from videoloop.graph.checkpoints import open_checkpoints
 from videoloop.runs.store import Home
 
-RUNS = 50
 FAULTS = [
     http_error(429, retry_after=0),
     http_error(503, retry_after=0),
@@ -54,7 +55,8 @@ def checkpointed_steps(run):
         return checkpoints.get({"configurable": {"thread_id": "run"}})["channel_values"]["steps"]
 
 
-def test_every_run_ends_with_the_undisturbed_result(minute, captions, home):
+@pytest.mark.parametrize("runs", [10, pytest.param(50, marks=pytest.mark.slow)])
+def test_every_run_ends_with_the_undisturbed_result(runs, minute, captions, home):
     def outcome(result):
         return result.model_dump(include={"status", "answer", "evidence", "steps", "unread"})
 
@@ -94,9 +96,9 @@ def test_every_run_ends_with_the_undisturbed_result(minute, captions, home):
             ask(minute, "What?", subtitles=captions, settings=settings, base_url=calm.url, home=home / "calm")
         )
     with ThreadPoolExecutor(3) as pool:
-        outcomes, kills = zip(*pool.map(suffer, range(1, RUNS + 1)), strict=True)
+        outcomes, kills = zip(*pool.map(suffer, range(1, runs + 1)), strict=True)
 
     assert expected["answer"].count(" | ") == len(STEPS) - 1
-    assert list(outcomes) == [expected] * RUNS
+    assert list(outcomes) == [expected] * runs
     # A kill before the first step loses nothing, and so proves nothing.
-    assert sum(map(bool, kills)) >= RUNS // 2
+    assert sum(map(bool, kills)) >= runs // 2

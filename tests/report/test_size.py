@@ -60,6 +60,7 @@ def cited(play, count):
     return Home.at().run(play(Script([analyze(timestamps=[1]), answer("Yes", *spans)])).run_id)
 
 
+@pytest.mark.slow
 def test_fifty_full_steps_stay_under_15_mb_and_keep_every_frame(play, report):
     run = cited(play, 200)
     lengthened(run, steps=50, frames=32, observation="港<" * 32_000, entries=130)

@@ -52,21 +52,21 @@ def test_stored_runs_are_listed_as_they_were_left(video):
 
 
 @pytest.mark.parametrize(
-    ("run_id", "tools", "entry"),
+    ("run_id", "tools", "when", "shown_at", "note"),
     [
-        ("first", ["analyze", "transcribe", "answer"], "20-24 s: The ferry leaves at nine."),
-        ("paused", ["analyze", "transcribe"], "4-6 s: The ferry is blue."),
-        ("follow-up", ["analyze"], "4-6 s: (Q1) The ferry is blue."),
-        ("embedded", ["analyze", "transcribe"], "13 s: Seen: yellow tractor (match +2.0)"),
+        ("first", ["analyze", "transcribe", "answer"], "20-24 s", "0:20–0:24", "The ferry leaves at nine."),
+        ("paused", ["analyze", "transcribe"], "4-6 s", "0:04–0:06", "The ferry is blue."),
+        ("follow-up", ["analyze"], "4-6 s", "0:04–0:06", "(Q1) The ferry is blue."),
+        ("embedded", ["analyze", "transcribe"], "13 s", "0:13", "Seen: yellow tractor (match +2.0)"),
     ],
 )
-def test_a_stored_run_is_shown_and_reported(video, tmp_path, run_id, tools, entry):
+def test_a_stored_run_is_shown_and_reported(video, tmp_path, run_id, tools, when, shown_at, note):
     shown = command("show", run_id)
-    assert [step["tool"] for step in shown["history"]] == tools and entry in shown["memory"]
+    assert [step["tool"] for step in shown["history"]] == tools and f"{when}: {note}" in shown["memory"]
     for moved in ([], ["--video", video]):
         command("report", run_id, "-o", tmp_path / "page.html", *moved)
         page = (tmp_path / "page.html").read_text()
-        assert entry in page and "0:30" in page and "data:image/webp" in page
+        assert f"{shown_at}: {note}" in page and "0:30" in page and "data:image/webp" in page
 
 
 def test_a_stored_pause_holds_until_it_is_approved(video, provider):
