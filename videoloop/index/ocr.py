@@ -19,7 +19,7 @@ _SETTINGS = {
     "Det.limit_type": "max",
     "Det.limit_side_len": 640,
     "Rec.rec_batch_num": 1,  # On a processor, a batch of lines is no quicker and takes 160 MB more.
-    "EngineConfig.onnxruntime.enable_cpu_mem_arena": False,  # An arena keeps its peak for good.
+    "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
 }
 
 
