@@ -8,8 +8,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 from videoloop.modes import MODES, ModeSpec
 
 LOCAL = "local"
-LOCAL_WHISPER = "base"
-"""What `auto` means beside the embedded model, which has a tighter budget of time and memory."""
 
 Detail = Literal["low", "high"]
 WhisperModel = Literal["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]

@@ -127,7 +127,7 @@ def test_first_use_names_the_model_and_its_downloads(start, monkeypatch):
     needed = {download["needed_for"]: download["name"] for download in about["downloads"]}
 
     assert about["model"] == "local"
-    assert "SmolVLM2" in needed["question"] and needed["transcribe"] == "openai/whisper-base"
+    assert "SmolVLM2" in needed["question"] and needed["transcribe"] == "openai/whisper-small"
 
 
 def test_the_command_names_a_wrong_folder_or_port(video, folder):

@@ -13,7 +13,7 @@ from videoloop.models.factory import default_model
 from videoloop.models.providers import PROVIDERS
 from videoloop.runs.store import Home
 from videoloop.sandbox import find_sandbox
-from videoloop.settings import LOCAL, LOCAL_WHISPER
+from videoloop.settings import LOCAL
 
 Status = Literal["ok", "warning", "error"]
 
@@ -79,7 +79,7 @@ def _speech() -> Check:
         fix = "Give --subtitles, or run: pip install --force-reinstall faster-whisper ctranslate2"
         return Check("speech", "warning", f"faster-whisper does not load: {error}", fix)
     device = "GPU" if gpu_is_usable() else "CPU"
-    model = LOCAL_WHISPER if default_model() == LOCAL else chosen_model("auto")
+    model = chosen_model("auto")
     return Check("speech", "ok", f"Whisper {model} on the {device}, fetched when first needed.")
 
 

@@ -20,7 +20,7 @@ from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.memory.filesystem import INPUTS, Filesystem
 from videoloop.runs.store import Home, RunRecord
-from videoloop.settings import LOCAL, LOCAL_WHISPER, Settings
+from videoloop.settings import Settings
 from videoloop.utils.files import read_file
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
@@ -50,11 +50,9 @@ def stored_subtitles(record: RunRecord, filesystem: Filesystem) -> SubtitleTrans
 def speech_of(video: Video, settings: Settings, home: Home, progress: Progress = silent) -> Speech | None:
     if not video.audio:
         return None
-    is_local = (settings.model, settings.whisper_model) == (LOCAL, "auto")
-    model = LOCAL_WHISPER if is_local else settings.whisper_model
     return Speech(
         video,
-        model=model,
+        model=settings.whisper_model,
         language=settings.language,
         track=settings.audio_track,
         models_cache=home.cache / "models",

@@ -50,13 +50,7 @@ class VideoOpener:
     ) -> Transcript | None:
         """`given` is a subtitle file."""
         subtitles = self._found(video, self.access.permitted(given)) if given else self._subtitles(video)
-        settings = self.settings
-        if video.audio and not subtitles:
-            from videoloop.models.factory import name_models  # It is slow to import.
-
-            # The default Whisper depends on the model that would answer. A question must find this work done.
-            settings = name_models(settings, None, None)
-        return transcript_of(video, subtitles, settings, self.home, progress=progress)
+        return transcript_of(video, subtitles, self.settings, self.home, progress=progress)
 
     def _found(self, video: Video, given: Path | None) -> SubtitleTranscript | None:
         found = find_subtitles(

@@ -9,7 +9,7 @@ from videoloop.media.speakers.weights import FOLDER_VARIABLE
 from videoloop.media.speech.whisper_models import chosen_model
 from videoloop.models.embedded.reader import EXTRACTOR, FILES, REPOSITORY
 from videoloop.models.factory import choose_models, name_models
-from videoloop.settings import LOCAL, LOCAL_WHISPER
+from videoloop.settings import LOCAL
 from videoloop.utils.hub import is_downloaded
 from videoloop.utils.redaction import redact
 from videoloop.web.library import Library
@@ -59,8 +59,7 @@ def readiness(library: Library) -> Readiness:
     for encoder, source in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
         if encoders.has_encoders() and encoder.seconds_to_download():
             downloads.append(Download(encoder.repository, encoder.megabytes, source))
-    is_local = (model, settings.whisper_model) == (LOCAL, "auto")
-    whisper = LOCAL_WHISPER if is_local else chosen_model(settings.whisper_model)
+    whisper = chosen_model(settings.whisper_model)
     if not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
         downloads.append(Download(f"openai/whisper-{whisper}", _WHISPER_MEGABYTES[whisper], "transcribe"))
 
