@@ -9,6 +9,10 @@ from videoloop.errors import VideoLoopError
 from videoloop.utils.progress import Progress, silent
 
 
+class DownloadFailed(VideoLoopError):
+    """A model is not on disk and cannot be fetched."""
+
+
 def download(
     repository: str,
     files: Sequence[str],
@@ -41,7 +45,7 @@ def download(
             if error is meter.stopped_by:
                 raise
             pinned = f" --revision {revision}" if revision else ""
-            raise VideoLoopError(
+            raise DownloadFailed(
                 f"Cannot download {repository} from Hugging Face ({type(error).__name__}). "
                 "Check the connection and the disk "
                 f"and run `hf download {repository} {' '.join(files)}{pinned}`, or {otherwise}."
