@@ -7,6 +7,7 @@ from support.speech import ffmpeg
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.find import find_subtitles
+from videoloop.media.subtitles.sidecars import is_sidecar, sidecars
 from videoloop.media.video.probe import open_video
 
 
@@ -209,3 +210,51 @@ def test_a_text_file_beside_the_video_counts_only_if_it_is_a_transcript(make, tm
     assert find(video) is None
     (tmp_path / "talk.txt").write_text("[0:00-0:02] Hello\n")
     assert words(video) == "Hello"
+
+
+def beside(folder, video, *names):
+    for name in (video, *names):
+        (folder / name).touch()
+    return [path.name for path, _ in sidecars(folder / video)]
+
+
+@pytest.mark.parametrize("other", ["interview.dan.mp4", "interview.dan.MOV", "interview.dan.m4a"])
+def test_the_subtitles_of_a_video_with_a_longer_name_are_its_own(tmp_path, other):
+    own = ["interview.dan.srt", "interview.dan.en.vtt"]
+    assert beside(tmp_path, "interview.mp4", *own, "interview.da.srt") == ["interview.da.srt", *own]
+    assert beside(tmp_path, other) == own
+    assert beside(tmp_path, "interview.mp4", "interview.wav") == ["interview.da.srt"]
+
+
+@pytest.mark.parametrize(
+    ("video", "subtitles"), [("R\u00e9union", "Re\u0301union"), ("\u1112\u1161", "\ud558")]
+)
+def test_names_match_however_their_letters_are_composed(tmp_path, video, subtitles):
+    assert len(beside(tmp_path, f"{video}.mp4", f"{subtitles}.Franc\u0327ais.srt")) == 1
+
+
+def test_labels_as_subtitle_sites_write_them_name_their_languages(make, tmp_path):
+    video = make()
+    labels = {
+        "zh": "chs CHT sc big5 简体 繁體中文 中文字幕 zh-Hans chs&eng zh&en 中英双语 jpsc",
+        "en": "chs&eng zh&en CHS_ENG 简英 简体&英文 eng+fre",
+        "de": "Deutsch",
+        "es": "Español Espanol es-419",
+        "pt": "Português(Brasil)",
+        "ru": "Русский",
+        "ja": "日本語 jp",
+        "el": "Greek Ελληνικά",
+    }
+    for language, names in labels.items():
+        for name in names.split():
+            path = write(tmp_path / f"talk.{name}.srt", "found")
+            assert find(video, language=language).source == f"subtitle file {path.name}"
+            assert find(video, language="sw") is None, name
+            path.unlink()
+    assert beside(tmp_path, "film.mp4", "film.en-forced.srt", "film.Q&A.srt", "film.草稿.srt") == []
+
+
+def test_a_path_is_known_for_subtitles_before_it_is_written(tmp_path):
+    beside(tmp_path, "talk.mp4", "talk.dan.mp4")
+    names = ["talk.vtt", "talk.en.txt", "talk.dan.srt", "talk.html", "notes.srt", "elsewhere/talk.srt"]
+    assert [name for name in names if is_sidecar(tmp_path / name, tmp_path / "talk.mp4")] == names[:2]

@@ -9,7 +9,7 @@ import chardet
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
-from videoloop.media.languages import chosen_language, language_code
+from videoloop.media.languages import chosen_language, language_code, language_codes
 from videoloop.media.subtitles.formats import is_timed_text, parse_captions
 from videoloop.media.subtitles.reading import Malformed, NotSubtitles
 from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
@@ -164,18 +164,19 @@ def _ranked(video: Video, language: str | None) -> list[_Candidate]:
     wanted = asked or _spoken_language(video, candidates)
 
     def rank(candidate: _Candidate) -> tuple[bool, ...]:
-        code, place = language_code(candidate.tag), candidate.place
+        codes, place = language_codes(candidate.tag), candidate.place
         return (
-            asked is not None and code != asked,
+            asked is not None and asked not in codes,
             isinstance(place, Track),
             language is not None and (candidate.tag or "").lower() != language.lower().replace("_", "-"),
-            code != wanted,
-            code is not None,
+            wanted not in (codes or [None]),
+            bool(codes),
             not (isinstance(place, Track) and place.default),
-            code != "en",
+            "en" not in codes,
         )
 
-    return sorted((c for c in candidates if asked is None or language_code(c.tag) in (asked, None)), key=rank)
+    suitable = (c for c in candidates if asked is None or asked in (language_codes(c.tag) or [asked]))
+    return sorted(suitable, key=rank)
 
 
 def _spoken_language(video: Video, candidates: Sequence[_Candidate]) -> str | None:

@@ -2,10 +2,12 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from videoloop.media.languages import language_code
+from videoloop.media.languages import language_codes
+from videoloop.media.video.folders import MEDIA_SUFFIXES
 
 SHARED_EXTENSIONS = (".json", ".xml")
 """Many files with these were never meant as subtitles."""
@@ -15,7 +17,9 @@ _EXTENSIONS = (
 )
 _WORDS = r"transcript|transcription|captions?|subtitles?|cc"
 # whisper.cpp adds its extension to the name of the sound that it was given.
-_HARMLESS_LABEL = re.compile(rf"{_WORDS}|sdh|default|auto|und|wav|mp3|m4a|flac", re.IGNORECASE)
+_HARMLESS_LABEL = re.compile(
+    rf"{_WORDS}|sdh|default|auto|und|字幕|[双雙][语語](?:字幕)?|wav|mp3|m4a|flac", re.IGNORECASE
+)
 _SUFFIX = re.compile(rf"[-_ ]+(?=(?i:{_WORDS})\b|[a-z]{{2}}-[A-Z]{{2}}\b)")
 _ZOOM_VIEW = re.compile(r"(GMT\d{8}-\d{6}_.*?)(?:_(?:avo|as|gvo|gallery))?_\d+x\d+")
 _MEET_RECORDING = re.compile(r"(.+) [-–] Recording")
@@ -26,13 +30,27 @@ _MEET_CHAT = re.compile(r"\(\d{4}-\d\d-\d\d .*GMT.*\)\.sbv$")
 
 def sidecars(video: Path) -> list[tuple[Path, str | None]]:
     """Each file with its language tag, best first: talk.srt and talk.en.sdh.vtt, but not talk.part2.srt."""
+    return _sidecars(video, None)
+
+
+def is_sidecar(path: Path, video: Path) -> bool:
+    """Whether the path names subtitles of the video, or would if a file were written there."""
+    if os.path.realpath(path.parent) != os.path.realpath(video.parent):
+        return False
+    return any(found.name == path.name for found, _ in _sidecars(video, video.parent / path.name))
+
+
+def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]]:
     # Every video of a large folder asks, and making a path of each name would be most of a search's time.
     opening = min(_stems(video, set()), key=len)
     try:
-        beside = [video.parent / name for name in os.listdir(video.parent) if name.startswith(opening)]  # noqa: PTH208
+        names = [name for name in os.listdir(video.parent) if _composed(name).startswith(opening)]  # noqa: PTH208
     except OSError:
         return []
-    videos = {path.stem for path in beside if path.suffix == video.suffix and path != video}
+    beside = {*filter(Path.is_file, (video.parent / name for name in names)), *filter(None, [planned])}
+    media = (*MEDIA_SUFFIXES, video.suffix.lower())
+    videos = {_composed(path.stem) for path in beside if path.suffix.lower() in media}
+    videos -= {_composed(video.stem), _composed(video.name)}
     files = [
         path for path in beside if path.suffix.lower() in _EXTENSIONS and not _MEET_CHAT.search(path.name)
     ]
@@ -43,25 +61,35 @@ def sidecars(video: Path) -> list[tuple[Path, str | None]]:
 def _named_after(
     stem: str, files: list[Path], extension: str, other_videos: set[str]
 ) -> Iterator[tuple[Path, str | None]]:
-    for path in sorted((path for path in files if path.stem.startswith(stem)), key=_rank):
-        rest = path.stem.removeprefix(stem).removeprefix(extension)
-        if (suffix := _SUFFIX.match(rest)) and path.stem not in other_videos:
+    # interview.dan.srt is Danish, unless there is an interview.dan.mp4.
+    longer = [other for other in other_videos if len(other) > len(stem)]
+    for path in sorted(files, key=_rank):
+        name = _composed(path.stem)
+        if not name.startswith(stem) or any(re.match(rf"{re.escape(o)}(?![^\W_])", name) for o in longer):
+            continue
+        rest = name.removeprefix(stem).removeprefix(extension)
+        if suffix := _SUFFIX.match(rest):
             rest = f".{rest[suffix.end() :]}"
         unlabelled, *labels = rest.split(".")
         tags = [label for label in labels if not _HARMLESS_LABEL.fullmatch(label)]
-        if not unlabelled and all(map(language_code, tags)) and path.is_file():
+        if not unlabelled and all(map(language_codes, tags)) and "forced" not in rest.lower():
             yield path, tags[0] if tags else None
 
 
 def _stems(video: Path, other_videos: set[str]) -> Iterator[str]:
     """The video's name, and the meeting's where a meeting tool has added to it."""
-    yield video.stem
-    if meeting := _ZOOM_VIEW.fullmatch(video.stem) or _MEET_RECORDING.fullmatch(video.stem):
+    yield (stem := _composed(video.stem))
+    if meeting := _ZOOM_VIEW.fullmatch(stem) or _MEET_RECORDING.fullmatch(stem):
         yield meeting[1]
     # Teams names a transcript after the meeting alone, which does not say which of a series it is from.
-    meeting = _TEAMS_RECORDING.fullmatch(video.stem)
-    if meeting and not any(stem.startswith(meeting[1]) for stem in other_videos):
+    meeting = _TEAMS_RECORDING.fullmatch(stem)
+    if meeting and not any(other.startswith(meeting[1]) for other in other_videos):
         yield meeting[1]
+
+
+def _composed(name: str) -> str:
+    """macOS may store `é` as a letter and an accent, so two names that look alike can differ."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _rank(path: Path) -> tuple[int, bool, int, Path]:
