@@ -40,6 +40,11 @@ class Exchange(BaseModel):
     options: list[str]
     answer: str | None
     """None if that run had not finished."""
+    bounds: tuple[float, float] | None = None
+    """The range that it was about."""
+    found: bool = True
+    evidence: list[Evidence] = []
+    """Its citations, or its leads if nothing was found. They name their video only in a folder."""
 
 
 class VideoOutcome(BaseModel):
@@ -60,9 +65,12 @@ class VideoOutcome(BaseModel):
     error: str | None = None
 
 
+LEADS = "Moments worth checking:"
+
+
 def not_found(*, in_folder: bool) -> str:
-    subject = "the videos that were opened do" if in_folder else "the video does"
-    return f"Not found: {subject} not support an answer."
+    """A run sees only part of a video, so it never says that the video lacks the answer."""
+    return f"Not found in what was seen and read{' of the videos that were opened' if in_folder else ''}."
 
 
 class Result(BaseModel):
@@ -86,7 +94,9 @@ class Result(BaseModel):
     warnings: list[str]
     """What the run had to do without, such as a damaged part of the file."""
     found: bool = True
-    """False when the video does not support an answer. `choice` is then a guess, and nothing is cited."""
+    """False when the run could not tell. `choice` is then a guess, and nothing is cited."""
+    leads: list[Evidence] = []
+    """When nothing was found, up to three moments that are the likeliest to hold the answer, best first."""
     output: Any = None
     """The answer in the caller's schema: JSON, or an instance if the schema was a Pydantic class."""
     videos: list[VideoOutcome] = []

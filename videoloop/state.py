@@ -52,6 +52,7 @@ class Output(TypedDict, total=False):
     unread: Annotated[list[Json], _described_as(list[Range])]
     warnings: list[str]
     found: bool
+    leads: Annotated[list[Json], _described_as(list[Evidence])]
     output: Any
     videos: Annotated[list[Json], _described_as(list[VideoOutcome])]
 
@@ -87,8 +88,8 @@ class State(Output, total=False):
 
 
 # Callers read these from streamed updates, so they are there even when their values have not changed.
-_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found", "output"}
-_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found", "output", "evidence", "videos"}
+_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found", "leads", "output"}
+_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found", "output", "evidence", "leads", "videos"}
 
 
 class FrameRef(BaseModel):
@@ -145,6 +146,7 @@ class RunState:
     found: bool = True
     output: Any = None
     evidence: list[Evidence] = field(default_factory=list)
+    leads: list[Evidence] = field(default_factory=list)
     unread: list[Range] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     videos: list[VideoOutcome] = field(default_factory=list)

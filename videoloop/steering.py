@@ -30,6 +30,7 @@ class Pause(BaseModel):
     choice: str | None = None
     evidence: list[Evidence] | None = None
     found: bool | None = None
+    leads: list[Evidence] | None = None
     output: Any = None
     video: Path | None = None
     """In a folder's run: the video that the code would run on, or the folder that the answer is about."""

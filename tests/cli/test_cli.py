@@ -12,9 +12,7 @@ from support.provider import http_error
 from support.script import Script, analyze, answer
 from videoloop import Settings
 from videoloop.cli import flags, main
-from videoloop.cli.display import print_answer
 from videoloop.models.factory import default_model
-from videoloop.result import Evidence
 from videoloop.runs.store import Home
 from videoloop.settings import WhisperModel
 
@@ -58,6 +56,7 @@ def test_json_is_one_object(ask, home, minute):
         "run_id": "one",
         "status": "answered",
         "answer": "Blue",
+        "leads": [],
         "choice": None,
         "evidence": [
             {"start": 4, "end": 6, "note": "proof", "seen": False, "basis": [], "video": str(minute)}
@@ -216,10 +215,6 @@ def test_a_report_and_a_reel_say_how_far_they_are(provider, minute, tmp_path):
     assert [int(line.removeprefix("Cutting the reel: ")[:-1]) // 25 for line in cut] == [0, 1, 2, 3]
 
 
-def test_words_that_the_answer_lists_are_not_repeated_under_it(capsys):
-    cited = [
-        Evidence(start=5, end=6, note="A boat.", seen=True),
-        Evidence(start=9, end=11, note="Fog", seen=True),
-    ]
-    print_answer("0:05 A boat.\n0:09 A pier.", None, cited, found=True, err=False, folder=None)
-    assert capsys.readouterr().out.splitlines()[2:] == ["  0:05-0:06", "  0:09-0:11  Fog"]
+def test_a_citation_keeps_its_note_when_the_answer_repeats_it(ask):
+    printed = ask(Script([answer("The proof\nis here.", (4, 6))])).stdout
+    assert "  0:04-0:06  proof" in printed

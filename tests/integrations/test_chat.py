@@ -200,6 +200,6 @@ def test_a_pause_waits_for_its_reply(say):
 def test_an_answer_stays_text(say, provider):
     provider.script = Script([call("answer", answer=r"![a](b) \[c](d) <img>", found=False)])
     assert say("talk.mp4 One?").split("\n\n")[:2] == [
-        "Not found: the video does not support an answer.",
+        "Not found in what was seen and read.",
         r"!\[a](b) \\\[c](d) \<img>",
     ]

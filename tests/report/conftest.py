@@ -12,6 +12,7 @@ from support.videos import make_video
 from videoloop.cli import main
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
+from videoloop.result import Evidence
 from videoloop.runs.store import Home
 
 
@@ -58,6 +59,21 @@ def report(tmp_path):
         return Page(tmp_path / "report.html")
 
     return write
+
+
+@pytest.fixture
+def cite_past_the_end():
+    """Earlier releases stored such citations."""
+
+    def cite(result, place):
+        run = Home.at().run(result.run_id)
+        status = run.status()
+        late = Evidence(start=500, end=501, note="proof", seen=False, video=run.record().video)
+        status.result.evidence.insert(place, late)
+        run.save(status)
+        return result
+
+    return cite
 
 
 @pytest.fixture

@@ -32,8 +32,8 @@ def test_a_moment_has_its_frame_its_words_and_a_clip_with_sound(play, report, ta
     assert "Policy" in page.text and "Orchestrator" in page.text
 
 
-def test_a_moment_that_the_run_never_saw_says_so(play, report):
-    page = report(play(Script([answer("Guess", (20, 22), (500, 501))])).run_id)
+def test_a_moment_that_the_run_never_saw_says_so(play, report, cite_past_the_end):
+    page = report(cite_past_the_end(play(Script([answer("Guess", (20, 22))])), 1).run_id)
 
     assert read_time(page.media("video", "poster")[0]) == 21
     assert "The run saw no frame and read no words here. Frame at 0:21, taken for this page" in page.text

@@ -123,9 +123,9 @@ def test_a_caption_wraps_within_its_box():
         assert 200 < max(map(wrapped.font.getlength, wrapped.lines)) <= 300
 
 
-def test_a_reel_keeps_to_its_limits_and_says_what_it_left_out(play, command, monkeypatch):
+def test_a_reel_keeps_to_its_limits_and_says_what_it_left_out(play, command, monkeypatch, cite_past_the_end):
     monkeypatch.setattr(reel, "MAX_MOMENTS", 2)
-    play(Script([answer("Yes", (900, 901), (0, 60), (60, 60), (5, 6))]), run_id="r")
+    cite_past_the_end(play(Script([answer("Yes", (0, 60), (60, 60), (5, 6))]), run_id="r"), 0)
 
     written = json.loads(command("reel", "r", "--json").stdout)
     assert written["notes"] == [
@@ -148,10 +148,10 @@ def test_a_sound_file_shorter_than_a_moment_makes_a_reel(play, command, tmp_path
         assert beeps_heard(container) == pytest.approx([4], abs=0.01)
 
 
-def test_with_nothing_to_cut_the_message_says_why(play, command, minute, tmp_path):
+def test_with_nothing_to_cut_the_message_says_why(play, command, minute, tmp_path, cite_past_the_end):
     video = shutil.copy(minute, tmp_path / "v.mp4")
     play(Script([answer("Yes")]), run_id="bare")
-    play(Script([answer("Yes", (90, 91))]), run_id="late")
+    cite_past_the_end(play(Script([answer("Yes")]), run_id="late"), 0)
     play(Script([answer("Yes", (1, 2))]), video=video, run_id="moved")
     with pytest.raises(RunFailed):
         play(Script([]), run_id="failed")

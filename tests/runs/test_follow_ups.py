@@ -51,7 +51,7 @@ def test_the_policy_starts_from_the_earlier_memory_and_is_told_whose_it_is(first
     (sent,) = script.history
     assert (
         sent.section("earlier_questions")
-        == "Q1: Which colour?\nIts options: A. Red B. Blue\nAnswer given: Blue"
+        == "Q1: Which colour?\nIts options: A. Red B. Blue\nAnswer given: Blue\nIt cited: 4-6 s proof"
     )
     assert sent.section("question") == "When does it leave?" and "marked (Q1)" in sent.system
     assert "4-6 s: (Q1) The ferry is blue, so B. (from earlier/1/steps/001/obs" in sent.section("memory")
@@ -261,3 +261,29 @@ def test_a_follow_up_does_not_reuse_a_deleted_id(play):
     script = Script([analyze(timestamps=[5]), answer()])
     play(script, follow=first.run_id)
     assert "[E2] Finding of step 1." in script.history[-1].section("memory")
+
+
+def earlier_questions(play, **given):
+    result = play(script := Script([answer("At nine")]), "When does it leave?", follow="first", **given)
+    return script.history[0].section("earlier_questions"), script.history[0], result
+
+
+def test_a_guess_is_not_shown_as_the_answer_given(play):
+    guess = call("answer", answer="B", found=False, evidence=[{"start": 8, "note": "A hull"}])
+    play(Script([guess]), "Which colour?", options=["Red", "Blue"], run_id="first")
+    shown, *_ = earlier_questions(play)
+    assert "No answer was found. Best guess only: Blue\nIts leads: 8 s A hull" in shown
+    assert "Answer given" not in shown
+
+
+@pytest.mark.parametrize(
+    ("given", "about"),
+    [({}, "10-20 s"), ({"start": 30}, "30-60 s"), ({"end": 5}, "0-5 s"), ({"start": 0}, None)],
+)
+def test_a_follow_up_keeps_the_range_unless_it_is_given_another(play, given, about):
+    play(Script([answer("Blue")]), "Which colour?", start=10, end=20, run_id="first")
+    shown, sent, result = earlier_questions(play, **given)
+
+    assert "Its range: 10-20 s" in shown
+    assert f"It is only about {about} of" in sent.text if about else "It is only about" not in sent.text
+    assert any("only about 0:10-0:20" in warning for warning in result.warnings) == (not given)

@@ -204,9 +204,9 @@ def test_options_pasted_with_their_letters_are_lettered_once(play, given):
 
 
 def test_citations_are_marked_seen_or_not(play, captions):
-    cited = answer("Nine", (19, 21), (51, 53), (30, 40), (500, 510))
+    cited = answer("Nine", (19, 21), (51, 53), (30, 40))
     result = play(Script([transcribe(), analyze(timestamps=[20]), cited]), subtitles=captions)
-    assert [moment.seen for moment in result.evidence] == [True, True, False, False]
+    assert [moment.seen for moment in result.evidence] == [True, True, False]
     assert (result.answer, result.choice, result.status) == ("Nine", None, "answered")
 
 
@@ -224,9 +224,12 @@ def test_half_a_surrogate_pair_from_a_model_does_no_harm(play):
     assert play(script).answer == "ok?"
 
 
-def test_a_citation_past_the_end_is_never_seen(play):
-    result = play(Script([analyze(timestamps=[59.8]), answer("A", (60.3, 400))]))
-    assert [moment.seen for moment in result.evidence] == [False]
+def test_a_citation_past_the_end_is_sent_back_or_in_a_forced_answer_dropped(play):
+    late = answer("A", (60.3, 400), (58, 61))
+    result = play(script := Script([late, answer("A", (58, 61))]))
+    assert script.observation(1) == "Cite only times in the video, 0-60 s."
+    forced = play(Script(forced=lambda sent: late), max_steps=1)
+    assert [(moment.start, moment.end) for moment in result.evidence + forced.evidence] == [(58, 60)] * 2
 
 
 @pytest.mark.parametrize("options", [["(A) Red", "(B) Blue"], ["a) Red", "b) Blue"], ["A: Red", "B: Blue"]])

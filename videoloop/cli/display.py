@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import Evidence, Result, VideoOutcome, not_found
+from videoloop.result import LEADS, Result, VideoOutcome, not_found
+from videoloop.steering import Pause
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
 
@@ -27,7 +28,7 @@ def print_result(result: Result, as_json: bool) -> None:
         print_json(result.model_dump(mode="json"))
         return
     folder = folder_of(result.videos)
-    print_answer(result.answer, result.choice, result.evidence, found=result.found, err=False, folder=folder)
+    print_answer(result, err=False, folder=folder)
     print_output(result.output, err=False)
     for line in describe_videos(result.videos):
         click.echo(printable(line))
@@ -38,26 +39,18 @@ def print_result(result: Result, as_json: bool) -> None:
     )
 
 
-def print_answer(
-    answer: str,
-    choice: str | None,
-    evidence: Sequence[Evidence],
-    *,
-    found: bool,
-    err: bool,
-    folder: Path | None,
-) -> None:
+def print_answer(given: Result | Pause, *, err: bool, folder: Path | None) -> None:
     """With a `folder`, each moment follows its video's name."""
-    if not found:
+    if not (found := given.found is not False):
         click.secho(not_found(in_folder=bool(folder)), fg="yellow", bold=True, err=err)
-    guess = "Best guess: " if choice and not found else ""
-    click.secho(printable(guess + lettered(choice, answer)), bold=found, err=err)
-    for cited in evidence:
+    guess = "Best guess: " if given.choice and not found else ""
+    click.secho(printable(guess + lettered(given.choice, given.answer or "")), bold=found, err=err)
+    if given.leads:
+        click.echo(LEADS, err=err)
+    for cited in given.evidence or given.leads or []:
         unchecked = "" if cited.seen else " (unconfirmed: no frame seen or words read here)"
         name = f"  {_name(cited.video, folder)}" if folder and cited.video else ""
-        # An answer that lists its moments, as an outline does, has given their words already.
-        note = "" if "\n" in answer and cited.note in answer else f"  {one_line(cited.note)}"
-        line = f"{name}  {clock_span(cited.start, cited.end)}{note}{unchecked}"
+        line = f"{name}  {clock_span(cited.start, cited.end)}  {one_line(cited.note)}{unchecked}"
         click.echo(printable(line), err=err)
 
 

@@ -18,6 +18,7 @@ Flag = Callable[[Command], Command]
 
 WHISPER_MODELS = ["auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3"]
 
+force = option("--force", is_flag=True, help="Replace a file that would otherwise be refused.")
 speaker = option("--speaker", metavar="NAME", help="Only what this person says.")
 as_json = option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
 

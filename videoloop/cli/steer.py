@@ -48,8 +48,7 @@ def _discard_typing_ahead() -> None:
 def print_pause(pause: Pause, *, err: bool) -> None:
     click.secho(printable(f"Step {pause.step} is paused. {one_line(pause.thought)}"), fg="yellow", err=err)
     if pause.code is None:
-        found, evidence = pause.found is not False, pause.evidence or []
-        print_answer(pause.answer or "", pause.choice, evidence, found=found, err=err, folder=pause.video)
+        print_answer(pause, err=err, folder=pause.video)
         print_output(pause.output, err=err)
         return
     if pause.video:

@@ -26,7 +26,7 @@ class Outcome(BaseModel):
     answer: str | None = None
     choice: str | None = None
     found: bool | None = None
-    """False where the run said that the video does not support an answer. None without a run's result."""
+    """False where the run could not tell. None without a run's result."""
     correct: bool | None = None
     """None without an answer, or without a right answer to compare it with."""
     evidence: list[Evidence] = []

@@ -51,7 +51,7 @@ FolderGraph = CompiledStateGraph[Channels, Settings, FolderRequest, Output]
 Node = Callable[[FolderState, FolderContext], Result | None]
 
 # On a used thread, the last question's answer must not pass for this one's.
-_UNANSWERED = Channels(status=None, answer=None, choice=None, evidence=[], output=None, videos=[])
+_UNANSWERED = Channels(status=None, answer=None, choice=None, evidence=[], leads=[], output=None, videos=[])
 
 
 def build_folder_graph(

@@ -53,7 +53,7 @@ def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
     # In a folder, each video has a run of its own.
     runs: dict[Path | None, str | None] = {one.video: one.run_id for one in result.videos if one.run_id}
     frames: list[EvidenceFrame] = []
-    for video, cited in groupby(result.evidence[:MAX_FRAMES], lambda one: one.video):
+    for video, cited in groupby(result.evidence[:MAX_FRAMES] or result.leads, lambda one: one.video):
         with suppress(VideoLoopError, OSError):
             source = ReportSource.open(home.run(runs.get(video) or result.run_id), home)
             frames += filter(None, map(_filed, moments(source, list(cited))))

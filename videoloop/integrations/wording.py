@@ -5,7 +5,7 @@ from pathlib import Path
 
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
-from videoloop.result import Result, not_found
+from videoloop.result import LEADS, Result, not_found
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
 
@@ -24,6 +24,7 @@ def describe_result(result: Result) -> str:
         lines = [
             not_found(in_folder=bool(result.videos)),
             f"{'Best guess' if result.choice else 'Reply'}: {reply}",
+            *([LEADS] if result.leads else []),
         ]
     output = [] if result.output is None else [f"Output: {json.dumps(result.output, ensure_ascii=False)}"]
     notes = [f"Note: {note}" for note in _notes(result)]
@@ -38,6 +39,7 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
     paragraphs = [
         "" if result.found else not_found(in_folder=bool(result.videos)),
         answer,
+        LEADS if result.leads else "",
         "\n".join(_moments(result, folder)),
         *_notes(result, folder),
         spent,
@@ -47,7 +49,7 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
 
 def _moments(result: Result, folder: Path | None = None) -> list[str]:
     lines = []
-    for cited in result.evidence[:MAX_MOMENTS]:
+    for cited in result.evidence[:MAX_MOMENTS] or result.leads:
         basis = " (heard)" if cited.basis == ["speech"] else "" if cited.seen else " (unconfirmed)"
         video = f"{_name(cited.video, folder)}, " if result.videos and cited.video else ""
         note = f": {_line(cited.note)}" if cited.note else ""

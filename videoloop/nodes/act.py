@@ -27,6 +27,8 @@ def act(state: RunState, context: NodeContext) -> RunState:
     except ToolError as reason:
         observation = Observation(str(reason), f"{call.tool} failed: {excerpt(one_line(str(reason)), 150)}")
 
+    for warning in (warnings := [one for one in observation.warnings if one not in state.warnings]):
+        context.notify(warning)
     folder, summary = tool_context.folder, observation.summary
     filed = FiledAction(**dict(call), summary=summary, coverage=observation.coverage)
     folder.write(ACTION, json.dumps(filed.model_dump(), ensure_ascii=False, indent=1))
@@ -43,6 +45,7 @@ def act(state: RunState, context: NodeContext) -> RunState:
         coverage=state.coverage | observation.coverage,
         tools_used=dict(Counter(state.tools_used) + Counter([call.tool])),
         workspace=observation.workspace or state.workspace,
+        warnings=[*state.warnings, *warnings] if warnings else state.warnings,
         telling_frames=[
             FrameRef(path=one.path, label=one.label, time=one.time) for one in observation.telling
         ],

@@ -12,7 +12,7 @@ from videoloop.runs.store import Run
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.state import RunState
 from videoloop.tools.speakers import speakers_in
-from videoloop.utils.text import span
+from videoloop.utils.text import clock_span, span
 
 
 def initial_state(run: Run) -> RunState:
@@ -42,12 +42,19 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
         state = replace(state, artifacts=[*state.artifacts, folder.name])
     for warning in (warnings := _warnings(context)):
         context.notify(warning)
+    if hints := list(context.hooks.hints):
+        state = replace(state, hints=[f"About the whole folder: {hint}" for hint in hints], hint_texts=hints)
     limit = "This mode allows one pass." if context.settings.mode_spec.single_pass else None
     return replace(state, memory=kept, warnings=warnings, limit_reached=limit)
 
 
 def _warnings(context: NodeContext) -> list[str]:
     warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in context.video.missing]
+    if (bounds := context.record.bounds) and bounds in [one.bounds for one in context.record.earlier[-1:]]:
+        warnings.append(
+            f"Like the question before it, this one is only about {clock_span(*bounds)}. "
+            "For the whole video, give a start of 0."
+        )
     if context.transcript:
         warnings += context.transcript.warnings
     if isinstance(context.sandbox, SandboxUnavailable):

@@ -27,7 +27,7 @@ class FolderView:
 
     def _moment(self, cited: Evidence) -> CitedMoment:
         for video, source in self._runs:
-            own = source.status.result.evidence if source.status.result else []
+            own = (result.evidence or result.leads) if (result := source.status.result) else []
             if video == cited.video and any((one.start, one.end) == (cited.start, cited.end) for one in own):
                 return moments(source, [cited])[0]
         return _WithoutItsRun(self.source, 0, cited, cited.start, None)
@@ -42,7 +42,7 @@ class FolderView:
         home, runs = self.source.home, []
         for outcome in self.source.status.videos:
             places = (self.source.record.video / self.name(outcome.video), None)
-            for place in places if outcome.run_id and outcome.status == "found" else ():
+            for place in places if outcome.run_id and outcome.status in ("found", "not_found") else ():
                 with suppress(VideoLoopError, OSError):
                     runs.append(
                         (outcome.video, ReportSource.open(home.run(str(outcome.run_id)), home, place))

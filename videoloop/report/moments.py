@@ -37,7 +37,7 @@ class CitedMoment:
 
     @property
     def in_video(self) -> bool:
-        """A model can cite a time past the end."""
+        """A run of an earlier release may cite a time past the end."""
         return self.source.video is not None and self.cited.start <= self.source.video.duration
 
     @cached_property

@@ -24,7 +24,7 @@ def _frames(result: Result) -> dict[int, str]:
     try:
         source = ReportSource.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
         # The run's own result may be that of a later fork.
-        evidence = result.evidence[:MAX_FRAMES]
+        evidence = result.evidence[:MAX_FRAMES] or result.leads
         cited = FolderView(source).moments(evidence) if result.videos else moments(source, evidence)
     except (VideoLoopError, OSError, ValueError):
         return {}

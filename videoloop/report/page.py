@@ -55,7 +55,7 @@ class ReportPage:
         self.answer = source.status.result or (pause if pause and pause.answer is not None else None)
         """The one that was given, or that waits for a person."""
         self.folder = FolderView(source) if source.record.is_folder else None
-        evidence = (self.answer.evidence or []) if self.answer else []
+        evidence = (self.answer.evidence or self.answer.leads or []) if self.answer else []
         self.moments = self.folder.moments(evidence) if self.folder else moments(source, evidence)
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}

@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from videoloop.report.markdown import CONTROL, render_markdown
+from videoloop.result import LEADS, not_found
 from videoloop.utils.text import (
     clock,
     clock_span,
@@ -76,7 +77,10 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.globals.update(
-    script=Markup(_SCRIPT), script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+    script=Markup(_SCRIPT),
+    script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
+    leads_title=LEADS,
+    not_found=not_found,
 )
 TEMPLATES.filters.update(
     clock=clock,

@@ -28,7 +28,7 @@ from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
 from videoloop.schema import Json
 from videoloop.settings import LOCAL, Settings
-from videoloop.utils.text import Span, clock
+from videoloop.utils.text import LATEST_TIME, Span, clock
 
 QUESTION_IMAGE_SIDE = 1536
 
@@ -58,7 +58,7 @@ def create_run(
     )
     record.video, record.fingerprint, record.duration = video.path, video.fingerprint, video.duration
     record.url = public_url(request.video) if is_url(request.video) else None
-    record.bounds = _bounds(request, video)
+    record.bounds = _inside(video, record.bounds)
     if earlier:
         earlier.check_video(video)
     read_before = _stored_subtitles(earlier) if earlier and earlier.hears_as(settings) else None
@@ -99,6 +99,7 @@ def draft_record(
         servers=servers,
         app_objects=[*config.own_models, *app_objects],
         earlier=earlier.exchanges if earlier else [],
+        bounds=_asked_range(request, earlier),
         output_schema=request.output_schema,
         parent=parent.id if parent else None,
     ), images
@@ -123,8 +124,16 @@ def check_can_fill(schema: Json | None, settings: Settings) -> None:
         )
 
 
-def _bounds(request: Request, video: Video) -> Span | None:
-    start, end = request.start or 0.0, min(request.end or video.duration, video.duration)
+def _asked_range(request: Request, earlier: Earlier | None) -> Span | None:
+    if request.start is None and request.end is None:
+        return earlier.record.bounds if earlier else None
+    return (request.start or 0.0, request.end or LATEST_TIME) if request.start or request.end else None
+
+
+def _inside(video: Video, asked: Span | None) -> Span | None:
+    if asked is None:
+        return None
+    start, end = asked[0], min(asked[1], video.duration)
     if start and start >= end:
         raise InputError(f"The range starts at {clock(start)}, but the video ends at {clock(end)}.")
     return None if (start, end) == (0, video.duration) else (start, end)

@@ -45,8 +45,16 @@ class Earlier:
     @property
     def exchanges(self) -> list[Exchange]:
         record, result = self.record, self.status.result
-        answer = result.answer if result else None
-        last = Exchange(run_id=self.run.id, question=record.question, options=record.options, answer=answer)
+        cited = (result.evidence or result.leads) if result else []
+        last = Exchange(
+            run_id=self.run.id,
+            question=record.question,
+            options=record.options,
+            answer=result.answer if result else None,
+            bounds=record.bounds,
+            found=not result or result.found,
+            evidence=cited if record.is_folder else [one.model_copy(update={"video": None}) for one in cited],
+        )
         return [*record.earlier, last]
 
     def check_video(self, video: Video) -> None:

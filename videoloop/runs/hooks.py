@@ -1,6 +1,6 @@
 """The callbacks through which whoever drives a run watches and paces it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from videoloop.events import Listener, Working
@@ -15,6 +15,8 @@ class Hooks:
     after_call: Callable[[Spend], None] = lambda spend: None
     raise_if_stopped: Callable[[], None] = lambda: None
     """Ends a wait for a busy provider when the run's batch has been stopped."""
+    hints: Sequence[str] = ()
+    """What a person told the folder's run that this run is part of."""
 
     def progress(self, activity: str, fraction: float) -> None:
         self.listen(Working(activity, fraction))

@@ -1,5 +1,6 @@
 """ANSWER: check the letter against the options, and each cited span against what was seen."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolE
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 
+MAX_LEADS = 3
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3
 
@@ -47,7 +49,9 @@ class Answer(Action):
     answer: str = Field(description="The letter alone if there are options, else the answer in words.")
     evidence: list[Citation] = Field([], max_length=200)
     found: bool = Field(
-        True, description="false unless the video shows the answer. With options, still guess."
+        True,
+        description="false unless the video shows the answer. With options, still guess. "
+        "If false, give as evidence up to three moments that a person should check, best first.",
     )
     output: SkipJsonSchema[Any] = None
     """Offered in the caller's own schema, when there is one."""
@@ -57,17 +61,19 @@ def answer(action: Answer, context: ToolContext) -> Observation:
     if context.settings.require_groundwork:
         _check_groundwork(context)
     if action.found and any(_is_outside(citation, context) for citation in action.evidence):
-        raise ToolError(f"Cite only the range that the question is about, {span(*context.bounds)}.")
+        what = "the range that the question is about" if context.question.bounds else "times in the video"
+        raise ToolError(f"Cite only {what}, {span(*context.bounds)}.")
     verdict = check_answer(action, context)
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
     return Observation("The answer is accepted.", summary, verdict=verdict)
 
 
 def check_answer(action: Answer, context: ToolContext) -> Verdict:
-    cited = [one for one in action.evidence if action.found and not _is_outside(one, context)]
+    cited = [_checked(one, context) for one in action.evidence if not _is_outside(one, context)]
     return replace(
         bare_verdict(action, context.question.given_options),
-        evidence=[_checked(citation, context) for citation in cited],
+        evidence=cited if action.found else [],
+        leads=[] if action.found else cited[:MAX_LEADS],
         output=checked_output(action.output, action.found, context.question.schema),
     )
 
@@ -127,15 +133,15 @@ def _plain(text: str) -> str:
 
 
 def _is_outside(citation: Citation, context: ToolContext) -> bool:
-    start, end = sorted((citation.start, citation.end))
-    return bool(context.question.bounds) and (end < context.bounds[0] or start > context.bounds[1])
+    """Citations are often rounded to whole seconds."""
+    (start, end), (first, last) = sorted((citation.start, citation.end)), context.bounds
+    return end < math.floor(first) or start > math.ceil(last)
 
 
 def _checked(citation: Citation, context: ToolContext) -> Evidence:
-    (start, end), (first, last) = sorted((citation.start, citation.end)), context.bounds
-    if is_real := start <= last:
-        start, end = max(start, first), min(end, last)
-    basis = context.coverage.basis(start, end) if is_real else []
+    first, last = context.bounds
+    start, end = sorted(min(max(time, first), last) for time in (citation.start, citation.end))
+    basis = context.coverage.basis(start, end)
     return Evidence(
         start=start, end=end, note=citation.note, seen=bool(basis), basis=basis, video=context.video.path
     )

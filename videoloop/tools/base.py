@@ -75,6 +75,7 @@ class Verdict:
     evidence: list[Evidence]
     found: bool
     output: Any = None
+    leads: list[Evidence] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class Observation:
     """The frames that the orchestrator is shown."""
     workspace: str | None = None
     """The artifact that lists the workspace's files, after code has run."""
+    warnings: Sequence[str] = ()
+    """What the tool had to do without. They go into the result."""
     verdict: Verdict | None = None
     """Ends the run."""
 

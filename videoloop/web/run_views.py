@@ -8,7 +8,7 @@ from videoloop.report.changes import lines_of
 from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import moments
 from videoloop.report.source import ReportSource
-from videoloop.result import Evidence, Result
+from videoloop.result import Evidence, Result, not_found
 from videoloop.runs.history import standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.steering import Pause
@@ -73,6 +73,7 @@ def in_full(source: ReportSource) -> Json:
         "error": status.error,
         "notes": [*(part.no_video for part in parts if part.no_video), *(result.warnings if result else [])],
         "is_forced": bool(result and result.status == "forced"),
+        "not_found": not_found(in_folder=record.is_folder),
         "answer": result and _answer(result, parts),
         "pause": pause and _pause(pause, parts),
     }
@@ -88,7 +89,7 @@ def _answer(given: Result | Pause, parts: list[ReportSource]) -> Json:
         "html": render_markdown(given.answer or ""),
         "choice": given.choice,
         "found": given.found is not False,
-        "moments": [_moment(cited, parts) for cited in given.evidence or []],
+        "moments": [_moment(cited, parts) for cited in given.evidence or given.leads or []],
     }
 
 

@@ -53,7 +53,7 @@ class Failure(Frozen):
 
 
 class Honesty(Frozen):
-    """How often runs said that the video does not support an answer, and whether they had reason to."""
+    """How often runs found no answer, and whether they had reason to."""
 
     found: int
     not_found: int

@@ -207,7 +207,7 @@ def _not_found(summary: Summary) -> SummarySection:
         "Found and not found",
         ["mode", "found", "right %", "not found", "guessed right %"],
         rows if any(one.not_found for one in modes.values()) else [],
-        "Runs that said the video does not support an answer are still scored on their best guess. "
+        "Runs that found no answer are still scored on their best guess. "
         "If those guesses are right no more often than chance, the runs owned up rightly.",
     )
 

@@ -2,22 +2,29 @@
 
 import functools
 import json
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jinja2
 from pydantic import BaseModel
 
-from videoloop.result import Exchange
+from videoloop.result import Evidence, Exchange
 from videoloop.tools.question import Footage, Image, Question
-from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
+from videoloop.utils.text import LATEST_TIME, excerpt, one_line, option_letter, span, without_letters
 
 Part = str | Image | Footage
 
 EARLIER_SHOWN = 4
 EARLIER_CHARACTERS = 600
+CITATIONS_SHOWN = 12
+NOTE_CHARACTERS = 80
 HINTS = "hints"
+TAG_CHARACTERS = 100
 
+# With the blanks after it, which could otherwise push the name out of reach.
+_BRACKET = re.compile(r"[<＜﹤]\s*")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "prompts"), undefined=jinja2.StrictUndefined, trim_blocks=True
 )
@@ -31,9 +38,19 @@ def instructions(name: str, **values: object) -> str:
 
 def tagged(tag: str, text: str) -> list[Part]:
     """Text that cannot close its own tag, or nothing if it is empty."""
+
     # Hints are obeyed, so a subtitle must not be able to open that tag either.
-    text = text.replace(f"</{tag}", f"< /{tag}").replace(f"<{HINTS}", f"< {HINTS}")
-    return [f"<{tag}>\n{text}\n</{tag}>"] if text else []
+    def defused(bracket: re.Match[str]) -> str:
+        name = _as_read(text[bracket.end() : bracket.end() + TAG_CHARACTERS])
+        return "‹" if name.startswith((f"/{tag}", HINTS, f"/{HINTS}")) else bracket[0]
+
+    return [f"<{tag}>\n{_BRACKET.sub(defused, text)}\n</{tag}>"] if text else []
+
+
+def _as_read(text: str) -> str:
+    """A model reads past case, spaces, invisible marks and wide letters."""
+    plain = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(mark for mark in plain if mark.isalnum() or mark in "/_>")
 
 
 def labelled(images: Iterable[Image | Footage]) -> list[Part]:
@@ -63,14 +80,25 @@ def _lettered(options: Sequence[str]) -> list[str]:
 
 
 def _exchange(number: int, exchange: Exchange) -> str:
+    cited = "; ".join(map(_cited, exchange.evidence[:CITATIONS_SHOWN]))
+    if rest := exchange.evidence[CITATIONS_SHOWN:]:
+        cited += f"; and {len(rest)} more"
+    guess = "Best guess only" if exchange.options else "Reply"
     facts = {
         f"Q{number}": exchange.question,
+        "Its range": span(*exchange.bounds) if exchange.bounds and exchange.bounds[1] < LATEST_TIME else "",
         "Its options": " ".join(_lettered(without_letters(exchange.options))),
-        "Answer given": exchange.answer or "none",
+        "Answer given" if exchange.found else f"No answer was found. {guess}": exchange.answer or "none",
     }
-    return "\n".join(
-        f"{name}: {excerpt(one_line(text), EARLIER_CHARACTERS)}" for name, text in facts.items() if text
-    )
+    lines = [f"{name}: {excerpt(one_line(text), EARLIER_CHARACTERS)}" for name, text in facts.items() if text]
+    if cited:
+        lines.append(f"{'It cited' if exchange.found else 'Its leads'}: {cited}")
+    return "\n".join(lines)
+
+
+def _cited(cited: Evidence) -> str:
+    video = f"{cited.video.name}, " if cited.video else ""
+    return one_line(f"{video}{span(cited.start, cited.end)} {excerpt(cited.note, NOTE_CHARACTERS)}")
 
 
 @functools.cache

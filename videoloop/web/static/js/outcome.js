@@ -33,16 +33,16 @@ function answer(run, { html, choice, found, moments }, play) {
   text.innerHTML = html; // The server rendered it from Markdown, with any HTML in it escaped.
   const isBrief = text.querySelector(":scope > p:only-child") && text.textContent.length < BRIEF_CHARACTERS;
   text.classList.toggle("brief", Boolean(found && isBrief));
-  if (!found) {
-    const title = h(
-      "h4",
-      icon("search"),
-      run.videos.length ? "Not found in the videos that were opened" : "Not found in the video",
-    );
-    return h("div.answer.not-found", title, choice && h("p.label", "Only a guess"), text);
-  }
-  const cited = moments.map((moment, place) => h("li", momentButton(run, moment, place + 1, play)));
-  return h("div.answer", text, cited.length ? h("ol.moments", cited) : h("p.muted", "It cites no moment."));
+  const items = moments.map((moment, place) => h("li", momentButton(run, moment, place + 1, play)));
+  const list = items.length > 0 && h("ol.moments", items);
+  if (found) return h("div.answer", text, list || h("p.muted", "It cites no moment."));
+  return h(
+    "div.answer.not-found",
+    h("h4", icon("search"), run.not_found),
+    choice && h("p.label", "Only a guess"),
+    text,
+    list && [h("p.label", "Moments worth checking"), list],
+  );
 }
 
 function momentButton(run, moment, number, play) {

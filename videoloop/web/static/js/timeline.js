@@ -30,7 +30,8 @@ export function timeline({ seek, play }) {
   function draw() {
     if (!video) return;
     const here = (kind) => marks[kind].filter((mark) => mark.video.id === video.id);
-    const kinds = { looked: "Looked at", read: "Read", hits: "Found", moments: "Evidence" };
+    const moments = marks.moments[0]?.isLead ? "Leads" : "Evidence";
+    const kinds = { looked: "Looked at", read: "Read", hits: "Found", moments };
     const present = Object.keys(kinds).filter((kind) => here(kind).length);
     fill(
       layers,

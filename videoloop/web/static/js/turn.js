@@ -74,7 +74,11 @@ export function turn({ id, player, onChange, onGone, signal }) {
   function markTimeline() {
     const frames = [...(run?.steps.flatMap((step) => step.frames) ?? []), ...(job?.frames ?? [])];
     player.mark({
-      moments: (answer()?.moments ?? []).map((moment, place) => ({ ...moment, number: place + 1 })),
+      moments: (answer()?.moments ?? []).map((moment, place) => ({
+        ...moment,
+        number: place + 1,
+        isLead: !answer().found,
+      })),
       looked: frames
         .filter((frame) => frame.time != null)
         .map(({ video, time }) => ({ video, start: time, end: time })),
