@@ -12,6 +12,7 @@ import pytest
 
 from support.process import BIN, wait_until
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
+from videoloop.evaluation import pools
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -75,3 +76,35 @@ def test_a_scheduler_that_does_not_answer_is_named(evaluate, minute, tmp_path, m
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         code, printed, _ = evaluate(write_quiz(tmp_path, [minute]), "--scheduler", address)
     assert code == 1 and f"No Dask scheduler answers at {address}" in printed["error"]
+
+
+def test_workers_with_other_code_are_refused_whenever_they_join(tmp_path, monkeypatch):
+    import distributed
+
+    local = {"processes": False, "n_workers": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with distributed.LocalCluster(protocol="tcp", scheduler_port=0, **local) as cluster:
+        with pools.cluster(cluster.scheduler_address, None, tmp_path) as pool:
+            assert pool.executor.submit(abs, -3).result() == 3
+            monkeypatch.setattr(pools, "code_digest", threading.get_ident)  # It differs in a worker.
+            with pytest.raises(ValueError, match="A worker does not run the same VideoLoop"):
+                pool.executor.submit(abs, -3).result()
+        with pytest.raises(ValueError, match=r"Worker tcp://\S+ does not run the same VideoLoop"):
+            pools.cluster(cluster.scheduler_address, None, tmp_path).__enter__()
+
+
+def test_any_changed_file_is_other_code_but_line_endings_and_bytecode_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "_PACKAGE", tmp_path)
+
+    def digest(name, content):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+        return pools.code_digest.__wrapped__()
+
+    first = digest("a.py", b"x = 1\n")
+    assert (
+        first
+        == digest("a.py", b"x = 1\r\n")
+        == digest("__pycache__/a.pyc", b"?")
+        == digest(".DS_Store", b"?")
+    )
+    assert len({first, digest("a.py", b"x = 2\n"), digest("prompts/policy.md", b"Look.")}) == 3

@@ -1,17 +1,22 @@
 """Where tasks run: threads here, or a Dask cluster that shares the evaluation's folder."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from videoloop.errors import InputError, explain
 from videoloop.utils.threads import CORES
 
+T = TypeVar("T")
+
 CONNECT_SECONDS = 20
+_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ def cluster(address: str, workers: int | None, shared: Path, chosen_by: str = "-
         raise InputError(f"No Dask scheduler answers at {address}: {explain(error)}") from None
     with client:
         _check_workers(client, shared, chosen_by)
-        executor = client.get_executor(pure=False)
+        executor = _SameCode(client.get_executor(pure=False))
         yield Pool(executor, workers or sum(client.nthreads().values()), executor)
 
 
@@ -53,10 +58,44 @@ def _check_workers(client: Any, shared: Path, chosen_by: str) -> None:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
         raise InputError("The scheduler has no workers. Start some with `dask worker ADDRESS`.") from None
-    ours = version("videoloop")
-    for worker, theirs in client.run(version, "videoloop", on_error="return").items():
-        if theirs != ours:
-            raise InputError(f"Worker {worker} needs VideoLoop {ours} installed, as here.")
+    for worker, theirs in client.run(code_digest, on_error="return").items():
+        if theirs != code_digest():
+            raise _other_code(f"Worker {worker}", version("videoloop"))
     for worker, sees in client.run(shared.exists).items():
         if not sees:
             raise InputError(f"Worker {worker} cannot see {shared.parent}. Give {chosen_by} a shared folder.")
+
+
+@functools.cache
+def code_digest() -> str:
+    """Of the code, prompts and templates. A process keeps its first, since it also keeps what it imported."""
+    names = (path.relative_to(_PACKAGE).as_posix() for path in _PACKAGE.rglob("[!.]*.*") if path.is_file())
+    digest = hashlib.sha256()
+    for name in sorted(name for name in names if "__pycache__" not in name):
+        # Git changes line endings on Windows.
+        digest.update(name.encode() + (_PACKAGE / name).read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class _SameCode(Executor):
+    """Checks again with each task, since a worker can join at any time."""
+
+    executor: Executor
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        task = functools.partial(fn, *args, **kwargs)
+        return self.executor.submit(_run_if_same, code_digest(), version("videoloop"), task)
+
+
+def _run_if_same(digest: str, release: str, task: Callable[[], T]) -> T:
+    if code_digest() != digest:
+        raise _other_code("A worker", release)
+    return task()
+
+
+def _other_code(worker: str, release: str) -> InputError:
+    return InputError(
+        f"{worker} does not run the same VideoLoop as this command ({release}, file for file). "
+        "Install the same copy there, and restart the worker."
+    )
