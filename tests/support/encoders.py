@@ -12,6 +12,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from support.videos import make_video
 from videoloop.index import encoders
+from videoloop.utils.hub import DownloadFailed
 
 COLOURS = ["red", "green", "blue", "yellow", "purple"]
 SLIDES = [["Entropy", "H = 3 bits"], ["Quarterly revenue", "Lisbon 42"], ["Thanks to", "Ana Ferreira"]]
@@ -89,3 +90,16 @@ def use_stand_ins(monkeypatch):
         model = _Meaning(models.embedded) if name == "MEANING" else models
         monkeypatch.setattr(encoders, name, encoders.Encoder(f"stand-in-{name}", lambda model=model: model))
     return models
+
+
+def go_offline(monkeypatch):
+    """The two models that need a download cannot have it. Returns the attempts."""
+    attempts = []
+    for name in ("PICTURES", "MEANING"):
+
+        def download(name=name):
+            attempts.append(name)
+            raise DownloadFailed(f"Cannot download {name.lower()}.")
+
+        monkeypatch.setattr(encoders, name, encoders.Encoder(f"stand-in-{name}", download))
+    return attempts

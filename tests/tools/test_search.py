@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.encoders import film
+from support.encoders import film, go_offline
 from support.script import Script, analyze, answer, call
 
 
@@ -45,7 +45,8 @@ def test_a_range_bounds_the_search_and_what_is_absent_finds_nothing(play, stand_
 
 def test_what_would_take_too_long_is_not_indexed_and_the_policy_is_told(play, stand_ins, video, captions):
     script = Script([search("the ferry"), answer()])
-    play(script, video=video, subtitles=captions, index_wait=0)
+    result = play(script, video=video, subtitles=captions, index_wait=0)
+    assert any("the pictures" in warning and "`videoloop index`" in warning for warning in result.warnings)
     assert "The ferry leaves" in script.observation(1)
     assert "not searched in full: the picture and text on screen" in script.observation(1)
     assert stand_ins.seen == stand_ins.read == []
@@ -60,3 +61,14 @@ def test_it_is_offered_once_there_is_something_to_search(play, stand_ins, video)
     play(Script([search("red"), answer()]), video=video)
     assert is_offered(index_wait=0)
     assert not is_offered(preset="paper", require_groundwork=False)
+
+
+def test_a_model_that_cannot_be_downloaded_costs_only_its_source(
+    play, stand_ins, monkeypatch, video, captions
+):
+    go_offline(monkeypatch)
+    result = play(script := Script([search("ferry"), answer()]), video=video, subtitles=captions)
+    assert "The ferry leaves" in script.observation(1) and "Not searched: the pictures" in script.observation(
+        1
+    )
+    assert "Not searched: the pictures. Cannot download pictures." in result.warnings

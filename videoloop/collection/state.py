@@ -90,6 +90,8 @@ class FolderState(BaseModel):
     artifacts: list[str] = [INPUTS]
     own_usage: Usage = Usage()
     hints: list[str] = []
+    hint_texts: list[str] = []
+    """The hints as they were typed, which each video's run is given."""
     action: ToolCall | None = None
     """From `decide` to the node that carries it out."""
     pause: Pause | None = None

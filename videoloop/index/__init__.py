@@ -6,12 +6,15 @@
 
 from videoloop.index.build import build_sources, seconds_to_build
 from videoloop.index.encoders import NEEDS_LOCAL, has_encoders
+from videoloop.index.gaps import PART_NAMES, Gaps
 from videoloop.index.moments import SOURCES, Moment, Source
 from videoloop.index.query import Query, search_video
 
 __all__ = [
     "NEEDS_LOCAL",
+    "PART_NAMES",
     "SOURCES",
+    "Gaps",
     "Moment",
     "Query",
     "Source",

@@ -5,18 +5,27 @@ import math
 from collections.abc import Callable, Collection
 
 from videoloop.index import encoders
+from videoloop.index.gaps import Gaps
 from videoloop.index.moments import SOURCES, Source
 from videoloop.index.pictures import PictureIndexer, picture_store
 from videoloop.index.screens import ScreenIndexer, screen_store
 from videoloop.index.speech import Block, blocks
 from videoloop.index.store import Store
 from videoloop.media.cues import Cue
+from videoloop.media.speech.recognise import Heard
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.text import Span
 
 # Seconds of work on two cores for a second of busy video, and for a passage.
 _PICTURE_COST, _TEXT_COST, _SPEECH_COST, _PASSAGE_COST = 0.1, 0.3, 0.2, 0.06
+
+Indexer = Callable[[float, float], bytes]
+_SEEN: list[tuple[Source, Callable[[Video], Store], Callable[[Video, Progress], Indexer], str]] = [
+    ("picture", picture_store, PictureIndexer, "Indexing pictures"),
+    ("text", screen_store, ScreenIndexer, "Reading text on screen"),
+]
 
 
 def available(video: Video, transcript: Transcript | None, sources: Collection[Source]) -> list[Source]:
@@ -33,20 +42,24 @@ def build_sources(
     start: float = 0,
     end: float = math.inf,
     progress: Progress = silent,
+    gaps: Gaps | None = None,
 ) -> bool:
-    """Whether there was anything to build. Work is kept as it goes, so `progress` may raise to stop it."""
-    sources, built = available(video, transcript, sources), False
+    """Whether there was anything to build. Work is kept as it goes, so `progress` may raise to stop it.
+
+    With `gaps`, a source that fails is noted there, and the others are built.
+    """
+    sources, built, gaps = available(video, transcript, sources), False, gaps or Gaps(raises=True)
     if transcript and "speech" in sources:
         built |= bool(transcript.pending(start, end))
-        built |= build_meaning(
-            video, heard_cues(video, transcript, start, end, progress), start, end, progress
-        )
-    if "picture" in sources:
-        indexer = PictureIndexer(video, progress)
-        built |= _fill(picture_store(video), indexer, start, end, "Indexing pictures", progress)
-    if "text" in sources:
-        reader = ScreenIndexer(video, progress)
-        built |= _fill(screen_store(video), reader, start, end, "Reading text on screen", progress)
+        cues = heard_cues(video, transcript, start, end, progress, gaps)
+        built |= build_meaning(video, cues, start, end, progress, gaps)
+    for source, store, indexer, activity in _SEEN:
+        if source in sources and (missing := store(video).missing(start, end)):
+            fill = functools.partial(
+                _fill, store(video), indexer(video, progress), missing, activity, progress
+            )
+            gaps.attempt(source, fill)
+            built = True
     return built
 
 
@@ -71,22 +84,29 @@ def seconds_to_build(
 
 
 def heard_cues(
-    video: Video, transcript: Transcript, start: float, end: float, progress: Progress
+    video: Video, transcript: Transcript, start: float, end: float, progress: Progress, gaps: Gaps
 ) -> list[Cue]:
     """All that is known once this range has been heard. What is heard around damage is never stored."""
-    parts = transcript.transcribe(start, end, progress) if transcript.pending(start, end) else ()
+    parts: list[Heard] = []
+    if transcript.pending(start, end):
+        gaps.attempt("speech", lambda: parts.extend(transcript.transcribe(start, end, progress)))
+    gaps.problems += [part.problem for part in parts if part.damaged and part.problem]
     damaged = [cue for part in parts if part.damaged for cue in part.cues]
     known = transcript.known(0, video.duration)
     return sorted({*known, *damaged}) if damaged else known
 
 
-def build_meaning(video: Video, cues: list[Cue], start: float, end: float, progress: Progress) -> bool:
-    lacking = _lacking_blocks(video, cues, start, end)
-    for done, block in enumerate(lacking):
-        progress("Indexing speech", done / len(lacking))
-        video.cache.remember(block.name, functools.partial(block.encode, progress))
-    if lacking:
+def build_meaning(
+    video: Video, cues: list[Cue], start: float, end: float, progress: Progress, gaps: Gaps
+) -> bool:
+    def encode() -> None:
+        for done, block in enumerate(lacking):
+            progress("Indexing speech", done / len(lacking))
+            video.cache.remember(block.name, functools.partial(block.encode, progress))
         progress("Indexing speech", 1)
+
+    if lacking := _lacking_blocks(video, cues, start, end):
+        gaps.attempt("meaning", encode)
     return bool(lacking)
 
 
@@ -95,19 +115,9 @@ def _lacking_blocks(video: Video, cues: list[Cue], start: float, end: float) -> 
     return [block for block in wanted if video.cache.get(block.name) is None]
 
 
-def _fill(
-    store: Store,
-    build: Callable[[float, float], bytes],
-    start: float,
-    end: float,
-    activity: str,
-    progress: Progress,
-) -> bool:
-    missing = store.missing(start, end)
+def _fill(store: Store, build: Indexer, missing: list[Span], activity: str, progress: Progress) -> None:
     for done, part in enumerate(missing):
         progress(activity, done / len(missing))
         store.fill(*part, build)
-    if missing:
-        store.read()  # Joins the parts, so that the first search need not.
-        progress(activity, 1)
-    return bool(missing)
+    store.read()  # Joins the parts, so that the first search need not.
+    progress(activity, 1)

@@ -8,28 +8,39 @@ from videoloop.errors import InputError
 from videoloop.index import encoders
 from videoloop.index.build import available, build_meaning, build_sources, heard_cues
 from videoloop.index.encoders import Vectors
+from videoloop.index.gaps import Gaps
 from videoloop.index.moments import SOURCES, Moment, Scope, Source
 from videoloop.index.pictures import BY_IMAGE, BY_TEXT, find_pictures, picture_store
 from videoloop.index.screens import find_text, screen_store
 from videoloop.index.speech import find_speech
+from videoloop.index.store import Store
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
+from videoloop.utils.fulltext import MAX_QUERY_TERMS
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import one_line, well_formed
 from videoloop.utils.threads import cached_property
 
-MAX_QUERY_CHARACTERS = 2000
-"""The rest is ignored. No encoder reads that far."""
+_READ_WHOLE_BYTES = 250
+"""About the 64 tokens that the picture model reads, in any script."""
 
 
 class Query:
     """Words, a JPEG to find the like of, or both. Each is encoded once, however many videos are searched."""
 
     def __init__(self, text: str = "", image: bytes | None = None, progress: Progress = silent) -> None:
-        self.text, self.image = one_line(well_formed(text))[:MAX_QUERY_CHARACTERS], image
-        self._progress = progress
+        self.text, self.image, self._progress = one_line(well_formed(text)), image, progress
         if not self.text and not image:
             raise InputError("Give words or an image to search for.")
+
+    @property
+    def warnings(self) -> list[str]:
+        if len(self.text.encode()) <= _READ_WHOLE_BYTES:
+            return []
+        return [
+            "The query is long. Pictures and meaning are matched by its first sentences, and words by its "
+            f"first {MAX_QUERY_TERMS} different ones. Search for one thing at a time."
+        ]
 
     @cached_property
     def described(self) -> Vectors:
@@ -61,6 +72,7 @@ def search_video(
     to_beat: float = 0,
     speakers: Collection[str] = (),
     progress: Progress = silent,
+    gaps: Gaps | None = None,
 ) -> list[Moment]:
     """The best moments first, from those of `sources` that are available.
 
@@ -68,6 +80,7 @@ def search_video(
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
     `to_beat` is the score of the last moment that other videos have given, once there are enough.
     With `speakers`, which are labels, only what they say is searched.
+    With `gaps`, a source that fails is noted there, and the others are searched.
     """
     asked = Query(query, progress=progress) if isinstance(query, str) else query
     sources = [
@@ -78,23 +91,29 @@ def search_video(
     found: list[Moment] = []
     if scope.start >= scope.end:
         return found
+    gaps = gaps or Gaps(raises=True)
     if transcript and "speech" in sources:
         if build:
-            cues = heard_cues(video, transcript, start, end, progress)
-            build_meaning(video, cues, start, end, progress)
+            cues = heard_cues(video, transcript, start, end, progress, gaps)
+            build_meaning(video, cues, start, end, progress, gaps)
         else:
             cues = transcript.known(0, video.duration)
-        meaning = (lambda: asked.meaning) if encoders.has_encoders() else None
-        found += find_speech(video, cues, asked.text, meaning, scope)
-    wanted = sources if build else []
-    fill = functools.partial(build_sources, video, None, wanted, start=start, end=end, progress=progress)
-    if "picture" in sources and (stored := picture_store(video).read(fill)):
-        if asked.text:
-            found += find_pictures(video, stored, asked.described, BY_TEXT, scope)
-        if asked.image:
-            found += find_pictures(video, stored, asked.shown, BY_IMAGE, scope)
+        meaning = functools.partial(gaps.attempt, "meaning", lambda: asked.meaning)
+        found += find_speech(video, cues, asked.text, meaning if encoders.has_encoders() else None, scope)
+
+    def read(store: Store, source: Source) -> bytes:
+        wanted = [source] if build else []
+        return store.read(
+            lambda: build_sources(video, None, wanted, start=start, end=end, progress=progress, gaps=gaps)
+        )
+
+    if "picture" in sources and (stored := read(picture_store(video), "picture")):
+        if asked.text and (vector := gaps.attempt("picture", lambda: asked.described)) is not None:
+            found += find_pictures(video, stored, vector, BY_TEXT, scope)
+        if asked.image and (vector := gaps.attempt("picture", lambda: asked.shown)) is not None:
+            found += find_pictures(video, stored, vector, BY_IMAGE, scope)
     if "text" in sources:
-        found += find_text(video, screen_store(video).read(fill), asked.text, scope)
+        found += find_text(video, read(screen_store(video), "text"), asked.text, scope)
     return best_first(found, limit)
 
 

@@ -22,6 +22,9 @@ _SOME = 0.15
 _SUBJECT, _REPEATS = 0.25, 3
 """The share that is enough for a word that a passage comes back to, and how often it must."""
 
+Meaning = Callable[[], Vectors | None]
+"""Gives the query's vector, if it can. It is called only if there are vectors to compare that with."""
+
 
 @dataclass(frozen=True)
 class Block:
@@ -46,9 +49,8 @@ def blocks(cues: Sequence[Cue], start: float, end: float) -> Iterator[Block]:
 
 
 def find_speech(
-    video: Video, cues: Sequence[Cue], query: str, meaning: Callable[[], Vectors] | None, scope: Scope
+    video: Video, cues: Sequence[Cue], query: str, meaning: Meaning | None, scope: Scope
 ) -> list[Moment]:
-    """`meaning` gives the query's vector, and is called only if there are vectors to compare it with."""
     everyone, cues = cues, [cue for cue in cues if not scope.speakers or cue.speaker in scope.speakers]
     starts, ends = np.array([(cue.start, cue.end) for cue in cues]).reshape(-1, 2).T
     firsts = np.flatnonzero((starts < scope.end) & ((ends > scope.start) | (starts >= scope.start)))
@@ -96,15 +98,15 @@ def _letters_from(cues: Sequence[Cue], times: Floats) -> Floats:
 
 
 def _cosines(
-    video: Video, cues: Sequence[Cue], meaning: Callable[[], Vectors] | None, scope: Scope, times: Floats
+    video: Video, cues: Sequence[Cue], meaning: Meaning | None, scope: Scope, times: Floats
 ) -> Floats:
     """A window lies across two passages, and takes a blend of theirs."""
     starts: list[float] = []
     cosines: list[float] = []
     for block in blocks(cues, scope.start, scope.end) if meaning else ():
         starts += block.starts
-        if meaning and (stored := video.cache.get(block.name)):
-            cosines += list(np.frombuffer(stored, "<f2").reshape(len(block.texts), -1) @ meaning())
+        if meaning and (stored := video.cache.get(block.name)) and (vector := meaning()) is not None:
+            cosines += list(np.frombuffer(stored, "<f2").reshape(len(block.texts), -1) @ vector)
         else:
             cosines += [0] * len(block.texts)
     return np.interp(times, starts, cosines) if starts else np.zeros(len(times))

@@ -6,6 +6,7 @@ Parts make a build resumable, and let a range be indexed alone. The sum makes a 
 import functools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from videoloop.media.video.info import Video
@@ -27,7 +28,8 @@ class Store:
         parts = [self.video.cache.get(self._name(part)) for part in self._parts(0, math.inf)]
         content = b"".join(filter(None, parts))
         if None not in parts:
-            self.write(content)
+            with suppress(OSError):  # The parts serve as well, if more slowly.
+                self.write(content)
         return content
 
     def write(self, whole: bytes) -> None:

@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
-from videoloop.index import SOURCES, Query, Source, build_sources, search_video, seconds_to_build
+from videoloop.index import (
+    NEEDS_LOCAL,
+    PART_NAMES,
+    SOURCES,
+    Gaps,
+    Query,
+    Source,
+    build_sources,
+    has_encoders,
+    search_video,
+    seconds_to_build,
+)
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.observations import SearchHit, SearchResults
 from videoloop.memory.steps import Meta
@@ -19,6 +30,7 @@ MOMENTS = 8
 CONTEXT_SECONDS = 10
 """The embedded model also gets the speech on either side of a hit, where an answer may go on."""
 _NAMES: dict[Source, str] = {"picture": "the picture", "speech": "speech", "text": "text on screen"}
+_INDEX_FIRST = "Run `videoloop index` on the video first, or raise --index-wait."
 _WORDS_ONLY = (
     "Find moments by what is said, in these words or others, for one thing a call. A hit is only a lead: "
     "read around it with transcribe. No hit does not prove absence."
@@ -47,17 +59,20 @@ def search(action: Search, context: ToolContext) -> Observation:
     labels = chosen_labels(action.speaker, context)
     sources: Sequence[Source] = ["speech"] if labels else SOURCES
     to_build, too_slow = _within_wait(context, (start, end), sources)
-    build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress)
+    gaps = Gaps()
+    build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress, gaps=gaps)
     context_seconds = 0
     if action.meta and action.meta.queries:
         context_seconds = CONTEXT_SECONDS
-        hits = list(_nearest(action.meta, (start, end), context))
+        hits = list(_nearest(action.meta, (start, end), context, gaps))
         found = f"the nearest moments to {plural(len({*action.meta.queries, *action.meta.scenes}), 'phrase')}"
         best = {hit.query: hit for hit in sorted(hits, key=lambda hit: hit.score)}
         lines = [f"Searched {span(start, end)}: {found}."]
         lines += [f"{_line(hit)} ({hit.score:.2f} for {query!r})" for query, hit in reversed(best.items())]
     else:
-        hits = _hits(Query(action.query, progress=context.progress), (start, end), context, speakers=labels)
+        hits = _hits(
+            Query(action.query, progress=context.progress), (start, end), context, gaps, speakers=labels
+        )
         found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
         lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
     said = [hit for hit in hits if hit.source == "speech"]
@@ -66,12 +81,15 @@ def search(action: Search, context: ToolContext) -> Observation:
     cues = {cue for cue in cues if not labels or cue.speaker in labels}
     quoted = [(cue.start, cue.end) for cue in cues] if labels else [(hit.start, hit.end) for hit in said]
     return Observation(
-        text=with_notes(lines, _gaps(context, (start, end), sources, to_build, too_slow)),
+        text=with_notes(
+            lines, [*_gaps(context, (start, end), sources, to_build, too_slow), *gaps.describe()]
+        ),
         summary=f"search {span(start, end)}: {found}",
         times=(start, end),
         # Words that are quoted have been read. No frame has been seen.
         coverage=Coverage(heard=merge(quoted)),
         data=SearchResults(moments=hits, cues=sorted(cues)),
+        warnings=[*_left_out(too_slow), *gaps.describe()],
     )
 
 
@@ -79,6 +97,7 @@ def _hits(
     query: Query,
     asked: Span,
     context: ToolContext,
+    gaps: Gaps,
     sources: Sequence[Source] = SOURCES,
     strict: bool = True,
     speakers: Sequence[str] = (),
@@ -95,6 +114,7 @@ def _hits(
         strict=strict,
         speakers=speakers,
         progress=context.progress,
+        gaps=gaps,
     )
     return [
         SearchHit(
@@ -104,7 +124,7 @@ def _hits(
     ]
 
 
-def _nearest(meta: Meta, asked: Span, context: ToolContext) -> Iterator[SearchHit]:
+def _nearest(meta: Meta, asked: Span, context: ToolContext, gaps: Gaps) -> Iterator[SearchHit]:
     """For the embedded model, which weighs weak hits itself. No source crowds out another."""
     for text in dict.fromkeys([*meta.queries, *meta.scenes]):
         if text in meta.pictured:
@@ -113,7 +133,7 @@ def _nearest(meta: Meta, asked: Span, context: ToolContext) -> Iterator[SearchHi
             query = Query(text, progress=context.progress)
         for source in SOURCES:
             if text in (meta.scenes if source == "picture" else meta.queries):
-                for hit in _hits(query, asked, context, [source], strict=False):
+                for hit in _hits(query, asked, context, gaps, [source], strict=False):
                     yield hit.model_copy(update={"query": text})
 
 
@@ -156,6 +176,23 @@ def _gaps(
             f"not indexed here, and so not searched in full: {' and '.join(unsearched)}. Look with analyze."
         )
     return notes
+
+
+def _left_out(too_slow: Sequence[Source]) -> list[str]:
+    if not has_encoders():
+        return [NEEDS_LOCAL]
+    names = ", ".join(PART_NAMES[source] for source in SOURCES if source in too_slow)
+    return [f"Not indexed, and so not searched in full: {names}. {_INDEX_FIRST}"] if names else []
+
+
+def index_warnings(context: ToolContext) -> list[str]:
+    """For the start of a run whose model could search, if only the video were indexed."""
+    settings = context.settings
+    if settings.preset == "paper" or settings.mode_spec.single_pass or _has_something_to_search(context):
+        return []
+    if not _within_wait(context, context.bounds)[1]:  # An index would hold nothing.
+        return []
+    return [f"The search tool is withheld, because the video is not indexed. {_INDEX_FIRST}"]
 
 
 def _has_something_to_search(context: ToolContext) -> bool:
