@@ -45,7 +45,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     model: Spec | None = None
-    """PROVIDER:NAME, such as openai:gpt-6.1-terra, or local. Unset: Gemini or OpenAI by key, else local."""
+    """PROVIDER:NAME or local. Unset: VIDEOLOOP_MODEL, else Gemini or OpenAI by key, else local."""
     memory_model: Spec | None = None
     """A separate model for rewriting memory. Unset: the main model."""
     mode: Mode = "full"

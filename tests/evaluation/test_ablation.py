@@ -5,6 +5,10 @@ import json
 from support.provider import Provider, http_error
 from support.quiz import FINDING, investigator, outcomes_in, write_quiz
 from support.script import Reply, Script, answer, call
+from videoloop import Settings
+from videoloop.evaluation.datasets import load_dataset
+from videoloop.evaluation.evaluate import Evaluation, Logistics
+from videoloop.evaluation.plan import Plan
 
 JUDGE = ["--judge", "openai:judge"]
 
@@ -110,3 +114,11 @@ def test_the_judges_server_is_not_sent_the_key_of_the_graders_provider(
     assert summary["error"] is None
     assert [sent.body["model"] for sent in judge.history] == ["judge"]
     assert summary["accuracy"] == 1
+
+
+def test_the_judges_server_is_one_providers(minute, tmp_path, monkeypatch):
+    monkeypatch.setenv("GOOGLE_API_KEY", "for-google-alone")
+    plan = Plan(settings=Settings(), modes=["full"], judge="google_genai:judge", grader="openai:grader")
+    logistics = Logistics(tmp_path / "out", judge_base_url="http://127.0.0.1:9/v1")
+    evaluation = Evaluation.of(load_dataset(write_quiz(tmp_path, [minute])), plan, logistics)
+    assert evaluation.batch.judge_servers == {"openai": "http://127.0.0.1:9/v1"}

@@ -38,6 +38,7 @@ def studio(provider, tmp_path):
         str(port),
     ]
     environment = os.environ | OFFLINE | {"OPENAI_BASE_URL": provider.url}
+    environment["XDG_VIDEOS_DIR"] = str(tmp_path / "Videos")
     log = tmp_path / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(
@@ -62,6 +63,11 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
     provider.script = Script([*looks, execute("print(1)"), answer("B", (4, 6))])
     thread = studio.threads.create()["thread_id"]
     request = {"video": str(minute), "question": "Which?", "options": ["Red", "Blue"]}
+    for graph, outside in [("videoloop", minute), ("folder", minute.parent)]:
+        with pytest.raises(Exception, match=r"outside the folders.*VIDEOLOOP_FOLDERS"):
+            studio.runs.wait(None, graph, input=request | {"video": str(outside)})
+    shutil.copy(minute, minute := tmp_path / "project/minute.mp4")
+    request["video"] = str(minute)
     output = studio.runs.wait(thread, "videoloop", input=request, context={"model": SPECS["openai"]})
 
     assert (output["choice"], output["steps"], output["evidence"][0]["seen"]) == ("B", 10, True)
@@ -104,18 +110,18 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
 
     # And a folder, through its own graph.
     for name in ("a", "b", "c"):
-        write_talk(tmp_path / f"talks/{name}.mp4", minute, "The ferry leaves at nine.")
-    provider.script, request = FolderScript(), {"video": str(tmp_path / "talks"), "question": QUESTION}
+        write_talk(tmp_path / f"Videos/talks/{name}.mp4", minute, "The ferry leaves at nine.")
+    provider.script, request = FolderScript(), {"video": str(tmp_path / "Videos/talks"), "question": QUESTION}
     output = studio.runs.wait(
         None, "folder", input=request, context={"model": SPECS["openai"], "index_wait": 0}
     )
     assert [cited["video"] for cited in output["evidence"]] == [
-        str(tmp_path / f"talks/{n}.mp4") for n in "bc"
+        str(tmp_path / f"Videos/talks/{n}.mp4") for n in "bc"
     ]
     assert "investigate" in [node["id"] for node in studio.assistants.get_graph("folder")["nodes"]]
 
     # And the chat tab, which streams the messages of subgraphs too.
-    shutil.copy(minute, video := tmp_path / "my talk.mp4")
+    shutil.copy(minute, video := tmp_path / "Videos/my talk.mp4")
     script = provider.script = Script([analyze(timestamps=[5]), answer("A clock", (4, 6))])
     thread = studio.threads.create()["thread_id"]
 
@@ -131,7 +137,8 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
         [reply] = [part.data for part in parts if part.event != "metadata"]
         return reply[0]["content"]
 
-    assert say(f"{tmp_path}/my tlak.mp4 What is shown?").startswith("There is no file")
+    assert "outside the allowed folders" in say(f"{shutil.copy(minute, tmp_path)} What is shown?")
+    assert say(f"{tmp_path}/Videos/my tlak.mp4 What is shown?").startswith("There is no file")
     assert say(str(video)).startswith("A clock\n\n- 0:04-0:06: proof")
     assert "does not offer anthropic" in say("Its colour?", model="anthropic:claude")
     assert "A follow-up on my talk.mp4" in say("Its colour?")

@@ -65,8 +65,6 @@ def test_each_is_shown_and_reported(tmp_path, run_id, tool, words):
 
 
 def test_a_folder_goes_on_inside_its_second_video_and_repeats_nothing(provider, home):
-    record = home / "runs/20270102-110616-3af7d4/run.json"
-    record.write_text(record.read_text().replace("http://127.0.0.1:34477", provider.url))
     script = provider.script = FolderScript()
     result = resume("folder", video=home / "talks", base_url=provider.url)
 

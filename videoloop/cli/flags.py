@@ -40,7 +40,9 @@ _TRACKS: list[Flag] = [
 WORDS: list[Flag] = [*_TRACKS, _WHISPER]
 
 SETTINGS: list[Flag] = [
-    option("--model", metavar="SPEC", help="PROVIDER:NAME or local. Default: by your keys."),
+    option(
+        "--model", metavar="SPEC", help="PROVIDER:NAME or local. Default: VIDEOLOOP_MODEL, or by your keys."
+    ),
     option("--memory-model", metavar="SPEC", help="A separate model for rewriting memory."),
     option("--timeout", type=float, metavar="SECONDS", help="Wait for one reply. Default: 300."),
     option("--max-steps", type=int, metavar="N", help="Force an answer after N steps. Default: 50."),

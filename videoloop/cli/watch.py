@@ -13,7 +13,14 @@ from rich.text import Text
 from videoloop.cli.display import describe_spend
 from videoloop.cli.failures import printable
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
+from videoloop.settings import LOCAL
 from videoloop.utils.text import excerpt, one_line
+
+KEYLESS = (
+    "The embedded model finds what is plainly said or written, and otherwise gives moments to check. "
+    "For more, set GOOGLE_API_KEY or OPENAI_API_KEY, name a local model (`videoloop doctor` suggests one), "
+    "or let your own agent look (`videoloop mcp`)."
+)
 
 
 class Watch:
@@ -58,6 +65,8 @@ class Watch:
                 where = f" at {base_url}" if base_url else ""
                 after = f", after step {steps_taken}" if steps_taken else ""
                 self._print(f"Run {run_id} on {model}{where}{after}", "bold")
+                if model == LOCAL:
+                    self._print(KEYLESS, "dim")
                 self._now("Thinking")
             case Opened(video, run_id):
                 self._print(f"     {Path(video).name}, as run {run_id}", "bold")

@@ -20,7 +20,7 @@ from videoloop.evaluation.sample import Dataset
 from videoloop.evaluation.task import Batch, Task
 from videoloop.models.chat.uploads import delete_uploads
 from videoloop.models.factory import choose_models, servers_for
-from videoloop.models.providers import GEMINI, OPENAI, Servers, checked_url
+from videoloop.models.providers import checked_url
 from videoloop.runs.config import AppConfig
 from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
@@ -67,7 +67,8 @@ class Evaluation:
         named, servers = choose_models(
             plan.settings.model_copy(update=capped), None, None, config.base_url, {}
         )
-        judge_servers = servers | _servers_of_judges(plan, logistics.judge_base_url)
+        judges, url = Settings(model=plan.judge, memory_model=plan.grader), logistics.judge_base_url
+        judge_servers = servers | servers_for(judges, url and checked_url(url))
         for spec in filter(None, (plan.judge, plan.grader)):
             judging = Settings(model=spec, max_cost=logistics.spending_cap)
             _, judge_servers = choose_models(judging, None, None, None, judge_servers)
@@ -132,13 +133,3 @@ def _trouble(outcomes: list[Outcome]) -> str | None:
     if errors := [outcome.error for outcome in outcomes if outcome.answered and outcome.error]:
         return f"{plural(len(errors), 'answer')} could not be judged or reported. {errors[0]}"
     return None
-
-
-def _servers_of_judges(plan: Plan, base_url: str | None) -> Servers:
-    """The URL is one provider's, as `--base-url` is, except for the pair that release 0.1.0 sent there."""
-    if not base_url:
-        return {}
-    judges, url = Settings(model=plan.judge, memory_model=plan.grader), checked_url(base_url)
-    if judges.providers == {GEMINI, OPENAI}:
-        return dict.fromkeys(judges.providers, url)
-    return servers_for(judges, url)

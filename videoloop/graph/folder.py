@@ -25,7 +25,7 @@ from videoloop.collection.state import Channels, FolderState
 from videoloop.events import Listener
 from videoloop.graph.build import RECURSION_LIMIT, OpenRun, streaming_hooks
 from videoloop.graph.runner import Runner
-from videoloop.graph.served import NewQuestion, given_settings, open_served_run, run_for_folder
+from videoloop.graph.served import NewQuestion, for_caller, given_settings, open_served_run, run_for_folder
 from videoloop.result import Result
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
@@ -138,8 +138,8 @@ class _FolderNode(Runnable[Channels, Channels]):
                 state.settings = state.settings.overridden_by(given)
             task = runtime.execution_info.task_id if runtime.execution_info else ""
             tracker = UsageTracker(run.path, task, state.own_usage)
-            run_video = functools.partial(self._run_video, run, _Following(runtime.control))
-            context, result = FolderContext(self.app, hooks, run, state, tracker, run_video), None
+            run_video = functools.partial(self._run_video, run, _Following(runtime.control), state.hint_texts)
+            context, result = FolderContext(for_caller(self.app), hooks, run, state, tracker, run_video), None
             try:
                 result = self.node(state, context)
             finally:
@@ -159,19 +159,21 @@ class _FolderNode(Runnable[Channels, Channels]):
         self,
         parent: Run,
         control: RunControl,
+        hints: Sequence[str],
         run: Run,
         request: Request,
         settings: Settings,
         reply: Reply | None,
         listen: Listener,
     ) -> Result:
-        access = self.app.access
+        access = for_caller(self.app).access
         if access.folders is not None:  # The question's images were checked when they were copied here.
             access = replace(access, folders=[*access.folders, (parent.path / "inputs").resolve()])
         config = replace(self.app, access=access, output_class=None)
-        runner = Runner(config, replace(self.hooks, listen=listen), self.videos_checkpointer, control)
+        hooks = replace(self.hooks, listen=listen, hints=hints)
+        runner = Runner(config, hooks, self.videos_checkpointer, control)
         if run.exists():
-            return runner.resume(run.id, settings, request.video, reply)
+            return runner.resume(run.id, settings, request.video, reply, parent=parent)
         return runner.start(request, settings, run.id, parent)
 
 

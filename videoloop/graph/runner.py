@@ -24,13 +24,14 @@ from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
 from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
-from videoloop.models.factory import choose_models
+from videoloop.models.factory import choose_models, name_models
 from videoloop.result import Result
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
 from videoloop.runs.create import check_can_fill, create_run
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
+from videoloop.runs.servers import named_servers, seal_servers
 from videoloop.runs.sources import reopen_video
 from videoloop.runs.store import Run, RunRecord
 from videoloop.schema import GivenSchema, as_instance, is_same_schema
@@ -69,6 +70,7 @@ class Runner:
         reply: Reply | None = None,
         step: int | None = None,
         schema: GivenSchema | None = None,
+        parent: Run | None = None,
     ) -> Result:
         """`step` is the one whose pause `reply` is meant for. A `schema` must be the run's own."""
         run = self.config.home.run(run_id)
@@ -89,7 +91,8 @@ class Runner:
                 )
             if status.result:
                 return self._typed(status.result)
-            record = self._amended(run.record(), overrides, video)
+            record = self._amended(run, overrides, video, parent)
+            seal_servers(run, record.servers)
             run.save(record)
             return self._drive(run, record, fresh=False, reply=reply)
 
@@ -97,7 +100,10 @@ class Runner:
     def _own_checkpointer(self) -> list[str]:
         return [] if self.checkpointer is None else ["checkpointer"]
 
-    def _amended(self, record: RunRecord, overrides: Settings, video: PathLike | None) -> RunRecord:
+    def _amended(
+        self, run: Run, overrides: Settings, video: PathLike | None, parent: Run | None
+    ) -> RunRecord:
+        record = run.record()
         config, stored = self.config, record.settings
         if "graph" in record.app_objects:
             raise InputError(
@@ -112,13 +118,9 @@ class Runner:
                 raise InputError(
                     f"This run used an app's own {name}. Resume it from Python, passing {name}= again."
                 )
-        settings, servers = choose_models(
-            stored.overridden_by(overrides),
-            config.model,
-            config.memory_model,
-            config.base_url,
-            record.servers,
-        )
+        settings = name_models(stored.overridden_by(overrides), config.model, config.memory_model)
+        known = named_servers(parent or run, settings, config.base_url)
+        settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, known)
         check_can_fill(record.output_schema, settings)
         moved = (
             config.access.video_file(video, stored.language, config.home, self.hooks.progress)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 
-from langgraph.runtime import Runtime
+from langgraph.runtime import Runtime, get_runtime
 
 from videoloop.collection.create import create_folder_run
 from videoloop.errors import InputError, RunFailed, VideoLoopError
@@ -30,8 +30,16 @@ class NewQuestion:
 Create = Callable[[AppConfig, NewQuestion], AbstractContextManager[Run]]
 
 
+def for_caller(config: AppConfig) -> AppConfig:
+    """For a node. A LangGraph server's callers are not the app itself, so they cannot name just any file."""
+    if config.access.folders is None and get_runtime().server_info:
+        return replace(config, access=config.access.within_default_folders())
+    return config
+
+
 @contextmanager
 def open_served_run(config: AppConfig, create: Create, which: str | NewQuestion) -> Iterator[Run]:
+    config = for_caller(config)
     if isinstance(which, NewQuestion):
         named = config.settings.model_dump(exclude_unset=True) | which.settings.model_dump(exclude_unset=True)
         with create(config, replace(which, settings=Settings(**named))) as run:

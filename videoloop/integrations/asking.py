@@ -136,7 +136,7 @@ ASK_VIDEO = AgentTool(
     "ask_video",
     "Answer a question about a video, even one hours long, or a folder, with the moments that prove it. "
     "It looks at frames and reads what is said, which can take minutes. After a failure or a "
-    "timeout, repeat the call with the same arguments: it continues where it stopped. {scope}",
+    "timeout, repeat the call with the same arguments: it continues where it stopped. {model}{scope}",
     Question,
     ask_video,
     Result,

@@ -13,6 +13,8 @@ from videoloop.errors import InputError, explain
 from videoloop.graph.runner import Runner
 from videoloop.integrations.frames import ShownFrame, within_one_reply
 from videoloop.integrations.service import Service
+from videoloop.models.factory import name_models
+from videoloop.settings import LOCAL
 from videoloop.tools.action import Seconds
 from videoloop.tools.base import with_notes
 from videoloop.utils.text import excerpt, one_line, well_formed
@@ -21,6 +23,10 @@ from videoloop.utils.text import excerpt, one_line, well_formed
 PAGE_BYTES = 20_000
 MAX_OFFSET = 10**6
 MAX_NOTES = 5
+EMBEDDED_MODEL = (
+    "A small embedded model will answer: it finds what is plainly said or written, and otherwise gives "
+    "moments to check. If you have tools that search, read and show frames, you will do better with those. "
+)
 
 
 def _decoded(given: Any) -> Any:
@@ -86,7 +92,7 @@ class ToolReply:
 class AgentTool(Generic[Given]):
     name: str
     description: str
-    """`{scope}` stands for what the owner lets callers read."""
+    """`{scope}` stands for what the owner lets callers read, and `{model}` for a word on what answers."""
     arguments: type[Given]
     run: Callable[[Given, Service, Runner], ToolReply]
     """It blocks. The runner takes its progress, and knows whether the call was cancelled."""
@@ -95,7 +101,8 @@ class AgentTool(Generic[Given]):
     read_only: bool = True
 
     def describe(self, service: Service) -> str:
-        return self.description.format(scope=service.library.scope)
+        is_embedded = name_models(service.settings, service.config.model, None).model == LOCAL
+        return self.description.format(scope=service.library.scope, model=EMBEDDED_MODEL * is_embedded)
 
     def job(self, arguments: dict[str, Any], service: Service) -> Callable[[Runner], ToolReply]:
         try:

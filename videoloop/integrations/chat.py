@@ -25,7 +25,7 @@ from videoloop.collection.create import check_folder, is_a_folder
 from videoloop.errors import RunFailed, VideoLoopError
 from videoloop.graph.build import RECURSION_LIMIT, build_graph
 from videoloop.graph.folder import build_folder_graph
-from videoloop.graph.served import given_settings
+from videoloop.graph.served import for_caller, given_settings
 from videoloop.integrations.library import Library
 from videoloop.integrations.mentions import read_message
 from videoloop.integrations.wording import describe_in_chat
@@ -62,14 +62,14 @@ def build_chat(
     checkpointer: Checkpointer = None,
 ) -> CompiledStateGraph[ChatState, Settings, Messages, Messages]:
     """As for the graph that Studio serves beside it, the owner's choices come from the environment."""
-    library = Library(AppConfig.configured())
+    config = AppConfig.configured()
     chat = StateGraph(ChatState, Settings, input_schema=Messages, output_schema=Messages)
     graphs: dict[str, Runnable[Any, Any]] = {
         "investigate": build_graph(),
         "investigate-folder": build_folder_graph(),
     }
-    chat.add_node("read-message", functools.partial(_read, library), destinations=(*graphs, END))
-    explain = functools.partial(_explain, library.config)
+    chat.add_node("read-message", functools.partial(_read, config), destinations=(*graphs, END))
+    explain = functools.partial(_explain, config)
     for name, inner in graphs.items():
         # Without the tag, each reply of the policy, the analyst and the orchestrator would enter the chat.
         chat.add_node(name, inner.with_config(tags=[TAG_NOSTREAM]), error_handler=explain)
@@ -79,13 +79,14 @@ def build_chat(
     return chat.compile(checkpointer, name="videoloop-chat").with_config(recursion_limit=RECURSION_LIMIT)
 
 
-def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
+def _read(config: AppConfig, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
     message = state["messages"][-1] if state["messages"] else None
     if not isinstance(message, HumanMessage):
         return _say(HOW_TO_BEGIN)
     if any(block["type"] != "text" for block in message.content_blocks):
         return _say("Attachments are not read. Send only text, and give a video by its path.")
     video, settings, question = state.get("video"), given_settings(runtime), ""
+    library = Library(for_caller(config))
     if video and not is_url(video):
         library = replace(library, nearby=Path(video) if is_a_folder(video) else Path(video).parent)
     try:

@@ -1,13 +1,15 @@
 """Which model plays which role."""
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from pydantic import ValidationError
 
-from videoloop.errors import InputError
+from videoloop.errors import InputError, explain
 from videoloop.index import has_encoders
 from videoloop.media.video.cache import Cache
 from videoloop.memory.budget import ContextBudget
@@ -38,7 +40,16 @@ from videoloop.utils.progress import Progress
 Model = BaseChatModel | str
 
 
+def model_from_environment() -> str | None:
+    try:
+        return Settings(model=os.environ.get("VIDEOLOOP_MODEL", "").strip() or None).model
+    except ValidationError as error:
+        raise InputError(f"VIDEOLOOP_MODEL is not a usable {explain(error)}.") from None
+
+
 def default_model() -> str:
+    if named := model_from_environment():
+        return named
     with_key = {name: row for name, row in PROVIDERS.items() if row.default_model and row.key()}
     return next((f"{name}:{row.default_model}" for name, row in with_key.items()), LOCAL)
 
@@ -63,7 +74,11 @@ def choose_models(
     known: Servers,
 ) -> tuple[Settings, Servers]:
     """Settings that name the models for good, and their servers, once it is clear that they can be used."""
-    if base_url and model is None and not settings.model and not settings.memory_model:
+    if (
+        base_url
+        and model is None
+        and not (settings.model or settings.memory_model or model_from_environment())
+    ):
         raise InputError("A base URL needs the name of a model on that server, as in --model openai:NAME.")
     settings = name_models(settings, model, memory_model)
     servers = known | servers_for(settings, base_url)

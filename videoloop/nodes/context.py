@@ -18,12 +18,13 @@ from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
 from videoloop.memory.stored import read_data
 from videoloop.models.calls import ModelCall
-from videoloop.models.factory import ModelFactory, servers_for
+from videoloop.models.factory import ModelFactory
 from videoloop.models.providers import takes_video, within_limits
 from videoloop.models.roles import Roles
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
 from videoloop.runs.hooks import Hooks
+from videoloop.runs.servers import named_servers
 from videoloop.runs.sources import KEPT_OPEN, reopen_video, stored_subtitles, transcript_of
 from videoloop.runs.store import Run, RunStatus
 from videoloop.runs.tracker import UsageTracker
@@ -107,7 +108,7 @@ class NodeContext:
         config.permit_models(self.settings)  # A caller's context can change them in mid-run.
         factory = ModelFactory(
             settings=self.settings,
-            servers=self.record.servers | servers_for(self.settings, config.base_url),
+            servers=named_servers(self.run, self.settings, config.base_url),
             meter=self._meter,
             keep=self._keep if self.settings.keep_prompts else None,
             progress=hooks.progress,

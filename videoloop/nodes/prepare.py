@@ -11,6 +11,7 @@ from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.state import RunState
+from videoloop.tools.search import index_warnings
 from videoloop.tools.speakers import speakers_in
 from videoloop.utils.text import clock_span, span
 
@@ -59,4 +60,4 @@ def _warnings(context: NodeContext) -> list[str]:
         warnings += context.transcript.warnings
     if isinstance(context.sandbox, SandboxUnavailable):
         warnings.append(f"The execute tool is withheld. {context.sandbox}")
-    return warnings
+    return warnings + index_warnings(context.tool_context(0))

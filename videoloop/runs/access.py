@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import platformdirs
 
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import download, is_url, public_url
@@ -19,6 +21,8 @@ class FileAccess:
     folders: Sequence[Path] | None = None
     """Where callers' files may be. None allows any."""
     allow_urls: bool = False
+    advice: str = ""
+    """How to allow more folders."""
 
     @classmethod
     def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool) -> "FileAccess":
@@ -32,6 +36,12 @@ class FileAccess:
             allow_urls or os.environ.get("VIDEOLOOP_ALLOW_URLS") == "1",
         )
 
+    def within_default_folders(self) -> "FileAccess":
+        """A service may be started in the root folder, which holds every file."""
+        defaults = [Path.cwd().resolve(), platformdirs.user_videos_path().resolve()]
+        advice = "Its owner can list the folders to read in VIDEOLOOP_FOLDERS, or pass folders=."
+        return replace(self, folders=[one for one in defaults if one != one.parent], advice=advice)
+
     def permitted(self, given: PathLike) -> Path:
         """Links are followed before the check, which comes before anything reveals whether a file exists."""
         if is_url(os.fspath(given)):
@@ -42,7 +52,9 @@ class FileAccess:
         if self.folders is not None and not any(
             map(Path(os.path.realpath(path)).is_relative_to, self.folders)
         ):
-            raise InputError(f"{given} is outside the folders that this server may read.")
+            raise InputError(
+                f"{given} is outside the folders that this server may read. {self.advice}".strip()
+            )
         return path
 
     def video_file(self, given: PathLike, language: str | None, home: Home, progress: Progress) -> Path:

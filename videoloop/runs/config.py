@@ -8,13 +8,17 @@ from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
 from videoloop.errors import InputError
-from videoloop.models.factory import name_models, servers_for
-from videoloop.models.providers import GEMINI, OPENAI, checked_url, model_name
+from videoloop.models.factory import model_from_environment, name_models, servers_for
+from videoloop.models.providers import GEMINI, OPENAI, checked_url, model_name, provider_named
 from videoloop.runs.access import FileAccess, PathLike
 from videoloop.runs.store import Home
 from videoloop.settings import LOCAL, Settings
 
 SERVED_PROVIDERS = frozenset({GEMINI, OPENAI, LOCAL})
+_WHOSE_SERVER = (
+    "base_url= would be sent the key of whichever provider a caller names. "
+    "Allow only one provider, or name that server's model in settings=."
+)
 
 
 @dataclass(frozen=True)
@@ -71,13 +75,12 @@ class AppConfig:
             raise InputError("providers= takes a list of providers' names.")
         if providers is None and (listed := os.environ.get("VIDEOLOOP_PROVIDERS")):
             providers = listed.replace(",", " ").split()
+        if not settings.model and (default := model_from_environment()):
+            settings = settings.overridden_by(Settings(model=default))
         allowed = SERVED_PROVIDERS if providers is None else frozenset(providers)
         ambiguous = len(allowed - {LOCAL}) > 1 and not allowed <= SERVED_PROVIDERS
         if self.base_url and ambiguous and not settings.providers:
-            raise InputError(
-                "base_url= would be sent the key of whichever provider a caller names. "
-                "Allow only one provider, or name that server's model in settings=."
-            )
+            raise InputError(_WHOSE_SERVER)
         return replace(self, settings=settings, providers=allowed)
 
     def permit_models(self, settings: Settings) -> None:
@@ -91,6 +94,9 @@ class AppConfig:
                     f"This server does not offer {provider} models. "
                     "Its owner can allow them with providers= or VIDEOLOOP_PROVIDERS."
                 )
-        meant = servers_for(own, self.base_url).keys()
-        if meant and servers_for(named, self.base_url).keys() - meant:
+        meant, called = servers_for(own, self.base_url).keys(), servers_for(named, self.base_url).keys()
+        if meant and called - meant:
             raise InputError(f"This server's base URL is for {min(meant)} models only.")
+        has_choice = not meant and len(self.providers - {LOCAL}) > 1
+        if has_choice and any(provider_named(name).key() for name in called):
+            raise InputError(_WHOSE_SERVER)

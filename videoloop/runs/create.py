@@ -23,6 +23,7 @@ from videoloop.runs.config import AppConfig
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
+from videoloop.runs.servers import named_servers, seal_servers
 from videoloop.runs.sources import STORED_SUBTITLES, SUBTITLES, speech_of
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
@@ -83,7 +84,7 @@ def draft_record(
         raise InputError("There is no earlier question here to follow up on. Give `follow` a run's id.")
     settings = earlier.with_its_words(settings) if earlier else settings
     config.permit_models(settings)
-    known = parent.record().servers if parent else {}
+    known = named_servers(parent, settings, config.base_url) if parent else {}
     settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, known)
     check_can_fill(request.output_schema, settings)
     _check_fits(request, settings)
@@ -166,6 +167,7 @@ def store_run(
     except (VideoLoopError, OSError):
         _clear(run)
         raise
+    seal_servers(run, record.servers)
     run.save(record)
 
 

@@ -122,8 +122,9 @@ function introduction(folder) {
   const title = folder ? `Ask about everything in ${folder.name}` : "Ask anything about this video";
   const about =
     model === "local"
-      ? "The embedded model will answer, on this machine. It can find a scene, a slide or a sentence, but cannot " +
-        "follow a plot. For harder questions, set GOOGLE_API_KEY or OPENAI_API_KEY and serve again."
+      ? "The embedded model will answer, on this machine. It finds what is plainly said or written, and " +
+        "otherwise gives moments to check. For more, serve again with GOOGLE_API_KEY or OPENAI_API_KEY set, " +
+        "or with a local model as --model."
       : `${modelName(model)} will answer. Your question, and the frames and words that it looks at, are sent ` +
         `to ${server ? new URL(server).host : "its provider"}.`;
   const downloads = downloadNote(purposesOfQuestion());
