@@ -16,7 +16,7 @@ DEMO_REPORT = "videoloop-demo.html"
 _REPORT = click.option(
     "--report", metavar="FILE", help="Also write the run as an HTML page, even if it fails."
 )
-_SHARED = [flags.as_json, _REPORT, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
+_SHARED = [flags.as_json, _REPORT, flags.force, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 
 
 @click.command()
@@ -84,15 +84,15 @@ def resume(
 
 @click.command()
 @click.option("--report", metavar="FILE", default=DEMO_REPORT, help=f"Default: {DEMO_REPORT}.")
-@flags.as_json
-def demo(report: str, as_json: bool) -> None:
+@flags.with_flags(flags.force, flags.as_json)
+def demo(report: str, force: bool, as_json: bool) -> None:
     """Make a video, ask the embedded model about it, and write a report. Needs no key."""
     from videoloop.cli.demo import EXPECTED, demo_request
     from videoloop.cli.terminal import TerminalRun
     from videoloop.settings import LOCAL, Settings
 
     settings = Settings(model=LOCAL)
-    TerminalRun(as_json, report).run(
+    TerminalRun(as_json, report, force).run(
         lambda runner: runner.start(demo_request(runner.config.home, runner.hooks.progress), settings, None)
     )
     click.echo(EXPECTED, err=True)

@@ -1,8 +1,10 @@
 """Every failure ends as one plain message, and with --json as one object too."""
 
+import io
 import json
 import logging
 import re
+import sys
 from typing import Any, NoReturn
 
 import click
@@ -21,6 +23,13 @@ class Interrupted(RunFailed):
 
 
 class PlainFailures(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Windows gives redirected output a code page, which lacks most of the world's letters.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
         try:

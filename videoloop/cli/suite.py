@@ -21,8 +21,8 @@ from videoloop.cli.failures import print_json, printable
 )
 @click.option("--minutes", type=float, default=20, metavar="M", help="Of each video, from 2. Default: 20.")
 @click.option("--subtitles", is_flag=True, help="Write the words as subtitles instead of speaking them.")
-@flags.as_json
-def suite(folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool, as_json: bool) -> None:
+@flags.with_flags(flags.force, flags.as_json)
+def suite(folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool, force: bool, as_json: bool) -> None:
     """Generate long videos, and questions with known answers.
 
     Writes a video for each seed, and FOLDER/questions.jsonl with seven questions about each.
@@ -35,7 +35,7 @@ def suite(folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool,
     from videoloop.evaluation.suite import generate
 
     with Watch() as watch:
-        questions = generate(folder, seeds, minutes, watch.progress, subtitles=subtitles)
+        questions = generate(folder, seeds, minutes, watch.progress, subtitles=subtitles, force=force)
     if as_json:
         print_json({"questions": str(questions)})
     else:

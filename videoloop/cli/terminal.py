@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import click
 
@@ -13,9 +12,9 @@ from videoloop.cli.failures import Interrupted, printable
 from videoloop.cli.watch import Watch
 from videoloop.errors import RunFailed, explain
 from videoloop.graph.runner import Runner
-from videoloop.report.destination import PAGE, destination
 from videoloop.result import Result
 from videoloop.runs.config import AppConfig
+from videoloop.runs.destination import REPORT, Destination
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.store import Home
 from videoloop.steering import Pause, Reply, RunPaused
@@ -28,13 +27,14 @@ TerminalWork = Callable[[Runner], Result]
 class TerminalRun:
     as_json: bool
     report: str | None
+    force: bool = False
     base_url: str | None = None
     allow_unsandboxed: bool = False
 
     def run(self, work: TerminalWork) -> None:
         """The report comes last, so that nothing in it can cost the answer."""
         if self.report is not None:
-            destination(Path(self.report), PAGE)
+            Destination.checked(self.report, REPORT, force=self.force)
         try:
             result = self._watched(work)
         except Interrupted:
@@ -57,7 +57,7 @@ class TerminalRun:
     @property
     def _kept_flags(self) -> list[str]:
         """Those that a run does not store."""
-        switches = {"--allow-unsandboxed": self.allow_unsandboxed, "--json": self.as_json}
+        switches = {"--allow-unsandboxed": self.allow_unsandboxed, "--json": self.as_json, "--force": self.force}
         return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
 
     def _watched(self, work: TerminalWork) -> Result:
@@ -87,8 +87,9 @@ class TerminalRun:
                 from videoloop.report.page import write_report
                 from videoloop.report.source import ReportSource
 
-                home, path = Home.at(), Path(self.report).expanduser().absolute()
-                notes = write_report(ReportSource.open(home.run(run_id), home), path, progress=watch.progress)
+                home, path = Home.at(), Destination.checked(self.report, REPORT, force=self.force).path
+                source = ReportSource.open(home.run(run_id), home)
+                notes = write_report(source, path, progress=watch.progress, force=self.force)
         except (Exception, KeyboardInterrupt) as error:
             again = f"Try again with: videoloop report {run_id} -o FILE"
             message = f"The report was not written: {redact(explain(error))}\n{again}"

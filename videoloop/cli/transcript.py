@@ -1,8 +1,10 @@
 """The command that prints or saves a video's words."""
 
+import os
+import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,55 +12,90 @@ from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
 from videoloop.errors import InputError
 
+if TYPE_CHECKING:
+    from videoloop.runs.destination import Destination
+
 _FORMATS = ("srt", "vtt", "txt")
+_OPENING = re.compile(r"\s*(?:\d+\s+[\d:,.]+ --> |WEBVTT|\[[\d:]+-[\d:]+\] )")
 
 
 @click.command()
 @click.argument("video")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: stdout.")
+@click.option("-o", "--output", metavar="FILE", help="Default: stdout.")
 @click.option("--format", "kind", type=click.Choice(_FORMATS), help="Default: by the file's name, else txt.")
 @click.option("--subtitles", metavar="FILE", help="Read this subtitle file or transcript.")
-@flags.with_flags(flags.speaker, *flags.WORDS, flags.as_json)
+@flags.with_flags(flags.speaker, *flags.WORDS, flags.force, flags.as_json)
 def transcript(
     video: str,
-    output: Path | None,
+    output: str | None,
     kind: str | None,
     subtitles: str | None,
     speaker: str | None,
+    force: bool,
     as_json: bool,
     **words: Any,
 ) -> None:
     """Print or save a video's words, from its subtitles or its speech."""
     from videoloop.cli.watch import Watch
+    from videoloop.events import Event, Notice
     from videoloop.media.subtitles.export import WRITERS
     from videoloop.search_api import transcribe
-    from videoloop.utils.files import write_atomically
 
-    settings, suffix = flags.settings_from(words), output.suffix[1:].lower() if output else ""
-    if output and output.exists() and Path(video).exists() and output.samefile(video):
-        raise InputError(f"{output} is the video itself. Choose another file to write.")
+    settings, suffix = flags.settings_from(words), Path(output or "").suffix[1:].lower()
+    destination = _destination(output, video, subtitles, speaker, force) if output else None
+    warnings: list[str] = []
+
+    def listen(event: Event) -> None:
+        if isinstance(event, Notice):
+            warnings.append(event.text)
+        watch.show(event)
+
     with Watch() as watch:
-        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=watch.show)
-    written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
-    if output:
-        write_atomically(output.expanduser(), written)
-        if note := _surprise(output.expanduser(), Path(video).expanduser(), speaker):
-            click.echo(printable(note), err=True)
+        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=listen)
+        written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
+        if destination:
+            if not (cues or force) and destination.would_replace:
+                raise InputError(f"No words were found, so {output} is kept. Add --force to empty it.")
+            destination.write(written)
+            for note in _surprises(destination.path, speaker):
+                listen(Notice(note))
     if as_json:
-        print_json({"cues": list(map(asdict, cues))})
-    else:
-        click.echo(printable(f"{output}\n" if output else written), nl=False)
+        print_json({"cues": list(map(asdict, cues)), "warnings": warnings})
+    elif not destination:
+        click.echo(printable(written), nl=False)
+    elif not destination.is_stdout:
+        click.echo(printable(str(output)))
 
 
-def _surprise(written: Path, video: Path, speaker: str | None) -> str | None:
-    """What somebody would not expect of a transcript that they saved beside its video."""
+def _destination(
+    output: str, video: str, subtitles: str | None, speaker: str | None, force: bool
+) -> "Destination":
+    from videoloop.media.subtitles.sidecars import sidecars
+    from videoloop.runs.destination import Destination, Kind
+
+    kind = Kind("a transcript", _is_a_transcript, may_be_subtitles=not speaker)
+    beside = [path for path, _ in sidecars(Path(os.path.expanduser(video)))]  # noqa: PTH111
+    return Destination.checked(output, kind, inputs=[video, subtitles, *beside], force=force)
+
+
+def _is_a_transcript(path: Path) -> bool:
+    """In a form that this command writes. Notes with times in them can be read as subtitles too."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(_OPENING.match(file.read(200)))
+
+
+def _surprises(written: Path, speaker: str | None) -> list[str]:
+    """What somebody would not expect of a transcript that they saved beside a video."""
     from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
+    from videoloop.runs.destination import videos_served_by
 
-    beside = [path for path, _ in sidecars(video) if path.suffix.lower() not in SHARED_EXTENSIONS]
-    if any(map(written.samefile, beside[1:])):
-        return f"{beside[0].name} is read before {written.name}. To use this one, give it with --subtitles."
-    if speaker and any(map(written.samefile, beside)):
-        return (
-            f"{written.name} has one speaker's words, and would be read as the whole transcript. Rename it."
-        )
-    return None
+    notes = []
+    for video in videos_served_by(written):
+        tags = {path: tag for path, tag in sidecars(video) if path.suffix.lower() not in SHARED_EXTENSIONS}
+        rivals = [path for path in tags if written in tags and tags[path] == tags[written]]
+        if rivals[1:]:
+            first, other = rivals[0], rivals[1] if written == rivals[0] else written
+            notes.append(f"{first.name} is read before {other.name}. To use that, give it with --subtitles.")
+        if speaker and rivals[:1] == [written]:
+            notes.append(f"{written.name} has one speaker's words, and is read as all of {video.name}'s.")
+    return notes

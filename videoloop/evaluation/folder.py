@@ -28,14 +28,24 @@ class EvaluationFolder(Home):
         return self.video_cache
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def claimed(self, force: bool = False) -> Iterator[None]:
         if self.path.is_file():
             raise InputError(f"{self.path} is a file. Give --out a folder.")
-        if not (self.path / PLAN).exists() and any(self.path.glob("[!.]*")):
-            raise InputError(f"{self.path} holds other files. Give --out a new or empty folder.")
+        if not (force or self._is_ours()):
+            raise InputError(
+                f"{self.path} holds other files, which could be replaced. "
+                "Give --out a new or empty folder, or add --force."
+            )
         try:
             held = FileLock(self.path / ".lock").acquire(timeout=0)
         except Timeout:
             raise InputError(f"Another evaluation is running in {self.path}.") from None
         with held:
             yield
+
+    def _is_ours(self) -> bool:
+        """Other programs write an evaluation.json too. Ours may be damaged, but then it has runs or marks."""
+        if not (plan := self.path / PLAN).is_file():
+            return not any(self.path.glob("[!.]*"))
+        has_work = bool(self.runs()) or any(self.path.glob("marks/*-[0-9]*.json"))
+        return has_work or all(key in plan.read_bytes() for key in (b'"format"', b'"plan"'))

@@ -15,7 +15,6 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
-from videoloop.report.destination import PAGE, destination
 from videoloop.report.folder import FolderView
 from videoloop.report.grading import Grading
 from videoloop.report.moments import STILL_SIDE, moments
@@ -23,8 +22,8 @@ from videoloop.report.room import Room
 from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
+from videoloop.runs.destination import REPORT, Destination
 from videoloop.runs.history import standing
-from videoloop.utils.files import write_atomically
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import plural
 
@@ -150,11 +149,13 @@ def write_report(
     frame_side: int = FRAME_SIDE,
     grading: Grading | None = None,
     progress: Progress = silent,
+    force: bool = False,
 ) -> list[str]:
     """Returns what the page says it lacks."""
     progress("Writing the report", 0)
-    path, page = destination(path, PAGE, source.run), ReportPage(source, clips, frame_side, grading)
-    write_atomically(path, page.html(progress))
+    destination = Destination.checked(path, REPORT, force=force)
+    page = ReportPage(source, clips, frame_side, grading)
+    destination.write(page.html(progress))
     reasons = dict.fromkeys(moment.source.no_video for moment in page.moments if clips)
     return [*(f"There are no clips: {reason}" for reason in reasons if reason), *page.notes]
 

@@ -16,13 +16,11 @@ from moviepy import VideoClip, concatenate_videoclips
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.audio import RATE
-from videoloop.media.video.cache import fingerprint
-from videoloop.report.destination import REEL, destination
 from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.scenes import Scenes
 from videoloop.report.source import ReportSource
-from videoloop.utils.files import replacing
+from videoloop.runs.destination import Destination, Kind
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
 
@@ -33,16 +31,15 @@ CAPTION_CHARACTERS = 500
 # Players assume BT.709 for large pictures, while FFmpeg's default conversion is BT.601.
 _BT709 = "scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=bt709"
 _CUTTING = "Cutting the reel"
+_MARK = "Evidence cut by VideoLoop"
+REEL = Kind.marked("a VideoLoop reel", _MARK)
 
 Captioned = tuple[VideoClip, str]
 
 
-def write_reel(source: ReportSource, path: Path, progress: Progress = silent) -> list[str]:
+def write_reel(source: ReportSource, destination: Destination, progress: Progress = silent) -> list[str]:
     """Returns notes on what the reel lacks."""
     cited = _cited(source)
-    path = destination(path, REEL, source.run)
-    if path.exists() and fingerprint(path, source.home.cache) == source.record.fingerprint:
-        raise InputError(f"{path} is the video itself. Write somewhere else.")
     inside = [moment for moment in cited if moment.in_video]
     if not inside:
         raise InputError(f"Every moment that run {source.run.id} cites is past the end of the video.")
@@ -63,7 +60,7 @@ def write_reel(source: ReportSource, path: Path, progress: Progress = silent) ->
             logger=None,
         )
         _add_text_track(composed, captioned, parts, scenes.rate)
-        with captioned.open("rb") as content, replacing(path) as file:
+        with captioned.open("rb") as content, destination.writing() as file:
             shutil.copyfileobj(content, file)
 
     long = sum(moment.cited.end - moment.cited.start > MOMENT_SECONDS for moment in shown)
@@ -133,6 +130,7 @@ def _add_text_track(composed: Path, captioned: Path, parts: list[Captioned], rat
             raise VideoLoopError(
                 f"The reel was not encoded whole. Check that {composed.parent.parent} has room."
             )
+        output.metadata["comment"] = _MARK
         copies = {stream.index: output.add_stream_from_template(stream) for stream in source.streams}
         track, start = output.add_stream("mov_text"), 0
         assert isinstance(track.codec_context, SubtitleCodecContext)

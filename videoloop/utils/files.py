@@ -3,9 +3,12 @@
 import json
 import os
 import shutil
+import stat
+import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -17,6 +20,8 @@ Stored = TypeVar("Stored", bound=BaseModel)
 Content = TypeVar("Content")
 
 RESTORE_RUN = "Restore it from a backup, or remove the run and ask again."
+_BUSY_TRIES, _BUSY_SECONDS = 100, 0.02
+_SHARED_WITH_GROUP = stat.S_ISGID | stat.S_IWGRP
 
 
 class DamagedFile(InputError):
@@ -37,10 +42,40 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _patiently(lambda: partial.replace(path))
     except BaseException:
         partial.unlink(missing_ok=True)
         raise
+
+
+def _patiently(action: Callable[[], Content]) -> Content:
+    """Windows refuses to replace a file while someone reads it, and to open one that is being replaced."""
+    for _ in range(_BUSY_TRIES):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_BUSY_SECONDS)
+    return action()
+
+
+def private_folder(path: Path) -> None:
+    """Creates the folder and any missing parents, closed to other users. One that exists is left as it is."""
+    if not path.is_dir():
+        if not path.parent.exists():
+            private_folder(path.parent)
+        path.mkdir(_private_bits(path.parent), exist_ok=True)
+
+
+def make_private(path: Path) -> None:
+    """A file of another user's, or on a disk without permissions, stays as it is."""
+    with suppress(OSError):
+        mode = path.stat().st_mode
+        if closed := mode & 0o077 & ~_private_bits(path if path.is_dir() else path.parent):
+            path.chmod(stat.S_IMODE(mode) & ~closed)
+
+
+def _private_bits(folder: Path) -> int:
+    """A folder that is setgid and group-writable has been shared on purpose, as with a cluster's workers."""
+    return 0o770 if folder.stat().st_mode & _SHARED_WITH_GROUP == _SHARED_WITH_GROUP else 0o700
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -60,7 +95,7 @@ def link_or_copy(source: Path | str, target: Path | str) -> None:
 
 def read_file(path: Path, parse: Callable[[bytes], Content], advice: str = RESTORE_RUN) -> Content:
     """`parse` raises ValueError for content that we cannot have written."""
-    content = path.read_bytes()
+    content = _patiently(path.read_bytes) if sys.platform == "win32" else path.read_bytes()
     try:
         return parse(content)
     except (ValueError, RecursionError) as error:

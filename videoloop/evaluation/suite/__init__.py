@@ -14,7 +14,7 @@ from videoloop.evaluation.suite.filming import film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose
 from videoloop.evaluation.suite.story import Puzzle, Story
 from videoloop.evaluation.suite.voice import fetch_voice
-from videoloop.utils.files import write_atomically
+from videoloop.runs.destination import Destination, Kind
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import option_letter
 
@@ -30,6 +30,7 @@ def generate(
     progress: Progress = silent,
     *,
     subtitles: bool = False,
+    force: bool = False,
 ) -> Path:
     """Writes a video for each seed, and returns the file of their questions. Finished videos are kept.
 
@@ -40,25 +41,25 @@ def generate(
         raise InputError("Give at least one seed, and none below 0.")
     if not MIN_MINUTES <= minutes <= MAX_MINUTES:
         raise InputError(f"A video must last from {MIN_MINUTES} to {MAX_MINUTES} minutes.")
-    composed = {Path(folder, f"seed-{seed}.mp4"): compose(seed, round(minutes * 60)) for seed in seeds}
+    folder = Path(folder).expanduser()
+    composed = {folder / f"seed-{seed}.mp4": compose(seed, round(minutes * 60)) for seed in seeds}
     rows = [row for video, (_, puzzles) in composed.items() for row in _rows(video, puzzles)]
-    questions = Path(folder, "questions.jsonl")
+    questions = folder / "questions.jsonl"
+
+    listed = Kind("a list of these seeds' questions", lambda path: set(_lines(path)) <= set(rows))
+    question_file = Destination.checked(questions, listed, force=force)
+    missing = {video: _missing(video, story, subtitles, force) for video, (story, _) in composed.items()}
 
     for video, (story, _) in composed.items():
-        _check_video(video, story, subtitles)
-    if not set(_lines(questions)) <= set(rows):
-        raise InputError(
-            f"{questions} holds other questions. Give all the seeds that made it, or another folder."
-        )
-
-    for video, (story, _) in composed.items():
-        if not video.exists():
+        picture, words = missing[video]
+        if picture:
             if not subtitles:
                 fetch_voice(progress)
-            film(story, video, not subtitles, functools.partial(progress, f"Making {video.name}"))
-        if subtitles:
-            write_atomically(video.with_suffix(".srt"), _srt(story))
-    write_atomically(questions, "".join(f"{row}\n" for row in rows))
+            with picture.writing() as file:
+                film(story, file, not subtitles, functools.partial(progress, f"Making {video.name}"))
+        if words:
+            words.write(_srt(story))
+    question_file.write("".join(f"{row}\n" for row in rows))
     return questions
 
 
@@ -78,18 +79,21 @@ def _rows(video: Path, puzzles: dict[str, Puzzle]) -> Iterator[str]:
         yield json.dumps(row)
 
 
-def _check_video(video: Path, story: Story, subtitles: bool) -> None:
-    if video.exists() and not is_film_of(story, video, not subtitles):
-        raise InputError(
-            f"{video} is a different video, perhaps made with another --minutes or --subtitles. "
-            "Delete it, or give another folder."
-        )
-    # Beside a video with speech, any subtitles would be read instead of it.
-    sidecar = video.with_suffix(".srt")
-    if sidecar.exists() and not (
-        subtitles and _lines(sidecar) == list(filter(None, _srt(story).split("\n")))
-    ):
-        raise InputError(f"{sidecar} does not belong to this video. Delete it, or give another folder.")
+def _missing(
+    video: Path, story: Story, subtitles: bool, force: bool
+) -> tuple[Destination | None, Destination | None]:
+    """Where the video and its subtitles go, or None for one that needs no writing."""
+    sidecar, cues = video.with_suffix(".srt"), list(filter(None, _srt(story).split("\n")))
+    filmed = Kind(
+        "the video of this seed, --minutes and --subtitles", lambda path: is_film_of(story, path, not subtitles)
+    )
+    written = Kind("this video's subtitles", lambda path: _lines(path) == cues, may_be_subtitles=True)
+    picture = None if filmed.recognises(video) else Destination.checked(video, filmed, force=force)
+    if sidecar.exists() and not subtitles:
+        raise InputError(f"{sidecar} would be read in place of the speech. Delete it, or give another folder.")
+    if not subtitles or written.recognises(sidecar):
+        return picture, None
+    return picture, Destination.checked(sidecar, written, force=force)
 
 
 def _lines(path: Path) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -13,14 +14,13 @@ from videoloop.evaluation.suite.drawing import HEIGHT, WIDTH, frame_at
 from videoloop.evaluation.suite.story import Story
 from videoloop.evaluation.suite.voice import RATE, speak
 from videoloop.media.video.container import open_container
-from videoloop.utils.files import replacing
 
 FPS = 2
 KEYFRAME_SECONDS = 2
 
 
-def film(story: Story, path: Path, voiced: bool, report: Callable[[float], None]) -> None:
-    with replacing(path) as file, av.open(file, "w", "mp4") as container:
+def film(story: Story, file: BinaryIO, voiced: bool, report: Callable[[float], None]) -> None:
+    with av.open(file, "w", "mp4") as container:
         container.metadata["comment"] = _mark(story, voiced)
         options = {"preset": "superfast", "crf": "28", "g": str(KEYFRAME_SECONDS * FPS), "sc_threshold": "0"}
         picture = container.add_stream("libx264", FPS, options, width=WIDTH, height=HEIGHT)

@@ -42,6 +42,10 @@ def is_url(text: str) -> bool:
 
 
 def public_url(url: str) -> str:
+    return without_login(url)
+
+
+def without_login(url: str) -> str:
     """Without the user, password, parameters, query and fragment."""
     scheme, _, rest = url.strip().partition(":")
     # A password pasted with a bare /, ? or # in it looks like a host with a port that is no number.
