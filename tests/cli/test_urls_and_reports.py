@@ -82,16 +82,16 @@ def test_a_follow_ups_report_has_only_its_own_steps(play, command, tmp_path):
     assert "A new thought." in page.read_text() and "An old thought." not in page.read_text()
 
 
-def test_a_report_that_fails_does_not_cost_the_answer(command, tmp_path):
-    (tmp_path / "file").touch()
-    ran = command(Script([answer("yes")]), "--report", tmp_path / "file" / "proof.html", "--json")
+def test_a_report_that_fails_does_not_cost_the_answer(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("videoloop.report.page.ReportPage.html", lambda *given: 1 / 0)
+    ran = command(Script([answer("yes")]), "--report", tmp_path / "proof.html", "--json")
     assert (ran.exit_code, json.loads(ran.stdout)["answer"]) == (0, "yes")
     assert "The report was not written" in ran.stderr
 
 
 def test_a_report_that_would_replace_an_input_is_refused_before_any_call(command, captions, tmp_path):
     before = captions.read_text()
-    for place in (captions, tmp_path, "--json"):
+    for place in (captions, tmp_path, "--json", captions / "proof.html"):
         assert command(script := Script(), "--subtitles", captions, "--report", place).exit_code == 1
         assert not script.history
     assert captions.read_text() == before

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import sys
 from collections import Counter
 from itertools import pairwise
@@ -206,9 +207,9 @@ def test_running_again_keeps_the_videos_and_can_add_one(made, tmp_path):
 @pytest.mark.parametrize(
     ("seeds", "minutes", "subtitles", "message"),
     [
-        ([3], 3, True, "is a different video"),
-        ([4, 3], 2, False, "is a different video"),
-        ([4], 2, True, "holds other questions"),
+        ([3], 3, True, "is not a list of these"),
+        ([4, 3], 2, False, "is not the video of this seed"),
+        ([4], 2, True, "is not a list of these"),
         ([], 2, True, "at least one seed"),
         ([-3], 2, True, "none below 0"),
         ([3], 1, True, "from 2 to 600 minutes"),
@@ -228,6 +229,14 @@ def test_a_users_own_file_is_left_alone(tmp_path, name):
     with pytest.raises(InputError, match=name):
         generate(tmp_path, [1], 2, subtitles=True)
     assert contents(tmp_path) == {name: b"mine \xff"}
+
+
+def test_force_replaces_other_questions_and_keeps_their_mode(made, tmp_path):
+    folder = shutil.copytree(made.folder, tmp_path / "copy")
+    (questions := folder / "questions.jsonl").write_text("mine")
+    questions.chmod(0o600)
+    assert rows(generate(folder, [3], 2, subtitles=True, force=True)) == list(made.rows.values())
+    assert questions.stat().st_mode & 0o777 == 0o600
 
 
 def test_without_piper_the_extra_is_named_and_no_half_video_is_left(tmp_path, monkeypatch):

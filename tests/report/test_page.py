@@ -195,7 +195,8 @@ def test_output_never_replaces_the_video_or_a_runs_files(name, play, command, mi
     before = {path: path.read_bytes() for path in [video, *home.glob("runs/*/**/*.*")]}
 
     refusals = {
-        "the video itself" if name == "reel" else "does not end in .html": ["v.mp4", "link.html", "copy.mp4"],
+        "inputs" if name == "reel" else "is not a VideoLoop report": ["v.mp4", "link.html"],
+        f"is not a VideoLoop {name}": ["copy.mp4"],
         "a run's own files": ["runs/r/run.json", "runs/other/status.json", "runs/r/steps/001/new.html"],
         "is a folder": ["runs"],
     }

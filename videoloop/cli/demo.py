@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from videoloop.runs.request import Request
 from videoloop.runs.store import Home
+from videoloop.utils.files import private_folder
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock
 
@@ -33,7 +34,7 @@ _SCENERY = [
 
 
 def demo_request(home: Home, progress: Progress = silent) -> Request:
-    video = home.path / "uploads" / "demo.mp4"  # The page's library always includes this folder.
+    video = home.uploads / "demo.mp4"  # The page's library always includes this folder.
     if not video.exists():
         progress("Making a five-minute video", 0)
         _compose(video)
@@ -48,7 +49,7 @@ def _compose(path: Path) -> None:
     journey = VideoClip(_landscape, duration=SECONDS)
     sign = VideoClip(lambda time: _sign(), duration=SIGN_SECONDS)
     clips = [journey.subclipped(0, SIGN_APPEARS), sign, journey.subclipped(SIGN_APPEARS + SIGN_SECONDS)]
-    path.parent.mkdir(parents=True, exist_ok=True)
+    private_folder(path.parent)
     partial = path.with_suffix(".partial.mp4")
     concatenate_videoclips(clips).write_videofile(
         str(partial), fps=FPS, preset="veryfast", ffmpeg_params=["-g", str(5 * FPS)], logger=None

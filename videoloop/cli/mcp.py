@@ -28,8 +28,10 @@ def mcp(
     from videoloop.integrations.library import Library
     from videoloop.integrations.server import Server
     from videoloop.integrations.service import Service
+    from videoloop.media.video.cache import in_use
 
     library = Library.configured(folders, allow_urls, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
     service = Service(library, flags.settings_from(given))
-    Server(service).run("stdio")
-    service.finish()
+    with in_use(service.config.home.cache, "mcp"):
+        Server(service).run("stdio")
+        service.finish()

@@ -14,7 +14,7 @@ from videoloop.utils.text import excerpt, one_line, plural
 
 if TYPE_CHECKING:
     from videoloop.result import VideoOutcome
-    from videoloop.runs.store import Run
+    from videoloop.runs.store import Home, Run
 
 
 @click.command()
@@ -111,31 +111,81 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
 @click.command()
 @click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
 @click.option("--finished", is_flag=True, help="Every run that has an answer.")
-@click.option("--cache", is_flag=True, help="Transcripts, shot indexes, downloads and speech models.")
+@click.option(
+    "--video", "videos", multiple=True, metavar="PATH", help="What is cached of a file, folder or URL."
+)
+@click.option("--missing", is_flag=True, help="What is cached of files that have been deleted or changed.")
+@click.option("--cache", is_flag=True, help="All transcripts, indexes, downloads and speech models.")
 @click.option(
     "--uploads", is_flag=True, help="Videos that Gemini holds for --native-video. --cache implies it."
 )
-def remove(run_ids: tuple[str, ...], finished: bool, cache: bool, uploads: bool) -> None:
-    """Delete runs or the cache. A run in progress is refused."""
+@click.option("--force", is_flag=True, help="Even if an app's graph has not finished a run.")
+def remove(
+    run_ids: tuple[str, ...],
+    finished: bool,
+    videos: tuple[str, ...],
+    missing: bool,
+    cache: bool,
+    uploads: bool,
+    force: bool,
+) -> None:
+    """Delete runs or cached data. Whatever is in use is refused."""
     from videoloop.runs.store import Home, Run
 
-    if not (run_ids or finished or cache or uploads):
-        raise click.UsageError("Name runs to remove, or give --finished, --cache or --uploads.")
+    from_cache = bool(videos or missing or cache or uploads)
+    if not (run_ids or finished or from_cache):
+        raise click.UsageError(
+            "Name runs to remove, or give --finished, --video, --missing, --cache or --uploads."
+        )
     home = Home.at()
     chosen = [home.run(run_id) for run_id in run_ids]
     for run in chosen:
         run.check_exists()
     for run in filter(Run.exists, dict.fromkeys(chosen)):  # A folder's run takes its videos' runs with it.
-        _remove(run)
+        _remove(run, force)
     for run in filter(Run.exists, home.runs() if finished else []):
         with _skipped_on_error(run):
             if run.status().result and not ((parent := run.record().parent) and home.run(parent).exists()):
-                _remove(run)
-    if uploads or cache:  # The cache holds the only record of them.
+                _remove(run, force)
+    if from_cache:
+        home.check_idle(force)
+    if videos or missing:
+        _remove_videos(home, videos, missing)
+    if uploads or cache:
         _remove_uploads(home.cache, uploads)
     if cache:
         home.clear_cache()
         click.echo("Removed the cache")
+
+
+def _remove_videos(home: "Home", given: tuple[str, ...], missing: bool) -> None:
+    from videoloop.media.download.fetch import is_url, public_url
+    from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
+
+    cached = cached_videos(home)
+    chosen = [video for video in cached if missing and is_gone(home, video)]
+    for name in given:
+        if not (found := videos_at(home, cached, name)):
+            raise InputError(f"Nothing is cached of {public_url(name) if is_url(name) else name}.")
+        chosen += [video for video in found if video not in chosen]
+    notes = drop(home, chosen)
+    click.echo(f"Removed what was cached of {plural(len(chosen), 'video')}")
+    if runs := [run_id for video in chosen for run_id in video.runs]:
+        notes.append(
+            f"Runs keep words and frames of their own. To delete them: videoloop remove {' '.join(runs)}"
+        )
+    kept = [video for video in cached if missing and video not in chosen]
+    unseen = [
+        one for video in kept if not any(one.path.exists() for one in video.places) for one in video.places
+    ]
+    for folder in sorted({place.path.parent for place in unseen if not place.is_in_reach()}):
+        notes.append(
+            f"Kept what is cached of {folder}, whose disk may be unplugged. If not, give it to --video."
+        )
+    if unknown := sum(not video.places for video in kept):
+        notes.append(f"Kept {plural(unknown, 'video')} whose file is not known. --cache removes everything.")
+    for note in notes:
+        click.echo(printable(note), err=True)
 
 
 def _investigation(outcome: "VideoOutcome") -> str:
@@ -168,8 +218,8 @@ def _remove_uploads(cache: Path, was_asked: bool) -> None:
         click.echo(printable(problem), err=True)
 
 
-def _remove(run: "Run") -> None:
-    run.remove()
+def _remove(run: "Run", force: bool) -> None:
+    run.remove(force)
     click.echo(f"Removed run {run.id}")
 
 

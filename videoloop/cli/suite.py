@@ -22,7 +22,9 @@ from videoloop.cli.failures import print_json, printable
 @click.option("--minutes", type=float, default=20, metavar="M", help="Of each video, from 2. Default: 20.")
 @click.option("--subtitles", is_flag=True, help="Write the words as subtitles instead of speaking them.")
 @flags.with_flags(flags.force, flags.as_json)
-def suite(folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool, force: bool, as_json: bool) -> None:
+def suite(
+    folder: Path, seeds: tuple[int, ...], minutes: float, subtitles: bool, force: bool, as_json: bool
+) -> None:
     """Generate long videos, and questions with known answers.
 
     Writes a video for each seed, and FOLDER/questions.jsonl with seven questions about each.

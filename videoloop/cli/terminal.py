@@ -12,6 +12,7 @@ from videoloop.cli.failures import Interrupted, printable
 from videoloop.cli.watch import Watch
 from videoloop.errors import RunFailed, explain
 from videoloop.graph.runner import Runner
+from videoloop.media.video.cache import in_use
 from videoloop.result import Result
 from videoloop.runs.config import AppConfig
 from videoloop.runs.destination import REPORT, Destination
@@ -57,7 +58,11 @@ class TerminalRun:
     @property
     def _kept_flags(self) -> list[str]:
         """Those that a run does not store."""
-        switches = {"--allow-unsandboxed": self.allow_unsandboxed, "--json": self.as_json, "--force": self.force}
+        switches = {
+            "--allow-unsandboxed": self.allow_unsandboxed,
+            "--json": self.as_json,
+            "--force": self.force,
+        }
         return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
 
     def _watched(self, work: TerminalWork) -> Result:
@@ -71,7 +76,7 @@ class TerminalRun:
             base_url=self.base_url, allow_unsandboxed=self.allow_unsandboxed, allow_urls=True
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with Watch() as watch:
+        with in_use(config.home.cache, "ask"), Watch() as watch:
             try:
                 return work(Runner(config, Hooks(watch.show), consult=consult))
             except KeyboardInterrupt:

@@ -8,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from videoloop.errors import InputError
+from videoloop.media.video.cache import in_use
 from videoloop.runs.store import Home
 
 PLAN = "evaluation.json"
@@ -20,7 +21,7 @@ class EvaluationFolder(Home):
     @classmethod
     def named(cls, path: Path, *, shared: bool) -> "EvaluationFolder":
         """The usual cache serves every evaluation on one machine, but a cluster sees only this folder."""
-        own = Home.at(path)
+        own = Home(path.expanduser().absolute())
         return cls(own.path, (own if shared else Home.at()).cache)
 
     @property
@@ -40,7 +41,7 @@ class EvaluationFolder(Home):
             held = FileLock(self.path / ".lock").acquire(timeout=0)
         except Timeout:
             raise InputError(f"Another evaluation is running in {self.path}.") from None
-        with held:
+        with held, in_use(self.cache, "eval"):
             yield
 
     def _is_ours(self) -> bool:

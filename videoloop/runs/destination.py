@@ -11,6 +11,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,9 +19,9 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from videoloop.errors import InputError
-from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
+from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, is_sidecar
 from videoloop.media.video.folders import MEDIA_SUFFIXES
-from videoloop.runs.store import Run
+from videoloop.runs.layout import is_a_run
 from videoloop.utils.files import replacing
 
 _MARKED_BYTES = 2**20
@@ -147,7 +148,7 @@ class Destination:
             return None  # A pipe or a terminal holds nothing to lose.
         if any(map(_is_a_run, real.parents[1:])) or (_is_a_run(real.parent) and real.suffix == ".json"):
             return "is among a run's own files"
-        served = [*videos_served_by(self.path), *videos_served_by(real)]
+        served = [video for path in dict.fromkeys([self.path, real]) for video in videos_served_by(path)]
         if not self.would_replace:
             is_harmless = not served or self.kind.may_be_subtitles
             return None if is_harmless else f"would be read as the whole transcript of {served[0].name}"
@@ -165,11 +166,13 @@ def videos_served_by(path: Path, videos: Iterable[Path] | None = None) -> list[P
     if path.suffix.lower() in SHARED_EXTENSIONS:
         return []
     if videos is None:
-        videos = sorted(one for one in path.parent.glob("*") if one.suffix.lower() in MEDIA_SUFFIXES)
-    # Alone in a folder, a stand-in spares each of a thousand videos a listing of all the others.
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, path.name).touch()
-        return [video for video in videos if sidecars(Path(scratch, video.name))]
+        beside = sorted(one for one in path.parent.glob("*") if one.suffix.lower() in MEDIA_SUFFIXES)
+        videos = [video for video in beside if _initial(video) == _initial(path)]  # Each lists the folder.
+    return [video for video in videos if is_sidecar(path, video)]
+
+
+def _initial(path: Path) -> str:
+    return unicodedata.normalize("NFD", path.name)[0]
 
 
 def _expanded(given: str | os.PathLike[str]) -> Path:
@@ -177,4 +180,4 @@ def _expanded(given: str | os.PathLike[str]) -> Path:
 
 
 def _is_a_run(folder: Path) -> bool:
-    return folder.parent.name == "runs" and Run(folder.name, folder).exists()
+    return folder.parent.name == "runs" and is_a_run(folder)

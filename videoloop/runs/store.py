@@ -3,7 +3,6 @@
 import os
 import re
 import secrets
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,14 +16,16 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from videoloop.errors import InputError
+from videoloop.media.video.cache import users_of
 from videoloop.memory.coverage import Coverage
 from videoloop.result import Exchange, Result, VideoOutcome
+from videoloop.runs import layout
 from videoloop.sandbox import remove_workspace
 from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.steering import Pause
 from videoloop.usage import Usage
-from videoloop.utils.files import read_stored, write_atomically
+from videoloop.utils.files import private_folder, read_stored, write_atomically
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cancellation, is_cancelled, per_process
 
@@ -32,6 +33,8 @@ FORMAT = 1
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
 LOCK_WAIT_SECONDS = 0.3
+# An app's graph that has stored nothing for this long is taken to have stopped.
+APP_PATIENCE_SECONDS = 3600
 
 _holders: Callable[[], dict[Path, threading.Event | None]] = per_process(dict)
 """The runs that this process has locked, each with its call's cancellation."""
@@ -53,7 +56,7 @@ class RunRecord(BaseModel):
     app_objects: list[str]
     """Which of `model`, `memory_model`, `checkpointer` and `graph` were the app's own."""
     url: str | None = None
-    """Where the video was downloaded from, without any password or query."""
+    """Where the video was downloaded from, as `public_url` shows it."""
     earlier: list[Exchange] = []
     """The questions that this one follows, oldest first."""
     duration: float | None = None
@@ -127,6 +130,8 @@ class Run:
 
         A cancelled call keeps the lock until its node ends. It is waited for, so that its work is kept.
         """
+        self._check_is_ours()
+        private_folder(self.path)
         holders = _holders()
         while wait and (stopping := holders.get(self.path)) and stopping.is_set() and not is_cancelled():
             time.sleep(0.05)
@@ -142,6 +147,10 @@ class Run:
             finally:
                 del holders[self.path]
 
+    def _check_is_ours(self) -> None:
+        if not layout.is_a_run(self.path) and any(self.path.glob("[!.]*")):
+            raise InputError(f"{self.path} is not a VideoLoop run, so it is left alone. Give another id.")
+
     def is_running(self) -> bool:
         try:
             with self.locked(wait=0):
@@ -149,26 +158,47 @@ class Run:
         except InputError:
             return True
 
+    def is_awaited_by_an_app(self) -> bool:
+        """An app's graph holds no lock between two nodes, and may come back to its run at any time."""
+        record = self._readable_record()
+        with suppress(InputError, OSError):
+            return bool(record and "graph" in record.app_objects and not self.status().result)
+        return False
+
     def children(self) -> list["Run"]:
         """The runs that a folder's run has started, on any branch. A damaged record names no run."""
-
-        def record(run: Run) -> RunRecord | None:
-            with suppress(InputError, OSError):
-                return run.record()
-            return None
-
-        if not ((own := record(self)) and own.is_folder):
+        if not ((own := self._readable_record()) and own.is_folder):
             return []
         others = Home(self.path.parent.parent).runs()
-        return [run for run in others if (other := record(run)) and other.parent == self.id]
+        return [run for run in others if (other := run._readable_record()) and other.parent == self.id]
 
-    def remove(self) -> None:
+    def remove(self, force: bool = False) -> None:
+        """`force` takes one that an app's graph has not finished."""
+        parent_id = (record := self._readable_record()) and record.parent
+        parent = Run(parent_id, self.path.parent / parent_id) if parent_id else None
+        if parent and parent.exists() and parent.is_running():
+            raise InputError(f"Run {self.id} is part of run {parent.id}, which is running.")
+        if not force and any(run.is_awaited_by_an_app() for run in (self, parent) if run):
+            raise InputError(
+                f"Run {self.id} belongs to an app's graph, which has not finished it and may be at work. "
+                "If the app is done with it, add --force."
+            )
+        self._delete()
+
+    def _delete(self) -> None:
         with self.locked():
             for child in self.children():
-                child.remove()
-            (self.path / "run.json").unlink()
-        # A killed `execute` may have left files that a plain delete cannot remove.
+                child._delete()
+            # The record goes last, so that a removal which fails can be repeated.
+            for path in sorted(self.path.iterdir(), key=lambda path: path.name == "run.json"):
+                if path.name != ".lock":
+                    remove_workspace(path)  # A killed `execute` may have left files that resist a delete.
         remove_workspace(self.path)
+
+    def _readable_record(self) -> RunRecord | None:
+        with suppress(InputError, OSError):
+            return self.record()
+        return None
 
 
 @dataclass(frozen=True)
@@ -178,7 +208,12 @@ class Home:
     @classmethod
     def at(cls, path: str | os.PathLike[str] | None = None) -> "Home":
         chosen = path or os.environ.get("VIDEOLOOP_HOME") or platformdirs.user_data_dir("videoloop", False)
-        return cls(Path(chosen).expanduser().absolute())
+        layout.close_to_others(path := Path(chosen).expanduser().absolute())
+        return cls(path)
+
+    @property
+    def uploads(self) -> Path:
+        return layout.uploads_folder(self.path)
 
     @property
     def cache(self) -> Path:
@@ -197,13 +232,37 @@ class Home:
     def new_run(self) -> Run:
         return self.run(f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}")
 
+    def check_idle(self, force: bool = False) -> None:
+        """Refuses while anything works from the cache. `force` discounts what only may be at work."""
+        for run in self.runs():
+            is_recent = not force and time.time() - run.path.stat().st_mtime < APP_PATIENCE_SECONDS
+            if is_recent and run.is_awaited_by_an_app():
+                raise InputError(
+                    f"The cache may be in use by run {run.id}, which an app's graph has not finished. "
+                    "If the app is done with it, add --force."
+                )
+            if run.is_running():
+                raise InputError(f"The cache is in use by run {run.id}. Try again when it has ended.")
+        for command in users_of(self.cache):
+            raise InputError(f"The cache is in use by `videoloop {command}`. Try again when it has ended.")
+
     def clear_cache(self) -> None:
-        if running := [run.id for run in self.runs() if run.is_running()]:
-            raise InputError(f"The cache is in use by run {running[0]}. Try again when it has ended.")
-        if self.cache.exists():
-            shutil.rmtree(self.cache)
+        for path in layout.own_entries(self.path, "cache"):
+            remove_from_cache(path)
+        layout.remove_empty_folders(self.path, "cache")
 
     def runs(self, pattern: str = "*") -> list[Run]:
         """Those whose id matches the glob, in the order of their ids."""
         records = sorted(self.path.glob(f"runs/{pattern}/run.json"))
-        return [Run(record.parent.name, record.parent) for record in records]
+        return [
+            Run(record.parent.name, record.parent) for record in records if layout.is_a_run(record.parent)
+        ]
+
+
+def remove_from_cache(path: Path) -> None:
+    """Keeps any record of an upload that Gemini still holds, since nothing else knows of that file."""
+    if kept := {record.parent for record in path.glob("uploads-v*/*.json")}:
+        for other in set(path.iterdir()) - kept:
+            remove_workspace(other)
+    else:
+        remove_workspace(path)

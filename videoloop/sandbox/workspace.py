@@ -1,6 +1,7 @@
 """Takes stock of a workspace that untrusted code has had its way with."""
 
 import os
+import shutil
 import stat
 import unicodedata
 from collections import Counter
@@ -51,7 +52,12 @@ def workspace_files(workspace: Path, disk_mb: int = Limits.disk_mb) -> tuple[lis
 
 def remove_workspace(path: Path) -> None:
     """Removes the tree whatever its modes and depth, and nothing that its links point to."""
-    remove_tree(path)
+    if hasattr(os, "O_DIRECTORY"):
+        remove_tree(path)
+    elif path.is_dir() and not path.is_symlink():  # Windows has no descriptors of folders.
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _fault(entry: TreeEntry, links_inside: int) -> str | None:

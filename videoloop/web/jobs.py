@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
-from videoloop.utils.files import read_file, write_atomically
+from videoloop.utils.files import private_folder, read_file, write_atomically
 from videoloop.utils.redaction import redact
 from videoloop.web.library import named
 
@@ -103,6 +103,7 @@ class Queue:
 
     def recover(self, in_reach: Callable[[Job], bool], is_outdated: Callable[[Job], bool]) -> None:
         """Work on a folder that is not served now stays stored, for a server that has it."""
+        private_folder(self._path.parent)
         self._lock.acquire()
         ended = []
         for path in list(self._path.parent.glob("*.json")):

@@ -15,10 +15,10 @@ from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.utils.redaction import redact
 from videoloop.web.jobs import Queue
 from videoloop.web.library import Library, NotFound
-from videoloop.web.uploads import TooLarge
+from videoloop.web.uploads import NeedsConsent, TooLarge
 
 Fields = TypeVar("Fields", bound=BaseModel)
-_STATUSES = {NotFound: 404, TooLarge: 413, VideoLoopError: 400}
+_STATUSES = {NotFound: 404, NeedsConsent: 409, TooLarge: 413, VideoLoopError: 400}
 UNCHANGING = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import uvicorn
 
 from videoloop.errors import InputError
-from videoloop.media.video.cache import Cache
+from videoloop.media.video.cache import Cache, in_use
 from videoloop.runs.store import Home
 from videoloop.web.app import build_app
 from videoloop.web.library import Library
@@ -19,7 +19,7 @@ HOST, DEFAULT_PORT = "127.0.0.1", 8642
 
 def serve(library: Library, port: int | None, max_upload: int, announce: Callable[[str], None]) -> None:
     """Runs until a signal ends the process. `announce` is given the URL once it can be opened."""
-    with _listen(port) as listening:
+    with _listen(port) as listening, in_use(library.home.cache, "serve"):
         token = stored_token(library.home)
         app = build_app(library, token, max_upload)
         # The access log would hold the token. A player keeps a download open for as long as it likes.
@@ -42,7 +42,6 @@ def serve(library: Library, port: int | None, max_upload: int, announce: Callabl
 def stored_token(home: Home) -> str:
     """It outlasts the server, so that links and open pages do too."""
     path = home.path / "web" / "token"
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return Cache(path.parent).remember(path.name, lambda: secrets.token_urlsafe(24).encode()).decode()
 
 

@@ -17,6 +17,7 @@ from videoloop.index import seconds_to_build
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.media.video.info import Video
+from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
 from videoloop.web import uploads
 from videoloop.web.library import NotFound, id_of, named
 from videoloop.web.pieces import MAX_SIDE, MOST_UNITS, UNIT_SECONDS, piece, piece_type
@@ -136,9 +137,13 @@ async def converted(request: Request) -> Response:
 
 async def upload(request: Request) -> Response:
     site, size = site_of(request), int(request.headers.get("content-length", 0))
-    name = request.query_params.get("name", "")
-    path = await uploads.receive(site.library.uploads, name, size, request.stream(), site.max_upload)
-    return reply({**named(path), "warning": await run_in_threadpool(uploads.warning, path)}, 201)
+    name, replace = request.query_params.get("name", ""), request.query_params.get("replace") == "1"
+    added = await uploads.receive(
+        site.library.uploads, name, size, request.stream(), site.max_upload, replace
+    )
+    return reply(
+        {**named(added.path), "video": added.video and added.video.name, "warning": added.warning}, 201
+    )
 
 
 def remove(request: Request) -> Response:
@@ -147,13 +152,18 @@ def remove(request: Request) -> Response:
         raise InputError("Only a file that was added on this page can be deleted here.")
     if any(job.is_active and path.is_relative_to(job.path) for job in list(site.queue.jobs.values())):
         raise InputError(f"{path.name} is being worked on. Stop that first.")
+    home = site.library.home
+    cached = videos_at(home, cached_videos(home), str(path))
+    if running := [run_id for video in cached for run_id in video.runs if home.run(run_id).is_running()]:
+        raise InputError(f"{path.name} is being worked on by run {running[0]}. Stop that first.")
     own = {sidecar for sidecar, _ in sidecars(path)}
     path.unlink()
     shared = {sidecar for other in site.library.videos_in(path.parent) for sidecar, _ in sidecars(other)}
     for sidecar in own - shared:
         sidecar.unlink()
     site.library.scan()
-    return reply({})
+    # A copy in one of the user's folders still needs its index.
+    return reply({"warnings": drop(home, [video for video in cached if is_gone(home, video)])})
 
 
 def _path(request: Request) -> Path:

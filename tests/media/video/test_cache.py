@@ -61,7 +61,7 @@ def test_a_video_is_the_same_after_all_its_cache_is_damaged(tmp_path, home, dama
     for path in stored:
         damage(path)
 
-    assert len(stored) == 3
+    assert len(stored) == 4
     assert open_video(video.path, home) == video
     assert shot_index(video).times.tolist() == times
     assert fingerprint(video.path, home) == hashlib.sha256(video.path.read_bytes()).hexdigest()[:32]

@@ -85,12 +85,15 @@ def _missing(
     """Where the video and its subtitles go, or None for one that needs no writing."""
     sidecar, cues = video.with_suffix(".srt"), list(filter(None, _srt(story).split("\n")))
     filmed = Kind(
-        "the video of this seed, --minutes and --subtitles", lambda path: is_film_of(story, path, not subtitles)
+        "the video of this seed, --minutes and --subtitles",
+        lambda path: is_film_of(story, path, not subtitles),
     )
     written = Kind("this video's subtitles", lambda path: _lines(path) == cues, may_be_subtitles=True)
     picture = None if filmed.recognises(video) else Destination.checked(video, filmed, force=force)
     if sidecar.exists() and not subtitles:
-        raise InputError(f"{sidecar} would be read in place of the speech. Delete it, or give another folder.")
+        raise InputError(
+            f"{sidecar} would be read in place of the speech. Delete it, or give another folder."
+        )
     if not subtitles or written.recognises(sidecar):
         return picture, None
     return picture, Destination.checked(sidecar, written, force=force)

@@ -25,7 +25,8 @@ from filelock import FileLock
 
 from videoloop.errors import InputError
 from videoloop.media.languages import chosen_language
-from videoloop.media.video.cache import Cache
+from videoloop.media.video.cache import Cache, in_use
+from videoloop.utils.files import private_folder
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import excerpt, well_formed
 
@@ -59,7 +60,7 @@ def download(url: str, cache_root: Path, *, language: str | None, progress: Prog
     url = _checked(url)
     chosen_language(language)
     cache = Cache(cache_root.absolute())
-    entry = cache.folder / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:32]
+    entry = download_folder(url, cache.folder)
     # A folder a language, so that what was asked before never changes which subtitles are found.
     folder = entry / re.sub(r"[^a-z0-9]", "-", (language or "default").lower())
     try:
@@ -67,11 +68,15 @@ def download(url: str, cache_root: Path, *, language: str | None, progress: Prog
             return video
         if importlib.util.find_spec("yt_dlp") is None:
             raise InputError('Reading a URL needs yt-dlp. Run: pip install ".[url]"')
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(entry / ".lock"):
+        private_folder(folder)
+        with in_use(cache.folder, "ask"), FileLock(entry / ".lock"):
             return _finished(cache, folder) or _fetch(url, cache, folder, language, progress)
     except OSError as error:
         raise InputError(f"Cannot save {public_url(url)} in {cache_root}: {error.strerror}.") from None
+
+
+def download_folder(url: str, cache_root: Path) -> Path:
+    return cache_root / "downloads" / hashlib.sha256(_checked(url).encode()).hexdigest()[:32]
 
 
 def _checked(url: str) -> str:

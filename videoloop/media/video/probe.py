@@ -15,7 +15,7 @@ from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
 
 from videoloop.errors import InputError
-from videoloop.media.video.cache import Cache, fingerprint, has_fingerprint
+from videoloop.media.video.cache import Cache, Place, fingerprint, has_fingerprint
 from videoloop.media.video.container import ByteRange, UnplayableError, open_container, tag
 from videoloop.media.video.geometry import coded_aspect, orientation
 from videoloop.media.video.info import Picture, Track, Video
@@ -38,6 +38,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
             _check_header(path, container)
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
+    Place.of(path).note(cache)
     probed = json.loads(cache.remember("probe-v7.json", lambda: json.dumps(_probe_all(path)).encode()))
     recordings = [facts and _video(path, content, cache, facts) for facts in probed]
     video: Video = join(recordings) if len(recordings) > 1 else recordings[0]

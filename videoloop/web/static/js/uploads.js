@@ -38,39 +38,57 @@ async function addFiles(files) {
   const { max_upload } = await get("library");
   const leaving = (event) => event.preventDefault(); // The browser then asks before it cuts an upload short.
   addEventListener("beforeunload", leaving);
-  // Subtitles, being small, then find their video already there.
-  for (const file of files.toSorted((a, b) => b.size - a.size)) {
-    // The server refuses too, but a browser that is still sending may never read why.
-    if (file.size > max_upload) {
-      toast(
-        `${file.name} is past the limit of ${max_upload / 1e9} GB. Serve its folder, or raise --max-upload.`,
-      );
-    } else {
-      await send(file).then(added, report);
+  const refused = [];
+  // Subtitles go to the video that came last under their name, so videos go first.
+  for (const file of files.toSorted((a, b) => isSubtitles(a) - isSubtitles(b))) {
+    const video = isSubtitles(file) && refused.find((name) => file.name.startsWith(stem(name)));
+    try {
+      if (video) throw new Error(`${file.name} was not added, since ${video} was not.`);
+      // The server refuses too, but a browser that is still sending may never read why.
+      if (file.size > max_upload) {
+        const limit = `${max_upload / 1e9} GB`;
+        throw new Error(`${file.name} is past the limit of ${limit}. Serve its folder, or raise --max-upload.`);
+      }
+      await add(file);
+    } catch (error) {
+      if (!isSubtitles(file)) refused.push(file.name);
+      report(error);
     }
   }
   removeEventListener("beforeunload", leaving);
 }
 
-function added({ name, warning }) {
-  if (warning) toast(warning);
-  else toast(`Added ${name}`, "good");
-  dispatchEvent(new Event("library-changed"));
+const isSubtitles = (file) => /\.(srt|vtt|ass|ssa|ttml|sbv)$/i.test(file.name);
+const stem = (name) => name.replace(/\.[^.]*$/, "");
+
+async function add(file, replace) {
+  try {
+    const { name, video, warning } = await send(file, replace);
+    if (warning) toast(warning);
+    else toast(video ? `Added ${file.name} to ${video}` : `Added ${name}`, "good");
+    dispatchEvent(new Event("library-changed"));
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    if (confirm(error.message)) await add(file, 1);
+  }
 }
 
 /** `fetch` cannot report an upload's progress. */
-function send(file) {
+function send(file, replace) {
   const [request, progress] = [new XMLHttpRequest(), bar(0)];
   const cancel = iconButton("close", "Cancel", () => request.abort());
   const shown = h("div.toast.card", spinner(), h("div", h("p", `Adding ${file.name}`), progress), cancel);
   document.querySelector("#toasts").append(shown);
   return new Promise((resolve, reject) => {
     request.upload.onprogress = (event) => (progress.value = event.loaded / (event.total || 1));
-    request.onload = () =>
-      request.status === 201 ? resolve(request.response) : reject(new Error(request.response?.error));
+    request.onload = () => {
+      const { status, response } = request;
+      if (status === 201) resolve(response);
+      else reject(Object.assign(new Error(response?.error), { status }));
+    };
     request.onerror = () => reject(new Unreachable());
     request.onabort = () => reject(new DOMException("Cancelled", "AbortError"));
-    request.open("POST", url("uploads", { name: file.name }));
+    request.open("POST", url("uploads", { name: file.name, replace }));
     request.responseType = "json";
     request.send(file);
   }).finally(() => shown.remove());
