@@ -29,7 +29,7 @@ from videoloop.utils.files import private_folder, read_stored, write_atomically
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cancellation, is_cancelled, per_process
 
-FORMAT = 1
+FORMAT = 2
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
 LOCK_WAIT_SECONDS = 0.3
@@ -122,6 +122,8 @@ class Run:
 
     def save(self, content: RunRecord | RunStatus) -> None:
         name = "run.json" if isinstance(content, RunRecord) else "status.json"
+        if isinstance(content, RunRecord):
+            content = content.model_copy(update={"format": FORMAT})
         write_atomically(self.path / name, content.model_dump_json(indent=1))
 
     @contextmanager
