@@ -188,7 +188,7 @@ def test_nothing_found_in_a_folder_speaks_only_for_the_opened_videos(
     provider.script = FolderScript(investigate(1), combine("No ferry.", found=False))
 
     assert say(f"{videos}/talks {QUESTION}", index_wait=0).startswith(
-        "Not found: the videos that were opened"
+        "Not found in what was seen and read of the videos that were opened"
     )
 
 

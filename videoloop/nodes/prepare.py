@@ -8,12 +8,12 @@ from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import read_inheritance
 from videoloop.memory.stored import file_memory
 from videoloop.nodes.context import NodeContext
-from videoloop.runs.store import Run
+from videoloop.runs.store import Run, RunRecord
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.state import RunState
 from videoloop.tools.search import index_warnings
 from videoloop.tools.speakers import speakers_in
-from videoloop.utils.text import clock_span, span
+from videoloop.utils.text import LATEST_TIME, clock, clock_span, span
 
 
 def initial_state(run: Run) -> RunState:
@@ -51,13 +51,18 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
 
 def _warnings(context: NodeContext) -> list[str]:
     warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in context.video.missing]
-    if (bounds := context.record.bounds) and bounds in [one.bounds for one in context.record.earlier[-1:]]:
-        warnings.append(
-            f"Like the question before it, this one is only about {clock_span(*bounds)}. "
-            "For the whole video, give a start of 0."
-        )
+    warnings += inherited_range(context.record)
     if context.transcript:
         warnings += context.transcript.warnings
     if isinstance(context.sandbox, SandboxUnavailable):
         warnings.append(f"The execute tool is withheld. {context.sandbox}")
     return warnings + index_warnings(context.tool_context(0))
+
+
+def inherited_range(record: RunRecord) -> list[str]:
+    """A warning, since whoever asks a follow-up may have forgotten the range."""
+    if not (record.bounds and record.earlier and record.bounds == record.earlier[-1].bounds):
+        return []
+    start, end = record.bounds
+    part = clock_span(start, end) if end < LATEST_TIME else f"{clock(start)} onwards"
+    return [f"Like the question before it, this one is only about {part}. For all of it, give a start of 0."]
