@@ -39,7 +39,14 @@ def report(task: Task) -> str | None:
             source, marks = ReportSource.open(task.run, task.batch.folder), Marks.at(task.marks_path)
             final = marks.final(source.status)
             grading = marks.grading(task, final)
-            write_report(source, task.report_path, clips=False, frame_side=REPORT_FRAME_SIDE, grading=grading)
+            write_report(
+                source,
+                task.report_path,
+                clips=False,
+                frame_side=REPORT_FRAME_SIDE,
+                grading=grading,
+                force=True,
+            )
             if final:
                 marks.reported = grading
                 marks.save(task)
