@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from videoloop.errors import InputError
 
@@ -47,6 +48,7 @@ _OTHER_NAMES = {
 }
 _SEVERAL = re.compile(r"\s*[&+,＆]\s*|(?<=\bch[st])[-_ ]?|(?<=\bjp)[-_]?|(?<=[中简簡繁体體文])(?=[英日韩韓])")
 _ONLY_SAYS_SUBTITLES = re.compile(r"(?:[双雙][语語]|字幕?)+$")
+_LINES_JUDGED = 100
 # Whisper and the guess from text often take one of these for its neighbour.
 _CLOSE = (
     *("hi ur", "bs hr sr sl", "da nb nn no sv", "fo is nn", "id jv ms su", "ca es gl oc", "gl pt", "yue zh"),
@@ -97,6 +99,21 @@ def language_name(code: str) -> str:
     from iso639 import Lang
 
     return str(Lang(known).name).partition(" (")[0] if (known := language_code(code)) else code
+
+
+def written_language(lines: Sequence[str], unless: str) -> str | None:
+    """A guess from the words. None if it is unsure, or if part of them may be in the language `unless`."""
+    import chardet
+    from chardet.registry import REGISTRY
+
+    words = " ".join(lines[:: len(lines) // _LINES_JUDGED + 1]).split()
+    parts = (words, words[: len(words) // 2], words[len(words) // 2 :])
+    whole, *halves = (chardet.detect(" ".join(part).encode(errors="ignore"))["language"] for part in parts)
+    if not whole or whole not in halves or any(are_close(guess or "", unless) for guess in (whole, *halves)):
+        return None
+    # A language that chardet lacks is taken for any other, though seldom for English.
+    is_known = any(unless in encoding.languages for encoding in REGISTRY.values())
+    return whole if is_known or whole == "en" else None
 
 
 def are_close(one: str, other: str) -> bool:

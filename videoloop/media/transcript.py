@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from videoloop.media.cues import Cue, Speaker, cues_within, speakers_of
@@ -18,7 +18,7 @@ class Transcript(Protocol):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Sentences about words that the transcript may lack."""
+        """Sentences about words that the transcript may lack. Transcribing can add to them."""
         ...
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]: ...
@@ -41,6 +41,11 @@ class SubtitleTranscript:
     source: str
     cues: tuple[Cue, ...]
     warnings: tuple[str, ...] = ()
+    left_out: tuple[Span, ...] = ()
+    """The stretches with speech and no captions. A run stores them, so its pages never change."""
+
+    def warned(self, warning: str) -> "SubtitleTranscript":
+        return replace(self, warnings=(*self.warnings, warning))
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         yield Heard(start, end, self.known(start, end), None)
@@ -83,7 +88,7 @@ class BoundedTranscript:
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         if isinstance(self.whole, SubtitleTranscript):
             return speakers_of(self.known(*self.bounds))
-        return self.whole.speakers(progress)  # Voices are only heard in the range.
+        return self.whole.speakers(progress)  # It was made for the range.
 
     def _inside(self, start: float, end: float) -> Span | None:
         first, last = max(start, self.bounds[0]), min(end, self.bounds[1])

@@ -258,3 +258,29 @@ def test_a_path_is_known_for_subtitles_before_it_is_written(tmp_path):
     beside(tmp_path, "talk.mp4", "talk.dan.mp4")
     names = ["talk.vtt", "talk.en.txt", "talk.dan.srt", "talk.html", "notes.srt", "elsewhere/talk.srt"]
     assert [name for name in names if is_sidecar(tmp_path / name, tmp_path / "talk.mp4")] == names[:2]
+
+
+def test_a_cameras_readings_are_read_only_when_they_are_chosen(make, tmp_path):
+    readings = "2026-05-04 10:00:00 [iso: 100] [latitude: 10.5]"
+    video = make((readings, "und", "default"))
+    given = write(tmp_path / "talk.SRT", readings)
+    assert find(video) is None
+    assert "a camera's readings" in find(video, given).warnings[0]
+    write(tmp_path / "talk.en.vtt", "words")
+    assert words(video) == "words"
+
+
+def test_subtitles_in_another_language_than_the_one_asked_for_say_so(make, tmp_path):
+    video = make()
+    write(tmp_path / "talk.srt", "Good morning, the ferry is late and we will start without them.")
+    assert find(video, language="fr").warnings == (
+        "The subtitle file talk.srt seems to be in English, though French was asked for. "
+        "It is not translated.",
+    )
+    assert find(video, language="en").warnings == find(video).warnings == ()
+    write(
+        tmp_path / "talk.srt", "Avui parlarem del pressupost i després anirem a casa amb els nostres amics."
+    )
+    assert find(video, language="ca").warnings == ()
+    (tmp_path / "talk.srt").rename(tmp_path / "talk.es.srt")
+    assert "in Spanish" in find(dataclasses.replace(video, audio=()), language="de").warnings[0]

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from videoloop.media.subtitles.captions import Caption
+from videoloop.media.subtitles.edits import without_headings
 from videoloop.media.subtitles.reading import CLOCK, Reading, time_range, to_seconds
 
 _TIMING = re.compile(r"\s*(?:\d+\s+)?(\S+?)\s*(?:-{1,3} ?>|[–—]>|→)\s*([-\d:.,]+)(?:\s.*)?")
@@ -80,7 +81,7 @@ def _read_segment(text: str, first_line: int, reading: Reading, *, webvtt: bool)
         body = lines[index + 1 : following]
         if following is not None:
             body = _without_next_label(body, numbered=numbered, named=webvtt)
-        reading.captions.append(Caption.of(*time_range(*times, where), "\n".join(body)))
+        reading.captions.append(Caption.of(*time_range(*times, where), "\n".join(without_headings(body))))
 
 
 def _times(line: str) -> tuple[str, str] | None:

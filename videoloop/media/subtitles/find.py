@@ -9,12 +9,21 @@ import chardet
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
-from videoloop.media.languages import chosen_language, language_code, language_codes
-from videoloop.media.subtitles.formats import is_timed_text, parse_captions
+from videoloop.media.languages import (
+    chosen_language,
+    language_code,
+    language_codes,
+    language_name,
+    written_language,
+)
+from videoloop.media.subtitles.documents import is_timed_text
+from videoloop.media.subtitles.formats import parse_captions
 from videoloop.media.subtitles.reading import Malformed, NotSubtitles
 from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
 from videoloop.media.subtitles.spoken import spoken_cues
+from videoloop.media.subtitles.telemetry import is_telemetry
 from videoloop.media.subtitles.tracks import read_track
+from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
 from videoloop.utils.text import plural
 
@@ -22,14 +31,7 @@ MAX_SUBTITLE_BYTES = 50_000_000
 
 _ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
 _FAULTS_NAMED = 5
-_OPENING_BYTES = 4096
-
-
-@dataclass(frozen=True)
-class Subtitles:
-    source: str
-    cues: tuple[Cue, ...]
-    warnings: tuple[str, ...] = ()
+_OPENING_BYTES = 16_384
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class _Candidate:
     tag: str | None
 
 
-def read_subtitles(path: Path) -> Subtitles:
+def read_subtitles(path: Path) -> SubtitleTranscript:
     subtitles = _read_file(path)
     if not subtitles.cues:
         raise InputError(f"{path} holds no captions. Give another subtitle file, or none.")
@@ -52,24 +54,41 @@ def find_subtitles(
     language: str | None,
     track: int | None,
     permit: Callable[[Path], object] | None = None,
-) -> Subtitles | None:
+) -> SubtitleTranscript | None:
     """None means that no subtitles suit, and that the words have to come from speech.
 
     `permit` may refuse a file beside the video before it is read, since an error would quote it.
     """
-    if given is not None:
-        return _fitting(video, read_subtitles(given))
-    if track is not None:
-        return _numbered_track(video, track)
+    if given is not None or track is not None:
+        chosen = _fitting(video, read_subtitles(given)) if given else _numbered_track(video, track or 0)
+        if is_telemetry(chosen.cues):
+            return chosen.warned(f"The {chosen.source} holds a camera's readings, which nobody said.")
+        return _checked_language(chosen, None, language)
     for candidate in _ranked(video, language):
         if permit and isinstance(candidate.place, Path):
             permit(candidate.place)
-        if (subtitles := _read_candidate(video, candidate.place)) and subtitles.cues:
-            return _fitting(video, subtitles)
+        subtitles = _read_candidate(video, candidate.place)
+        if subtitles and subtitles.cues and not is_telemetry(subtitles.cues):
+            return _checked_language(_fitting(video, subtitles), candidate.tag, language)
     return None
 
 
-def _read_file(path: Path) -> Subtitles:
+def _checked_language(
+    subtitles: SubtitleTranscript, tag: str | None, language: str | None
+) -> SubtitleTranscript:
+    """Says so if they are in another language than the one asked for, by their tag or else their words."""
+    if (asked := chosen_language(language)) is None or asked in (tagged := language_codes(tag)):
+        return subtitles
+    other = tagged[0] if tagged else written_language([cue.words for cue in subtitles.cues], unless=asked)
+    if other is None:
+        return subtitles
+    return subtitles.warned(
+        f"The {subtitles.source} seems to be in {language_name(other)}, though {language_name(asked)} was "
+        "asked for. It is not translated."
+    )
+
+
+def _read_file(path: Path) -> SubtitleTranscript:
     try:
         if not path.is_file():
             raise InputError(f"There is no subtitle file at {path}. Check the path.")
@@ -84,7 +103,7 @@ def _read_file(path: Path) -> Subtitles:
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
     guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
-    return Subtitles(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
+    return SubtitleTranscript(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
 
 
 def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
@@ -116,7 +135,7 @@ def _is_transcript(text_file: Path) -> bool:
     return is_timed_text(opening.decode(_encoding(opening), errors="replace").replace("\ufeff", ""))
 
 
-def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
+def _read_candidate(video: Video, place: Path | Track) -> SubtitleTranscript | None:
     if isinstance(place, Track):
         return _embedded(video, place)
     if place.suffix.lower() == ".txt" and not _is_transcript(place):
@@ -129,13 +148,13 @@ def _read_candidate(video: Video, place: Path | Track) -> Subtitles | None:
         raise
 
 
-def _embedded(video: Video, track: Track) -> Subtitles:
+def _embedded(video: Video, track: Track) -> SubtitleTranscript:
     details = ", ".join(filter(None, [track.language, "forced" if _is_forced(track) else None]))
     source = f"embedded subtitle track {video.subtitles.index(track) + 1}"
-    return Subtitles(f"{source} ({details})" if details else source, read_track(video, track))
+    return SubtitleTranscript(f"{source} ({details})" if details else source, read_track(video, track))
 
 
-def _numbered_track(video: Video, number: int) -> Subtitles:
+def _numbered_track(video: Video, number: int) -> SubtitleTranscript:
     if not 1 <= number <= len(video.subtitles):
         tracks = ", ".join(f"{n} ({t.language or 'untagged'})" for n, t in enumerate(video.subtitles, 1))
         raise InputError(
@@ -147,7 +166,7 @@ def _numbered_track(video: Video, number: int) -> Subtitles:
     return subtitles
 
 
-def _fitting(video: Video, subtitles: Subtitles) -> Subtitles:
+def _fitting(video: Video, subtitles: SubtitleTranscript) -> SubtitleTranscript:
     if (first := subtitles.cues[0].start) > video.duration:
         raise InputError(
             f"The {subtitles.source} starts at {first:.0f} s, but the video ends at {video.duration:.0f} s. "
@@ -157,7 +176,7 @@ def _fitting(video: Video, subtitles: Subtitles) -> Subtitles:
 
 
 def _ranked(video: Video, language: str | None) -> list[_Candidate]:
-    """Best first. Subtitles known to be in another language than the one asked for are left out."""
+    """Best first. Those in another language than the one asked for give way to speech, if there is sound."""
     asked = chosen_language(language)
     tracks = [_Candidate(track, track.language) for track in video.subtitles if not _is_forced(track)]
     candidates = [*(_Candidate(path, tag) for path, tag in sidecars(video.path)), *tracks]
@@ -176,7 +195,7 @@ def _ranked(video: Video, language: str | None) -> list[_Candidate]:
         )
 
     suitable = (c for c in candidates if asked is None or asked in (language_codes(c.tag) or [asked]))
-    return sorted(suitable, key=rank)
+    return sorted(suitable if video.audio else candidates, key=rank)
 
 
 def _spoken_language(video: Video, candidates: Sequence[_Candidate]) -> str | None:

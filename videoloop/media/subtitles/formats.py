@@ -1,25 +1,19 @@
 """Reads subtitles and transcripts. The content decides the format, not the file's name."""
 
 import re
-from itertools import pairwise
 
 import pysubs2
 from pysubs2.exceptions import FormatAutodetectionError, UnknownFPSError
 
 from videoloop.media.subtitles.blocks import read_blocks, read_webvtt
 from videoloop.media.subtitles.captions import Caption, plain_lines
+from videoloop.media.subtitles.documents import read_document, with_clock_times
+from videoloop.media.subtitles.edits import without_block_bullets
 from videoloop.media.subtitles.json_formats import read_json, read_table, table_delimiter
-from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading, time_range
+from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading
 from videoloop.media.subtitles.xml_formats import read_xml
 
 _ASS_EVENT = re.compile(r"^[ \t]*Dialogue: ?[^,\n]*,\s*-?\d+:.*", re.MULTILINE)
-# Our plain text, what Whisper and whisper.cpp print as they work, and LRC, which gives no end.
-_BRACKETED = re.compile(
-    r"^(?:[^\S\n]|\x1b\[[\d;]*m)*\[ ?(?P<start>\d+:[^]\s–—-]+)"
-    r"(?: *(?:--?>|(?P<dash>[-–—])) *(?P<end>[^]\s]+))? ?\](?P<text>.*)",
-    re.MULTILINE,
-)
-_MEANT_AS_TIME = re.compile(r"\s*(?:\[ ?\d+[:.;]\d|\d+:[-\d:]+\])")
 
 
 def parse_captions(text: str) -> Reading:
@@ -30,11 +24,6 @@ def parse_captions(text: str) -> Reading:
     return reading
 
 
-def is_timed_text(opening: str) -> bool:
-    """Whether a text file starts as a transcript does. Notes and lists of chapters give no ends."""
-    return bool((match := _BRACKETED.search(opening)) and match["end"])
-
-
 def ass_caption(start: float, end: float, marked_up: str, name: str) -> Caption:
     event = pysubs2.SSAEvent(text=marked_up)
     lines = () if event.is_drawing else plain_lines(event.plaintext)
@@ -42,6 +31,7 @@ def ass_caption(start: float, end: float, marked_up: str, name: str) -> Caption:
 
 
 def _read(text: str) -> Reading:
+    text = without_block_bullets(text)
     if not (opening := text.lstrip()):
         return Reading()
     if opening.startswith("WEBVTT"):
@@ -54,12 +44,16 @@ def _read(text: str) -> Reading:
         return read_xml(text)
     if _ASS_EVENT.search(text) or opening.startswith("[Script Info]"):
         return _read_ass(text)
+    if opening.startswith(("Scenarist_SCC", "File Format=MacCaption")):  # Codes, which would pass for text.
+        raise NotSubtitles
     if delimiter := table_delimiter(opening):
-        return read_table(opening, delimiter)
-    blocks = read_blocks(text)
-    if not blocks.captions and _BRACKETED.search(text):
-        return _read_bracketed(text)
-    return blocks if blocks.captions or blocks.faults else _read_with_pysubs2(text, None)
+        return read_table(with_clock_times(opening), delimiter)
+    if (blocks := read_blocks(text)).captions:
+        return blocks
+    clocked = with_clock_times(text)
+    readings = (read_blocks(clocked), read_document(clocked))
+    found = [one for one in readings if one.captions] or [one for one in readings if one.faults]
+    return found[0] if found else _read_with_pysubs2(text, None)
 
 
 def _read_ass(text: str) -> Reading:
@@ -75,23 +69,6 @@ def _read_ass(text: str) -> Reading:
             reading.captions.append(_from_event(event))
         except ValueError:
             reading.faults.append(f"line {number} is not a whole Dialogue event: {line.strip()[:60]!r}")
-    return reading
-
-
-def _read_bracketed(text: str) -> Reading:
-    """In our plain text, a line without a time was wrapped by an editor. Elsewhere it is a log or a tag."""
-    reading, lines = Reading(), text.split("\n")
-    heads = [at for at, line in enumerate(lines) if _BRACKETED.match(line) or _MEANT_AS_TIME.match(line)]
-    for at, following in pairwise([*heads, len(lines)]):
-        with reading.one_caption():
-            if not (match := _BRACKETED.match(lines[at])):
-                raise Malformed(
-                    f"line {at + 1} has {lines[at].strip()[:60]!r} where times such as [1:02-1:04] belong"
-                )
-            said = "\n".join([match["text"], *(lines[at + 1 : following] if match["dash"] else ())])
-            reading.captions.append(
-                Caption.of(*time_range(match["start"], match["end"], f"line {at + 1}"), said)
-            )
     return reading
 
 

@@ -87,7 +87,9 @@ def read_table(text: str, delimiter: str) -> Reading:
 
 
 def _columns(header: str, delimiter: str) -> list[str]:
-    return [name.strip().strip('"').lower() for name in header.split(delimiter)]
+    """Premiere calls them `Start Time`, `End Time` and `Speaker Name`."""
+    names = (name.strip().strip('"').lower() for name in header.split(delimiter))
+    return [re.sub(r"^(start|end|speaker) (?:time|timecode|name)$", r"\1", name) for name in names]
 
 
 def _read(document: Any) -> Reading:

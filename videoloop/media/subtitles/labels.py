@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 _LABEL = re.compile(
     r"[\[(](?P<bracketed>[^][()]{1,60})[\])](?:\s?(?P<colon>:)\s*|\s+|$)"
-    r"|(?P<bare>[\w+@][^:：?!\"“]{0,79}?)\s?(?::\s+|:$|：\s*|:(?=[^\W\d_]))"
+    r"|(?P<bare>(?:[\w+@#~?]|[\"“'‘](?=[^:]{1,30}[\"”'’]:))(?:[^:：?!]|[?!](?!\"? [^(/])){0,79}?)"
+    r"\s?(?::\s+|:$|：\s*|:(?=[^\W\d_]))"
 )
+_EMPHASIS = re.compile(r"^(\*{1,3}|_{1,2}|`)(\S.{0,400}?)(?<![\s*])\1(?!\w)")
 _DIRECTION = re.compile(r"(?P<name>[^a-z(]+?) ?(?P<how>\([^()]*\))")
-_PARTICLES = frozenset("al and bin da de del della den der di du el la le of van von y".split())  # noqa: SIM905
+_PARTICLES = frozenset("al and bin da de del della den der di du el la le of or van von y".split())  # noqa: SIM905
 _NOT_A_NAME = re.compile(
     r"(?:applause|attention|breaking|caution|chapter|conclusion|day|definition|episode|error|example|fact"
     r"|figure|finally|first|hint|important|inaudible|laughter|lesson|look|music|next|note|number|okay|option"
@@ -30,9 +32,14 @@ class Label(NamedTuple):
     has_colon: bool
 
 
+def without_emphasis(text: str) -> str:
+    """Without Markdown's marks around its first words, as in `**Ana:** I object.`"""
+    return _EMPHASIS.sub(r"\2", text)
+
+
 def leading_label(text: str, mark: str) -> Label | None:
     """What may be a name. `mark` is the `>>` or the dash that stood before the text."""
-    if not (match := _LABEL.match(text)):
+    if not (match := _LABEL.match(text := without_emphasis(text))):
         return None
     name, words = (match["bare"] or match["bracketed"]).strip(), text[match.end() :]
     if match["bracketed"]:
@@ -55,7 +62,7 @@ def names_among(
     # Speakers come back. Headings, and the terms of a glossary, do not.
     are_few = len(counts) <= max(_FEW, counts.total() / 2)
     always = len(speech) > 2 and counts.total() >= 0.9 * len(speech)
-    likely = [label for label in labels if label.name in counts and _looks_like_name(label.name)]
+    likely = [label for label in labels if label.name in counts and looks_like_name(label.name)]
     names = {*declared, *(label.name for label in likely if label.announced)}
     plain = {label.name for label in likely if label.has_colon}
     if 2 * sum(map(str.isupper, speech)) > len(speech) > 2 and not always:  # Capitals say nothing here.
@@ -75,11 +82,15 @@ def names_among(
     return names | {name for name in plain if name.isupper() and len(name) > 1}
 
 
-def _looks_like_name(label: str) -> bool:
+def could_name(label: str) -> bool:
+    return looks_like_name(label) and not _NOT_A_NAME.fullmatch(label)
+
+
+def looks_like_name(label: str) -> bool:
     words = re.findall(r"\w[\w'’-]*", re.sub(r"\(.*\)", "", label))
     capitalised = all(not word[0].islower() or word in _PARTICLES for word in words)
     is_sentence = re.search(r"[a-z]{5}\. |[。，、]", label)
-    is_numbered = re.fullmatch(r"(?:speaker|spk)[ _]?\w{1,3}", label)
-    return bool(is_numbered) or (
+    is_placeholder = re.fullmatch(r"(?:speaker|spk)[ _]?\w{1,3}|\?+", label)
+    return bool(is_placeholder) or (
         0 < len(words) <= 5 and capitalised and not is_sentence and any(map(str.isalpha, label))
     )

@@ -11,7 +11,7 @@ from videoloop.media.subtitles.highlights import without_highlights
 from videoloop.media.subtitles.turns import with_speakers
 
 _TOUCHING_SECONDS = 0.1
-_UNSTATED_LENGTH = 5.0
+_UNSTATED_LENGTH, _CHARACTERS_A_SECOND = 5.0, 10
 
 
 def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
@@ -27,8 +27,11 @@ def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
 
 
 def _closed(captions: Sequence[Caption]) -> list[Caption]:
-    """A caption without an end lasts until the next."""
-    ends = [*(c.start for c in captions[1:]), *(c.start + _UNSTATED_LENGTH for c in captions[-1:])]
+    """A caption without an end lasts until the next, and the last for as long as it takes to say."""
+    ends = [caption.start for caption in captions[1:]]
+    for last in captions[-1:]:
+        characters = sum(len(line.text) for line in last.lines)
+        ends.append(last.start + max(_UNSTATED_LENGTH, characters / _CHARACTERS_A_SECOND))
     return [replace(c, end=end) if c.end == math.inf else c for c, end in zip(captions, ends, strict=True)]
 
 

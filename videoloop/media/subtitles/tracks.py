@@ -33,7 +33,7 @@ def read_track(video: Video, track: Track) -> tuple[Cue, ...]:
                 "Choose another track, or give a subtitle file."
             ) from error
 
-    return _CUES.validate_json(video.cache.remember(f"subtitles-{track.stream}-v4.json", extract))
+    return _CUES.validate_json(video.cache.remember(f"subtitles-{track.stream}-v5.json", extract))
 
 
 def _captions(video: Video, track: Track) -> Iterator[Caption]:

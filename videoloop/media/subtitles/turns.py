@@ -8,13 +8,13 @@ from operator import itemgetter
 
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.captions import Caption, Line
+from videoloop.media.subtitles.edits import SENTENCE_END
 from videoloop.media.subtitles.labels import Label, leading_label, names_among
 
-_MARK = re.compile(r"(?:(>>)>*|([-–—])(?![-\d]))\s*")
+_MARK = re.compile(r"(?:(>>)>*|([-–—](?![-\d])|[•◦▪●]|\*(?= [^*]*$)))\s*")
 # Inside a line, `>>` may be an operator.
 _INNER_TURN = re.compile(r"(?<=[.?!\])]) (?=>>)| (?=>>+ ?[A-Z][A-Z .]+:)")
 _SOUND = re.compile(r"\[[^][]*\]|\([^()]*\)|[♪♫][^♪♫]*[♪♫]")
-_SENTENCE_END = re.compile(r"[.?!。？！…\])♪][\"'”’」]*$")
 _LONGEST_PAUSE = 30.0
 """A turn is not carried across more seconds without a caption."""
 
@@ -76,7 +76,7 @@ def with_speakers(captions: Sequence[Caption]) -> Iterator[Cue]:
                 said.append((speaker, words))
         yield from _divided(caption, said)
         reached = max(reached, caption.end)
-        if caption.speaker or (not lasting and said and _SENTENCE_END.search(said[-1][1])):
+        if caption.speaker or (not lasting and said and SENTENCE_END.search(said[-1][1])):
             speaker = None
 
 
@@ -105,7 +105,7 @@ def _pieces(caption: Caption) -> Iterator[_Piece]:
         # Markup outranks a name in the text.
         label = None if named else leading_label(text[found.end() if found else 0 :], mark)
         yield _Piece(text, voice, mark, label, not (may_open or mark or (label and label.name.isupper())))
-        may_open = bool(_SENTENCE_END.search(text))
+        may_open = bool(SENTENCE_END.search(text))
 
 
 def _parts(line: Line) -> list[Line]:

@@ -14,6 +14,7 @@ from videoloop.media.subtitles.captions import Caption
 from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading, to_seconds
 
 _OFFSET = re.compile(r"(\d{1,20}(?:\.\d+)?)(h|ms|m|s|f|t)")
+_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _WITH_FRAMES = re.compile(r"(\d+:\d\d:\d\d)[:;](\d\d)(?:\.\d+)?")
 
 
@@ -52,11 +53,6 @@ class _Ttml:
     def __init__(self, root: Element) -> None:
         self._root = root
         self._names = {agent.get("id"): agent.findtext("name") for agent in root.iter("agent")}
-        frames = _rate(root.get("frameRate", "30"))
-        times, _, over = root.get("frameRateMultiplier", "1 1").partition(" ")
-        frames *= _rate(times) / _rate(over)
-        ticks = _rate(root.get("tickRate", frames if root.get("frameRate") else 1))
-        self._units = {"h": 3600, "m": 60, "s": 1, "ms": 0.001, "f": 1 / frames, "t": 1 / ticks}
 
     def read(self) -> Reading:
         reading = Reading()
@@ -87,10 +83,20 @@ class _Ttml:
 
     def _seconds(self, time: str, where: str) -> float:
         if offset := _OFFSET.fullmatch(time.strip()):
-            return float(offset[1]) * self._units[offset[2]]
+            return float(offset[1]) * self._unit(offset[2])
         if clock := _WITH_FRAMES.fullmatch(time.strip()):
-            return to_seconds(clock[1], where) + int(clock[2]) * self._units["f"]
+            return to_seconds(clock[1], where) + int(clock[2]) * self._unit("f")
         return to_seconds(time, where)
+
+    def _unit(self, name: str) -> float:
+        """In seconds. A fault in the header's rates matters only to a time that needs them."""
+        if name in _UNITS:
+            return _UNITS[name]
+        header = self._root.attrib
+        if name == "t" and ("tickRate" in header or "frameRate" not in header):
+            return 1 / _rate(header.get("tickRate", 1))
+        times, over, *_ = [*re.split(r"[\s:/,]+", header.get("frameRateMultiplier", "").strip() or "1"), "1"]
+        return _rate(over) / _rate(times) / _rate(header.get("frameRate", 30))
 
     def _text(self, element: Element, agents: list[str | None]) -> str:
         """In WebVTT's markup. `agents` ends with whoever spoke last."""
