@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,10 +11,12 @@ from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
 from videoloop.media.languages import chosen_language
+from videoloop.media.partial import CompletedTranscript, describe_left_out, holes, with_speech
 from videoloop.media.speakers.transcript import LabelledTranscript
 from videoloop.media.speakers.voices import Voices
 from videoloop.media.speech.recognise import Speech
 from videoloop.media.speech.tracks import audio_track
+from videoloop.media.subtitles.find import find_subtitles
 from videoloop.media.transcript import BoundedTranscript, SubtitleTranscript, Transcript
 from videoloop.media.video.cache import fingerprint
 from videoloop.media.video.info import Video
@@ -47,6 +50,26 @@ def stored_subtitles(record: RunRecord, filesystem: Filesystem) -> SubtitleTrans
     return _parsed(filesystem.locate(f"{INPUTS}/{SUBTITLES}"), record.created)
 
 
+def subtitles_of(
+    video: Video,
+    given: Path | None,
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    permit: Callable[[Path], object] | None = None,
+    as_given: bool = False,
+) -> SubtitleTranscript | None:
+    """The subtitles to read and, unless they are taken `as_given`, where they leave out speech."""
+    found = find_subtitles(
+        video, given, language=settings.language, track=settings.subtitle_track, permit=permit
+    )
+    if found and not as_given and video.audio and (stretches := holes(found.cues, video.duration)):
+        track = audio_track(video, chosen_language(settings.language), settings.audio_track, progress)
+        assert track is not None
+        return replace(found, left_out=with_speech(video, track, stretches, progress))
+    return found
+
+
 def speech_of(video: Video, settings: Settings, home: Home, progress: Progress = silent) -> Speech | None:
     if not video.audio:
         return None
@@ -69,26 +92,29 @@ def transcript_of(
     bounds: Span | None = None,
     progress: Progress = silent,
 ) -> Transcript | None:
-    """The subtitles or else the speech, with the speakers that the settings ask for, within `bounds`."""
-    if subtitles and settings.glossary:
-        subtitles = _warned(
-            subtitles, f"The glossary is not used, as the words come from {subtitles.source}."
-        )
-    if (words := subtitles or speech_of(video, settings, home, progress)) is None:
+    """The subtitles, and the speech where there are none, with the speakers asked for, within `bounds`."""
+    start, end = bounds or (0, math.inf)
+    if subtitles and subtitles.left_out:
+        left_out = tuple(hole for hole in subtitles.left_out if hole[0] < end and hole[1] > start)
+        subtitles = replace(subtitles, cues=tuple(subtitles.known(start, end)), left_out=left_out)
+        if left_out and settings.preset == "paper":
+            warning = f"{describe_left_out(subtitles)} The paper's method reads the subtitles alone."
+            subtitles = replace(subtitles.warned(warning), left_out=())
+    speech = speech_of(video, settings, home, progress) if not subtitles or subtitles.left_out else None
+    if subtitles and settings.glossary and not speech:
+        subtitles = subtitles.warned(f"The glossary is not used, as the words come from {subtitles.source}.")
+    words = CompletedTranscript(subtitles, speech) if subtitles and speech else subtitles or speech
+    if words is None:
         return None
     whole: Transcript = words
     is_named = subtitles and 2 * sum(bool(cue.speaker) for cue in subtitles.cues) >= len(subtitles.cues)
-    if settings.speakers and not is_named:
+    if settings.speakers and (speech or not is_named):
         if track := audio_track(video, chosen_language(settings.language), settings.audio_track, progress):
-            voices = Voices(video, track, bounds or (0, math.inf), home.cache / "models")
+            voices = Voices(video, track, (start, end), home.cache / "models")
             whole = LabelledTranscript(words, voices)
         elif subtitles:
-            whole = _warned(subtitles, "The file has no sound, so its speakers cannot be told by voice.")
+            whole = subtitles.warned("The file has no sound, so its speakers cannot be told by voice.")
     return BoundedTranscript(whole, bounds) if bounds else whole
-
-
-def _warned(subtitles: SubtitleTranscript, warning: str) -> SubtitleTranscript:
-    return replace(subtitles, warnings=(*subtitles.warnings, warning))
 
 
 @functools.lru_cache(maxsize=KEPT_OPEN)

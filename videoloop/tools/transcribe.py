@@ -66,11 +66,13 @@ def _read(
 ) -> Observation:
     start, end = asked
     reached, next_skip, notes = end, 0, []
+    problems: list[str] = []
     damaged: list[Span] = []
 
     def cues() -> Iterator[Cue]:
         for heard in transcript.transcribe(start, end, context.progress):
             notes.extend([heard.problem] if heard.problem else [])
+            problems.extend([heard.problem] if heard.problem and heard.damaged else [])
             damaged.extend(heard.damaged)
             yield from _said_by(labels, heard.cues)
 
@@ -105,6 +107,7 @@ def _read(
             cues=page.cues(), next_start=reached if reached < end else None, next_skip=next_skip
         ),
         coverage=Coverage(heard=page.heard(), read=read),
+        warnings=[*transcript.warnings, *problems],
     )
 
 
@@ -146,6 +149,10 @@ def _search(
         times=asked,
         data=TranscriptPage(cues=page.cues()),
         coverage=Coverage(heard=page.heard()),
+        warnings=[
+            *transcript.warnings,
+            *(heard.problem for heard in parts if heard.problem and heard.damaged),
+        ],
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from videoloop.media.cues import Cue, Speaker, cues_within, speakers_of
+from videoloop.media.partial import CompletedTranscript
 from videoloop.media.speakers.labelling import labelled
 from videoloop.media.speakers.voices import Turn, Voices
 from videoloop.media.speech.recognise import Heard, Speech
@@ -13,7 +14,7 @@ from videoloop.utils.progress import Progress, silent
 
 @dataclass(frozen=True)
 class LabelledTranscript:
-    words: SubtitleTranscript | Speech
+    words: SubtitleTranscript | CompletedTranscript | Speech
     voices: Voices
 
     @property
@@ -38,10 +39,12 @@ class LabelledTranscript:
 
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         turns = self.voices.turns(progress)
-        if isinstance(self.words, Speech):
-            return speakers_of(Cue(start, end, "", speaker) for start, end, speaker in turns)
-        return speakers_of(self.known(self.voices.start, self.voices.end))
+        if isinstance(self.words, SubtitleTranscript):
+            return speakers_of(self.known(self.voices.start, self.voices.end))
+        by_voice = speakers_of(Cue(start, end, "", speaker) for start, end, speaker in turns)
+        everyone = {speaker.label: speaker for speaker in (*self.words.speakers(), *by_voice)}
+        return sorted(everyone.values(), key=lambda speaker: speaker.first)
 
     def _labelled(self, cues: list[Cue], turns: Sequence[Turn], start: float, end: float) -> list[Cue]:
-        words = self.words.timed_words(start, end) if isinstance(self.words, Speech) else {}
+        words = {} if isinstance(self.words, SubtitleTranscript) else self.words.timed_words(start, end)
         return cues_within(labelled(cues, turns, words), start, end)

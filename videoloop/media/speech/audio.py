@@ -1,9 +1,9 @@
 """Decodes any range of an audio track, with every sample at its time on the player's clock."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import av
@@ -48,15 +48,52 @@ class Sound:
     gaps: list[Gap]
 
 
+@dataclass(frozen=True)
+class Sides(Track):
+    """Tracks that make one sound together, as when each side of a call has its own."""
+
+    tracks: tuple[Track, ...]
+
+    @classmethod
+    def of(cls, tracks: Sequence[Track]) -> "Sides":
+        # Cached work is named after a stream, so each set of tracks has a number that no stream has.
+        stream = -sum(1 << track.stream for track in tracks)
+        return cls(stream, tracks[0].codec, tracks[0].language, None, False, False, tuple(tracks))
+
+
+def tracks_in(track: Track) -> tuple[Track, ...]:
+    return track.tracks if isinstance(track, Sides) else (track,)
+
+
 class AudioReader(ExitStack):
     """Opens the file at the first read, and keeps it open for the next. For one thread."""
 
     def __init__(self, video: Video, track: Track) -> None:
         super().__init__()
+        self._readers = [self.enter_context(_TrackReader(video, one)) for one in tracks_in(track)]
+
+    def read(self, start: float, end: float, rate: int = RATE) -> Sound:
+        first, *others = self.read_apart(start, end, rate)
+        if not others:
+            return first
+        samples = sum((sound.samples for sound in others), first.samples).clip(-1, 1)
+        return Sound(start, samples, [gap for sound in (first, *others) for gap in sound.gaps])
+
+    def read_apart(self, start: float, end: float, rate: int = RATE) -> list[Sound]:
+        """A sound for each side. One that joins late or leaves early is no gap."""
+        sounds = [reader.read(start, end, rate) for reader in self._readers]
+        if len(sounds) == 1:
+            return sounds
+        return [replace(sound, gaps=[gap for gap in sound.gaps if gap.damaged]) for sound in sounds]
+
+
+class _TrackReader(ExitStack):
+    def __init__(self, video: Video, track: Track) -> None:
+        super().__init__()
         self._video, self._number = video, video.audio.index(track)
         self._current: _PartReader | None = None
 
-    def read(self, start: float, end: float, rate: int = RATE) -> Sound:
+    def read(self, start: float, end: float, rate: int) -> Sound:
         canvas = _Canvas(start, end, rate)
         failures = list(self._video.missing)
         for part in self._video.parts:

@@ -4,18 +4,18 @@ import functools
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from videoloop.media.cues import Cue, Speaker, cues_within
-from videoloop.media.languages import chosen_language
-from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound
-from videoloop.media.speech.sentences import by_sentence, joined
-from videoloop.media.speech.tracks import audio_track, describe_track
+from videoloop.media.languages import chosen_language, language_name
+from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound, tracks_in
+from videoloop.media.speech.sentences import by_sentence, interleaved, joined
+from videoloop.media.speech.tracks import audio_track, describe_tracks
 from videoloop.media.speech.voice import Voice
-from videoloop.media.speech.whisper import Whisper, glossary_prompt
+from videoloop.media.speech.whisper import Whisper, Word, glossary_prompt
 from videoloop.media.speech.whisper_models import chosen_model, load_whisper
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
@@ -42,6 +42,7 @@ class _Chunk:
     gaps: list[Gap]
     words: list[list[tuple[float, float, str]]] = field(default_factory=list)
     """Each cue's, with their times."""
+    notices: list[str] = field(default_factory=list)
 
 
 _CHUNK = TypeAdapter(_Chunk)
@@ -75,15 +76,20 @@ class Speech:
         self._track = audio_track(video, self._language, track, progress)
         self._models_cache = models_cache
         self.source = f"speech recognised by Whisper {self._model}"
-        self.warnings: tuple[str, ...] = ()
+        self._warnings: list[str] = []
         if self._track and len(video.audio) > 1:
-            heard = describe_track(video, self._track)
-            self.source += f" from audio track {heard}"
-            others = [describe_track(video, other) for other in video.audio if other != self._track]
-            unheard = f"tracks {', '.join(others)} are" if others[1:] else f"track {others[0]} is"
-            self.warnings = (
-                f"Audio {unheard} not transcribed, only track {heard}. Choose another with --audio-track.",
-            )
+            heard = describe_tracks(video, tracks_in(self._track))
+            self.source += f" from audio {heard}"
+            if others := [other for other in video.audio if other not in tracks_in(self._track)]:
+                self._warnings.append(
+                    f"Audio {describe_tracks(video, others)} {'are' if others[1:] else 'is'} not "
+                    f"transcribed, only {heard}. Choose another with --audio-track."
+                )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        chunks = self._stored(0, self._video.duration) if self._language else ()
+        return (*self._warnings, *dict.fromkeys(notice for chunk in chunks for notice in chunk.notices))
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         """Consecutive parts of the range, each recognised only when it is asked for."""
@@ -117,7 +123,13 @@ class Speech:
 
     def pending(self, start: float, end: float) -> float:
         lacking = (n for n in self._indices(start, end) if self._video.cache.get(self._chunk_name(n)) is None)
-        return sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in lacking)
+        needed = (n for n in lacking if self._may_overlap(n, start, end))
+        return sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in needed)
+
+    def _may_overlap(self, index: int, start: float, end: float) -> bool:
+        """False once its seams show that the chunk lies just outside the range."""
+        first, last = (self._video.cache.get(f"{self._folder()}/seams/{n}") for n in (index, index + 1))
+        return float(first or -math.inf) < end and float(last or math.inf) > start
 
     def _stored(self, start: float, end: float) -> Iterator[_Chunk]:
         stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
@@ -132,7 +144,8 @@ class Speech:
 
     def _chunk_name(self, index: int) -> str:
         prompted = f"-{hashlib.sha256(self._prompt.encode()).hexdigest()[:16]}" if self._prompt else ""
-        return f"{self._folder()}/{self._model}-{self._language or 'any'}{prompted}/{index}.json"
+        language = f"expecting-{self._language}" if self._language else "any"
+        return f"{self._folder()}/{self._model}-{language}{prompted}/{index}.json"
 
     def _seam(self, audio: AudioReader, index: int) -> float:
         """Where a chunk starts. It is stored, so that both neighbours agree on it whenever they are heard."""
@@ -148,11 +161,12 @@ class Speech:
 
     def _chunk(self, audio: AudioReader, index: int, whisper: Callable[[], Whisper]) -> _Chunk:
         def recognise() -> bytes:
-            sound = audio.read(self._seam(audio, index), self._seam(audio, index + 1))
-            said = self._sentences(sound, whisper)
+            sounds = audio.read_apart(self._seam(audio, index), self._seam(audio, index + 1))
+            said = interleaved([self._sentences(sound, whisper) for sound in sounds])
             words = [[(word.start, word.end, word.text) for word in sentence] for sentence in said]
-            chunk = _Chunk(list(map(joined, said)), sound.gaps, words)
-            if any(gap.damaged for gap in sound.gaps):
+            gaps = [gap for sound in sounds for gap in sound.gaps]
+            chunk = _Chunk(list(map(joined, said)), gaps, words, self._notices(said))
+            if any(gap.damaged for gap in gaps):
                 raise _Damaged(chunk)
             return _CHUNK.dump_json(chunk)
 
@@ -160,6 +174,18 @@ class Speech:
             return _CHUNK.validate_json(self._video.cache.remember(self._chunk_name(index), recognise))
         except _Damaged as damaged:
             return damaged.chunk
+
+    def _notices(self, said: list[list[Cue]]) -> list[str]:
+        doubts = dict.fromkeys(w.doubt for words in said for w in words if isinstance(w, Word) and w.doubt)
+        asked = language_name(self._language) if self._language and doubts else ""
+        return [
+            f"There is speech in {language_name(language)}, though {asked} was asked for. "
+            "It is written as it was spoken, not translated."
+            if is_sure
+            else f"Some speech sounds more like {language_name(language)} than {asked}, which it is "
+            "written in. If its words make no sense, leave out --language."
+            for language, is_sure in doubts
+        ]
 
     def _whisper(self, progress: Progress, fraction: float) -> Whisper:
         whisper = load_whisper(self._model, self._models_cache, progress)
@@ -172,7 +198,10 @@ class Speech:
             return []
         words = whisper().words(voice, self._language, self._prompt)
         return by_sentence(
-            [Cue(round(sound.start + w.start, 2), round(sound.start + w.end, 2), w.text) for w in words]
+            [
+                replace(w, start=round(sound.start + w.start, 2), end=round(sound.start + w.end, 2))
+                for w in words
+            ]
         )
 
 

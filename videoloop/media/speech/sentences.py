@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
-from videoloop.media.cues import Cue
+from rapidfuzz import fuzz
+
+from videoloop.media.cues import Cue, cues_within
 
 _LONG_PAUSE = 1.0
 _LONG_CUE, _LONGEST_CUE = 8.0, 15.0
 _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)[.?!。？！؟।][\"'”’」)]*$")
 _CLAUSE_END = re.compile(r"[,;:，、；،]$")
 _LONGEST_PHRASE = 40
+_ALIKE = 85
 
 
 def without_loops(words: Sequence[Cue]) -> list[Cue]:
@@ -38,6 +42,19 @@ def by_sentence(words: Sequence[Cue]) -> list[list[Cue]]:
             groups.append([])
         groups[-1].append(word)
     return [group for group in groups if any(map(_is_spoken, group))]
+
+
+def interleaved(sides: Sequence[Sequence[list[Cue]]]) -> list[list[Cue]]:
+    """The sentences of several tracks, in order of time. One that two microphones caught comes once."""
+    if len(sides) == 1:
+        return list(sides[0])
+    kept: dict[Cue, list[Cue]] = {}
+    for words in sorted(chain.from_iterable(sides), key=len, reverse=True):
+        cue = joined(words)
+        at_once = cues_within(kept, cue.start, cue.end) if len(words) > 2 else []
+        if not any(fuzz.partial_ratio(cue.text.lower(), other.text.lower()) > _ALIKE for other in at_once):
+            kept[cue] = words
+    return [kept[cue] for cue in sorted(kept)]
 
 
 def joined(words: Sequence[Cue]) -> Cue:

@@ -67,6 +67,10 @@ class Voice:
             passages.append(passage)
         return [*passages, rest] if rest.spans else passages
 
+    def speaking(self) -> NDArray[np.bool_]:
+        """Whether there is surely a voice, in each of some thirty frames a second."""
+        return self._odds >= _SURELY_VOICE
+
     def best_end(self) -> int:
         """Where to end this sound so that no word is cut."""
         size = len(self.samples)

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.cues import Cue
+from videoloop.media.languages import are_close
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.sentences import without_loops
 from videoloop.media.speech.voice import Voice, VoicedPassage
@@ -26,7 +28,22 @@ _LONGEST_TOKEN = 2 * RATE
 _RETRIES = 2
 _SHORTEST_RETRY = 4 * RATE
 _SURE_OF_LANGUAGE = 0.8
+_UNLIKELY = 0.03
+"""The language that was asked for is doubted if its odds are under this share of the best guess's."""
 _OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+
+
+class Doubt(NamedTuple):
+    """The language that a passage sounds like, in place of the one that was asked for."""
+
+    language: str
+    is_sure: bool
+    """If so it is written in that language, since Whisper would otherwise make up a translation."""
+
+
+@dataclass(frozen=True, slots=True)
+class Word(Cue):
+    doubt: Doubt | None = None
 
 
 def glossary_prompt(glossary: Sequence[str]) -> str:
@@ -70,13 +87,21 @@ class Whisper:
         language: str | None,
         earlier: list[int],
         retries: int,
+        inherited: Doubt | None = None,
     ) -> Iterator[Cue]:
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
-        languages = [language] * len(passages) if language else self._languages(encoded, passages)
+        doubts = [inherited] * len(passages)
+        if language and retries == _RETRIES:
+            doubts = [_doubt(ranking, language) for ranking in self._model.model.detect_language(encoded)]
+        if language:
+            languages = [doubt.language if doubt and doubt.is_sure else language for doubt in doubts]
+        else:
+            languages = self._languages(encoded, passages)
         tokenizers = [self._tokenizer(code) for code in languages]
         texts = self._decode(encoded, tokenizers, earlier)
         timings = self._align(encoded, tokenizers[0], texts, passages)
-        for passage, tokenizer, tokens, starts in zip(passages, tokenizers, texts, timings, strict=True):
+        heard = zip(passages, tokenizers, texts, timings, doubts, strict=True)
+        for passage, tokenizer, tokens, starts, doubt in heard:
             words = _timed_words(passage, tokenizer, tokens, starts)
             kept = without_loops(words)
             # Whisper can get stuck, run out of room, or pass over a sentence. Halves are easier.
@@ -84,9 +109,11 @@ class Whisper:
             skipped = bool(tokens) and np.diff([*starts, len(passage)]).max() > _LONGEST_TOKEN
             if (stuck or skipped) and retries and len(passage) >= _SHORTEST_RETRY:
                 halves = passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
-                yield from self._hear(voice, list(halves), tokenizer.language_code, earlier, retries - 1)
+                yield from self._hear(
+                    voice, list(halves), tokenizer.language_code, earlier, retries - 1, doubt
+                )
             else:
-                yield from kept
+                yield from (Word(word.start, word.end, word.text, doubt=doubt) for word in kept)
 
     def _features(self, samples: Samples) -> Any:
         extract = self._model.feature_extractor
@@ -139,6 +166,14 @@ class Whisper:
             [next(steps)[1] * _SAMPLES_PER_STEP for _, steps in groupby(result.alignments, itemgetter(0))]
             for result in results
         ]
+
+
+def _doubt(ranking: list[tuple[str, float]], asked: str) -> Doubt | None:
+    odds = {token.strip("<|>"): value for token, value in ranking}
+    best = max(odds, key=odds.__getitem__)
+    if are_close(best, asked) or odds.get(asked, 1) >= _UNLIKELY * odds[best]:
+        return None
+    return Doubt(best, odds[best] >= _SURE_OF_LANGUAGE)
 
 
 def _timed_words(passage: VoicedPassage, tokenizer: Any, tokens: list[int], starts: list[int]) -> list[Cue]:
