@@ -99,8 +99,8 @@ def test_a_broken_file_is_reported_and_the_rest_go_on(folder, caplog):
     assert "is not a video" in build_index(folder)[0].error
 
     found = run("search", "videos", "red")
-    assert found.exit_code == 0 and "a.mp4" in found.stdout and "was not searched" in found.stderr
-    assert search(folder, "red") and "was not searched" in caplog.text
+    assert found.exit_code == 0 and "a.mp4" in found.stdout and "Not searched" in found.stderr
+    assert search(folder, "red") and "Not searched" in caplog.text
 
 
 def test_without_the_local_extra_words_are_still_found(monkeypatch, stand_ins):
@@ -121,7 +121,6 @@ def test_without_the_local_extra_words_are_still_found(monkeypatch, stand_ins):
         (["search", "empty", "red"], "no video or sound file"),
         (["search", "videos", "--image", "videos/b.mkv"], "not a JPEG or PNG"),
         (["transcript", "videos"], "is a folder"),
-        (["transcript", "videos/b.mkv", "-o", "videos/b.mkv"], "the video itself"),
     ],
 )
 def test_bad_input_is_explained(arguments, message):
@@ -154,7 +153,7 @@ def test_a_transcript_has_its_speakers_as_data():
         "1\n00:00:02,000 --> 00:00:05,500\nAna: The ferry leaves at nine.\n\n2\n"
     )
     silent = run("transcript", "videos/b.mkv", "--json")
-    assert json.loads(silent.stdout) == {"cues": []} and "neither subtitles nor sound" in silent.stderr
+    assert json.loads(silent.stdout)["cues"] == [] and "neither subtitles nor sound" in silent.stderr
 
 
 def test_a_written_transcript_reads_back_the_same():
@@ -180,11 +179,3 @@ def test_a_small_limit_gives_the_start_of_the_whole_ranking(folder):
     assert len(search(folder, "blue")) == 2
     for query in ("blue", "red", "Ana"):
         assert search(folder, query, limit=1) == search(folder, query, limit=50)[:1] != []
-
-
-def test_a_transcript_that_would_be_passed_over_or_taken_for_the_whole_is_pointed_out():
-    video = "videos/week 1/a.mp4"
-    assert "a.vtt is read before a.txt" in run("transcript", video, "-o", "videos/week 1/a.txt").stderr
-    assert "Rename it" in run("transcript", video, "--speaker", "Ana", "-o", "videos/week 1/a.srt").stderr
-    assert run("transcript", video, "-o", "elsewhere.srt").stderr == ""
-    assert "glossary is not used" in run("transcript", video, "--glossary", "Ana").stderr

@@ -48,8 +48,9 @@ def test_a_search_covers_the_folders_and_nothing_else(use, videos, stand_ins):
 
     names, reply = found()
     assert names == ["talk.mp4", "trips/Harbour.MOV"] and "leaves at nine" in reply["moments"][0]["text"]
-    [note] = reply["notes"]
-    assert "broken.mp4 was not searched" in note
+    door, link, note = reply["warnings"]
+    assert "door" in door and "link.mp4" in link and reply["notes"] == reply["warnings"]
+    assert "broken.mp4: Not searched." in note
     assert found(video="trips")[0] == ["trips/Harbour.MOV"]
     assert found(video="talk.mp4", end=30)[0] == []
     assert (found(limit=1)[0], found(limit=1)[1]["next_offset"]) == (names[:1], 1)

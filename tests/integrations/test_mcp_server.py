@@ -234,11 +234,13 @@ def test_the_list_holds_only_videos_within_the_folders(videos, monkeypatch):
         return call(in_process(videos, Script()), "list_videos", **arguments).structured_content
 
     talk, harbour = str(videos / "talk.mp4"), str(videos / "trips" / "Harbour.MOV")
-    assert listed() == {"videos": [talk, harbour], "more": False}
+    door, link = warnings = listed()["warnings"]
+    assert "door is not followed" in door and "link.mp4 is outside" in link
+    assert listed() == {"videos": [talk, harbour], "more": False, "warnings": warnings}
     assert listed(containing="harbour TRIPS")["videos"] == [harbour]
     monkeypatch.setattr(looking, "MAX_VIDEOS", 1)
-    assert listed() == {"videos": [talk], "more": True}
-    assert listed(offset=1) == {"videos": [harbour], "more": False}
+    assert listed() == {"videos": [talk], "more": True, "warnings": warnings}
+    assert listed(offset=1) == {"videos": [harbour], "more": False, "warnings": warnings}
 
 
 def test_other_files_and_urls_are_refused_before_any_request(videos, site):

@@ -1,5 +1,7 @@
 """A folder of talks, and a script for a question about it."""
 
+import errno
+import os
 import re
 
 from support.script import Script, answer, call, transcribe
@@ -56,3 +58,17 @@ class FolderScript:
     @property
     def calls(self):
         return len(self.asked) + len(self.videos.history)
+
+
+def lock(folder, monkeypatch):
+    """Makes a folder unreadable, which its permissions would not for root."""
+    scandir = os.scandir
+
+    def refuse(path="."):
+        if str(path) == str(folder):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+        return scandir(path)
+
+    folder.mkdir(exist_ok=True)
+    monkeypatch.setattr(os, "scandir", refuse)
+    return f"The folder {folder} is left out: Permission denied."

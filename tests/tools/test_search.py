@@ -4,6 +4,7 @@ import pytest
 
 from support.encoders import film, go_offline
 from support.script import Script, analyze, answer, call
+from videoloop import build_index
 
 
 def search(query, **arguments):
@@ -72,3 +73,14 @@ def test_a_model_that_cannot_be_downloaded_costs_only_its_source(
         1
     )
     assert "Not searched: the pictures. Cannot download pictures." in result.warnings
+
+
+def test_the_user_is_told_to_index_a_video_that_cannot_be_searched(play, stand_ins, video):
+    def advice(**settings):
+        result = play(Script([answer()]), video=video, index_wait=0, **settings)
+        return [warning for warning in result.warnings if "`videoloop index`" in warning]
+
+    assert advice()[0].startswith("The search tool is withheld")
+    assert not advice(preset="paper", require_groundwork=False)
+    build_index(video, sources=["picture"])
+    assert not advice()

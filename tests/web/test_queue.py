@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 from support import process
 from support.encoders import film
+from support.folder import lock
 from support.process import wait_until
 from support.script import Reply, Script, analyze, answer
 from videoloop.cli import main
@@ -140,3 +141,12 @@ def test_the_command_names_a_wrong_folder_or_port(video, folder):
     assert "Give its folder" in error(video)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another with --port" in error(folder, "--port", taken.getsockname()[1])
+
+
+def test_the_library_and_a_search_say_what_they_leave_out(folder, video, site, stand_ins, monkeypatch):
+    (folder / "broken.mp4").write_text("Not a video.")
+    locked = lock(folder / "locked", monkeypatch)
+
+    assert site.get("library")["folders"][0]["warnings"] == [locked]
+    first, broken = site.get("search", words="red")["warnings"]
+    assert first == locked and "broken.mp4: Not searched." in broken

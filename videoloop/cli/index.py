@@ -41,7 +41,7 @@ def index(
             paths, sources=sources, settings=settings, executor=executor, on_event=watch.show
         )
     if as_json:
-        print_json({"videos": list(map(asdict, videos))})
+        print_json({"videos": list(map(asdict, videos)), "warnings": videos.warnings})
     else:
         for video in videos:
             line = f"{video.status:<9}  {_short(video.video)}  {video.error or ''}"
@@ -91,9 +91,8 @@ def search(
         )
     if as_json:
         fields = ("start", "end", "score", "source", "text")
-        print_json(
-            {"moments": [{"video": str(m.video), **{f: getattr(m, f) for f in fields}} for m in moments]}
-        )
+        found = [{"video": str(m.video), **{f: getattr(m, f) for f in fields}} for m in moments]
+        print_json({"moments": found, "warnings": moments.warnings})
         return
     for moment in moments:
         where = f"{_short(str(moment.video))}  {clock_span(moment.start, moment.end)}  {moment.source}"
@@ -105,8 +104,9 @@ def search(
 def _cluster(address: str, stack: ExitStack) -> "Executor":
     from videoloop.evaluation.pools import cluster
     from videoloop.runs.store import Home
+    from videoloop.utils.files import private_folder
 
-    (cache := Home.at().cache).mkdir(parents=True, exist_ok=True)
+    private_folder(cache := Home.at().cache)
     return stack.enter_context(cluster(address, None, cache, "VIDEOLOOP_HOME")).executor
 
 

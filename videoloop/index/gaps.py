@@ -26,7 +26,6 @@ class Gaps:
     problems: list[str] = field(default_factory=list)
     """Sentences about what was read only in part."""
     unavailable: dict[Part, DownloadFailed] = field(default_factory=dict)
-    """Videos may share it, so that a dead connection is waited for once."""
     raises: bool = False
 
     def attempt(self, part: Part, work: Callable[[], T]) -> T | None:
@@ -43,6 +42,10 @@ class Gaps:
             if isinstance(error, DownloadFailed):
                 self.unavailable[part] = error
         return None
+
+    def for_next_video(self) -> "Gaps":
+        """A dead connection is waited for once."""
+        return Gaps(unavailable=self.unavailable)
 
     def describe(self) -> list[str]:
         failed = (f"Not searched: {PART_NAMES[part]}. {error}" for part, error in self.failures.items())

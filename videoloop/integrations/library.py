@@ -1,7 +1,7 @@
 """The files that a calling agent may name."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -10,11 +10,12 @@ from typing import Any, Self
 from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
-from videoloop.media.video.folders import MEDIA_SUFFIXES
+from videoloop.media.video.folders import media_files, nothing_in
 from videoloop.runs.access import PathLike
 from videoloop.runs.config import AppConfig
+from videoloop.utils.left_out import ListWithWarnings
+from videoloop.utils.text import well_formed
 
-MAX_SUBFOLDERS = 20_000
 SUGGESTIONS = 10
 
 
@@ -55,9 +56,10 @@ class Library:
             if self.folders
             else "No file may be read."
         )
+        advice = f" {self.config.access.advice}".rstrip()
         if self.config.access.allow_urls:
-            return f"{files} The video can also be the http(s) URL of a file or of a page."
-        return f"{files} URLs are not allowed."
+            return f"{files} The video can also be the http(s) URL of a file or of a page.{advice}"
+        return f"{files} URLs are not allowed.{advice}"
 
     def holds(self, path: PathLike) -> bool:
         try:
@@ -98,23 +100,27 @@ class Library:
         starts = [Path.cwd()] if self.config.access.folders is None else self.folders
         return sorted(filter(self.holds, {start / expanded for start in [*starts, self.nearby] if start}))
 
-    def videos_in(self, given: str | None) -> list[str]:
+    def videos_in(self, given: str | None) -> ListWithWarnings[str]:
         """A file or URL, the videos of a folder, or all that there are."""
         if given and not is_a_folder(given := self.video(given)):
-            return [given]
-        if not (found := list(map(str, self.videos([Path(given)] if given else ())))):
-            raise InputError(f"There is no video or sound file in {given or 'the folders'}. {self.scope}")
+            return ListWithWarnings([given])
+        if not (found := self.listing([Path(given)] if given else ())):
+            raise InputError(f"{nothing_in(given or 'the folders', found.warnings)} {self.scope}")
         return found
 
-    def videos(self, within: Sequence[Path] = ()) -> Iterator[Path]:
-        """By suffix, without opening any. Hidden files, and links that lead out, are passed over."""
-        for top in sorted(tops := set(within or self.folders)):
-            for folder, subfolders, names in islice(os.walk(top), MAX_SUBFOLDERS):
-                subfolders[:] = sorted(
-                    name for name in subfolders if name[0] != "." and Path(folder, name) not in tops
-                )
-                media = (
-                    name for name in sorted(names) if name[0] != "." and name.lower().endswith(MEDIA_SUFFIXES)
-                )
-                paths = (Path(folder, name) for name in media)
-                yield from (path for path in paths if self.holds(path) and os.path.isfile(path))  # noqa: PTH113
+    def listing(self, within: Sequence[Path] = ()) -> ListWithWarnings[str]:
+        warnings: list[str] = []
+        found = list(dict.fromkeys(map(str, self.videos(within, warnings.append))))
+        return ListWithWarnings(found, well_formed(warnings))
+
+    def videos(
+        self, within: Sequence[Path] = (), warn: Callable[[str], None] = lambda text: None
+    ) -> Iterator[Path]:
+        """Those that a caller could go on to name."""
+        permitted = self.config.access.permitted
+        for top in sorted(set(within or self.folders)):
+            for path in media_files(top, permitted, warn):
+                try:
+                    yield permitted(path)
+                except InputError as error:
+                    warn(str(error))

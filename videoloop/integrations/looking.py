@@ -37,7 +37,7 @@ from videoloop.media.frames.shots import bounds_to_index
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import UNLIMITED
-from videoloop.search_api import speaker_labels
+from videoloop.runs.search import speaker_labels
 from videoloop.tools.action import Seconds
 from videoloop.tools.base import with_notes
 from videoloop.tools.page import as_lines
@@ -60,13 +60,16 @@ class WhichVideos(ToolArguments):
 class Videos(BaseModel):
     videos: list[str]
     more: bool = Field(description="Whether some were left out. Use `containing` or `offset`.")
+    warnings: Notes
 
 
 def list_videos(given: WhichVideos, service: Service, runner: Runner) -> ToolReply:
-    words = given.containing.casefold().split()
-    paths = (p for p in map(str, service.library.videos()) if all(word in p.casefold() for word in words))
+    words, listing = given.containing.casefold().split(), service.library.listing()
+    paths = (p for p in listing if all(word in p.casefold() for word in words))
     found = list(islice(paths, given.offset, given.offset + MAX_VIDEOS + 1))
-    videos = Videos(videos=found[:MAX_VIDEOS], more=len(found) > MAX_VIDEOS)
+    videos = Videos(
+        videos=found[:MAX_VIDEOS], more=len(found) > MAX_VIDEOS, warnings=few_notes(listing.warnings)
+    )
     return ToolReply(videos.model_dump_json(indent=2), videos)
 
 
@@ -102,7 +105,7 @@ def read_transcript(given: WhichWords, service: Service, runner: Runner) -> Tool
     if (transcript := service.opener.transcript(video, progress)) is None:
         raise InputError(f"{title} has neither subtitles nor sound, so there are no words to read.")
     labels = speaker_labels(given.speaker, transcript.speakers(progress)) if given.speaker else []
-    problems = list(transcript.warnings)
+    problems: list[str] = []
 
     def cues() -> Iterator[Cue]:
         for heard in transcript.transcribe(start, end, progress):
@@ -113,7 +116,7 @@ def read_transcript(given: WhichWords, service: Service, runner: Runner) -> Tool
         Line(start=c.start, end=c.end, text=c.words, speaker=c.speaker) for c in as_lines(cues(), UNLIMITED)
     )
     page, following = page_of(lines, given.offset)
-    notes = few_notes(problems)
+    notes = few_notes([*transcript.warnings, *problems])
     said = [Cue(line.start, line.end, line.text).said_by(line.speaker) for line in page]
     nothing = "There are no more lines." if given.offset else f"Nothing is said{by(labels)} in this range."
     header = f"Transcript of {title}, from {transcript.source}. Times are seconds."

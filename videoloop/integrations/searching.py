@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from videoloop.errors import InputError
-from videoloop.events import Event, Notice, Working
+from videoloop.events import Event, Working
 from videoloop.graph.runner import Runner
 from videoloop.index import SOURCES, Moment, Query, Source
 from videoloop.integrations.base import (
@@ -25,7 +25,8 @@ from videoloop.integrations.base import (
     page_text,
 )
 from videoloop.integrations.service import Service
-from videoloop.media.download.fetch import is_url, public_url
+from videoloop.media.download.fetch import is_url, without_login
+from videoloop.runs.search import Search
 from videoloop.search_api import search_each
 from videoloop.utils.text import excerpt, one_line, plural, span
 
@@ -33,7 +34,7 @@ MAX_MOMENTS = 30
 TEXT_CHARACTERS = 1000
 
 
-class Search(ToolArguments):
+class WhatToFind(ToolArguments):
     query: str = Field(description="A short description of one thing, or words that are said or written.")
     video: str | None = Field(None, description="A video, or a folder of them. Default: all the folders.")
     sources: Annotated[list[Source], MaybeEncoded] = Field(
@@ -59,46 +60,37 @@ class Hit(BaseModel):
 class SearchReply(BaseModel):
     moments: list[Hit] = Field(description="Best first.")
     next_offset: NextOffset
-    notes: Notes
+    warnings: Notes
+    notes: list[str] = Field(description="The same as `warnings`.")
 
 
-def search_videos(given: Search, service: Service, runner: Runner) -> ToolReply:
+def search_videos(given: WhatToFind, service: Service, runner: Runner) -> ToolReply:
     if not given.query.strip():
         raise InputError("The query is empty.")
     start, end = given.start or 0.0, math.inf if given.end is None else given.end
     if end <= start:
         raise InputError("The range is empty. Give an end after its start.")
     names = service.library.videos_in(given.video)
-    progress, problems = service.progress(runner), []
+    progress = service.progress(runner)
 
     def listen(event: Event) -> None:
         if isinstance(event, Working):
             progress(event.activity, event.fraction)
-        elif isinstance(event, Notice):
-            problems.append(event.text)
 
-    found = search_each(
-        service.opener,
-        names,
-        Query(given.query, None, progress),
-        listen,
-        sources=given.sources or SOURCES,
-        limit=given.offset + given.limit + 1,
-        speaker=given.speaker,
-        start=start,
-        end=end,
-    )
+    query, limit = Query(given.query, None, progress), given.offset + given.limit + 1
+    search = Search(service.opener, query, given.sources or SOURCES, start, end, limit, given.speaker)
+    found = search_each(search, names, listen)
     # A download lies in the cache, which callers may not name.
-    url = public_url(names[0]) if is_url(names[0]) else None
+    url = without_login(names[0]) if is_url(names[0]) else None
     page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)
-    notes = few_notes(problems)
+    notes = few_notes(found.warnings)
     outcome = (
         f"{plural(len(page), 'moment')}, best first" if page else "nothing found, which proves no absence"
     )
-    header = f"Searched {plural(len(names), 'video')}: {outcome}."
+    header = f"Searched {plural(len(names) - len(search.failures), 'video')}: {outcome}."
     return ToolReply(
         page_text([header, *map(_line, page)], notes, following),
-        SearchReply(moments=page, next_offset=following, notes=notes),
+        SearchReply(moments=page, next_offset=following, warnings=notes, notes=notes),
     )
 
 
@@ -128,7 +120,7 @@ SEARCH_VIDEOS = AgentTool(
     "check it with get_frames or read_transcript. A video's first search builds its index, which can take "
     "minutes. After a timeout, repeat the call: that work goes on, and is kept. To wait less, name one "
     "video, a source or a range. {scope}",
-    Search,
+    WhatToFind,
     search_videos,
     SearchReply,
 )

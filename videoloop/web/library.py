@@ -10,12 +10,14 @@ from typing import Self
 from videoloop.errors import InputError
 from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.media.transcript import Transcript
-from videoloop.media.video.folders import media_files
+from videoloop.media.video.folders import list_media
 from videoloop.media.video.info import Video
 from videoloop.runs.config import AppConfig
 from videoloop.runs.store import Home
 from videoloop.runs.videos import VideoOpener
 from videoloop.settings import Settings
+from videoloop.utils.files import private_folder
+from videoloop.utils.left_out import ListWithWarnings
 from videoloop.utils.progress import silent
 
 
@@ -54,7 +56,7 @@ class Library:
                 raise InputError(f"{name} is a file. Give its folder: videoloop serve {folder.parent}")
             if not (name and folder.is_dir()):
                 raise InputError(f"There is no folder {name!r}. Check the path.")
-        (uploads := (Home.at().path / "uploads").resolve()).mkdir(parents=True, exist_ok=True)
+        private_folder(uploads := Home.at().uploads.resolve())
         folders = [*dict.fromkeys(folder for folder in folders if folder != uploads), uploads]
         config = AppConfig.configured(folders=folders, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
         return cls(config, settings, folders)
@@ -67,7 +69,7 @@ class Library:
     def uploads(self) -> Path:
         return self.folders[-1]
 
-    def scan(self) -> dict[Path, list[Path]]:
+    def scan(self) -> dict[Path, ListWithWarnings[Path]]:
         """Each folder's videos, by their names alone."""
         found = {folder: self.videos_in(folder) for folder in self.folders}
         known = {*self.folders, *(path for paths in found.values() for path in paths)}
@@ -75,8 +77,8 @@ class Library:
         self._paths = {id_of(path): path for path in known if any(map(path.is_relative_to, self.folders))}
         return found
 
-    def videos_in(self, path: Path) -> list[Path]:
-        return list(media_files(path)) if path.is_dir() else [path]
+    def videos_in(self, path: Path) -> ListWithWarnings[Path]:
+        return list_media(path, self.config.access.permitted) if path.is_dir() else ListWithWarnings([path])
 
     def path(self, wanted: str) -> Path:
         """Of a video or a folder."""
@@ -104,11 +106,11 @@ class Library:
             self.config.access.permitted(file)
 
     def open(self, path: Path) -> Video:
-        return self._opener.open(path, silent)
+        return self.opener.open(path, silent)
 
     def transcript(self, video: Video) -> Transcript | None:
-        return self._opener.transcript(video, silent)
+        return self.opener.transcript(video, silent)
 
     @property
-    def _opener(self) -> VideoOpener:
+    def opener(self) -> VideoOpener:
         return VideoOpener(self.home, self.config.access, self.settings)

@@ -1,5 +1,6 @@
 """Search of what is indexed so far. Unlike `videoloop.search`, it never waits for more to be built."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -7,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from videoloop.errors import VideoLoopError
-from videoloop.index import SOURCES, Moment, Query, Source, search_video, seconds_to_build
-from videoloop.index.query import best_first
+from videoloop.errors import InputError
+from videoloop.index import SOURCES, Moment, Query, Source, seconds_to_build
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.media.video.info import Video
-from videoloop.web.library import id_of, named
+from videoloop.runs.search import Search
+from videoloop.web.library import Library, id_of, named
 from videoloop.web.replies import query_of, reply, site_of
 
 LIMIT = 24
@@ -29,33 +30,36 @@ class _Search(BaseModel):
 def search(request: Request) -> Response:
     library, asked = site_of(request).library, query_of(request, _Search)
     tops = [library.path(asked.within)] if asked.within else library.folders
-    query, sources = Query(asked.words), [asked.source] if asked.source else SOURCES
-    found: list[Moment] = []
-    videos: dict[object, Video] = {}
+    listings, sources = list(map(library.videos_in, tops)), [asked.source] if asked.source else SOURCES
+    search = Search(library.opener, Query(asked.words), sources, limit=LIMIT, build=False)
+    videos: dict[Path, Video] = {}
     unindexed: list[dict[str, Any]] = []
-    problems, may_read = [], _QUICK_TO_OPEN_BYTES
-    for path in dict.fromkeys(path for top in tops for path in library.videos_in(top)):
-        try:
-            size = library.config.access.permitted(path).stat().st_size
-            if not has_fingerprint(path, library.home.cache):
-                if size > may_read:
-                    unindexed.append({"id": id_of(path), "sources": SOURCES, "needs_whisper": True})
-                    continue
-                may_read -= size
-            video = videos[path] = library.open(path)
-            transcript = library.transcript(video)
+    may_read = _QUICK_TO_OPEN_BYTES
+    for path in dict.fromkeys(path for listing in listings for path in listing):
+        if (size := _bytes_to_open(path, library)) > may_read:
+            unindexed.append({"id": id_of(path), "sources": SOURCES, "needs_whisper": True})
+            continue
+        may_read -= size
+        if one := search.add(str(path)):
+            video, transcript = videos.setdefault(path, one.video), one.transcript
             if lacking := [source for source, work in seconds_to_build(video, transcript).items() if work]:
                 unheard = bool(transcript and transcript.pending(0, video.duration))
                 unindexed.append({"id": id_of(path), "sources": lacking, "needs_whisper": unheard})
-            to_beat = found[-1].score if len(found) == LIMIT else 0
-            more = search_video(
-                video, transcript, query, sources=sources, limit=LIMIT, to_beat=to_beat, build=False
-            )
-            found = best_first(found + more, LIMIT)
-        except (VideoLoopError, OSError) as error:
-            problems.append(f"{path.name} was not searched. {error}")
+    found = search.results()
+    warnings = [
+        *dict.fromkeys(warning for listing in listings for warning in listing.warnings),
+        *found.warnings,
+    ]
     moments = [_shown(moment, videos[moment.video]) for moment in found]
-    return reply({"moments": moments, "unindexed": unindexed, "problems": problems})
+    return reply({"moments": moments, "unindexed": unindexed, "warnings": warnings})
+
+
+def _bytes_to_open(path: Path, library: Library) -> int:
+    try:
+        size = library.config.access.permitted(path).stat().st_size
+        return 0 if has_fingerprint(path, library.home.cache) else size
+    except (InputError, OSError):  # The search reports it.
+        return 0
 
 
 def _shown(moment: Moment, video: Video) -> dict[str, Any]:

@@ -34,6 +34,7 @@ def library(request: Request) -> Response:
             "path": str(folder),
             "is_uploads": folder == site.library.uploads,
             "videos": [{"id": id_of(path), "name": str(path.relative_to(folder))} for path in paths],
+            "warnings": paths.warnings,
         }
         for folder, paths in site.library.scan().items()
     ]

@@ -7,7 +7,7 @@ import { fill, h, icon } from "./dom.js";
 import { plural } from "./format.js";
 import { prepare } from "./jobs.js";
 import { downloadNote, modelName, readiness } from "./readiness.js";
-import { searchPanel } from "./search.js";
+import { leftOut, searchPanel } from "./search.js";
 import { filePicker } from "./uploads.js";
 import { button, empty, labelled, report } from "./widgets.js";
 
@@ -60,6 +60,7 @@ function shelf(folder, signal) {
       count > 0 && button(".quiet.small", labelled("search", "Index all"), indexAll),
       count > 1 && h("a.button.quiet.small", { href: watchLink(folder.id) }, icon("chat"), "Ask all videos"),
     ),
+    leftOut(folder.warnings),
     count ? videoCards(folder, signal) : h("p.muted", `There is no video or sound file in ${folder.path}.`),
   );
 }
@@ -76,6 +77,7 @@ function welcome(folders, addButton) {
         searched && `There is no video in ${searched}. `,
         "Any video or sound file will do, even one hours long.",
       ),
+      leftOut(folders.flatMap((folder) => folder.warnings)),
       addButton,
       h("p", "To show a folder without copying it, run ", h("code", "videoloop serve ~/Videos")),
     ),

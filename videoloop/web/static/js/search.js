@@ -57,7 +57,7 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
       found = await get("search", { ...asked, within }, AbortSignal.any([signal, mine.signal]));
     } catch (error) {
       if (error.name === "AbortError") return;
-      found = { moments: [], unindexed: [], problems: [error.message] };
+      found = { moments: [], unindexed: [], warnings: [error.message] };
     }
     [asking, askedAt] = [null, Date.now()];
     draw();
@@ -87,10 +87,10 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
     });
     redraw(
       status,
-      [found?.problems, found?.unindexed.length, active.length],
+      [found?.warnings, found?.unindexed.length, active.length],
       () =>
         found && [
-          found.problems.length > 0 && problems(found.problems),
+          leftOut(found.warnings),
           readiness.search_problem && notice(".warn", readiness.search_problem),
           found.unindexed.length > 0 && indexNotice(active),
         ],
@@ -131,10 +131,11 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
   return { element, form, focus: () => box.focus() };
 }
 
-function problems(texts) {
+export function leftOut(texts) {
+  if (!texts.length) return null;
   if (texts.length === 1) return notice(".warn", texts[0]);
   const listed = texts.map((text) => h("p", text));
-  return h("details.notice.warn", h("summary", `${texts.length} files were not searched`), listed);
+  return h("details.notice.warn", h("summary", `${texts.length} warnings about what is left out`), listed);
 }
 
 function tile(moment, play, namesVideos) {
