@@ -23,7 +23,6 @@ from videoloop.collection.actions import Investigate
 from videoloop.collection.keyless import MOST_OPENED, keyless_action, likeliest
 from videoloop.collection.leads import FolderIndex
 from videoloop.collection.state import FolderState, Listed
-from videoloop.index import Query
 from videoloop.media.subtitles.find import read_subtitles
 from videoloop.runs.access import FileAccess
 from videoloop.runs.store import Home
@@ -56,8 +55,8 @@ def _searched(videos: list[Path], cases: list[dict], home: Path) -> Iterator[Fol
     opener = VideoOpener(Home(home), FileAccess(), Settings())
     folder_index = FolderIndex(videos[0].parent, listing, opener, None, silent)
     for case in cases:
-        leads = folder_index.search(Query(case["query"]))
-        yield FolderState(run_id="", settings=Settings(), listing=listing, leads=leads)
+        leads = folder_index.search(case["query"])
+        yield FolderState(run_id="", settings=Settings(), listing=listing, ranking=leads)
 
 
 def _choices(

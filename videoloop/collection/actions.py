@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 
 from pydantic import Field
 
@@ -10,7 +11,7 @@ from videoloop.collection.state import Investigation
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.result import Evidence
 from videoloop.tools.action import Action, Arguments, Seconds
-from videoloop.tools.answer import Answer, bare_verdict, checked_output
+from videoloop.tools.answer import MAX_LEADS, Answer, bare_verdict, checked_output
 from videoloop.tools.base import ToolError, Verdict
 from videoloop.utils.text import span
 
@@ -68,8 +69,25 @@ def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) 
     return replace(
         bare_verdict(action.model_copy(update={"found": found}), question.given_options),
         evidence=list(evidence.values()),
+        leads=[] if found else _leads(context),
         output=checked_output(action.output, found, question.schema),
     )
+
+
+def _leads(context: FolderContext) -> list[Evidence]:
+    """Each video's best moment comes before any video's second, and those asked after a hint come first."""
+    moments = [
+        [
+            moment.model_copy(update={"video": context.path_of(one.number)})
+            for moment in one.evidence or one.result.leads
+        ]
+        for one in sorted(context.state.ended, key=lambda one: -one.hints)
+        if one.result
+    ]
+    distinct: dict[object, Evidence] = {}
+    for moment in filter(None, chain(*zip_longest(*moments))):
+        distinct.setdefault((moment.video, moment.start), moment)
+    return list(distinct.values())[:MAX_LEADS]
 
 
 def _supported(citation: VideoCitation, done: Sequence[Investigation]) -> list[Evidence]:

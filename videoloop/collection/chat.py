@@ -41,11 +41,12 @@ def chat_action(context: FolderContext, offered: Sequence[type[Action]], notice:
 
 
 def describe_leads(leads: Sequence[Lead], state: FolderState) -> str:
-    lines = []
+    lines = [f"{plural(len(leads), 'video')} matched."] if leads[LEADS_SHOWN:] else []
     for lead in leads[:LEADS_SHOWN]:
         lines += [_title(lead.number, state), *(f"- {moment}" for moment in lead.moments[:MOMENTS_SHOWN])]
     if rest := leads[LEADS_SHOWN:]:
-        lines.append(f"Weaker matches in: {', '.join(str(lead.number) for lead in rest[:LISTED])}.")
+        more = f", and {len(rest) - LISTED:,} more that are not listed" if rest[LISTED:] else ""
+        lines.append(f"Weaker matches in: {', '.join(str(lead.number) for lead in rest[:LISTED])}{more}.")
     return "\n".join(lines) or "Nothing matched."
 
 
@@ -58,7 +59,7 @@ def _ask(context: FolderContext, offered: Sequence[type[Action]], notice: str, *
     ]
     if quoting:
         opening += tagged(
-            "leads", cut_to(describe_leads(state.leads, state), budget.page_tokens, _CHARACTERS)
+            "leads", cut_to(describe_leads(state.ranking, state), budget.page_tokens, _CHARACTERS)
         )
     history = [step.within(budget.page_tokens // 2) for step in state.history if quoting]
     room = (budget.memory_tokens + budget.window_tokens // 2) // max(1, len(state.ended))
@@ -89,7 +90,7 @@ def _listing(context: FolderContext) -> str:
     by_name = TextIndex(state.video(number).name for number in readable).search(context.record.question)
     likeliest = [
         *(number for number in readable if state.video(number).earlier_run),
-        *(lead.number for lead in state.leads[: LISTED // 2]),
+        *(lead.number for lead in state.ranking[: LISTED // 2]),
         *(readable[place] for place in by_name),
         *readable,
     ]
@@ -105,7 +106,8 @@ def _listing(context: FolderContext) -> str:
     for number in sorted(shown):
         listed = state.video(number)
         earlier = ", investigated for the last question" if listed.earlier_run else ""
-        lines.append(f"{_title(number, state)}, {clock(listed.duration)}{earlier}")
+        unsearched = ", not searchable" if listed.name_only else ""
+        lines.append(f"{_title(number, state)}, {clock(listed.duration)}{earlier}{unsearched}")
     return "\n".join(lines)
 
 
@@ -124,6 +126,11 @@ def _finding(one: Investigation, state: FolderState, tokens: int) -> str:
 
 def _status(context: FolderContext, offered: Sequence[type[Action]], notice: str) -> str:
     state, settings = context.state, context.state.settings
+    if state.ended and (matched := sum(one.matched for one in state.unopened())):
+        notice = (
+            f"Not investigated: {plural(matched, 'video')} that a search matched. "
+            f"A count or list of the findings is only a lower bound, and an answer must say so. {notice}"
+        ).strip()
     if list(offered) == [FolderAnswer]:
         return f"{notice} Answer now, with what the findings best support."
     left = settings.max_steps - state.steps - 1

@@ -9,19 +9,18 @@ from pathlib import Path
 from videoloop.collection.leads import FolderIndex
 from videoloop.collection.state import FolderState
 from videoloop.events import Listener, Notice, StepFinished
-from videoloop.index import Query
 from videoloop.memory.filesystem import ACTION, FiledAction, Filesystem
 from videoloop.memory.steps import Step
 from videoloop.memory.stored import file_observation
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
-from videoloop.models.factory import servers_for
 from videoloop.models.providers import within_limits
 from videoloop.result import Result
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
+from videoloop.runs.servers import named_servers
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.runs.tracker import UsageTracker
 from videoloop.runs.videos import VideoOpener
@@ -80,13 +79,10 @@ class FolderContext:
     def path_of(self, number: int) -> Path:
         return self.record.video / self.state.video(number).name
 
-    def query(self, text: str, image: bytes | None = None) -> Query:
-        return Query(text, image, self._progress)
-
     def chat_client(self) -> ChatClient:
         config, settings, hooks = self.config, self.settings, self.hooks
         config.permit_models(settings)  # A caller's context can change them in mid-run.
-        servers = self.record.servers | servers_for(settings, config.base_url)
+        servers = named_servers(self.run, settings, config.base_url)
         model = config.model or connect(
             str(settings.model), servers, settings.timeout, settings.thinking, settings.context_tokens
         )

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from videoloop.errors import InputError
-from videoloop.media.video.folders import media_files
+from videoloop.media.video.folders import media_files, nothing_in
+from videoloop.runs.access import FileAccess
 from videoloop.runs.config import AppConfig
 from videoloop.runs.create import draft_record, store_run
 from videoloop.runs.follow_up import Earlier
@@ -14,7 +15,8 @@ from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import Settings
-from videoloop.utils.text import LATEST_TIME
+
+_ANYWHERE = FileAccess()
 
 
 @contextmanager
@@ -28,14 +30,13 @@ def create_folder_run(
 ) -> Iterator[Run]:
     """Stores the run, and holds its lock."""
     folder = config.access.permitted(request.video)
-    check_folder(folder)
+    check_folder(folder, access=config.access)
     _check_request(request, settings)
     earlier = Earlier.open(request.follow, settings, config) if isinstance(request.follow, str) else None
     if earlier and os.path.realpath(earlier.record.video) != os.path.realpath(folder):
         raise InputError(f"Run {earlier.run.id} was not about this folder, so it cannot be followed.")
     record, images = draft_record(request, settings, config, app_objects, earlier)
     record.video, record.is_folder = folder, True
-    record.bounds = (request.start or 0, request.end or LATEST_TIME) if request.start or request.end else None
     hooks.raise_if_stopped()
     with run.locked():
         store_run(run, record, images, None)
@@ -47,11 +48,12 @@ def is_a_folder(given: str) -> bool:
     return os.path.isdir(os.path.expanduser(given))  # noqa: PTH111, PTH112
 
 
-def check_folder(folder: Path, advice: str = "") -> None:
+def check_folder(folder: Path, advice: str = "", access: FileAccess = _ANYWHERE) -> None:
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. {advice}".strip())
-    if next(media_files(folder), None) is None:
-        raise InputError(f"There is no video or sound file in {folder}. {advice}".strip())
+    left_out: list[str] = []
+    if next(media_files(folder, access.permitted, left_out.append), None) is None:
+        raise InputError(f"{nothing_in(folder, left_out)} {advice}".strip())
 
 
 def _check_request(request: Request, settings: Settings) -> None:

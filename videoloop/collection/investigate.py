@@ -22,7 +22,8 @@ from videoloop.utils.text import LATEST_TIME
 def investigate(state: FolderState, context: FolderContext) -> None:
     current, config = state.waiting[0], context.config
     name, child = state.video(current.number).name, config.home.run(current.run_id)
-    check_folder(context.record.video)  # Or an unplugged disk would pass for so many broken files.
+    # Or an unplugged disk would pass for so many broken files.
+    check_folder(context.record.video, access=config.access)
     config.permit_models(state.settings)
     if child.exists() and config.access.permitted_run(child.id, config.home).is_running():
         raise VideoLoopError(f"Run {child.id}, about {name}, is running in another process.")

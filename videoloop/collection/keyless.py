@@ -1,9 +1,11 @@
 """A folder's policy beside the embedded model, which cannot plan: the index chooses, and code combines."""
 
 from videoloop.collection.actions import FolderAnswer, Investigate, VideoCitation
+from videoloop.collection.names import name_score
 from videoloop.collection.state import FolderState, Investigation
 from videoloop.errors import VideoLoopError
 from videoloop.tools.action import Action
+from videoloop.utils.left_out import some_of
 
 MOST_OPENED = 3
 CLOSE = 0.9
@@ -11,30 +13,43 @@ CLOSE = 0.9
 
 
 def keyless_action(state: FolderState, question: str, *, must_answer: bool) -> Action:
-    """Opens the best leads. If they hold no answer, it opens the next."""
-    answered = [one for one in state.ended if one.result]
+    """Opens the best leads. If they hold no answer, it opens the next. After a hint, it starts again."""
+    ended = [one for one in state.ended if one.hints == len(state.hint_texts)]
+    if must_answer and not any(one.result for one in ended):
+        ended = state.ended
+    answered = [one for one in ended if one.result]
     found = [one for one in answered if one.result and one.result.found]
-    tried = {one.number for one in state.ended}
+    tried = {one.number for one in ended}
     untried = [number for number in likeliest(state) if number not in tried][: MOST_OPENED - len(answered)]
     if untried and not found and not must_answer:
-        close = [] if tried else [number for number in untried if number in _close(state)]
+        close = [] if tried else [number for number in untried if number in (_hinted(state) or _close(state))]
         thought = "The index ranks these highest."
         return Investigate(thought=thought, videos=close or untried[:1], question=question)
     if not answered:
-        causes = " ".join(dict.fromkeys(one.error or "" for one in state.ended))
+        causes = " ".join(dict.fromkeys(one.error or "" for one in ended))
         raise VideoLoopError(f"No video could be investigated. {causes}".strip())
-    return _combined(found or answered[:1], state)
+    return _combined(found, state) if found else _could_not_tell(answered, state)
 
 
 def likeliest(state: FolderState) -> list[int]:
     numbered = [(number, one) for number, one in enumerate(state.listing, 1) if not one.error]
     earlier = [number for number, one in numbered if one.earlier_run]
-    leads = [lead.number for lead in state.leads]
-    return list(dict.fromkeys([*leads[:1], *earlier, *leads, *(number for number, _ in numbered)]))
+    leads = [lead.number for lead in state.ranking]
+    return list(
+        dict.fromkeys([*_hinted(state), *leads[:1], *earlier, *leads, *(number for number, _ in numbered)])
+    )
+
+
+def _hinted(state: FolderState) -> list[int]:
+    """The videos that the latest hint names."""
+    hint = "".join(state.hint_texts[-1:])
+    return [
+        n for n, one in enumerate(state.listing, 1) if hint and not one.error and name_score(one.name, hint)
+    ]
 
 
 def _close(state: FolderState) -> list[int]:
-    return [lead.number for lead in state.leads if lead.score >= CLOSE * state.leads[0].score]
+    return [lead.number for lead in state.ranking if lead.score >= CLOSE * state.ranking[0].score]
 
 
 def _combined(chosen: list[Investigation], state: FolderState) -> FolderAnswer:
@@ -45,11 +60,20 @@ def _combined(chosen: list[Investigation], state: FolderState) -> FolderAnswer:
     named = "\n".join(f"{state.video(one.number).name}: {result.answer}" for one, result in results)
     return FolderAnswer(
         thought="These are the videos' own answers.",
-        answer=first.choice or (named if first.found else first.answer),
-        found=first.found,
+        answer=first.choice or named,
         evidence=[
             VideoCitation(video=one.number, start=cited.start, end=cited.end)
             for one, _ in results
             for cited in one.evidence
         ],
+    )
+
+
+def _could_not_tell(answered: list[Investigation], state: FolderState) -> FolderAnswer:
+    guess = next((one.result.choice for one in answered if one.result), None)
+    names = some_of(list(dict.fromkeys(state.video(one.number).name for one in answered)))
+    return FolderAnswer(
+        thought="No video that was opened gave an answer.",
+        answer=guess or f"The embedded model could not tell from {names}.",
+        found=False,
     )

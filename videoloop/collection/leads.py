@@ -2,26 +2,30 @@
 
 import itertools
 import math
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 
+from videoloop.collection.names import looked_for, name_score
 from videoloop.collection.state import Lead, Listed
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.index import SOURCES, Moment, Query, Source, build_sources, search_video, seconds_to_build
-from videoloop.media.transcript import BoundedTranscript, Transcript
+from videoloop.index import SOURCES, Gaps, Moment, Query, Source, build_sources, seconds_to_build
+from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
+from videoloop.runs.search import Search
 from videoloop.runs.videos import VideoOpener
+from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span, excerpt, one_line, span, well_formed
 
 WEIGHTS = (1, 1 / 2, 1 / 4)
 """Of a video's best moments. One that returns to a subject is likelier to be about it."""
 MOMENT_CHARACTERS = 1200
-_SHORTEST_NAME = 4
+ENOUGH_TO_CHOOSE: tuple[Source, ...] = ("speech", "picture")
+
+Work = Mapping[Source, float]
+"""The seconds that each source of a video would take to index."""
 
 
 @dataclass(frozen=True)
@@ -34,49 +38,62 @@ class FolderIndex:
     bounds: Span | None
     progress: Progress
 
-    def build(self, wait: float) -> list[str]:
-        """Returns warnings. A source is built for all videos or for none, so that their scores compare."""
-        (start, end), seconds = self.bounds or (0, math.inf), defaultdict[Source, float](float)
-        for _, listed, progress in self._each("Opening the videos"):
+    def survey(self) -> dict[int, Work]:
+        """Opens each video, and notes in the listing what a search cannot find."""
+        work = {}
+        for number, listed, progress in self._each("Opening the videos"):
             with _noting_failure(listed):
-                for source, work in self._survey(listed, progress).items():
-                    seconds[source] += work
-        quickest = sorted(filter(seconds.get, seconds), key=seconds.__getitem__)
-        totals = itertools.accumulate(map(seconds.__getitem__, quickest))
-        sources, warnings = quickest[: sum(total <= wait for total in totals)], []
-        for _, listed, progress in self._each("Indexing the videos") if sources else ():
-            try:  # A video that cannot be indexed may still be investigated.
-                build_sources(*self._open(listed, progress), sources, start=start, end=end, progress=progress)
-                self._survey(listed, progress)
-            except (VideoLoopError, OSError) as error:
-                warnings.append(f"{listed.name} was not indexed. {error}")
-        return warnings
+                work[number] = self._survey(listed, progress)
+        return work
 
-    def search(self, query: Query) -> list[Lead]:
-        """Best first, and before them any video that the query names."""
-        (start, end), leads = self.bounds or (0, math.inf), []
+    def build(self, wanted: Mapping[int, Sequence[Source]]) -> list[str]:
+        """Returns warnings. A video that cannot be indexed may still be investigated."""
+        (start, end), gaps, warned = self._range, Gaps(), list[tuple[str, str]]()
+        for number, listed, progress in self._each("Indexing the videos") if any(wanted.values()) else ():
+            gaps = gaps.for_next_video()
+            with _noting_failure(listed):
+                video, words = self._open(listed, progress)
+                build_sources(
+                    video, words, wanted[number], start=start, end=end, progress=progress, gaps=gaps
+                )
+                self._survey(listed, progress)
+            warned += [(listed.name, warning) for warning in gaps.describe()]
+        return by_warning(warned)
+
+    def search(self, text: str, image: bytes | None = None) -> ListWithWarnings[Lead]:
+        """Best first, and before them any video that the text names. Each is marked in the listing."""
+        query = Query(looked_for(text), image, self.progress)
+        search = Search(self.opener, query, SOURCES, *self._range, limit=len(WEIGHTS), build=False)
+        leads, warned = [], []
         for number, listed, progress in self._each("Searching the videos"):
             with _noting_failure(listed):
-                video, transcript = self._open(listed, progress)
-                moments = search_video(
-                    video, transcript, query, start=start, end=end, limit=len(WEIGHTS), build=False
-                )
-                score = sum(weight * one.score for weight, one in zip(WEIGHTS, moments, strict=False))
-                if score := score / sum(WEIGHTS) + _is_named(listed, query.text):
-                    leads.append(Lead(number=number, score=score, moments=list(map(_describe, moments))))
-        return sorted(leads, key=lambda lead: -lead.score)
+                found = search.alone(str(self.folder / listed.name), progress)
+                warned += [(listed.name, warning) for warning in found.gaps.describe()]
+                score = sum(weight * one.score for weight, one in zip(WEIGHTS, found.moments, strict=False))
+                if score := score / sum(WEIGHTS) + name_score(listed.name, text):
+                    listed.matched = True
+                    leads.append(
+                        Lead(number=number, score=score, moments=list(map(_describe, found.moments)))
+                    )
+        return ListWithWarnings(sorted(leads, key=lambda lead: -lead.score), by_warning(warned))
 
-    def _survey(self, listed: Listed, progress: Progress) -> dict[Source, float]:
-        """The seconds that each source would take. Words that are known can be searched without an index."""
-        (start, end), (video, words) = self.bounds or (0, math.inf), self._open(listed, progress)
+    @property
+    def _range(self) -> Span:
+        return self.bounds or (0, math.inf)
+
+    def _survey(self, listed: Listed, progress: Progress) -> Work:
+        """Words that are known can be searched without an index."""
+        (start, end), (video, words) = self._range, self._open(listed, progress)
         if start >= video.duration:
             raise InputError("It ends before the range starts.")
         seconds = seconds_to_build(video, words, start=start, end=end)
         lacks: dict[Source, object] = {
             source: video.picture and seconds.get(source) != 0 for source in SOURCES
         }
-        lacks["speech"] = words and words.pending(start, end)
+        lacks["speech"] = unheard = words.pending(start, end) if words else 0
         listed.duration, listed.unindexed = video.duration, list(filter(lacks.get, SOURCES))
+        has_words = words and unheard < (min(end, video.duration) - start) / 2
+        listed.name_only = not (has_words or 0 in (seconds.get("picture"), seconds.get("text")))
         return seconds
 
     def _each(self, activity: str) -> Iterator[tuple[int, Listed, Progress]]:
@@ -91,8 +108,15 @@ class FolderIndex:
 
     def _open(self, listed: Listed, progress: Progress) -> tuple[Video, Transcript | None]:
         video = self.opener.open(self.folder / listed.name, progress)
-        words = self.opener.transcript(video, progress)
-        return video, BoundedTranscript(words, self.bounds) if words and self.bounds else words
+        return video, self.opener.transcript(video, progress)
+
+
+def sources_within(wait: float, work: Mapping[int, Work]) -> list[Source]:
+    """Quickest first. A source is built for all videos or for none, so that their scores compare."""
+    seconds = {source: sum(one.get(source, 0) for one in work.values()) for source in SOURCES}
+    quickest = sorted(filter(seconds.get, seconds), key=seconds.__getitem__)
+    totals = itertools.accumulate(map(seconds.__getitem__, quickest))
+    return quickest[: sum(total <= wait for total in totals)]
 
 
 @contextmanager
@@ -101,13 +125,6 @@ def _noting_failure(listed: Listed) -> Iterator[None]:
         yield
     except (VideoLoopError, OSError) as error:
         listed.error = well_formed(str(error))
-
-
-def _is_named(listed: Listed, text: str) -> bool:
-    name, words = (
-        " ".join(re.findall(r"[^\W_]+", one.casefold())) for one in (PurePath(listed.name).stem, text)
-    )
-    return len(name) >= _SHORTEST_NAME and f" {name} " in f" {words} "
 
 
 def _describe(moment: Moment) -> str:

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import cast
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
-from videoloop.index import Source
+from videoloop.index import PART_NAMES, Source
 from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.steps import Step, ToolCall
 from videoloop.result import Evidence, Result, VideoOutcome
@@ -17,14 +17,12 @@ from videoloop.tools.base import Verdict
 from videoloop.usage import Usage
 from videoloop.utils.text import plural, well_formed
 
-_SOURCE_NAMES = {"picture": "the pictures", "speech": "the speech", "text": "the text on screen"}
-
 
 class Channels(State, total=False):
     """The input and output are those of the graph for one video."""
 
     listing: list[Json]
-    leads: list[Json]
+    ranking: list[Json]
     investigations: list[Json]
     history: list[Json]
     own_usage: Json
@@ -41,6 +39,10 @@ class Listed(BaseModel):
     duration: float = 0
     unindexed: list[Source] = []
     """What it has that a search cannot find."""
+    name_only: bool = False
+    """A search can find nothing of it but its name."""
+    matched: bool = False
+    """Some search has found it."""
     error: str | None = None
     earlier_run: str | None = None
     """Its run for the question that this one follows."""
@@ -60,6 +62,8 @@ class Investigation(BaseModel):
     number: int
     question: str
     run_id: str
+    hints: int = 0
+    """How many hints had been given when it was chosen."""
     steps: int = 0
     usage: Usage = Usage()
     result: Result | None = None
@@ -81,8 +85,8 @@ class FolderState(BaseModel):
     run_id: str
     settings: Settings
     listing: list[Listed] = []
-    leads: list[Lead] = []
-    """From the search for the question itself, best first."""
+    ranking: list[Lead] = Field(default=[], validation_alias=AliasChoices("ranking", "leads"))
+    """From the search for the question itself, best first. Older checkpoints have it as `leads`."""
     investigations: list[Investigation] = []
     """Those that have ended, then the current one, then those that wait."""
     history: list[Step] = []
@@ -125,10 +129,14 @@ class FolderState(BaseModel):
     def video(self, number: int) -> Listed:
         return self.listing[number - 1]
 
+    def unopened(self) -> list[Listed]:
+        opened = {one.number for one in self.ended}
+        return [one for number, one in enumerate(self.listing, 1) if number not in opened and not one.error]
+
     def unindexed(self) -> str:
         """A sentence on what a search cannot find, if there is any such thing."""
         counts = Counter(source for one in self.listing if not one.error for source in one.unindexed)
-        gaps = [f"{_SOURCE_NAMES[source]} of {plural(count, 'video')}" for source, count in counts.items()]
+        gaps = [f"{PART_NAMES[source]} of {plural(count, 'video')}" for source, count in counts.items()]
         return f"Not indexed: {', '.join(gaps)}." if gaps else ""
 
     def outcomes(self, folder: Path) -> list[VideoOutcome]:
