@@ -29,9 +29,11 @@ def overview(context: ToolContext, has_subtitles: bool) -> Overview:
     # A model that hears the video is given its subtitles, but no speech is recognised for it.
     if context.transcript is None or (attaches and not has_subtitles):
         return shown
+    known = context.transcript.warnings  # The run has these already.
     words = transcribe(Transcribe(), context, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
     file_observation(context.folder, words.text, words.data)
-    return shown._replace(coverage=shown.coverage | words.coverage, words=words)
+    warnings = [*shown.warnings, *(warning for warning in words.warnings if warning not in known)]
+    return shown._replace(coverage=shown.coverage | words.coverage, warnings=warnings, words=words)
 
 
 def _attached(context: ToolContext, has_subtitles: bool) -> Overview:
