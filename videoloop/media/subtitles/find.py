@@ -188,7 +188,7 @@ def _ranked(video: Video, language: str | None) -> list[_Candidate]:
             asked is not None and asked not in codes,
             isinstance(place, Track),
             language is not None and (candidate.tag or "").lower() != language.lower().replace("_", "-"),
-            wanted not in (codes or [None]),
+            wanted not in codes if wanted else bool(codes),
             bool(codes),
             not (isinstance(place, Track) and place.default),
             "en" not in codes,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from videoloop.media.cues import Cue
 
-_SAMPLED = 200
+_SAMPLED, _CHARACTERS_JUDGED = 200, 1000
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _WORD = re.compile(r"[^\W\d]{2,}")
 _STAMP = re.compile(r"\d{1,4}([-./])\w{1,3}\1\d{2,4}|\d:\d\d:\d\d")
@@ -20,7 +20,7 @@ _CALENDAR_WORDS = 4
 
 def is_telemetry(cues: Sequence[Cue]) -> bool:
     """Whatever the maker, nearly every caption is mostly numbers, among the same few words."""
-    texts = [cue.text for cue in cues[:: len(cues) // _SAMPLED + 1]]
+    texts = [cue.text[:_CHARACTERS_JUDGED] for cue in cues[:: len(cues) // _SAMPLED + 1]]
     readings = list(filter(_is_reading, texts))
     if not readings or len(readings) < 0.8 * len(texts):
         return False
