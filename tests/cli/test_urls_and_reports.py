@@ -35,7 +35,8 @@ def command(provider, minute):
 
 
 def test_a_url_is_fetched_and_its_signature_is_not_stored(site, play, command, home):
-    url = f"{site.url}/film.mp4?signature=hunter2"
+    site.pages["/hunter2/film.mp4"] = site.pages["/film.mp4"]
+    url = f"{site.url}/hunter2/film.mp4?signature=hunter2"
     with pytest.raises(RunFailed):
         play(Script([analyze(timestamps=[5])]), video=url, run_id="web")
     assert command(Script([answer("yes")]), "--follow", "web", video=url).stdout.startswith("yes\n")
@@ -43,7 +44,7 @@ def test_a_url_is_fetched_and_its_signature_is_not_stored(site, play, command, h
 
     Home.at().clear_cache()
     model = ScriptedModel(script=Script([None, answer("again")]))
-    with pytest.raises(ValueError, match=f"--video and its URL, {site.url}/film.mp4"):
+    with pytest.raises(ValueError, match=f"--video and its URL, {site.url}/.../film.mp4"):
         resume("web", model=model)
     assert resume("web", model=model, video=url).answer == "again"
 

@@ -70,7 +70,8 @@ def test_subtitles_that_may_be_either_videos_are_asked_about(add, first):
 def test_deleting_an_upload_takes_its_cache_unless_a_copy_needs_it(site, add, first, folder, home):
     added = [add("a.mp4", first + b"a").json()["id"], add("b.mp4", first).json()["id"]]
     add("a.srt", srt("A secret"))
-    transcribe(shutil.copy(home / "uploads/b.mp4", folder))
+    for name in ("a.mp4", "b.mp4"):
+        transcribe(shutil.copy(home / "uploads" / name, folder))
     assert words(site)["a.mp4"] == "A secret"
 
     assert [site.send("DELETE", f"videos/{one}").status_code for one in added] == [200, 200]
@@ -78,7 +79,7 @@ def test_deleting_an_upload_takes_its_cache_unless_a_copy_needs_it(site, add, fi
     assert len(list(home.glob("cache/videos/*"))) == 1
 
 
-def test_dropping_on_the_page(site, tab, first):
+def test_dropping_on_the_page(site, tab, first, home):
     def choose(toast, **files):
         named = [
             {"name": f"meeting.{kind}", "mimeType": "", "buffer": content} for kind, content in files.items()
@@ -95,3 +96,8 @@ def test_dropping_on_the_page(site, tab, first):
     tab.once("dialog", lambda dialog: dialog.accept())
     choose("Added meeting.vtt to meeting (2).mp4", vtt=srt("Mended"))
     assert words(site) == {"meeting.mp4": "One", "meeting (2).mp4": "Mended"}
+
+    tab.once("dialog", lambda dialog: dialog.accept())
+    tab.get_by_label("Delete meeting.mp4").click()
+    expect(tab.locator(".shelf .tile")).to_have_count(1)
+    assert len(list(home.glob("cache/videos/*"))) == 1

@@ -56,12 +56,15 @@ def reel(run_id: str, output: str | None, video: str | None, force: bool, as_jso
 
 
 def _source(run_id: str, video: str | None, watch: "Watch") -> "ReportSource":
+    from videoloop.media.video.cache import in_use
     from videoloop.report.source import ReportSource
     from videoloop.runs.config import AppConfig
 
     config = AppConfig.configured(allow_urls=True)
     run = config.home.run(run_id)
     language = run.record().settings.language
+    context = click.get_current_context()
+    context.with_resource(in_use(config.home.cache, str(context.command.name)))
     moved_to = config.access.video_file(video, language, config.home, watch.progress) if video else None
     return ReportSource.open(run, config.home, moved_to)
 

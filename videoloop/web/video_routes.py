@@ -151,20 +151,22 @@ def remove(request: Request) -> Response:
     site, path = site_of(request), _path(request)
     if path.parent != site.library.uploads:
         raise InputError("Only a file that was added on this page can be deleted here.")
-    if any(job.is_active and path.is_relative_to(job.path) for job in list(site.queue.jobs.values())):
-        raise InputError(f"{path.name} is being worked on. Stop that first.")
     home = site.library.home
     cached = videos_at(home, cached_videos(home), str(path))
-    if running := [run_id for video in cached for run_id in video.runs if home.run(run_id).is_running()]:
-        raise InputError(f"{path.name} is being worked on by run {running[0]}. Stop that first.")
+    copies = [path, *(place.path for video in cached for place in video.places)]
+    jobs = [job for job in list(site.queue.jobs.values()) if job.is_active]
+    if any(copy.is_relative_to(job.path) for copy in copies for job in jobs) or any(
+        home.run(run_id).is_running() for video in cached for run_id in video.runs
+    ):
+        raise InputError(f"{path.name} is being worked on. Stop that first.")
     own = {sidecar for sidecar, _ in sidecars(path)}
     path.unlink()
-    shared = {sidecar for other in site.library.videos_in(path.parent) for sidecar, _ in sidecars(other)}
-    for sidecar in own - shared:
+    own -= {sidecar for other in site.library.videos_in(path.parent) for sidecar, _ in sidecars(other)}
+    for sidecar in own:
         sidecar.unlink()
     site.library.scan()
-    # A copy in one of the user's folders still needs its index.
-    return reply({"warnings": drop(home, [video for video in cached if is_gone(home, video)])})
+    # A copy elsewhere keeps the index, unless that may hold the words of these subtitles.
+    return reply({"warnings": drop(home, [video for video in cached if own or is_gone(home, video)])})
 
 
 def _path(request: Request) -> Path:

@@ -13,6 +13,7 @@ from support.videos import make_video, read_time
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.download import client as url_client
 from videoloop.media.download import streams as url_streams
+from videoloop.media.download.client import _without_secrets
 from videoloop.media.download.fetch import download, is_url, public_url
 from videoloop.media.download.subtitles import ranked_tracks
 from videoloop.media.frames.extract import frames_at
@@ -101,6 +102,27 @@ def test_urls_are_told_from_paths(text, expected):
 )
 def test_the_public_form_of_a_url(url):
     assert public_url(url) == "https://a.test:8/v.mp4"
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("", ""),
+        ("/sesame/Harbour%20talk-2.MP4", "/.../Harbour%20talk-2.MP4"),
+        ("/s/sesame", "/..."),
+        ("/sesame/", "/..."),
+        ("/Zk3xQ9aa.mp4", "/..."),
+        ("/talk-3f2a9c1e.mp4", "/..."),
+        ("/v.mp4/token=sesame", "/..."),
+    ],
+)
+def test_a_path_may_be_a_token(path, shown):
+    assert public_url(f"https://a.test{path}") == f"https://a.test{shown}"
+
+
+def test_a_token_in_the_path_is_struck_from_a_sites_reason():
+    said = _without_secrets("[generic] Zk3xQ9aa: This video is private", "https://a.test/video/Zk3xQ9aa.mp4")
+    assert said == "[generic] [hidden]: This video is private"
 
 
 def test_a_file_is_fetched_once_and_in_silence(get, site, clip, capfd):
@@ -303,7 +325,7 @@ def test_what_cannot_be_used_is_refused_plainly_and_without_secrets(site, cache,
     url = site.url.replace("//", "//ann:hunter2@") + "/it?signature=sesame"
     with pytest.raises(InputError, match=message) as refusal:
         download(url, cache, language=None, progress=silent)
-    assert str(refusal.value).startswith(f"{site.url}/it ")
+    assert str(refusal.value).startswith(f"{site.url}/... ")
     printed = "".join(traceback.format_exception(refusal.value))
     assert "hunter2" not in printed and "sesame" not in printed
     assert stored(cache) == [] and "/piece.ts" not in site.paths

@@ -171,6 +171,8 @@ def _without_secrets(text: str, url: str) -> str:
     text = re.sub(r"\S*(?:://|\?\S+=)\S*", "[URL]", text)
     parts = urlsplit(url)
     values = [pair.rpartition("=")[2] for pair in f"{parts.query}&{parts.fragment}".split("&")]
+    # yt-dlp names a video after the end of its path. Short parts are words such as "video".
+    values += re.findall(r"[^/.;=]{6,}", parts.path)
     for value in (parts.username or "", parts.password or "", *values):
         if len(value) >= _SHORTEST_SECRET:
             text = text.replace(value, "[hidden]").replace(unquote(value), "[hidden]")

@@ -8,13 +8,14 @@
   It and its sidecar are ours, so they are outside the folders that a server's callers may name.
 - A second call with the same URL and language makes no request, unless a file was damaged since.
 - Threads and processes may call at once.
-- A URL can hold a password or a signature. Store and show only `public_url(given)`.
+- A URL can hold a password or a token. Store and show only `public_url(given)`.
 - Every failure is an `InputError` that is safe to show, and leaves no half file.
 - `progress` may raise a `VideoLoopError` to stop the download.
 """
 
 import hashlib
 import importlib.util
+import os
 import re
 import shutil
 from contextlib import suppress
@@ -26,12 +27,16 @@ from filelock import FileLock
 from videoloop.errors import InputError
 from videoloop.media.languages import chosen_language
 from videoloop.media.video.cache import Cache, in_use
+from videoloop.media.video.folders import MEDIA_SUFFIXES
 from videoloop.utils.files import private_folder
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import excerpt, well_formed
 
 # A URL that passed through `Path` has lost a slash, and must still not be echoed as a file's name.
 _SCHEME = re.compile(r"\s*(?:[a-z][a-z0-9+.-]+://|https?:/)", re.IGNORECASE)
+_WORD = r"(?:[A-Za-z][a-z]{0,11}|\d{1,4})"
+_PLAIN_WORDS = re.compile(rf"{_WORD}(?:(?:[-_. ]|%20){_WORD})*")
+_PLAIN_EXTENSIONS = (*MEDIA_SUFFIXES, ".m3u8", ".mpd", ".srt", ".vtt")
 _VIDEO = "video"
 # Two listings of a download's files, each with the video first. Subtitles that failed are tried again.
 _VIDEO_ALONE, _WITH_SUBTITLES = ".video", ".complete"
@@ -43,7 +48,14 @@ def is_url(text: str) -> bool:
 
 
 def public_url(url: str) -> str:
-    return without_login(url)
+    """The host, and the file's name if that is plain words. Any other part of a path may be a token."""
+    scheme, _, rest = without_login(url).partition("://")
+    host, slash, path = rest.partition("/")
+    folders, _, name = path.rpartition("/")
+    stem, extension = os.path.splitext(name)  # noqa: PTH122
+    if not (_PLAIN_WORDS.fullmatch(stem) and extension.lower() in _PLAIN_EXTENSIONS):
+        return f"{scheme}://{host}{slash}{'...' if path else ''}"
+    return f"{scheme}://{host}/{'.../' if folders else ''}{name}"
 
 
 def without_login(url: str) -> str:

@@ -5,7 +5,7 @@ import { frameUrl, get, remove } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
 import { clock } from "./format.js";
 import { describe, isActive, jobNamed, watchJobs } from "./jobs.js";
-import { iconButton, spinner } from "./widgets.js";
+import { iconButton, spinner, toast } from "./widgets.js";
 
 // A browser has six connections to a server, and the rest of the page needs some.
 const lanes = [Promise.resolve(), Promise.resolve()];
@@ -80,7 +80,8 @@ function card(video, folder, signal) {
 
   async function discard() {
     if (!confirm(`Delete ${video.name} from the library? Its answers stay, but will not play.`)) return;
-    await remove(`videos/${video.id}`);
+    const { warnings } = await (await remove(`videos/${video.id}`)).json();
+    for (const warning of warnings) toast(warning);
     dispatchEvent(new Event("library-changed"));
   }
 
