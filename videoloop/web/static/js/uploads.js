@@ -34,6 +34,8 @@ export function filePicker() {
   return h("input", { type: "file", multiple: true, hidden: true, onchange });
 }
 
+let videosSent;
+
 async function addFiles(files) {
   const { max_upload } = await get("library");
   const leaving = (event) => event.preventDefault(); // The browser then asks before it cuts an upload short.
@@ -49,7 +51,10 @@ async function addFiles(files) {
         const limit = `${max_upload / 1e9} GB`;
         throw new Error(`${file.name} is past the limit of ${limit}. Serve its folder, or raise --max-upload.`);
       }
-      await add(file);
+      if (isSubtitles(file)) await videosSent; // Their video may be on its way from an earlier drop.
+      const adding = add(file);
+      if (!isSubtitles(file)) videosSent = Promise.allSettled([videosSent, adding]);
+      await adding;
     } catch (error) {
       if (!isSubtitles(file)) refused.push(file.name);
       report(error);
