@@ -43,6 +43,7 @@ _POSITIVE = FloatRange(min=0, min_open=True)
 @option("--rate-limit", type=_POSITIVE, metavar="N", help="Model requests a minute, over all workers.")
 @option("--spending-cap", type=_POSITIVE, metavar="DOLLARS", help="Stop when the folder has cost this much.")
 @option("--reports/--no-reports", default=True, help="Write a page for each run. Default: yes.")
+@flags.force
 @flags.with_flags(
     flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN, flags.native_video
 )

@@ -41,6 +41,7 @@ class Logistics:
     judge_base_url: str | None = None
     allow_unsandboxed: bool = False
     reports: bool = True
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Evaluation:
         `doing` is told of each wait in which no question ends.
         """
         batch = self.batch
-        with batch.folder.claimed():
+        with batch.folder.claimed(self.logistics.force):
             tasks = tasks_of(batch, self.dataset.samples)
             if (batch.folder.path / PLAN).exists():
                 doing("Checking the stored runs and their videos")
