@@ -149,6 +149,11 @@ def test_a_file_that_appears_during_the_work_or_a_failed_write_loses_nothing():
     assert files() == before
 
 
+def test_a_long_url_is_no_input_file():
+    Path("r.html").write_text("<title>a · VideoLoop</title>")
+    assert Destination.checked("r.html", REPORT, inputs=[f"https://a.test/v?{'k' * 999}"]).inputs == ()
+
+
 def test_another_programs_evaluation_is_not_taken_for_a_damaged_one(folder):
     Path("evaluation.json").write_text('{"accuracy": 0.9}')
     out = EvaluationFolder.named(folder, shared=False)

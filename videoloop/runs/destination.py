@@ -67,7 +67,9 @@ class Destination:
         force: bool = False,
     ) -> Self:
         """`inputs` are the files that the work reads. Any that are not files, such as URLs, are ignored."""
-        destination = cls(_expanded(given), kind, tuple(map(_expanded, filter(None, inputs))), force)
+        # Path.is_file raises on a long URL, and the error would quote it.
+        files = filter(os.path.isfile, map(_expanded, filter(None, inputs)))
+        destination = cls(_expanded(given), kind, tuple(files), force)
         if os.fspath(given).endswith(("/", os.sep)) or destination.path.is_dir():
             raise InputError(f"{destination.path} is a folder. Give the name of a file.")
         destination._check()
