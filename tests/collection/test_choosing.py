@@ -32,7 +32,7 @@ def test_which_video_is_no_part_of_what_is_looked_for(ask_talks, talks, minute):
 
     assert script.asked[0].section("leads").startswith("[1] bakery.mp4")
     assert "video.mp4" not in script.asked[0].section("leads")
-    assert looked_for("Which video?") == "Which video?"
+    assert all(looked_for(whole) == whole for whole in ["Which video?", "What film did she recommend?"])
 
 
 def test_videos_that_matched_and_stayed_closed_are_counted(ask_talks, talks, minute, monkeypatch):

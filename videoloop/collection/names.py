@@ -12,9 +12,10 @@ HINTED = 0.2
 _SHORTEST_NAME = 4
 _RECORDING = r"(?:v[ií]d[eé]o|clip|film|movie|footage|recording|audio|file|meeting|lecture|talk|episode)s?"
 _UNSPECIFIC = re.compile(rf"{_RECORDING}|my|our|new|screen|one|first|last|shows?")
+# In "What film did she recommend?", the film is what is looked for.
 _WHICH_VIDEO = re.compile(
-    rf"\W*(?:in )?(?:which|what) (?:of (?:the|these|my|our) )?{_RECORDING} "
-    r"(?:(?:show|contain|feature)s? )?(?=\w)",
+    r"\W*(?:in )?(?:which|what) (?:of (?:the|these|my|our) )?"
+    rf"(?:{_RECORDING} (?:show|contain|feature|mention)s?|(?:video|clip|recording)s?) (?=\w)",
     re.IGNORECASE,
 )
 
