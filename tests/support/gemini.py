@@ -1,6 +1,7 @@
 """The loopback server with Gemini's Files API too. A script is sent an uploaded file as its bytes."""
 
 import base64
+import contextlib
 import copy
 import io
 import json
@@ -39,6 +40,8 @@ class Gemini(Provider):
         """What the next uploads will be like."""
         self.faults = {}
         """By kind of request, a reply to give once."""
+        self.after = lambda kind, name: None
+        """Called once a request has had its effect. It may hold the reply up, or give another."""
 
 
 class _FilesHandler(_Handler):
@@ -51,7 +54,9 @@ class _FilesHandler(_Handler):
         if "generateContent" in self.path:
             self._reply("generate", lambda: self._generate(json.loads(content)))
         elif self.headers["X-Goog-Upload-Command"] == "start":
-            self._reply("start", self._start)
+            self._reply(
+                "start", lambda: self._start(json.loads(content)["file"]["name"].removeprefix("files/"))
+            )
         else:
             self._reply("upload", lambda: self._receive(content))
 
@@ -73,11 +78,13 @@ class _FilesHandler(_Handler):
 
     def _reply(self, kind, usual):
         self.gemini.log.append(kind)
-        self._send(self.gemini.faults.pop(kind, None) or usual())
+        reply = self.gemini.faults.pop(kind, None) or usual()
+        with contextlib.suppress(ConnectionError):
+            self._send(self.gemini.after(kind, self._name) or reply)
 
-    def _start(self):
+    def _start(self, name):
         gemini, headers = self.gemini, self.headers
-        name, expires = f"f{len(gemini.log)}p{self.client_address[1]}", datetime.now(UTC) + gemini.lifetime
+        expires = datetime.now(UTC) + gemini.lifetime
         key, mime_type = headers["x-goog-api-key"], headers["X-Goog-Upload-Header-Content-Type"]
         gemini.files[name] = Upload(key, mime_type, expires, gemini.polls, gemini.fails)
         return Raw(200, {}, {"X-Goog-Upload-URL": f"{gemini.url}/upload/{name}"})

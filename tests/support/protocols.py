@@ -152,7 +152,11 @@ def _to_anthropic(reply):
 
 def _from_ollama(body):
     system, user = body["messages"]
-    parts = [user["content"], *map(base64.b64decode, user.get("images", []))]
+    # As the server does: each image takes the place of an [img], and those left over go first.
+    images = list(map(base64.b64decode, user.get("images", [])))
+    first, *rest = user["content"].split("[img]", len(images))
+    placed = [part for pair in zip(images, rest, strict=False) for part in pair]
+    parts = [*images[len(rest) :], first, *placed]
     tools = {tool["function"]["name"]: tool["function"] for tool in body.get("tools", [])}
     return Sent(system["content"], parts, tools, False, body)
 

@@ -12,6 +12,7 @@ from videoloop.cli.failures import printable
 from videoloop.evaluation.evaluate import Evaluation
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.publish import can_plot
+from videoloop.models.chat import waiting
 from videoloop.utils.text import one_line, plural
 
 LINES_IN_A_LOG = 50
@@ -54,11 +55,19 @@ class BatchBar:
             self.warn(warning)
         if not can_plot():
             self._print('Plots need the `eval` extra: pip install ".[eval]"', "yellow")
+        waiting.log.setLevel(logging.INFO)
+        waiting.log.addFilter(self._show_wait)
         self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._bar.stop()
+        waiting.log.removeFilter(self._show_wait)
+
+    def _show_wait(self, record: logging.LogRecord) -> bool:
+        """A batch's runs have no listener, so their log is what tells of a provider that hangs."""
+        self.doing(record.getMessage())
+        return True
 
     def count(self, outcome: Outcome) -> None:
         if outcome.error:
@@ -86,7 +95,7 @@ class BatchBar:
 
     def stop(self, reason: str) -> None:
         self._evaluation.batch.ledger.stop(reason)
-        self._print("Stopping once the calls in flight end. Interrupt again to stop at once.", "yellow")
+        self._print("Stopping. Interrupt again to quit without writing the tables so far.", "yellow")
 
     def _print(self, text: str, style: str = "") -> None:
         self._console.print(Text(printable(text), style))

@@ -10,6 +10,7 @@ from filelock import FileLock
 from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
+from videoloop.models.chat.waiting import WindingDown
 from videoloop.usage import Spend
 from videoloop.utils.files import DamagedFile, read_file, write_atomically
 
@@ -21,6 +22,10 @@ _ADVICE = "What was spent is counted again from the stored runs."
 
 class Stopped(GraphDrained):
     """Ends a run as a drain does: resumable, and with no error on its record."""
+
+
+class _CapReached(Stopped, WindingDown):
+    """The calls under way finish, so that what they cost is counted."""
 
 
 class _Account(BaseModel):
@@ -83,10 +88,13 @@ class Ledger:
 
     def raise_if_stopped(self) -> None:
         if self.stopped():
-            raise Stopped
+            raise _CapReached if self._is_capped(self._read()) else Stopped
+
+    def _is_capped(self, account: _Account) -> bool:
+        return bool(self.spending_cap and account.dollars >= self.spending_cap)
 
     def _check_cap(self, account: _Account) -> None:
-        if self.spending_cap and account.dollars >= self.spending_cap:
+        if self._is_capped(account):
             self.stop(f"The spending cap of ${self.spending_cap:g} is reached, so raise --spending-cap.")
 
     @contextmanager

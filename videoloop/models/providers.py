@@ -77,8 +77,32 @@ def _bedrock(to: Connection) -> Options:
     return _usual(to) | {"timeout": math.ceil(to.timeout), "base_url": None, "endpoint_url": to.base_url}
 
 
-def _caches_explicitly(profile: Mapping[str, Any]) -> bool:
-    return isinstance(cache := profile.get("cache"), dict) and "explicit" in cache
+@dataclass(frozen=True)
+class Caching:
+    """How to mark where the part of a prompt to cache ends."""
+
+    mark: Mapping[str, Any]
+    is_own_block: bool = False
+    """If not, the mark is added to that part's last block."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Turns off the caching of everything else."""
+
+
+_CACHE_CONTROL = Caching({"cache_control": {"type": "ephemeral"}})
+_CACHE_POINT = Caching({"cachePoint": {"type": "default"}}, is_own_block=True)
+_BREAKPOINT = Caching(
+    {"prompt_cache_breakpoint": {"mode": "explicit"}}, options={"prompt_cache_options": {"mode": "explicit"}}
+)
+
+
+def _for_claude(model: BaseChatModel, caching: Caching = _CACHE_CONTROL) -> Caching | None:
+    """Claude caches nothing that is not marked, whoever hosts it."""
+    return caching if "claude" in model_name(model).lower() else None
+
+
+def _openai_caching(model: BaseChatModel) -> Caching | None:
+    cache = (model.profile or {}).get("cache")
+    return _BREAKPOINT if isinstance(cache, dict) and "explicit" in cache else _for_claude(model)
 
 
 @dataclass(frozen=True)
@@ -99,12 +123,7 @@ class Provider:
     forcing_options: Mapping[str, Any] = field(default_factory=dict)
     """Sent with a forced tool choice."""
     has_responses_route: bool = False
-    takes_cache_marks: Callable[[Mapping[str, Any]], bool] = lambda profile: False
-    """Given LangChain's profile of the model."""
-    cache_mark: Mapping[str, Any] = field(default_factory=dict)
-    """Added to the block that ends the part of a prompt to cache."""
-    cache_options: Mapping[str, Any] = field(default_factory=dict)
-    """Turns off the caching of everything else."""
+    caching: Callable[[BaseChatModel], Caching | None] = lambda model: None
     max_images: int | None = None
     video_models: str | None = None
     """What the names of the models that take video and sound have in them."""
@@ -126,9 +145,7 @@ _OPENAI_PROTOCOL: Options = {
     "needs_key": True,
     "image_options": lambda detail: {"detail": detail},
     "has_responses_route": True,
-    "takes_cache_marks": _caches_explicitly,
-    "cache_mark": {"prompt_cache_breakpoint": {"mode": "explicit"}},
-    "cache_options": {"prompt_cache_options": {"mode": "explicit"}},
+    "caching": _openai_caching,
 }
 _BEDROCK: Options = {
     "module": "langchain_aws",
@@ -166,6 +183,7 @@ PROVIDERS = {
         key_variables=("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
         url_variables=("AZURE_OPENAI_ENDPOINT",),
         client_options=_azure,
+        max_images=50,
     ),
     "anthropic": Provider(
         module="langchain_anthropic",
@@ -174,8 +192,7 @@ PROVIDERS = {
         needs_key=True,
         url_variables=("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"),
         forcing_options={"parallel_tool_calls": False},
-        takes_cache_marks=lambda profile: True,
-        cache_mark={"cache_control": {"type": "ephemeral"}},
+        caching=lambda model: _CACHE_CONTROL,
         max_images=100,
     ),
     OLLAMA: Provider(
@@ -195,13 +212,15 @@ PROVIDERS = {
         url_variables=("OPENROUTER_API_BASE",),
         client_options=_openrouter,
         call_options=lambda detail: {"retries": None},  # Otherwise its SDK retries for an hour.
+        caching=_for_claude,
     ),
     "bedrock_converse": Provider(
         **_BEDROCK,
         llm_type="amazon_bedrock_converse_chat",
         key_variables=("AWS_BEARER_TOKEN_BEDROCK", "AWS_ACCESS_KEY_ID", "AWS_PROFILE"),
+        caching=lambda model: _for_claude(model, _CACHE_POINT),
     ),
-    "bedrock": Provider(**_BEDROCK, llm_type="amazon_bedrock_chat"),
+    "bedrock": Provider(**_BEDROCK, llm_type="amazon_bedrock_chat", caching=_for_claude),
     "google_vertexai": Provider(
         module="langchain_google_vertexai",
         llm_type="vertexai",

@@ -29,7 +29,7 @@ MOST_FPS = 24
 LEAST_FPS = 0.1
 # Gemini takes 20 MB a request, of which base64 uses a quarter, and 2 GB a file on a free key.
 MOST_CLIP_BYTES, MOST_FILE_BYTES = 11_000_000, 2_000_000_000
-GEMINI_CONTEXT_TOKENS = 1_000_000
+GEMINI_CONTEXT_TOKENS, GEMINI_FRAMES = 1_000_000, 10_800
 _FOOTAGE_SHARE_OF_CONTEXT = 0.85
 _SAME_CLOCK_SECONDS = 0.1
 _TAKEN_AS_IT_IS = {
@@ -80,7 +80,7 @@ def whole_video(context: ToolContext, detail: Detail, max_side: int) -> Shown:
     coverage = Coverage(
         frames=_ticks(readable, fps) if video.picture else [], heard=readable * bool(clip.track)
     )
-    slowed = f"To fit the model's context, it is shown {fps:g} frames a second and not 1."
+    slowed = f"To fit in one request, the model is shown {fps:g} frames a second and not 1."
     return footage, Coverage() | coverage, [slowed] if fps < 1 else []
 
 
@@ -106,10 +106,12 @@ def _fitting_fps(clip: Clip, detail: Detail, context_tokens: int) -> float:
     frame = FRAME_TOKENS[detail] if clip.video.picture else 0
     if clip.seconds > (longest := room / (sound + LEAST_FPS * frame)):
         raise InputError(
-            f"The model's context holds {clock(longest)} of this video, which is less than "
-            f"{clock(clip.seconds)}. Give a range with --start and --end, or leave out --native-video."
+            f"Within the model's context and the key's quota, one request holds {clock(longest)} of this "
+            f"video, which is less than {clock(clip.seconds)}. "
+            "Give a range with --start and --end, or leave out --native-video."
         )
-    return min(1, math.floor(100 * (room / clip.seconds - sound) / frame) / 100) if frame else 1
+    frames = min((room - sound * clip.seconds) / frame, GEMINI_FRAMES) if frame else clip.seconds
+    return min(1, math.floor(100 * frames / clip.seconds) / 100)
 
 
 def _type_as_it_is(video: Video) -> str | None:

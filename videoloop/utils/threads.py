@@ -57,22 +57,31 @@ def shared_pool(job: str, threads: int) -> ThreadPoolExecutor:
     return pools.get(job) or pools.setdefault(job, ThreadPoolExecutor(threads, f"videoloop-{job}"))
 
 
-async def on_own_thread(work: Callable[[], T]) -> T:
-    """For work of minutes, with which `asyncio.to_thread` would fill the app's executor and delay exit."""
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Runs `work` in the caller's context, on a thread that does not delay the program's exit."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
-    cancelled = threading.Event()
 
     def run() -> None:
-        cancellation.set(cancelled)
         try:
             outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return outcome
+
+
+async def on_own_thread(work: Callable[[], T]) -> T:
+    """For work of minutes, with which `asyncio.to_thread` would fill the app's executor and delay exit."""
+    cancelled = threading.Event()
+
+    def cancellable() -> T:
+        cancellation.set(cancelled)
+        return work()
+
     try:
-        return await asyncio.wrap_future(outcome)
+        return await asyncio.wrap_future(in_background(cancellable))
     except asyncio.CancelledError:
         cancelled.set()
         raise

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 
 from support.protocols import protocol_at
 from support.provider import ALL_SPECS, Provider, Raw, http_error
-from support.script import Reply, Script, analyze, answer, in_turn, transcribe
+from support.script import Reply, Script, analyze, answer, call, in_turn, transcribe
 from support.videos import read_time
 from videoloop import RunFailed, Settings, ask
 from videoloop.cli import checkup, main
@@ -40,6 +40,28 @@ def test_a_run_looks_reads_and_answers(serve, captions):
 
     assert [read_time(image) for image in script.sent_to("analyst")[0].images] == [10, 20]
     assert (result.answer, result.usage.input_tokens, result.usage.estimated) == ("Nine", 6000, False)
+
+
+@using("ollama")
+def test_ollama_shows_each_frame_after_its_time_whatever_the_words_hold(serve, tmp_path):
+    (tmp_path / "a.srt").write_text("1\n00:00:09,000 --> 00:00:11,000\nType [img] or [img-0] here.\n")
+    script = Script([transcribe(), analyze("Is [img] shown?", timestamps=[10, 20]), answer()])
+    serve(script, subtitles=tmp_path / "a.srt")
+
+    (sent,) = script.sent_to("analyst")
+    before, first, between, second, after = sent.parts
+    assert (before.split("\n\n")[-2], read_time(first)) == ("10 s:", 10)
+    assert (between.strip(), read_time(second)) == ("20 s:", 20)
+    assert "Is [ img] shown?" in after and not any("[img" in one.text for one in script.history)
+
+
+@using("ollama")
+def test_ollama_is_told_the_shape_of_an_object_argument(serve):
+    schema = {"type": "object", "properties": {"boats": {"type": "integer"}}, "required": ["boats"]}
+    script = Script([call("answer", answer="Two", output={"boats": 2})])
+    serve(script, schema=schema, model="ollama:large-cloud")
+    output = script.history[0].tools["answer"]["parameters"]["properties"]["output"]
+    assert json.loads(output["description"].partition("Its schema: ")[2]) == schema
 
 
 def test_openai_itself_is_asked_on_the_responses_route(monkeypatch):
@@ -114,6 +136,12 @@ def test_a_model_whose_cache_writes_are_free_gets_no_marks(serve):
     assert "prompt_cache" not in json.dumps(script.history[0].body)
 
 
+@using("openai")
+def test_claude_gets_its_marks_through_a_reseller(serve):
+    serve(script := Script([answer()]), model="openai:anthropic/claude-sonnet-5.5")
+    assert marked_blocks(script.history[0], "cache_control") == ["<question>\nWhat happens?\n</question>"]
+
+
 @using("responses")
 def test_cache_marks_that_a_proxy_refuses_are_dropped(serve):
     script = Script(in_turn(http_error(400, "Unknown parameter: 'prompt_cache_options'."), answer()))
@@ -145,9 +173,12 @@ def test_a_cache_write_costs_a_quarter_more(serve, model, usage):
 
 
 @using("anthropic")
-@pytest.mark.parametrize(("limit", "shown"), [(None, 100), (7, 7)])
-def test_anthropic_is_sent_no_more_images_than_it_takes(serve, limit, shown):
-    serve(script := Script(), mode="native", native_frames=120, max_images=limit)
+@pytest.mark.parametrize(
+    ("name", "limit", "shown"), [("anthropic", None, 100), ("anthropic", 7, 7), ("azure_openai", None, 50)]
+)
+def test_a_provider_is_sent_no_more_images_than_it_takes(serve, monkeypatch, name, limit, shown):
+    monkeypatch.setenv("OPENAI_API_VERSION", "2025-04-01-preview")
+    serve(script := Script(), model=f"{name}:any", mode="native", native_frames=120, max_images=limit)
     assert len(script.history[0].images) == shown
 
 

@@ -3,9 +3,12 @@
 import pytest
 
 from support.provider import Raw
-from support.script import Script, analyze, answer, append, edit, in_turn, transcribe
+from support.script import Reply, Script, analyze, answer, append, edit, in_turn, transcribe
 from videoloop import RunFailed, Settings, ask, resume
+from videoloop.errors import VideoLoopError
 from videoloop.events import Notice
+from videoloop.models.chat.client import ChatClient, Prompt
+from videoloop.models.chat.clients import connect
 
 OPENAI = "openai:gpt-5.4"
 GEMINI = "google_genai:gemini-3.8-flash"
@@ -158,6 +161,81 @@ def test_a_lasting_error_stops_after_one_request_with_true_advice(run, waits, ca
         run(model, script)
     assert advice in str(failure.value) and misleading not in str(failure.value)
     assert (len(script.history), waits) == (1, [])
+
+
+def tokens_a_minute(limit):
+    violation = {"quotaId": "GenerateContentInputTokensPerModelPerMinute-FreeTier", "quotaValue": str(limit)}
+    return gemini(429, "RESOURCE_EXHAUSTED", OVER_QUOTA, {"violations": [violation]}, {"retryDelay": "0s"})
+
+
+TOO_LARGE = "Request too large for m in organization o on tokens per min (TPM): Limit {}, Requested 38324."
+NO_PROJECTOR = (
+    "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"
+)
+OVER_CONTEXT = (
+    "The number of tokens to keep is greater than the context length (n_keep: 9000 >= n_ctx: 4096)."
+)
+# Most have the status of a busy server. The model, its reply, and what the user is told.
+HOPELESS = {
+    "a spending cap": (
+        GEMINI,
+        gemini(429, "RESOURCE_EXHAUSTED", "Your project has exceeded its monthly spending cap."),
+        "monthly spending cap. Raise the spending cap",
+    ),
+    "a spent prepayment": (
+        GEMINI,
+        gemini(429, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted."),
+        "out of credit",
+    ),
+    "an empty balance": (OPENAI, openai(429, "Insufficient balance. Please recharge."), "out of credit"),
+    "more than a minute's tokens": (
+        OPENAI,
+        openai(429, TOO_LARGE.format(30000), "tokens", "rate_limit_exceeded"),
+        "30,000 tokens a minute. Add --context-tokens 30000",
+    ),
+    "too few tokens for any context": (
+        OPENAI,
+        openai(413, TOO_LARGE.format(6000), "tokens", "rate_limit_exceeded"),
+        "6,000 tokens a minute. Choose another model",
+    ),
+    "more than a minute's tokens at Gemini": (GEMINI, tokens_a_minute(9000), "Add --context-tokens 9000"),
+    "no projector": (OPENAI, openai(500, NO_PROJECTOR, "server_error", 500), "with --mmproj"),
+    "LM Studio's context": (
+        OPENAI,
+        Raw(400, {"error": OVER_CONTEXT}),
+        f"HTTP 400: {OVER_CONTEXT} Load the model with a larger context",
+    ),
+    "too little memory": (
+        "ollama:llava",
+        Raw(500, {"error": "model requires more system memory (9 GiB) than is available (4 GiB)"}),
+        "Choose a smaller model",
+    ),
+    "a message in a list": (
+        OPENAI,
+        Raw(400, [{"error": {"message": "No such field."}}]),
+        "400: No such field.",
+    ),
+    "a message as a detail": (OPENAI, Raw(422, {"detail": "No such field."}), "422: No such field."),
+}
+
+
+def send(model, provider, reply):
+    provider.script = Script(analyst=in_turn(reply, Reply("Seen.")))
+    connected = connect(model, {model.partition(":")[0]: provider.url}, 30, None)
+    prompt = Prompt("Look.", ["word " * 10_000], "low")
+    return ChatClient(connected, True, lambda spend: None, print, lambda: None).send(prompt)
+
+
+@pytest.mark.parametrize("case", HOPELESS)
+def test_what_waiting_cannot_mend_is_not_waited_for(provider, waits, case):
+    model, reply, told = HOPELESS[case]
+    with pytest.raises(VideoLoopError) as failure:
+        send(model, provider, reply)
+    assert told in str(failure.value) and len(provider.script.history) == 1
+
+
+def test_a_request_that_fits_a_minutes_tokens_waits_for_the_next_minute(provider, waits):
+    assert send(GEMINI, provider, tokens_a_minute(250_000)).text == "Seen."
 
 
 # The model, its reply, the first wait, and what the user is told meanwhile.

@@ -2,21 +2,23 @@
 
 import json
 import logging
+import threading
 from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
 
 from support.gemini import Gemini, file_gone, media_part, played
-from support.provider import http_error
+from support.provider import SPECS, Raw, http_error
 from support.quiz import write_quiz
 from support.script import Script, answer, in_turn
 from support.speech import ffmpeg
 from support.videos import make_video
-from videoloop import RunFailed, Settings, resume
+from videoloop import RunFailed, Settings, resume, stream
 from videoloop.cli import main
 from videoloop.errors import InputError
 from videoloop.evaluation.folder import PLAN
+from videoloop.models.chat.uploads import delete_uploads
 
 KEY = "a-gemini-key-that-must-stay-out"
 
@@ -174,6 +176,78 @@ def test_a_long_video_gets_fewer_frames_and_a_longer_one_is_refused(attach, prov
     with pytest.raises(RunFailed, match="holds 16:11 of this video"):
         attach(video=video, context_tokens=8000)
     assert provider.log == []
+
+
+def test_the_frame_rate_is_fitted_to_the_keys_quota(attach, provider, tmp_path):
+    quota = {"quotaId": "GenerateContentInputTokensPerModelPerMinute-FreeTier", "quotaValue": "250000"}
+    refusal = Raw(429, {"error": {"code": 429, "message": "Quota.", "details": [{"violations": [quota]}]}})
+    video = make_video(tmp_path / "hours.mp4", 4 * 3600, times=[0, 7200])
+    result = attach(Script(forced=in_turn(refusal, answer())), video=video)
+
+    # At first, Gemini's 10,800 frames.
+    assert [media_part(sent)["videoMetadata"]["fps"] for sent in provider.script.history] == [0.75, 0.21]
+    assert provider.log.count("upload") == 1
+    assert [warning for warning in result.warnings if "frames a second" in warning] == [
+        "To fit in one request, the model is shown 0.21 frames a second and not 1."
+    ]
+
+
+def test_a_file_whose_status_keeps_failing_is_replaced_and_remembered(attach, provider, home, waits):
+    attach()
+    (broken,) = provider.files
+    provider.after = lambda kind, name: name == broken and http_error(500)
+    attach()
+    assert provider.log == ["get", "get", "get", "delete", "start", "upload", "generate"]
+
+    deleted, (problem,) = delete_uploads(home / "cache")
+    assert deleted == 1 and broken in problem
+
+
+def test_a_service_that_is_down_is_not_sent_the_video_again_and_again(attach, provider, waits):
+    provider.polls, provider.after = 99, lambda kind, name: kind == "get" and http_error(503)
+    with pytest.raises(RunFailed, match="Resume later"):
+        attach()
+    assert provider.log.count("upload") == 2
+
+
+@pytest.mark.parametrize("other_key", ["the-key-of-another-project", ""])
+def test_a_record_stays_until_its_file_is_known_to_be_gone(attach, provider, home, monkeypatch, other_key):
+    attach()
+    monkeypatch.setenv("GOOGLE_API_KEY", other_key)
+    attach()
+    deleted, (problem,) = delete_uploads(home / "cache")
+    assert deleted == 1 and "set the key that uploaded it" in problem
+
+    monkeypatch.setenv("GOOGLE_API_KEY", KEY)
+    assert delete_uploads(home / "cache") == (1, [])
+    assert not provider.files and not list(home.glob("cache/videos/*/uploads-v1/*.json"))
+
+
+def test_a_server_that_only_a_record_names_is_not_sent_the_key(attach, provider, home):
+    attach()
+    (path,) = home.glob("cache/videos/*/uploads-v1/*.json")
+    with Gemini() as other:
+        path.write_text(path.read_text().replace(provider.url, other.url))
+        deleted, problems = delete_uploads(home / "cache")
+    assert (deleted, len(problems), other.log, path.exists()) == (0, 1, [], True)
+
+
+@pytest.mark.parametrize("hanging", ["start", "upload", "get"])
+def test_a_stop_ends_an_upload_that_hangs_and_orphans_nothing(provider, sounding, home, monkeypatch, hanging):
+    monkeypatch.setattr("videoloop.models.chat.waiting.REPORT_SECONDS", 0.2)
+    released = threading.Event()
+    provider.polls, provider.after = 1, lambda kind, name: kind == hanging and not released.wait(60)
+    settings = Settings(model=SPECS["gemini"], native_video=True)
+    events = stream(sounding, "What?", run_id="r", settings=settings, base_url=provider.url)
+    next(event for event in events if hanging in provider.log and "so far for Gemini" in str(event))
+    events.close()
+    assert provider.log[-1] == hanging
+
+    provider.after = lambda kind, name: None
+    assert resume("r").status == "answered"
+    released.set()
+    delete_uploads(home / "cache")
+    assert not any(upload.content for upload in provider.files.values())
 
 
 @pytest.mark.parametrize("model", ["openai:gpt-5.5", "google_genai:gemma-4-31b-it", "local"])

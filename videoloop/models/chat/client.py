@@ -3,22 +3,25 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent import futures
 from dataclasses import dataclass, replace
 from typing import Any
 
 import tenacity
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
+from langgraph.errors import GraphDrained
 from pydantic import SecretStr
 
 from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
-from videoloop.models.chat.clients import refusals_of
+from videoloop.models.chat.clients import history_of
 from videoloop.models.chat.error_bodies import ErrorBody
 from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose
-from videoloop.models.chat.pricing import spend_of
+from videoloop.models.chat.pricing import estimated_tokens, spend_of
 from videoloop.models.chat.prompting import Part
 from videoloop.models.chat.uploads import Uploads
+from videoloop.models.chat.waiting import Waiter
 from videoloop.models.chat.wire import Prompt as Prompt
 from videoloop.models.chat.wire import invoke
 from videoloop.models.providers import OTHER, model_name, provider_of
@@ -26,12 +29,16 @@ from videoloop.tools.question import Footage, Image
 from videoloop.usage import Spend
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import excerpt
+from videoloop.utils.threads import in_background
 
 # With the backoff, 12 attempts take five minutes and 6 take 16 seconds.
-ATTEMPTS: dict[FaultKind, int] = {"busy": 12, "passing": 6, "blocked": 1, "fatal": 1}
+ATTEMPTS: dict[FaultKind, int] = {"busy": 12, "passing": 6, "silent": 2, "blocked": 1, "fatal": 1}
 LONGEST_WAIT_SECONDS = 300
 ALL_WAITS_SECONDS = 600
-STOP_POLL_SECONDS = 0.25
+GRACE_SECONDS = 2
+"""A reply that comes this soon after a stop is kept."""
+REJOIN_SECONDS = 10
+"""How long a resumed run waits for the request that its stop left behind, before it sends another."""
 _BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
 
 log = logging.getLogger(__name__)
@@ -39,6 +46,15 @@ log = logging.getLogger(__name__)
 
 class Blocked(VideoLoopError):
     """The provider's content filter refused the request or the reply."""
+
+
+class OverQuota(VideoLoopError):
+    """One request is more than the key may send in a minute."""
+
+    def __init__(self, message: str, room: int = 0) -> None:
+        super().__init__(message)
+        self.room = room
+        """The tokens that the quota leaves for footage."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,10 @@ class ChatClient:
     """Called throughout a wait, since Ctrl-C reaches only the main thread."""
     keep: Keep | None = None
     uploads: Uploads | None = None
+
+    @property
+    def _waiter(self) -> Waiter:
+        return Waiter(self.notify, self.raise_if_stopped)
 
     def send(self, prompt: Prompt) -> AIMessage:
         retrying = tenacity.Retrying(
@@ -68,22 +88,29 @@ class ChatClient:
             advice = fault.advice
             if (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
                 advice = f"The provider asks for a wait of {fault.retry_after:.0f} s."
-            kind = Blocked if fault.kind == "blocked" else VideoLoopError
-            message = f"{model_name(self.model)} failed: {self._safe(fault.cause).rstrip('.')}. {advice}"
+            cause = self._safe(fault.cause).rstrip(".")
+            message = f"{model_name(self.model)} failed: {cause}. {advice}".strip()
+            failure = Blocked(message) if fault.kind == "blocked" else VideoLoopError(message)
+            if fault.quota:
+                words = replace(prompt, parts=[part for part in prompt.parts if part not in prompt.footage])
+                failure = OverQuota(message, fault.quota - estimated_tokens(words))
         # Raised out here so that the client's exception, which may hold the key, is not attached.
-        raise kind(message.strip())
+        raise failure
 
     def _attempt(self, prompt: Prompt, may_upload_again: bool = True) -> AIMessage:
-        refusals = refusals_of(self.model)
+        refusals = history_of(self.model).refusals
         # A copy, because another thread may learn of the same refusal while this request is under way.
         without: set[Refusal] = refusals | (set() if self.force_tool_choice else {"forced-tool-choice"})
         sent = replace(prompt, parts=list(map(self._uploaded, prompt.parts)))
         self.before_request()
         started = time.monotonic()
         try:
-            reply = invoke(self.model, sent, without)
+            reply = self._reply(sent, without)
+        except GraphDrained:
+            raise
         except Exception as error:
-            fault = diagnose(error, known_client=provider_of(self.model) is not OTHER)
+            is_known = provider_of(self.model) is not OTHER
+            fault = diagnose(error, known_client=is_known, tokens=estimated_tokens(prompt))
             log.info("%s failed (%s): %s", model_name(self.model), fault.kind, self._safe(fault.cause))
             self._record(prompt, error=self._safe(fault.cause))
             if may_upload_again and ErrorBody.of(error).status == 403 and any(f.uri for f in sent.footage):
@@ -104,11 +131,32 @@ class ChatClient:
         )
         return reply
 
+    def _reply(self, prompt: Prompt, without: set[Refusal]) -> AIMessage:
+        """A resumed run can take the reply that its stop left behind, and so need not pay for it twice."""
+        history, awaited = history_of(self.model), f"a reply from {model_name(self.model)}"
+        earlier = history.left_behind.pop(prompt.digest, None) if history.left_behind else None
+        requests = [earlier] if earlier else []
+        try:
+            if earlier:
+                any(waited > REJOIN_SECONDS for waited in self._waiter.ticks(awaited, requests))
+                if earlier.done() and not earlier.exception():
+                    return earlier.result()
+                requests = [] if earlier.done() else [earlier]
+            requests.append(in_background(lambda: invoke(self.model, prompt, without)))
+            # A client's own timeout starts again at each byte, and some hosts send spaces while they wait.
+            if any(waited > history.timeout for waited in self._waiter.ticks(awaited, requests)):
+                raise TimeoutError(f"there was no reply in {history.timeout:g} s")
+        except GraphDrained:
+            if not futures.wait(requests, GRACE_SECONDS, futures.FIRST_COMPLETED).done:
+                history.left_behind[prompt.digest] = requests[0]
+                raise
+        return next(request for request in requests if request.done()).result()
+
     def _uploaded(self, part: Part) -> Part:
         if not (self.uploads and isinstance(part, Footage) and part.upload_as):
             return part
         try:
-            return replace(part, uri=self.uploads.uri_of(part, self.model, self._sleep))
+            return replace(part, uri=self.uploads.uri_of(part, self.model, self._waiter))
         except Exception as error:
             self.raise_if_stopped()
             fault = diagnose(error, known_client=True)
@@ -130,10 +178,7 @@ class ChatClient:
         self.notify(f"Trying again in {attempt.upcoming_sleep:.1f} s: {cause}")
 
     def _sleep(self, seconds: float) -> None:
-        while seconds > 0:
-            self.raise_if_stopped()
-            time.sleep(min(seconds, STOP_POLL_SECONDS))
-            seconds -= STOP_POLL_SECONDS
+        self._waiter.sleep(seconds)
 
     def _safe(self, text: str) -> str:
         keys = [

@@ -1,13 +1,15 @@
 """LangChain's clients: built from a name, kept for their connections, and never shared across a fork."""
 
 import functools
+import math
 import os
 import sys
 import weakref
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import cast
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
 
 from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.models.chat.faults import Refusal
@@ -60,10 +62,14 @@ def _client(process: int, to: Connection) -> BaseChatModel:
     given = {name: value for name, value in options.items() if value is not None}
     try:
         # Streamed chunks would "repair" a truncated tool call into a valid one.
-        model = init_chat_model(to.model, model_provider=to.provider, disable_streaming=True, **given)
-        return cast(BaseChatModel, model)
+        model: BaseChatModel = init_chat_model(
+            to.model, model_provider=to.provider, disable_streaming=True, **given
+        )
     except Exception as error:  # Each package raises its own kinds, and LangChain names a missing one.
         reason = excerpt(one_line(redact(explain(error))), 600)
+    else:
+        history_of(model).timeout = to.timeout
+        return model
     raise InputError(f"{to.provider}:{to.model} cannot be used. {reason}")
 
 
@@ -77,19 +83,24 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_forget_shared_http_clients)
 
 
-@dataclass(frozen=True)
-class _History:
+@dataclass
+class History:
+    """What this process knows of one client, beyond a single call."""
+
     process: int = field(default_factory=os.getpid)
+    timeout: float = math.inf
     refusals: set[Refusal] = field(default_factory=set)
+    """The parts of a request that its server has refused so far."""
+    left_behind: dict[str, Future[AIMessage]] = field(default_factory=dict)
+    """The requests that were under way when a run was stopped, by their prompt's digest."""
 
 
 # By id, since a model cannot be hashed.
-_histories: dict[int, _History] = {}
+_histories: dict[int, History] = {}
 
 
-def refusals_of(model: BaseChatModel) -> set[Refusal]:
-    """The parts of a request that this client's server has refused so far. The caller adds to it."""
-    new = _History()
+def history_of(model: BaseChatModel) -> History:
+    new = History()
     history = _histories.setdefault(id(model), new)
     if history is new:
         weakref.finalize(model, _histories.pop, id(model))
@@ -98,4 +109,4 @@ def refusals_of(model: BaseChatModel) -> set[Refusal]:
             f"This {model_name(model)} client was used before the process forked, so it could get another "
             "process's replies. Create the model in each worker, or name it with Settings(model=...)."
         )
-    return history.refusals
+    return history

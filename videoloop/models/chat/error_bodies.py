@@ -23,7 +23,7 @@ class Quota:
     """One of Gemini's quotas that a request went over."""
 
     name: str
-    limit: str | None
+    limit: int | None
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ErrorBody:
             codes=frozenset(str(body[name]).lower() for name in ("code", "type", "status") if body.get(name)),
             parameter=str(body.get("param") or ""),
             quotas=[
-                Quota(str(violation.get("quotaId")), violation.get("quotaValue"))
+                Quota(str(violation.get("quotaId")), _count(violation.get("quotaValue")))
                 for detail in details
                 for violation in _objects(detail.get("violations"))
             ],
@@ -73,15 +73,22 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 def _body(error: BaseException) -> JsonObject:
     """Most SDKs have `body`, Gemini's has `details`, and an error inside a 200 is the first argument."""
-    places = [getattr(error, "body", None), getattr(error, "details", None), *error.args[:1]]
-    return next(filter(None, map(_unwrapped, places)), {})
+    body = getattr(error, "body", None)
+    places = [body, getattr(error, "details", None), *error.args[:1]]
+    # OpenAI's SDK takes `error` out of the reply, and in LM Studio's that is the message itself.
+    bare = {"message": body} if body and isinstance(body, str) else {}
+    return next(filter(None, map(_unwrapped, places)), bare)
 
 
 def _unwrapped(body: object) -> JsonObject:
     if isinstance(body, str):
         with contextlib.suppress(ValueError):
             body = from_json(well_formed(body))
+    if isinstance(body, list) and body:  # As from Gemini's imitation of OpenAI.
+        body = body[0]
     outer = _object(dict(body) if isinstance(body, BaseModel) else body)
+    if not outer.get("message") and isinstance(said := outer.get("error") or outer.get("detail"), str):
+        return outer | {"message": said}
     return _object(outer.get("error")) or outer
 
 
@@ -106,6 +113,10 @@ def _waits(error: BaseException, details: list[JsonObject]) -> Iterator[float]:
     for detail in details:
         with contextlib.suppress(ValueError):
             yield float(str(detail.get("retryDelay")).removesuffix("s")) + 1  # Gemini rounds it down.
+
+
+def _count(value: object) -> int | None:
+    return int(str(value)) if str(value).isdecimal() else None
 
 
 def _object(value: object) -> JsonObject:

@@ -12,17 +12,21 @@ from langchain_core.exceptions import ContextOverflowError
 
 from videoloop.models.chat.error_bodies import ErrorBody, causes
 
-FaultKind = Literal["busy", "passing", "blocked", "fatal"]
-"""A busy provider is given minutes to recover, and a passing fault a few seconds."""
+FaultKind = Literal["busy", "passing", "silent", "blocked", "fatal"]
+"""A busy provider is given minutes to recover, a passing fault a few seconds, and a timeout one more try."""
 Refusal = Literal["forced-tool-choice", "chat-completions", "cache-marks"]
 """A part of a request that a server will not take, and that the request can do without."""
 
 NO_CREDIT = "The account is out of credit. Add some, or choose another model."
 CHECK_KEY = "Check the API key."
 CHECK_NAME = "Check the model's name and the base URL."
+RAISE_CAP = "Raise the spending cap in the provider's console, or choose another model."
 SET_CONTEXT = "Give the model's context size with --context-tokens."
 SET_IMAGES = "Give the server's limit with --max-images."
 SET_THINKING = "The model does not take this level of thinking. Change --thinking, or leave it out."
+
+LEAST_CONTEXT_TOKENS = 8000
+_ESTIMATE_MARGIN = 1.1
 
 _BLOCKED_CODES = {"invalid_prompt", "content_filter", "content_policy_violation", "data_inspection_failed"}
 _BUSY_CODES = {"rate_limit_exceeded", "server_error", "overloaded_error"}
@@ -30,6 +34,9 @@ _ADVICE_BY_CODE = {
     "insufficient_quota": NO_CREDIT,
     "credit_balance_exhausted": NO_CREDIT,
     "billing_error": NO_CREDIT,
+    "billing_not_active": NO_CREDIT,
+    "exceeded_current_quota_error": NO_CREDIT,
+    "billing_hard_limit_reached": RAISE_CAP,
     "invalid_api_key": CHECK_KEY,
     "model_not_found": CHECK_NAME,
     "context_length_exceeded": SET_CONTEXT,
@@ -40,11 +47,24 @@ _BLOCKED = r"content[_ ](policy|filter|management)|safety system|moderation|insp
 _NO_TOOL_PARSER = "--enable-auto-tool-choice|--tool-call-parser"
 _REFUSALS: dict[Refusal, str] = {
     "chat-completions": r"v1/responses|responses api",
-    "cache-marks": r"prompt_cache_|cache_control",
+    "cache-marks": r"prompt[_ ]cach|cache_control|cachepoint",
     "forced-tool-choice": r"tool[_ -]?choice|parallel_tool_calls|function.?calling.?(mode|config)",
 }
+# Waiting cannot mend these, though they come with the status of a busy server.
+_LASTING_BY_MESSAGE = {
+    r"spend(ing)? (cap|limit)|api usage limits|budget (has been )?exceeded": RAISE_CAP,
+    r"credits? (are|is) depleted|balance is too low|insufficient (balance|credit|funds)": NO_CREDIT,
+    r"free-models-per-day": "The day's free requests are spent. Resume tomorrow, or add credit.",
+    r"mmproj": "Start llama-server with --mmproj and the model's projector file, so that it can see frames.",
+    r"--jinja": "Start llama-server with --jinja.",
+    r"n_ctx|available context size|context size has been exceeded|loaded with context length": (
+        "Load the model with a larger context, such as 16384, and give that size with --context-tokens."
+    ),
+    r"requires more system memory": "Choose a smaller model, or lower --context-tokens.",
+    r"required for image input": "Choose a model that takes images.",
+    r"only supports one image": "Add --max-images 1.",
+}
 _ADVICE_BY_MESSAGE = {
-    r"credit balance is too low": NO_CREDIT,
     r"api key not valid": CHECK_KEY,
     r"permission to access the file": "The uploaded file has expired or was deleted. Upload it again.",
     r"context (length|size|window)|maximum model length|too many tokens|is too long": SET_CONTEXT,
@@ -53,7 +73,8 @@ _ADVICE_BY_MESSAGE = {
     r"not support (tools|image)": "Choose a model that takes both images and tools.",
     r"(unsupported|unknown|invalid) model|not a valid model": CHECK_NAME,
 }
-_NETWORK_ERRORS = {"TransportError", "TimeoutError", "ConnectionError", "HTTPClientError"}
+_TIMEOUTS = {"TimeoutError", "TimeoutException", "ReadTimeoutError"}
+_NETWORK_ERRORS = {"TransportError", "ConnectionError", "HTTPClientError"}
 # How the clients fail on a 200 that holds no choices, no JSON, or JSON of the wrong shape or depth.
 _BAD_BODY = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -65,12 +86,15 @@ class Fault(Exception):
     advice: str = ""
     retry_after: float | None = None
     refused: Refusal | None = None
+    quota: int | None = None
+    """The key's tokens a minute, if this one request is more than that."""
 
 
-def diagnose(error: Exception, *, known_client: bool) -> Fault:
+def diagnose(error: Exception, *, known_client: bool, tokens: int = 0) -> Fault:
+    """`tokens` is an estimate of the request's size."""
     body = ErrorBody.of(error)
     cause = f"HTTP {body.status}: {body.message}" if body.status else body.message
-    if fault := _by_quota(body) or _by_code(body, cause):
+    if fault := _too_large(body, tokens) or _by_quota(body) or _by_code(body, cause):
         return fault
     if (body.status or isinstance(error, ValueError)) and (fault := _by_message(body, cause)):
         return fault
@@ -78,11 +102,33 @@ def diagnose(error: Exception, *, known_client: bool) -> Fault:
         return Fault("fatal", cause, SET_CONTEXT)
     if body.status:
         return Fault("fatal", cause, _ADVICE_BY_STATUS.get(body.status, ""))
-    if any(kind.__name__ in _NETWORK_ERRORS for link in causes(error) for kind in type(link).__mro__):
+    kinds = {kind.__name__ for link in causes(error) for kind in type(link).__mro__}
+    if kinds & _TIMEOUTS:
+        return Fault("silent", cause, "Check that the server is running. For a slow model, raise --timeout.")
+    if kinds & _NETWORK_ERRORS:
         return Fault("passing", cause, "Check that the server is running and can be reached.")
     if known_client and isinstance(error, _BAD_BODY):
         return Fault("passing", f"its reply could not be read ({cause})")
     return Fault("passing" if getattr(error, "is_retryable", False) else "fatal", cause)
+
+
+def _too_large(body: ErrorBody, tokens: int) -> Fault | None:
+    """A request above the key's tokens a minute never goes through. Only Gemini does not say that it is."""
+    limits = [
+        quota.limit
+        for quota in body.quotas
+        if re.search("Token.*PerMinute", quota.name)
+        and quota.limit
+        and quota.limit < tokens * _ESTIMATE_MARGIN
+    ]
+    if said := re.search(r"request too large.*limit (\d+), requested \d+", body.message, re.IGNORECASE):
+        limits.append(int(said[1]))
+    if not limits:
+        return None
+    limit = min(limits)
+    cause = f"HTTP {body.status}: one request is more than this key's {limit:,} tokens a minute"
+    shrink = f"Add --context-tokens {limit}" if limit >= LEAST_CONTEXT_TOKENS else "Choose another model"
+    return Fault("fatal", cause, f"{shrink}, or ask the provider for a higher limit.", quota=limit)
 
 
 def _by_quota(body: ErrorBody) -> Fault | None:
@@ -90,7 +136,7 @@ def _by_quota(body: ErrorBody) -> Fault | None:
     if body.status != 429 or not body.quotas:
         return None
     # A limit of 0 is given only in the message.
-    if re.search(r"\blimit: 0\b", body.message) or any(quota.limit == "0" for quota in body.quotas):
+    if re.search(r"\blimit: 0\b", body.message) or any(quota.limit == 0 for quota in body.quotas):
         advice = "Turn on billing for its project, or choose another model."
         return Fault("fatal", "HTTP 429: this key has no free quota for the model", advice)
     for quota in body.quotas:
@@ -111,6 +157,9 @@ def _by_code(body: ErrorBody, cause: str) -> Fault | None:
     for code, advice in _ADVICE_BY_CODE.items():
         # Some proxies pass on a code as the whole message.
         if code in body.codes or code == body.message:
+            return Fault("fatal", cause, advice)
+    for pattern, advice in _LASTING_BY_MESSAGE.items():
+        if re.search(pattern, body.message.lower()):
             return Fault("fatal", cause, advice)
     if body.status in (408, 409, 425, 429) or (body.status or 0) >= 500 or body.codes & _BUSY_CODES:
         return Fault("busy", cause, "The model is busy. Resume later.", body.retry_after)

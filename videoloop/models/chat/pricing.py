@@ -12,7 +12,6 @@ from videoloop.memory.tokens import count_tokens
 from videoloop.models.chat.wire import Prompt
 from videoloop.models.providers import model_name, provider_of
 from videoloop.settings import Detail
-from videoloop.tools.question import Image
 from videoloop.usage import Spend
 
 # Gemini's figures, used only when a server reports no usage.
@@ -34,11 +33,10 @@ class _Reported(BaseModel):
 
 
 def spend_of(model: BaseChatModel, prompt: Prompt, reply: AIMessage, seconds: float) -> Spend:
-    images = sum(isinstance(part, Image) for part in prompt.parts)
     try:
         usage = _Reported.model_validate(reply.usage_metadata)
     except ValidationError:
-        spend, written = _estimate(prompt, images, reply), 0
+        spend, written = _estimate(prompt, reply), 0
     else:
         spend = Spend(
             input_tokens=usage.input_tokens,
@@ -48,20 +46,22 @@ def spend_of(model: BaseChatModel, prompt: Prompt, reply: AIMessage, seconds: fl
         )
         written = sum(usage.input_token_details.get(name) or 0 for name in _CACHE_WRITES)
     cost = price(model, spend, written, sum(footage.sound_tokens for footage in prompt.footage))
-    return spend.model_copy(update={"calls": 1, "images": images, "seconds": seconds, "cost": cost})
+    return spend.model_copy(
+        update={"calls": 1, "images": len(prompt.images), "seconds": seconds, "cost": cost}
+    )
 
 
-def _estimate(prompt: Prompt, images: int, reply: AIMessage) -> Spend:
-    text_tokens = sum(count_tokens(part) for part in prompt.everything if isinstance(part, str))
+def estimated_tokens(prompt: Prompt) -> int:
+    text = sum(count_tokens(part) for part in prompt.everything if isinstance(part, str))
+    footage = sum(footage.tokens(prompt.detail or "low") for footage in prompt.footage)
+    return text + len(prompt.images) * IMAGE_TOKENS[prompt.detail or "high"] + footage
+
+
+def _estimate(prompt: Prompt, reply: AIMessage) -> Spend:
     said = str(reply.text)
     with contextlib.suppress(RecursionError):  # Such a reply is refused later.
         said += "".join(json.dumps(call["args"], ensure_ascii=False) for call in reply.tool_calls)
-    footage_tokens = sum(footage.tokens(prompt.detail or "low") for footage in prompt.footage)
-    return Spend(
-        input_tokens=text_tokens + images * IMAGE_TOKENS[prompt.detail or "high"] + footage_tokens,
-        output_tokens=count_tokens(said),
-        estimated=True,
-    )
+    return Spend(input_tokens=estimated_tokens(prompt), output_tokens=count_tokens(said), estimated=True)
 
 
 def price(model: BaseChatModel, spend: Spend, cache_writes: int = 0, sound_tokens: int = 0) -> float | None:

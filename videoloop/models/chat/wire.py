@@ -1,10 +1,13 @@
 """A prompt as the messages and options that a particular client takes."""
 
 import base64
+import copy
+import hashlib
 import itertools
 import json
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -12,9 +15,9 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from videoloop.models.chat.faults import Refusal
 from videoloop.models.chat.prompting import Part
-from videoloop.models.providers import Options, provider_of
+from videoloop.models.providers import OLLAMA, PROVIDERS, Options, provider_of
 from videoloop.settings import Detail
-from videoloop.tools.question import Footage
+from videoloop.tools.question import Footage, Image
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ class Prompt:
     def footage(self) -> list[Footage]:
         return [part for part in self.parts if isinstance(part, Footage)]
 
+    @property
+    def images(self) -> list[Image]:
+        return [part for part in self.parts if isinstance(part, Image)]
+
+    @property
+    def digest(self) -> str:
+        """Of what is sent, wherever its files lie."""
+        sent = [self.system, self.tools, self.detail, _blocks(self.parts, {})]
+        return hashlib.sha256(ascii(sent).encode()).hexdigest()
+
 
 def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -> AIMessage:
     provider, profile = provider_of(model), model.profile or {}
@@ -44,14 +57,17 @@ def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -
     if provider.has_responses_route:
         model, storage = _routed(model, prompt, without)
         options |= storage
+    if provider is PROVIDERS[OLLAMA]:
+        prompt = _for_ollama(prompt)
 
     # A write to the cache costs extra, so only what will be read again is marked.
     cached: list[Options] = []
     parts, image_options = prompt.parts, provider.image_options(prompt.detail or "high")
-    if provider.takes_cache_marks(profile) and "cache-marks" not in without:
-        options |= provider.cache_options
+    if (caching := provider.caching(model)) and "cache-marks" not in without:
+        options |= caching.options
         if cached := _blocks(parts[: prompt.repeated], image_options):
-            cached[-1] |= provider.cache_mark
+            cached += [{}] if caching.is_own_block else []
+            cached[-1] |= caching.mark
             parts = parts[prompt.repeated :]
     messages = [SystemMessage(prompt.system), HumanMessage([*cached, *_blocks(parts, image_options)])]
 
@@ -68,6 +84,24 @@ def _routed(model: Any, prompt: Prompt, without: Collection[Refusal]) -> tuple[B
         model = model.model_copy(update={"use_responses_api": True})
     stores = model.store is None and model._use_responses_api({"tools": prompt.tools})
     return model, {"store": False} if stores else {}
+
+
+def _for_ollama(prompt: Prompt) -> Prompt:
+    """Its client sends images apart from the text, and its server puts each where the text says [img]."""
+    parts: list[Part] = []
+    for part in prompt.parts:
+        parts += [re.sub(r"\[(?=img[]-])", "[ ", part)] if isinstance(part, str) else ["[img]", part]
+    return replace(prompt, parts=parts, tools=list(map(_with_objects_described, prompt.tools)))
+
+
+def _with_objects_described(tool: Options) -> Options:
+    """Ollama's client keeps only the type and description of an argument that is an object."""
+    tool = copy.deepcopy(tool)
+    for argument in tool["function"]["parameters"]["properties"].values():
+        if "properties" in argument:
+            described = argument.pop("description", "")
+            argument["description"] = f"{described} Its schema: {json.dumps(argument, ensure_ascii=False)}"
+    return tool
 
 
 def _blocks(parts: Sequence[Part], image_options: Options) -> list[Options]:
