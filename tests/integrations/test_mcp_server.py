@@ -20,6 +20,7 @@ from support.videos import read_time
 from videoloop import Result, Settings
 from videoloop.cli import main
 from videoloop.integrations import looking, server
+from videoloop.models.chat.client import GRACE_SECONDS
 from videoloop.runs.store import Home
 
 LOOKING = ("list_videos", "search_videos", "read_transcript", "get_frames")
@@ -133,6 +134,7 @@ def test_a_client_that_gives_up_joins_its_run_and_then_gets_the_stored_answer(vi
             await asyncio.to_thread(wait_until, lambda: len(script.sent_to("policy")) == 2)
             if cancels:
                 first.cancel()
+                asyncio.get_running_loop().call_later(GRACE_SECONDS + 1, released.set)
             note = releasing_once_joined(released)
             joined = await client.call_tool("ask_video", TALK, progress_callback=note)
             await asyncio.gather(first, return_exceptions=True)
@@ -160,7 +162,8 @@ def test_a_new_server_takes_over_the_same_call(videos, provider, ending):
         wait_until(lambda: len(script.sent_to("policy")) == 2)
         if ending == "input closed":
             old.stdin.close()
-        if ending == "killed":
+            old.wait(60)
+        if ending != "left running":
             old.kill()
             script.history.pop()  # The reply to this one call has nowhere to go.
             released.set()
