@@ -6,11 +6,13 @@ from dataclasses import replace
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.observations import TranscriptPage
+from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext
 from videoloop.nodes.observe import policy_input
 from videoloop.result import Range
 from videoloop.runs.sources import stored_subtitles
+from videoloop.settings import Settings
 from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, check_answer
 from videoloop.tools.base import ToolError, Verdict
@@ -23,7 +25,7 @@ NOT_HELD = "A forced answer is not held for approval."
 def finalize(state: RunState, context: NodeContext) -> RunState:
     coverage = context.coverage
     if not state.status and context.settings.mode_spec.single_pass:
-        state, coverage = _single_pass(state, context)
+        state, coverage = _within_quota(state, context)
     elif not state.status:
         state = state.answered(_force_answer(_last_word(state, context), coverage, context), "forced")
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
@@ -53,8 +55,19 @@ def _last_word(state: RunState, context: NodeContext) -> PolicyInput:
     return replace(policy_input(state, context), tools=[ANSWER], notice=state.limit_reached or "")
 
 
-def _single_pass(state: RunState, context: NodeContext) -> tuple[RunState, Coverage]:
-    tool_context = context.tool_context(0)
+def _within_quota(state: RunState, context: NodeContext) -> tuple[RunState, Coverage]:
+    """Only a refusal tells how much video the key may send at once."""
+    try:
+        return _single_pass(state, context, context.settings)
+    except OverQuota as refusal:
+        if not context.settings.native_video or refusal.room <= 0:
+            raise
+        fitted = context.settings.model_copy(update={"context_tokens": refusal.room})
+    return _single_pass(state, context, fitted)
+
+
+def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> tuple[RunState, Coverage]:
+    tool_context = replace(context.tool_context(0), settings=settings)
     has_subtitles = stored_subtitles(context.record, context.filesystem) is not None
     frames, coverage, warnings, words, footage = overview(tool_context, has_subtitles)
     for warning in warnings:
