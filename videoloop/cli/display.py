@@ -16,7 +16,7 @@ from videoloop.utils.text import clock_span, lettered, one_line, plural
 VIDEOS_NAMED = 10
 _OUTCOMES = {
     "found": "Found in",
-    "not_found": "Not found in",
+    "not_found": "No answer from",
     "opened": "Unfinished",
     "failed": "Failed",
     "unopened": "Not opened",

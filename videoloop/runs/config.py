@@ -35,6 +35,8 @@ class AppConfig:
     """Defaults for a new run."""
     output_class: type[BaseModel] | None = None
     """The class that the question's schema came from."""
+    subtitles_as_given: bool = False
+    """A benchmark's official subtitles are not completed from the speech."""
 
     @classmethod
     def configured(

@@ -9,8 +9,6 @@ from pathlib import Path
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.download.fetch import is_url, public_url
 from videoloop.media.frames.images import load_image
-from videoloop.media.subtitles.find import find_subtitles
-from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
 from videoloop.memory.budget import ContextBudget
@@ -24,7 +22,7 @@ from videoloop.runs.follow_up import Earlier
 from videoloop.runs.hooks import Hooks
 from videoloop.runs.request import Request
 from videoloop.runs.servers import named_servers, seal_servers
-from videoloop.runs.sources import STORED_SUBTITLES, SUBTITLES, speech_of
+from videoloop.runs.sources import STORED_SUBTITLES, SUBTITLES, speech_of, subtitles_of
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
 from videoloop.schema import Json
@@ -180,15 +178,14 @@ def _clear(run: Run) -> None:
 def _subtitles(request: Request, video: Video, settings: Settings, config: AppConfig, hooks: Hooks) -> bytes:
     given = config.access.permitted(request.subtitles) if request.subtitles else None
     permit = None if is_url(request.video) else config.access.permitted  # A download's sidecar is ours.
-    found = find_subtitles(
-        video, given, language=settings.language, track=settings.subtitle_track, permit=permit
+    found = subtitles_of(
+        video, given, settings, hooks.progress, permit=permit, as_given=config.subtitles_as_given
     )
     if found is None:
         speech_of(video, settings, config.home, hooks.progress)  # Refuses an unknown track or language now.
         return STORED_SUBTITLES.dump_json(None)
     # Without defaults, the same subtitles give the same bytes as in runs of earlier releases.
-    transcript = SubtitleTranscript(found.source, found.cues, found.warnings)
-    return STORED_SUBTITLES.dump_json(transcript, indent=1, exclude_defaults=True)
+    return STORED_SUBTITLES.dump_json(found, indent=1, exclude_defaults=True)
 
 
 def _stored_subtitles(earlier: Earlier) -> bytes:

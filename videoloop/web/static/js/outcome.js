@@ -11,7 +11,7 @@ import { button, notice, report, spinner } from "./widgets.js";
 
 const BRIEF_CHARACTERS = 50;
 const NAMED_VIDEOS = 6;
-const TRIED = { found: "Found in", not_found: "Not found in", failed: "Failed", unopened: "Not opened" };
+const TRIED = { found: "Found in", not_found: "No answer from", failed: "Failed", unopened: "Not opened" };
 const BASES = { picture: ["seen", "eye", "Seen"], speech: ["heard", "wave", "Heard"] };
 
 export function outcome({ run, job, problem, play }) {
