@@ -1,17 +1,22 @@
 """Speech that subtitles, one audio track or the language asked for would leave out."""
 
+import functools
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from support import script as steps
+from support.quiz import write_quiz
 from support.script import Script, answer
 from support.speech import RECORDING, SENTENCE, ffmpeg
 from support.voices import HIGH, LOW, hum, use_pitch_model
 from videoloop import Settings, search, transcribe
+from videoloop.cli import main
 from videoloop.errors import VideoLoopError
+from videoloop.evaluation.sample import Sample
 from videoloop.media.cues import Cue
 from videoloop.media.partial import holes
 from videoloop.media.speech import recognise
@@ -126,6 +131,19 @@ def test_a_follow_up_keeps_the_words_of_a_run_that_stored_no_holes(cut_short, pl
     stored.write_text(json.dumps(subtitles))
     play(script := Script([steps.transcribe(), answer()]), video=cut_short, follow=first.run_id)
     assert script.observation(1).endswith("talk.srt.\n[2-6] Welcome aboard.")
+
+
+@pytest.mark.parametrize("released", [True, False])
+def test_only_a_benchmarks_own_subtitles_stay_as_given(cut_short, tmp_path, provider, monkeypatch, released):
+    monkeypatch.setattr("videoloop.evaluation.publish.can_plot", lambda: False)
+    monkeypatch.setattr(
+        "videoloop.evaluation.datasets.own.Sample", functools.partial(Sample, released_subtitles=released)
+    )
+    script = provider.script = Script([steps.transcribe(), answer("B")])
+    quiz = write_quiz(tmp_path, [cut_short], subtitles=str(cut_short.with_suffix(".srt")))
+    ran = CliRunner().invoke(main, ["eval", str(quiz), "--out", str(tmp_path / "out"), *provider.flags()])
+    assert ran.exit_code == 0 and "Welcome aboard." in script.observation(1)
+    assert ("high high" in script.observation(1)) != released
 
 
 def test_the_papers_method_only_says_what_is_left_out(cut_short, whisper):

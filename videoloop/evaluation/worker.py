@@ -75,6 +75,7 @@ class _Worker:
             home=self.batch.folder,
             base_url=self.batch.base_url,
             allow_unsandboxed=self.batch.allow_unsandboxed,
+            subtitles_as_given=task.sample.released_subtitles,
         )
 
     def finish(self) -> None:
