@@ -103,6 +103,11 @@ def test_shorter_holes_count_among_forced_captions_and_a_caption_cannot_linger()
     assert holes([Cue(0, 3600, "Subtitled")], 3600) == [(pytest.approx(31.8), 3600)]
 
 
+def test_voices_label_the_recognised_words_and_leave_the_subtitles_names(tmp_path, whisper):
+    path = talk(tmp_path, [(2, 6, LOW), (70, 76, HIGH)], [WELCOME.said_by("Ana")])
+    assert [cue.speaker for cue in transcribe(path, settings=Settings(speakers=True))] == ["Ana", "Speaker 2"]
+
+
 def test_a_run_reads_both_and_says_so(cut_short, play):
     script = Script([steps.transcribe(), answer()])
     result = play(script, video=cut_short)

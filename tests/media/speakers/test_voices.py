@@ -60,8 +60,9 @@ def test_only_the_asked_range_is_heard_and_its_voices_keep_their_labels(play, me
 
 
 def test_names_in_subtitles_outrank_voices(meeting, model):
-    meeting.with_suffix(".srt").write_text(write_srt([Cue(2, 8, "Hello.", "Ana")]))
-    assert [cue.speaker for cue in transcribe(meeting, settings=BY_VOICE)] == ["Ana"]
+    cues = [Cue(start, end, "Hello.", "Ana") for start, end, _ in TURNS]
+    meeting.with_suffix(".srt").write_text(write_srt(cues))
+    assert {cue.speaker for cue in transcribe(meeting, settings=BY_VOICE)} == {"Ana"}
     assert model.seconds_heard == 0
 
 
