@@ -1,8 +1,14 @@
+import contextvars
 import hashlib
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from huggingface_hub import constants
 
+from support.process import wait_until
 from support.site import Site
 from videoloop.errors import VideoLoopError
 from videoloop.utils.hub import download, is_downloaded
@@ -75,3 +81,84 @@ def test_a_pinned_revision_is_fetched_and_then_found_on_disk(hub):
     assert not is_downloaded("an/example", list(FILES), pinned)
     assert fetch(revision=pinned) == FILES
     assert [is_downloaded("an/example", list(FILES), rev) for rev in (pinned, "1" * 40)] == [True, False]
+
+
+def test_offline_mode_is_named_as_the_cause(hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(VideoLoopError, match=r"an/example must be downloaded, and HF_HUB_OFFLINE"):
+        fetch()
+    assert hub.requests == []
+
+
+PIECE, PIECES = b"x" * 50_000, 4
+
+
+@pytest.fixture
+def xet(hub, tmp_path, monkeypatch):
+    """The hub serves `a.bin` and `b.bin` over Xet. All but the first piece of each wait for `hub.go_on`."""
+    pytest.importorskip("hf_xet")
+    from huggingface_hub.utils._xet import abort_xet_session
+
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    hub.go_on, size = threading.Event(), len(PIECE).to_bytes(3, "little")
+    stored = b"\0" + size + b"\0" + size + PIECE  # A version, a size, no compression, and the size again.
+
+    def piece(asked):
+        if not asked.path.endswith("/0"):
+            hub.go_on.wait(60)
+        asked.reply(stored)
+
+    def layout(asked):
+        if not asked.headers.get("Range", "bytes=0-").startswith("bytes=0-"):
+            return asked.send_error(416)
+        del asked.headers["Range"]
+        hashes, chunks = [f"{number + 1:064x}" for number in range(PIECES)], {"start": 0, "end": 1}
+        place = {"range": chunks, "url_range": {"start": 0, "end": len(stored) - 1}}
+        body = {
+            "offset_into_first_range": 0,
+            "terms": [{"hash": one, "unpacked_length": len(PIECE), "range": chunks} for one in hashes],
+            "fetch_info": {one: [{**place, "url": f"{hub.url}/piece/{n}"}] for n, one in enumerate(hashes)},
+        }
+        return asked.reply(json.dumps(body))
+
+    token = {
+        "X-Xet-Cas-Url": hub.url,
+        "X-Xet-Access-Token": "-",
+        "X-Xet-Token-Expiration": int(time.time()) + 9999,
+    }
+    hub.pages = {f"/piece/{number}": piece for number in range(PIECES)}
+    hub.pages["/token"] = lambda asked: asked.reply("", headers=token)
+    for name in "ab":
+        about = {
+            "X-Repo-Commit": "0" * 40,
+            "ETag": name * 64,
+            "X-Xet-Hash": name * 64,
+            "X-Xet-Refresh-Route": f"{hub.url}/token",
+        }
+        hub.pages[f"/an/example/resolve/main/{name}.bin"] = lambda asked, about=about: asked.reply(
+            PIECE * PIECES, headers=about, cut_after=0
+        )
+        hub.pages[f"/v1/reconstructions/{name * 64}"] = layout
+    yield hub
+    hub.go_on.set()
+    abort_xet_session()
+
+
+def test_a_stop_ends_a_xet_download_at_once_and_no_other(xet, tmp_path, capfd):
+    is_stopped, shown = contextvars.ContextVar("is_stopped", default=False), []
+
+    def listener(activity, fraction):
+        if fraction and is_stopped.get():
+            raise KeyError("stopped")
+
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(fetch, lambda _, fraction: shown.append(fraction), ["b.bin"])
+        wait_until(lambda: any(shown) or other.done())
+        is_stopped.set(True)
+        with pytest.raises(KeyError, match="stopped"):
+            fetch(listener, ["a.bin"])
+        assert not is_downloaded("an/example", ["a.bin"])
+        xet.go_on.set()
+        assert other.result() == {"b.bin": PIECE * PIECES}
+    assert "Traceback" not in capfd.readouterr().err and not list(tmp_path.rglob("*.incomplete"))

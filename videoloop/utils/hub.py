@@ -1,6 +1,8 @@
 """Weights from Hugging Face, fetched once."""
 
+import contextvars
 import json
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,7 @@ def download(
     revision: str | None = None,
 ) -> list[Path]:
     """A file on disk is fetched only with `again`. `otherwise` says how to do without the files."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, is_offline_mode
 
     paths = {} if again else _on_disk(repository, files, revision)
     if lacking := [file for file in files if file not in paths]:
@@ -42,8 +44,15 @@ def download(
                 )
             meter.reach(meter.total)
         except Exception as error:  # The hub lets the errors of its HTTP and storage libraries through.
-            if error is meter.stopped_by:
-                raise
+            if meter.stopped_by:
+                raise meter.stopped_by from None
+            if meter.was_aborted_by_another:
+                return download(repository, files, otherwise, progress, again=again, revision=revision)
+            if is_offline_mode():
+                raise DownloadFailed(
+                    f"{repository} must be downloaded, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids "
+                    f"it. Unset that for one run, or {otherwise}."
+                ) from error
             pinned = f" --revision {revision}" if revision else ""
             raise DownloadFailed(
                 f"Cannot download {repository} from Hugging Face ({type(error).__name__}). "
@@ -80,21 +89,42 @@ def _on_disk(repository: str, files: Sequence[str], revision: str | None) -> dic
 class _Meter:
     """Reports each whole percent once. The hub may count the same bytes twice, or start a file again."""
 
+    _aborts = 0
+    """In this process. Each ends every Xet download that is under way."""
+
     def __init__(self, activity: str, progress: Progress) -> None:
         self.total = 0
         self.stopped_by: Exception | None = None
         """What the listener raised, which is no fault of the download."""
         self._activity, self._progress = activity, progress
         self._percent = -1
+        self._thread, self._context = threading.current_thread(), contextvars.copy_context()
+        self._aborts_before = _Meter._aborts
+
+    @property
+    def was_aborted_by_another(self) -> bool:
+        return _Meter._aborts != self._aborts_before
 
     def reach(self, done: float) -> None:
-        if (percent := min(int(100 * done / max(self.total, 1)), 100)) > self._percent:
+        """Xet, the hub's usual transfer, calls from a thread of its own and goes on whatever that raises."""
+        percent = min(int(100 * done / max(self.total, 1)), 100)
+        if percent > self._percent and not self.stopped_by:
             self._percent = percent
             try:
-                self._progress(self._activity, percent / 100)
+                self._context.copy().run(self._progress, self._activity, percent / 100)
             except Exception as error:
                 self.stopped_by = error
-                raise
+                if threading.current_thread() is not self._thread:
+                    _Meter._aborts += 1
+                    threading.Thread(target=_abort_xet).start()  # It waits for this thread.
+        if self.stopped_by and threading.current_thread() is self._thread:
+            raise self.stopped_by
+
+
+def _abort_xet() -> None:
+    from huggingface_hub.utils._xet import abort_xet_session
+
+    abort_xet_session()  # type: ignore[no-untyped-call]
 
 
 def _bar(reach: Callable[[float], None], before: int) -> type[Any]:
