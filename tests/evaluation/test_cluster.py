@@ -78,13 +78,19 @@ def test_a_scheduler_that_does_not_answer_is_named(evaluate, minute, tmp_path, m
     assert code == 1 and f"No Dask scheduler answers at {address}" in printed["error"]
 
 
-def test_workers_with_other_code_are_refused_whenever_they_join(tmp_path, monkeypatch):
+def test_workers_of_another_user_or_with_other_code_are_refused(tmp_path, monkeypatch):
     import distributed
 
     local = {"processes": False, "n_workers": 1, "dashboard_address": None, "host": "127.0.0.1"}
     with distributed.LocalCluster(protocol="tcp", scheduler_port=0, **local) as cluster:
         with pools.cluster(cluster.scheduler_address, None, tmp_path) as pool:
             assert pool.executor.submit(abs, -3).result() == 3
+            monkeypatch.setattr(pools, "_user", threading.get_ident)
+            with pytest.raises(ValueError, match="runs as another user"):
+                pools.cluster(cluster.scheduler_address, None, tmp_path).__enter__()
+            tmp_path.chmod(0o2770)
+            with pools.cluster(cluster.scheduler_address, None, tmp_path):
+                pass
             monkeypatch.setattr(pools, "code_digest", threading.get_ident)  # It differs in a worker.
             with pytest.raises(ValueError, match="A worker does not run the same VideoLoop"):
                 pool.executor.submit(abs, -3).result()

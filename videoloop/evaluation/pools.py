@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import os
+import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from videoloop.utils.threads import CORES
 T = TypeVar("T")
 
 CONNECT_SECONDS = 20
+_GROUP_SHARED = stat.S_ISGID | stat.S_IWGRP
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -61,9 +64,20 @@ def _check_workers(client: Any, shared: Path, chosen_by: str) -> None:
     for worker, theirs in client.run(code_digest, on_error="return").items():
         if theirs != code_digest():
             raise _other_code(f"Worker {worker}", version("videoloop"))
+    folder = shared if shared.is_dir() else shared.parent
+    for worker, user in client.run(_user).items():
+        if user != _user() and folder.stat().st_mode & _GROUP_SHARED != _GROUP_SHARED:
+            raise InputError(
+                f"Worker {worker} runs as another user. Share {folder} with a group that you are both in "
+                "(chgrp -R GROUP, chmod -R g+rwX, and g+s on its folders), and use umask 002."
+            )
     for worker, sees in client.run(shared.exists).items():
         if not sees:
             raise InputError(f"Worker {worker} cannot see {shared.parent}. Give {chosen_by} a shared folder.")
+
+
+def _user() -> int | None:
+    return os.getuid() if hasattr(os, "getuid") else None
 
 
 @functools.cache
