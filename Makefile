@@ -11,6 +11,8 @@ PIP += -c constraints.txt
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, which is of no use without an NVIDIA GPU.
 ifeq ($(shell command -v nvidia-smi),)
 CPU_TORCH := $(shell grep ^torch== constraints.txt)+cpu
+else
+GPU_EXTRA := ,cuda
 endif
 endif
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -58,7 +60,7 @@ ifdef CPU_TORCH
 	@$(PIP) --no-deps $(CPU_TORCH) 2>/dev/null || $(PIP) --no-deps --index-url $(TORCH_INDEX) $(CPU_TORCH) \
 		|| echo "PyTorch's CPU build cannot be fetched, so the larger CUDA build follows."
 endif
-	$(PIP) -e ".[local,web]"
+	$(PIP) -e ".[local,web$(GPU_EXTRA)]"
 	touch $@
 
 $(INSTALLED): $(DEMO)

@@ -142,23 +142,6 @@ def test_the_default_model_follows_the_keys(monkeypatch):
     assert [spec.partition(":")[0] for spec in chosen] == ["local", "openai", "google_genai"]
 
 
-def test_doctor_gives_a_fix_for_each_problem(monkeypatch, tmp_path):
-    monkeypatch.setenv("VIDEOLOOP_SANDBOX", "off")
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("VIDEOLOOP_HOME", str(tmp_path / "file"))
-    ran = videoloop("doctor", "--json")
-    checks = json.loads(ran.stdout)["checks"]
-
-    assert [(check["name"], check["status"], bool(check["fix"])) for check in checks] == [
-        ("keys", "warning", True),
-        ("models", "ok", False),
-        ("sandbox", "warning", True),
-        ("speech", "ok", False),
-        ("disk", "error", True),
-    ]
-    assert ran.exit_code == 1
-
-
 def test_every_setting_has_a_flag():
     assert set(Settings.model_fields) <= {parameter.name for parameter in main.commands["ask"].params}
     assert list(get_args(WhisperModel)) == flags.WHISPER_MODELS

@@ -2,24 +2,31 @@
 
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal
 
+from videoloop.cli.hardware import Hardware
 from videoloop.errors import VideoLoopError
 from videoloop.index import has_encoders
-from videoloop.media.speech.whisper_models import chosen_model, gpu_is_usable
+from videoloop.media.speech.whisper_models import chosen_model, whisper_placement
 from videoloop.models.factory import default_model
 from videoloop.models.providers import PROVIDERS
 from videoloop.runs.store import Home
 from videoloop.sandbox import find_sandbox
 from videoloop.settings import LOCAL
+from videoloop.utils.devices import VARIABLE, wanted_device
+from videoloop.utils.redaction import redact
 
 Status = Literal["ok", "warning", "error"]
 
 GIGABYTE = 10**9
 # Weights for the embedded model and Whisper, and room for runs.
 COMFORTABLE_GIGABYTES = 5
+
+_PLACES = {"cpu": "the CPU", "cuda": "the NVIDIA GPU", "mps": "Apple's GPU"}
+_INSTALL_TORCH = "Install the build of PyTorch that pytorch.org gives for this system, and a recent driver."
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,25 @@ class Check:
 
 
 def checkup(home: Home) -> list[Check]:
-    return [_keys(), _models(), _sandbox(), _speech(), _disk(home)]
+    hardware = Hardware.here()
+    checks = {
+        "keys": _keys,
+        "models": _models,
+        "devices": lambda: _devices(hardware),
+        "ollama": lambda: _recommendation(hardware),
+        "sandbox": _sandbox,
+        "speech": _speech,
+        "disk": lambda: _disk(home),
+    }
+    return [_tried(name, check) for name, check in checks.items()]
+
+
+def _tried(name: str, check: Callable[[], Check]) -> Check:
+    """One bad setting must not hide the other checks."""
+    try:
+        return check()
+    except VideoLoopError as error:
+        return Check(name, "error", redact(str(error)))
 
 
 def _keys() -> Check:
@@ -65,6 +90,47 @@ def _models() -> Check:
     return Check("models", "error", detail, fix)
 
 
+def _devices(hardware: Hardware) -> Check:
+    """Of every local model but Whisper."""
+    wanted = wanted_device()
+    if not has_encoders():
+        return Check("devices", "ok", "Speakers are told apart on the CPU.")
+    try:
+        from videoloop.index.layers import torch_placement
+    except (ImportError, OSError) as error:
+        return Check("devices", "warning", f"PyTorch does not load: {error}", _INSTALL_TORCH)
+    placement = torch_placement()
+    detail = (
+        f"The embedded model and the search models run on {_PLACES[placement.device]}. "
+        "Text on screen and speakers are read on the CPU."
+    )
+    if placement.problem:
+        return _off_the_gpu("devices", "PyTorch", detail, placement.problem)
+    if wanted == "auto" and hardware.gpu and placement.device == "cpu":
+        return Check("devices", "warning", f"{detail} PyTorch does not see {hardware.gpu}.", _INSTALL_TORCH)
+    return Check("devices", "ok", detail)
+
+
+def _off_the_gpu(name: str, model: str, detail: str, problem: str) -> Check:
+    if (wanted := wanted_device()) == "auto":
+        return Check(name, "warning", f"{detail} The GPU cannot be used: {problem}.")
+    return Check(
+        name, "error", f"{model} cannot run on {wanted}: {problem}.", f"Set {VARIABLE} to auto or cpu."
+    )
+
+
+def _recommendation(hardware: Hardware) -> Check:
+    if model := hardware.model_for_gpu():
+        detail = f"{hardware} It suits the open model {model}."
+    elif model := hardware.model_for_cpu():
+        detail = f"{hardware} It can run the open model {model}, at minutes a question."
+    else:
+        return Check("ollama", "ok", f"{hardware} That is too little for a capable open model.")
+    return Check(
+        "ollama", "ok", f"{detail} Run `ollama pull {model}`, and set VIDEOLOOP_MODEL=ollama:{model}."
+    )
+
+
 def _sandbox() -> Check:
     try:
         return Check("sandbox", "ok", f"{find_sandbox().name} passed its isolation self-test.")
@@ -78,9 +144,11 @@ def _speech() -> Check:
     except (ImportError, OSError) as error:
         fix = "Give --subtitles, or run: pip install --force-reinstall faster-whisper ctranslate2"
         return Check("speech", "warning", f"faster-whisper does not load: {error}", fix)
-    device = "GPU" if gpu_is_usable() else "CPU"
-    model = chosen_model("auto")
-    return Check("speech", "ok", f"Whisper {model} on the {device}, fetched when first needed.")
+    placement = whisper_placement()
+    detail = f"Whisper {chosen_model('auto')} on {_PLACES[placement.device]}, fetched when first needed."
+    if placement.problem:
+        return _off_the_gpu("speech", "Whisper", detail, placement.problem)
+    return Check("speech", "ok", detail)
 
 
 def _disk(home: Home) -> Check:

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from videoloop.index.layers import Layers
+from videoloop.index.layers import Layers, inference
 
 
 class Bert(Layers):
@@ -46,7 +46,7 @@ class MiniLM(Bert):
         super().__init__(weights, epsilon=1e-12, head=32)
         self._tokenizer = read_tokenizer(tokenizer, 256)
 
-    @torch.inference_mode()
+    @inference
     def texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One at a time, since padding costs a CPU more than batches save."""
         means = [self.read(self._tokenizer.encode(text).ids, layers=12).mean(0) for text in texts]

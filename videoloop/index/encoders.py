@@ -1,7 +1,6 @@
 """The index's models: fetched once, loaded once a process, and used by one thread at a time."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from videoloop.utils.devices import one_at_a_time
 from videoloop.utils.hub import download, is_downloaded
 from videoloop.utils.progress import Progress
 from videoloop.utils.threads import per_process
@@ -26,8 +26,6 @@ NEEDS_LOCAL = (
 )
 
 _DOWNLOAD_MEGABYTES_PER_SECOND = 20
-# One pass already uses every core.
-_one_at_a_time = per_process(threading.Lock)
 _loaded: Callable[[], dict[object, Any]] = per_process(dict)
 
 
@@ -65,7 +63,7 @@ class Encoder(Generic[T]):
 
     @contextmanager
     def loaded(self, progress: Progress) -> Iterator[T]:
-        with _one_at_a_time():
+        with one_at_a_time():
             if self not in _loaded():
                 _loaded()[self] = self.load(*self._fetch(progress))
             yield _loaded()[self]

@@ -3,9 +3,11 @@
 The models are written on torch alone, since transformers takes seconds to import.
 """
 
+import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import torch
 from safetensors import safe_open
@@ -13,6 +15,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from videoloop.index.int8 import Int8Linear, has_int8
+from videoloop.utils.devices import Placement, first_line, give_up_gpu, wanted_device
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 HEAD, PATCH = 64, 16
 
@@ -23,11 +29,24 @@ _ROUNDED = re.compile(r"vision_model\.encoder\.layers\.(?!0\.mlp)")
 
 class Layers:
     def __init__(self, weights: Path, *, epsilon: float, head: int = HEAD) -> None:
-        self.device, self.dtype = hardware()
         self._head, self._epsilon = head, epsilon
         # The file is mapped, so a search never reads the image tower, nor most of a vocabulary.
         self._file: Any = safe_open(weights, framework="pt")
         self._names = set(self._file.keys())  # type: ignore[no-untyped-call]
+        placement = torch_placement()
+        if placement.problem:
+            give_up_gpu("PyTorch", placement.problem)
+        self._move(placement.device)
+
+    def leave_gpu(self, error: RuntimeError) -> None:
+        """Raises unless the pass that failed can be tried on the CPU."""
+        if self.device.type == "cpu":
+            raise error
+        give_up_gpu("PyTorch", error)
+        self._move("cpu")
+
+    def _move(self, device: str) -> None:
+        self.device, self.dtype = torch.device(device), precision(device)
         self._weights: dict[str, Tensor] = {}
         self._rounded: dict[str, Int8Linear] = {}
         self._has_onednn = self.device.type == "cpu" and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
@@ -95,12 +114,51 @@ class Layers:
         return self.linear(f"{layer}.mlp.fc2", torch.ops.aten.gelu_(self.linear(f"{layer}.mlp.fc1", state)))
 
 
-def hardware() -> tuple[torch.device, torch.dtype]:
-    if torch.cuda.is_available():
+class _Movable(Protocol):
+    def leave_gpu(self, error: RuntimeError) -> None: ...
+
+
+Model = TypeVar("Model", bound=_Movable)
+
+
+def inference(method: Callable[Concatenate[Model, P], T]) -> Callable[Concatenate[Model, P], T]:
+    """Marks a whole pass of a model. One that fails on a GPU, which can fill up at any time, is run again."""
+    run = torch.inference_mode()(method)
+
+    @functools.wraps(method)
+    def anywhere(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return run(model, *args, **kwargs)
+        except RuntimeError as error:
+            model.leave_gpu(error)
+        return run(model, *args, **kwargs)
+
+    return anywhere
+
+
+def torch_placement() -> Placement:
+    wanted = wanted_device()
+    present = {"cuda": torch.cuda, "mps": torch.backends.mps}
+    device = next(
+        (name for name in present if wanted in ("auto", name) and present[name].is_available()), None
+    )
+    if device is None:
+        return Placement(
+            "cpu", f"PyTorch {torch.__version__} finds no such GPU" if wanted in present else None
+        )
+    try:
+        # A GPU counts as available even when it is full, or too old for this build.
+        square = torch.ones(2, 2, device=device)
+        (square @ square).cpu()
+    except RuntimeError as error:
+        return Placement("cpu", first_line(error))
+    return Placement(device)
+
+
+def precision(device: str) -> torch.dtype:
+    if device == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.device("cuda"), torch.bfloat16 if native else torch.float32
-    if torch.backends.mps.is_available():
-        return torch.device("mps"), torch.float32
-    features = torch.cpu.get_capabilities()
-    native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    return torch.device("cpu"), torch.bfloat16 if native else torch.float32
+    else:
+        features = torch.cpu.get_capabilities()
+        native = device == "cpu" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+    return torch.bfloat16 if native else torch.float32

@@ -12,7 +12,7 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from torch.nn import functional
 
-from videoloop.index.layers import Layers
+from videoloop.index.layers import Layers, inference
 from videoloop.media.frames.images import from_jpeg
 
 _SIDE, _TEXT_TOKENS = 224, 64
@@ -27,7 +27,7 @@ class Siglip(Layers):
         self._tokenizer = SentencePieceProcessor(model_proto=tokenizer.read_bytes())
         self._remembered = functools.lru_cache(64)(self._text)
 
-    @torch.inference_mode()
+    @inference
     def images(self, jpegs: Sequence[bytes]) -> NDArray[np.float32]:
         batches = (jpegs[first : first + _BATCH] for first in range(0, len(jpegs), _BATCH))
         pixels = (torch.from_numpy(np.stack(list(map(_pixels, batch)))) for batch in batches)
@@ -37,7 +37,7 @@ class Siglip(Layers):
     def texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
         return np.stack(list(map(self._remembered, texts)))
 
-    @torch.inference_mode()
+    @inference
     def _text(self, text: str) -> NDArray[np.float32]:
         state = self.embedding("text_model.embeddings.token_embedding", torch.tensor([self._tokens(text)]))
         last = self.norm("text_model.final_layer_norm", self.encoded("text_model", state)[:, -1])

@@ -43,8 +43,9 @@ class Readiness:
 
 def readiness(library: Library) -> Readiness:
     settings, server, problem = name_models(library.settings, None, None), None, None
-    model = str(settings.model)
+    model, whisper = str(settings.model), None
     try:
+        whisper = chosen_model(settings.whisper_model)
         _, servers = choose_models(library.settings, None, None, library.config.base_url, {})
         server = servers.get(model.partition(":")[0])
     except VideoLoopError as error:
@@ -59,8 +60,7 @@ def readiness(library: Library) -> Readiness:
     for encoder, source in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
         if encoders.has_encoders() and encoder.seconds_to_download():
             downloads.append(Download(encoder.repository, encoder.megabytes, source))
-    whisper = chosen_model(settings.whisper_model)
-    if not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
+    if whisper and not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
         downloads.append(Download(f"openai/whisper-{whisper}", _WHISPER_MEGABYTES[whisper], "transcribe"))
 
     has_speaker_model = os.environ.get(FOLDER_VARIABLE) or any(
