@@ -75,10 +75,7 @@ class Whisper:
         try:
             return list(self._hear(voice, voice.passages(), language, earlier, _RETRIES))
         except RuntimeError as error:
-            raise VideoLoopError(
-                f"Whisper failed ({error}). Choose a smaller speech model, "
-                "or keep it off the GPU with CUDA_VISIBLE_DEVICES=-1."
-            ) from error
+            raise VideoLoopError(f"Whisper failed ({error}). Choose a smaller speech model.") from error
 
     def _hear(
         self,
