@@ -227,7 +227,7 @@ def test_half_a_surrogate_pair_from_a_model_does_no_harm(play):
 def test_a_citation_past_the_end_is_sent_back_or_in_a_forced_answer_dropped(play):
     late = answer("A", (60.3, 400), (58, 61))
     result = play(script := Script([late, answer("A", (58, 61))]))
-    assert script.observation(1) == "Cite only times in the video, 0-60 s."
+    assert "Cite only times in the video, 0-60 s." in script.sent_to("policy")[1].section("steps")
     forced = play(Script(forced=lambda sent: late), max_steps=1)
     assert [(moment.start, moment.end) for moment in result.evidence + forced.evidence] == [(58, 60)] * 2
 
