@@ -41,6 +41,7 @@ def transcript(
     from videoloop.media.subtitles.export import WRITERS
     from videoloop.search_api import transcribe
 
+    output = None if output == "-" else output
     settings, suffix = flags.settings_from(words), Path(output or "").suffix[1:].lower()
     destination = _destination(output, video, subtitles, speaker, force) if output else None
     warnings: list[str] = []

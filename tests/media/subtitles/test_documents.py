@@ -31,6 +31,7 @@ def test_a_speaker_keeps_any_name_that_a_person_gives(kind, turns):
         "Ben?",
         "Ben (?)",
         "Ben??",
+        "Ben ?",
         "?Ben",
         "Ben!",
         "Ben or Tom?",
@@ -152,6 +153,41 @@ def test_turns_are_a_transcript_beside_a_video_and_chapters_are_not():
     assert is_timed_text("Ana  0:01\nHello.\n\nBen  0:03\nHi.\n\nAna  0:05\nWell.\n")
     assert not is_timed_text("0:00 Introduction\nWhy we are here.\n\n0:30 Questions\nFrom the hall.\n")
     assert not is_timed_text("- [0:00] Introduction\n- [0:30] Questions\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0:00 Intro\nWhere we start.\n0:05 Demo\nThe product.\n0:12 Demo\nAgain.\n",
+        "Edit notes\n0:03 Colour\ntoo dark here\n0:09 Colour\ntoo bright\n",
+        "00:00:03:12 - Cut Here\nthe shot is too long\n00:00:09:02 - Add Title\nuse the blue one\n",
+        "00:00:05 From Ana To Everyone:\n\tCan you hear me\n00:00:12 From Ana To Everyone:\n\tgood\n",
+        "[Ana] 10:00:01\nHello.\n\n[Ben] 10:00:08\nFine.\n\n[Ana] 10:00:12\nWell.\n",
+    ],
+)
+def test_notes_and_chats_beside_a_video_are_not_its_words(text):
+    assert not is_timed_text(text)
+
+
+def test_a_line_that_may_have_been_said_is_kept_or_reported():
+    unsure = "[0:01-0:04] We left at noon.\nThen we drove to Paris\n[0:05-0:08] and slept there.\n"
+    assert parse_captions(unsure).faults == [
+        "line 2 has 'Then we drove to Paris' without a time such as [1:02-1:04]"
+    ]
+    wrapped = unsure.replace("slept there", "slept\nthere")
+    assert [cue[3] for cue in read(wrapped)] == [
+        "We left at noon. Then we drove to Paris",
+        "and slept there.",
+    ]
+    assert "to you" in read("1\n00:00:01,000 --> 00:00:02,000\n# Happy birthday #\n\n# to you #\n")[0][3]
+
+
+def test_a_timecode_that_is_said_stays_as_written():
+    assert read("[0:01-0:04] Cut at 01:02:03:04.\n")[0][3] == "Cut at 01:02:03:04."
+
+
+def test_a_space_may_follow_an_unsure_name():
+    assert [cue[2] for cue in read(saved("txt").replace("Ben:", "Ben? :"))] == ["Ana", "Ben?"] * 2
 
 
 def test_caption_codes_are_not_taken_for_text():

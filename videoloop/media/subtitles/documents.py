@@ -25,13 +25,19 @@ _NAME_FIRST = re.compile(
 )
 _BROKEN_END = re.compile(r".*-->|\d+:\w+[:;]\S*$")
 _TIMECODE = re.compile(r"(?<![\d:])(\d\d)[:;](\d\d)[:;](\d\d)[:;](\d\d)(?![\d:])")
+_TIMECODE_LINE = re.compile(f"{_TIMECODE.pattern}.*")
+_OPENS_WITH_CLOCK = re.compile(r"^\[?\d+(?::\d\d){1,2}(?![\d:;])", re.MULTILINE)
 _FRAME_RATES = (25, 30, 50, 60, 100)
+_LATEST_FIRST_TURN = 900
+"""Seconds. A log whose first turn is later than this gives the time of day."""
 
 
 def with_clock_times(text: str) -> str:
     """An editor's timecodes count frames at a rate that is not stated, so it is the lowest that fits."""
     codes = [tuple(map(int, code)) for code in _TIMECODE.findall(text)]
     if not codes or re.search(r"^\d+:\d\d:\d\d:(?!\d\d\b)", text, re.MULTILINE):  # That is TMP.
+        return text
+    if len(_OPENS_WITH_CLOCK.findall(text)) >= len(_TIMECODE_LINE.findall(text)):  # Somebody said them.
         return text
     rate = next(rate for rate in _FRAME_RATES if rate > max(code[3] for code in codes))
     # A timeline commonly starts at hour 1 or hour 10.
@@ -44,13 +50,19 @@ def with_clock_times(text: str) -> str:
 
 
 def is_timed_text(opening: str) -> bool:
-    """Whether a text file starts as a transcript does. Notes and lists of chapters give no ends."""
+    """Whether a text file starts as a transcript does. Notes, chats and chapters put a start first."""
     text = without_list_marks(opening)
     if (match := _BRACKETED.search(text)) and match["end"]:
         return True
-    names = [caption.speaker for caption in _read_turns(with_clock_times(text)).captions if caption.speaker]
-    # Speakers come back, and headings do not.
-    return bool(names and _TIMECODE.search(text)) or len(set(names)) < len(names)
+    lines = with_clock_times(text).split("\n")
+    turns = _read_turns("\n".join(lines)).captions
+    names = [turn.speaker for turn in turns if turn.speaker]
+    if not names or turns[0].start > _LATEST_FIRST_TURN:
+        return False
+    heads = [head for _, head in _turn_heads(lines)]
+    if _TIMECODE.search(text) and all(head["end"] for head in heads):
+        return True
+    return heads[0].re is _NAME_FIRST and len(set(names)) <= len(names) * 2 / 3  # Speakers come back.
 
 
 def read_document(text: str) -> Reading:
@@ -65,14 +77,14 @@ def _read_bracketed(text: str) -> Reading:
     """In our plain text, a line without a time was wrapped by an editor. Elsewhere it is a log or a tag."""
     reading, lines = Reading(), text.split("\n")
     heads = [at for at, line in enumerate(lines) if _BRACKETED.match(line) or _MEANT_AS_TIME.match(line)]
+    is_wrapped = any(line[:1].islower() for at in heads for line in lines[at + 1 : at + 2])
     for at, following in pairwise([*heads, len(lines)]):
         with reading.one_caption():
             if not (match := _BRACKETED.match(lines[at])):
                 raise _bad_times(lines, at)
             is_whole = match["dash"] or not match["text"].strip()
-            said = spoken_lines(
-                [match["text"], *(lines[at + 1 : following] if is_whole else ())], at + 1, reading
-            )
+            cue = [match["text"], *(lines[at + 1 : following] if is_whole else ())]
+            said = spoken_lines(cue, at + 1, reading, is_wrapped=is_wrapped)
             reading.captions.append(
                 Caption.of(*time_range(match["start"], match["end"], f"line {at + 1}"), "\n".join(said))
             )
@@ -82,7 +94,7 @@ def _read_bracketed(text: str) -> Reading:
 def _read_turns(text: str) -> Reading:
     """Each turn has its time on its first line, and may have a name beside that or under it."""
     lines = text.split("\n")
-    heads = max(list(_heads(lines, _TIMES_FIRST)), list(_heads(lines, _NAME_FIRST)), key=len)
+    heads = _turn_heads(lines)
     ends = [*(at for at, _ in heads[1:]), len(lines)]
     turns = [
         list(
@@ -105,6 +117,10 @@ def _read_turns(text: str) -> Reading:
 
 def _bad_times(lines: Sequence[str], at: int) -> Malformed:
     return Malformed(f"line {at + 1} has {lines[at].strip()[:60]!r} where times such as [1:02-1:04] belong")
+
+
+def _turn_heads(lines: Sequence[str]) -> list[tuple[int, re.Match[str]]]:
+    return max(list(_heads(lines, _TIMES_FIRST)), list(_heads(lines, _NAME_FIRST)), key=len)
 
 
 def _heads(lines: Sequence[str], form: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:

@@ -12,7 +12,7 @@ _BEFORE_TIMES = re.compile(rf"^{_BULLETS}(?=[*_`\\]*[\[(]? ?\d+:\d\d)(?P<line>.*
 _OTHER_BRACKETS = re.compile(r"^(?:\\\[|\()([\d:]+ ?[-–—] ?[\d:]+)(?:\\?\]|\))")
 _LISTED_BLOCK = re.compile(r"^[^\S\n]*([-*+•◦▪●·])[^\S\n]+\d+:[\d:.,]+ ?-->", re.MULTILINE)
 _MARKED_HEADING = re.compile(r"#{2,}.*|([-=*_~—])\1{2,}.*|(\*\*|__|==).*\2:?|<!--.*-->")
-_LONGEST_HEADING = 10
+_LONGEST_HEADING, _SURELY_A_HEADING = 10, 2
 """Words."""
 
 
@@ -29,8 +29,11 @@ def without_block_bullets(text: str) -> str:
     return re.sub(rf"(?m)^[^\S\n]*{re.escape(listed[1])}(?:[^\S\n]+|$)", "", text) if listed else text
 
 
-def spoken_lines(lines: Sequence[str], first_line: int, reading: Reading) -> list[str]:
-    """The lines of a cue in plain text. A note that is set apart under it is reported, and left out."""
+def spoken_lines(lines: Sequence[str], first_line: int, reading: Reading, *, is_wrapped: bool) -> list[str]:
+    """The lines of a cue in plain text. What may be a note, or may have been said, is reported.
+
+    In a file whose lines are wrapped, only a blank line or a mark sets a heading apart.
+    """
     said: list[str] = []
     apart = in_note = False
     for number, line in enumerate(map(str.strip, lines)):
@@ -39,9 +42,11 @@ def spoken_lines(lines: Sequence[str], first_line: int, reading: Reading) -> lis
             continue
         closed = bool(said and SENTENCE_END.search(said[-1]))
         is_marked = line.startswith("# ") or _MARKED_HEADING.fullmatch(line)
-        if in_note or (said and (is_marked or ((apart or closed) and _is_title(lines, number)))):
+        is_title = (apart or (closed and not is_wrapped)) and _is_title(lines, number)
+        is_sure = is_marked or (is_title and (apart or len(line.split()) <= _SURELY_A_HEADING))
+        if in_note or (said and is_sure):
             continue
-        if in_note := apart and closed and not _names_speaker(line):
+        if in_note := closed and (is_title or (apart and not _names_speaker(line))):
             reading.faults.append(
                 f"line {first_line + number} has {line[:60]!r} without a time such as [1:02-1:04]"
             )
@@ -61,7 +66,8 @@ def without_headings(lines: Sequence[str]) -> list[str]:
             apart = bool(said and lines[0].strip())
             continue
         closed = bool(said and re.search(r"\W$", said[-1].strip()))
-        is_marked = _MARKED_HEADING.fullmatch(text) or text.startswith("# ")
+        is_sung = text.endswith(" #") or "".join(said).startswith("#")
+        is_marked = _MARKED_HEADING.fullmatch(text) or (text.startswith("# ") and not is_sung)
         is_heading = (
             is_marked or (closed and _is_title(lines, at)) if apart else said and text.startswith("## ")
         )
