@@ -70,6 +70,10 @@ def test_a_transcript_is_refused_before_the_video_is_opened_unless_forced(flags,
     assert videoloop(*command, "--force").exit_code == 0 and files() != before
 
 
+def test_a_dash_is_stdout():
+    assert "Nine" in videoloop("transcript", "talk.mp4", "-o", "-").stdout and not Path("-").exists()
+
+
 def test_no_words_do_not_empty_a_file():
     assert "No words were found" in videoloop("transcript", "silent.mp4", "-o", "old.srt").stderr
     assert Path("old.srt").read_text() == OLD

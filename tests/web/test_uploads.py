@@ -65,6 +65,8 @@ def test_subtitles_that_may_be_either_videos_are_asked_about(add, first):
     for name, content in [("a.mp4", first), ("a.mp4", first + b"2"), ("a.srt", srt("Two"))]:
         add(name, content)
     assert add("a.srt", srt("Two")).json()["error"].endswith("Give a.srt to a.mp4?")
+    add("a.srt", srt("One"), replace=1)
+    assert add("a.srt", srt("Three")).json()["error"].startswith("Several videos were added under that name.")
 
 
 def test_deleting_an_upload_takes_its_cache_unless_a_copy_needs_it(site, add, first, folder, home):

@@ -139,11 +139,12 @@ def _keep_video(partial: Path, folder: Path) -> Added:
 def _keep_subtitles(partial: Path, folder: Path, replace: bool) -> Added:
     video, path, is_certain = _place_for(partial, folder)
     rivals = _rivals(path, video)
+    doubt = "" if is_certain else "Several videos were added under that name. "
     if not replace and not all(filecmp.cmp(rival, partial, shallow=False) for rival in rivals):
         owner = f"{video.name} has" if video else "There are"
-        raise NeedsConsent(f"{owner} other subtitles already. Replace {rivals[0].name} with {partial.name}?")
-    if video and not (replace or is_certain or rivals):
-        raise NeedsConsent(f"Several videos were added under that name. Give {partial.name} to {video.name}?")
+        raise NeedsConsent(f"{doubt}{owner} other subtitles already. Replace them with this {partial.name}?")
+    if video and doubt and not (replace or rivals):
+        raise NeedsConsent(f"{doubt}Give {partial.name} to {video.name}?")
     partial.replace(path)
     for dropped in _latest.values():
         if dropped.path == video:

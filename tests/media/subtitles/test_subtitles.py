@@ -226,6 +226,11 @@ def test_the_subtitles_of_a_video_with_a_longer_name_are_its_own(tmp_path, other
     assert beside(tmp_path, "interview.mp4", "interview.wav") == ["interview.da.srt"]
 
 
+def test_another_video_claims_subtitles_in_any_case_and_a_films_own_sound_does_not(tmp_path):
+    others = ["film.en.srt", "film.en.ac3", "film.dan.srt", "film.Dan.mp4"]
+    assert beside(tmp_path, "film.mkv", *others) == ["film.en.srt"]
+
+
 @pytest.mark.parametrize(
     ("video", "subtitles"), [("R\u00e9union", "Re\u0301union"), ("\u1112\u1161", "\ud558")]
 )
@@ -244,6 +249,8 @@ def test_labels_as_subtitle_sites_write_them_name_their_languages(make, tmp_path
         "ru": "Русский",
         "ja": "日本語 jp",
         "el": "Greek Ελληνικά",
+        "lt": "Lietuvių",
+        "ta": "தமிழ்",
     }
     for language, names in labels.items():
         for name in names.split():

@@ -15,6 +15,8 @@ _EXTENSIONS = (
     *(".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".sbv", ".smi", ".sami"),
     *(".json3", ".srv3", ".srv2", ".srv1", *SHARED_EXTENSIONS, ".lrc", ".txt"),
 )
+_FILM_TRACKS = {".mka", ".ac3", ".eac3", ".ec3", ".dts"}
+"""film.en.ac3 is the film's own sound in English, and has no claim to film.en.srt."""
 _WORDS = r"transcript|transcription|captions?|subtitles?|cc"
 # whisper.cpp adds its extension to the name of the sound that it was given.
 _HARMLESS_LABEL = re.compile(
@@ -48,7 +50,7 @@ def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]
     except OSError:
         return []
     beside = {*filter(Path.is_file, (video.parent / name for name in names)), *filter(None, [planned])}
-    media = (*MEDIA_SUFFIXES, video.suffix.lower())
+    media = {*MEDIA_SUFFIXES} - _FILM_TRACKS | {video.suffix.lower()}
     videos = {_composed(path.stem) for path in beside if path.suffix.lower() in media}
     videos -= {_composed(video.stem), _composed(video.name)}
     files = [
@@ -65,7 +67,7 @@ def _named_after(
     longer = [other for other in other_videos if len(other) > len(stem)]
     for path in sorted(files, key=_rank):
         name = _composed(path.stem)
-        if not name.startswith(stem) or any(re.match(rf"{re.escape(o)}(?![^\W_])", name) for o in longer):
+        if not name.startswith(stem) or any(re.match(rf"(?i){re.escape(o)}(?![^\W_])", name) for o in longer):
             continue
         rest = name.removeprefix(stem).removeprefix(extension)
         if suffix := _SUFFIX.match(rest):
