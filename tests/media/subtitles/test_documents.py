@@ -182,6 +182,12 @@ def test_a_line_that_may_have_been_said_is_kept_or_reported():
     assert "to you" in read("1\n00:00:01,000 --> 00:00:02,000\n# Happy birthday #\n\n# to you #\n")[0][3]
 
 
+@pytest.mark.parametrize("kind", ["srt", "vtt"])
+def test_where_captions_hold_blank_lines_none_is_a_heading(kind):
+    spaced = saved(kind).replace(FIRST, "Hello.\n\nI am Ana").replace("is.", "is.\n\nGood.")
+    assert read(spaced.replace(SECOND, "Well.\n\nSit down."))[0][3] == "Hello. I am Ana"
+
+
 def test_a_timecode_that_is_said_stays_as_written():
     assert read("[0:01-0:04] Cut at 01:02:03:04.\n")[0][3] == "Cut at 01:02:03:04."
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from videoloop.media.subtitles.captions import Caption
-from videoloop.media.subtitles.edits import without_headings
+from videoloop.media.subtitles.edits import has_spaced_captions, without_headings
 from videoloop.media.subtitles.reading import CLOCK, Reading, time_range, to_seconds
 
 _TIMING = re.compile(r"\s*(?:\d+\s+)?(\S+?)\s*(?:-{1,3} ?>|[–—]>|→)\s*([-\d:.,]+)(?:\s.*)?")
@@ -70,6 +70,7 @@ def _read_segment(text: str, first_line: int, reading: Reading, *, webvtt: bool)
     if not heads:
         return
     numbered = "".join(lines[: heads[0]]).rstrip()[-1:].isdigit() and not webvtt
+    is_spaced = has_spaced_captions(text)
     for index, following in zip(heads, [*heads[1:], None], strict=True):
         where = f"line {first_line + index}"
         if not (times := _times(lines[index])):
@@ -81,7 +82,8 @@ def _read_segment(text: str, first_line: int, reading: Reading, *, webvtt: bool)
         body = lines[index + 1 : following]
         if following is not None:
             body = _without_next_label(body, numbered=numbered, named=webvtt)
-        reading.captions.append(Caption.of(*time_range(*times, where), "\n".join(without_headings(body))))
+        said = "\n".join(without_headings(body, is_spaced=is_spaced))
+        reading.captions.append(Caption.of(*time_range(*times, where), said))
 
 
 def _times(line: str) -> tuple[str, str] | None:

@@ -12,6 +12,7 @@ _BEFORE_TIMES = re.compile(rf"^{_BULLETS}(?=[*_`\\]*[\[(]? ?\d+:\d\d)(?P<line>.*
 _OTHER_BRACKETS = re.compile(r"^(?:\\\[|\()([\d:]+ ?[-–—] ?[\d:]+)(?:\\?\]|\))")
 _LISTED_BLOCK = re.compile(r"^[^\S\n]*([-*+•◦▪●·])[^\S\n]+\d+:[\d:.,]+ ?-->", re.MULTILINE)
 _MARKED_HEADING = re.compile(r"#{2,}.*|([-=*_~—])\1{2,}.*|(\*\*|__|==).*\2:?|<!--.*-->")
+_SENTENCE_APART = re.compile(r"\n\n[^\W\d_].*[.,?!。？！]$", re.MULTILINE)
 _LONGEST_HEADING, _SURELY_A_HEADING = 10, 2
 """Words."""
 
@@ -56,8 +57,13 @@ def spoken_lines(lines: Sequence[str], first_line: int, reading: Reading, *, is_
     return said
 
 
-def without_headings(lines: Sequence[str]) -> list[str]:
-    """The lines of an SRT or WebVTT caption. Some files have blank lines inside one, and `#` for singing."""
+def has_spaced_captions(text: str) -> bool:
+    """Whether blank lines stand inside an SRT or WebVTT file's captions, and so set no heading apart."""
+    return len(_SENTENCE_APART.findall(text)) > 1
+
+
+def without_headings(lines: Sequence[str], *, is_spaced: bool) -> list[str]:
+    """The lines of an SRT or WebVTT caption. Some files have `#` for singing."""
     said: list[str] = []
     apart = False
     for at, line in enumerate(lines):
@@ -65,7 +71,7 @@ def without_headings(lines: Sequence[str]) -> list[str]:
         if not text:
             apart = bool(said and lines[0].strip())
             continue
-        closed = bool(said and re.search(r"\W$", said[-1].strip()))
+        closed = bool(said and not is_spaced and re.search(r"\W$", said[-1].strip()))
         is_sung = text.endswith(" #") or "".join(said).startswith("#")
         is_marked = _MARKED_HEADING.fullmatch(text) or (text.startswith("# ") and not is_sung)
         is_heading = (
