@@ -86,4 +86,4 @@ class VideoOpener:
         def find() -> bytes:
             return STORED_SUBTITLES.dump_json(subtitles_of(video, None, self.settings, progress))
 
-        return STORED_SUBTITLES.validate_json(video.cache.remember(f"chosen-subtitles-v3/{key}", find))
+        return STORED_SUBTITLES.validate_json(video.cache.remember(f"chosen-subtitles-v4/{key}", find))
