@@ -14,9 +14,10 @@ FIRST, SECOND = "Good morning, the ferry is late.", "Then we start without them.
 TURNS = [("Ana", FIRST), ("Ben", SECOND), ("Ana", "Is that agreed?"), ("Ben", "It is.")]
 
 
-def read(text):
+def read(text, guessed=None):
     reading = parse_captions(text)
-    assert reading.faults == []
+    told = f"{guessed!r} looks like a heading. If it was said, end it with a full stop"
+    assert reading.faults == ([told] if guessed else [])
     return [(cue.start, cue.end, cue.speaker, cue.words) for cue in spoken_cues(reading.captions)]
 
 
@@ -51,29 +52,26 @@ def test_an_unsure_name_never_goes_to_the_speaker_before(name):
 @pytest.mark.parametrize("kind", WRITERS)
 def test_headings_and_emphasis_are_not_speech(kind):
     clean = saved(kind)
+    for heading in ["## Budget", "# Part 2", "**Who pays?**", "---", "=== Plan ==="]:
+        assert read(clean.replace(FIRST, f"{FIRST}\n\n{heading}\n")) == read(clean), heading
     for heading in [
-        "## Budget",
-        "# Part 2",
         "Budget",
         "PART TWO",
-        "**Who pays?**",
-        "---",
-        "=== Plan ===",
         "Topic: the budget",
         "2. Next steps",
-        "Budget\n------",
-        "Budget:",
+        "Plan\n---",
+        "Plan:",
         "[Part 2]",
     ]:
-        assert read(clean.replace(FIRST, f"{FIRST}\n\n{heading}\n")) == read(clean), heading
+        assert read(clean.replace(FIRST, f"{FIRST}\n\n{heading}\n"), heading.split("\n")[0]) == read(clean)
     assert read(clean.replace(FIRST, f"{FIRST}\n## Budget")) == read(clean)
-    assert read(f"# Board meeting\n\n{clean}\n\nThe End\n") == read(clean)
+    assert read(f"# Board meeting\n\n{clean}\n\nThe End\n", "The End") == read(clean)
     assert read(clean.replace("Ana:", "**Ana:**").replace("Ben:", "**Ben**:")) == read(clean)
 
 
 def test_in_plain_text_a_title_needs_no_blank_line_and_a_note_is_reported():
     clean = saved("txt")
-    assert read(clean.replace(FIRST, f"{FIRST}\nBudget")) == read(clean)
+    assert read(clean.replace(FIRST, f"{FIRST}\nBudget"), "Budget") == read(clean)
     assert read(clean.replace("the ferry", "\n\nthe ferry")) == read(clean)
     wrapped = read(clean.replace(FIRST, "Well.\nThen we met\nZhang Yimou."))
     assert wrapped[0][3] == "Well. Then we met Zhang Yimou."

@@ -82,7 +82,7 @@ def _read_segment(text: str, first_line: int, reading: Reading, *, webvtt: bool)
         body = lines[index + 1 : following]
         if following is not None:
             body = _without_next_label(body, numbered=numbered, named=webvtt)
-        said = "\n".join(without_headings(body, is_spaced=is_spaced))
+        said = "\n".join(without_headings(body, reading, is_spaced=is_spaced))
         reading.captions.append(Caption.of(*time_range(*times, where), said))
 
 

@@ -46,6 +46,8 @@ def spoken_lines(lines: Sequence[str], first_line: int, reading: Reading, *, is_
         is_title = (apart or (closed and not is_wrapped)) and _is_title(lines, number)
         is_sure = is_marked or (is_title and (apart or len(line.split()) <= _SURELY_A_HEADING))
         if in_note or (said and is_sure):
+            if not (in_note or is_marked):
+                reading.faults.append(_guessed_heading(line))
             continue
         if in_note := closed and (is_title or (apart and not _names_speaker(line))):
             reading.faults.append(
@@ -62,7 +64,7 @@ def has_spaced_captions(text: str) -> bool:
     return len(_SENTENCE_APART.findall(text)) > 1
 
 
-def without_headings(lines: Sequence[str], *, is_spaced: bool) -> list[str]:
+def without_headings(lines: Sequence[str], reading: Reading, *, is_spaced: bool) -> list[str]:
     """The lines of an SRT or WebVTT caption. Some files have `#` for singing."""
     said: list[str] = []
     apart = False
@@ -80,7 +82,13 @@ def without_headings(lines: Sequence[str], *, is_spaced: bool) -> list[str]:
         if not is_heading:
             said.append(line)
             apart = False
+        elif not is_marked:
+            reading.faults.append(_guessed_heading(text))
     return said
+
+
+def _guessed_heading(line: str) -> str:
+    return f"{line!r} looks like a heading. If it was said, end it with a full stop"
 
 
 def _is_title(lines: Sequence[str], at: int) -> bool:
