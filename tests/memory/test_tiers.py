@@ -1,7 +1,6 @@
 """The window, the manifest, the filesystem, search and token counts."""
 
 import pytest
-import tiktoken
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -144,22 +143,6 @@ def test_thinning_frames_changes_no_verdict(times, start, length):
     assert (Coverage() | Coverage(frames=times)).supports(start, start + length) is seen
 
 
-def test_tiktoken_counts_when_its_vocabulary_is_there(monkeypatch):
-    one_token_a_byte = tiktoken.Encoding(
-        "bytes",
-        pat_str=r"\S+|\s+",
-        mergeable_ranks={bytes([n]): n for n in range(256)},
-        special_tokens={"<|endoftext|>": 256},
-    )
-    monkeypatch.delenv("VIDEOLOOP_ESTIMATE_TOKENS")
-    monkeypatch.setitem(tiktoken.registry.ENCODINGS, "o200k_base", one_token_a_byte)
-    tokens._encoding.cache_clear()
-    try:
-        assert tokens.count_tokens("counted <|endoftext|>") == 21
-    finally:
-        tokens._encoding.cache_clear()
-
-
 @pytest.mark.parametrize(
     ("text", "o200k_tokens"),
     [
@@ -170,7 +153,14 @@ def test_tiktoken_counts_when_its_vocabulary_is_there(monkeypatch):
         ("Сегодня решили утвердить бюджет.", 7),
         ("qzx vbk 9f3a77c0de Zm9vYmFy", 19),
         ("🎬🧿😀", 6),
+        ("ދިވެހި ބަސް", 21),
+        ("ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ", 28),
+        ("佢哋琴日喺嗰度嘅嘢食咗", 18),
+        ("בְּרֵאשִׁית בָּרָא אֱלֹהִים אֵת הַשָּׁמַיִם וְאֵת הָאָרֶץ", 48),
+        ("ΣΗΜΕΡΑ ΕΓΚΡΙΘΗΚΕ Ο ΠΡΟΫΠΟΛΟΓΙΣΜΟΣ", 29),
+        ("समिति ने पूर्वी बंदरगाह के लिए बड़ा बजट मंज़ूर किया।", 19),
+        ("คณะกรรมการอนุมัติงบประมาณแล้ว", 12),
     ],
 )
-def test_the_estimate_errs_high(text, o200k_tokens):
-    assert tokens.estimate_tokens(text) >= o200k_tokens
+def test_the_count_errs_high_in_any_script(text, o200k_tokens):
+    assert o200k_tokens <= tokens.count_tokens(text) < 4 * o200k_tokens

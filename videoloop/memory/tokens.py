@@ -1,18 +1,13 @@
-"""Token counts: tiktoken's where its vocabulary can be had, else an estimate that errs high."""
+"""Token counts, estimated from the text alone, so that a cap means the same on every machine.
 
-import contextlib
+For prose in any script they are at or above those of `o200k_base`: for English, by about half.
+"""
+
 import functools
-import os
+import math
 import re
-import threading
-
-import tiktoken
 
 from videoloop.utils.text import excerpt
-
-VOCABULARY_WAIT_SECONDS = 10
-# Keeps tiktoken's pattern matching linear on text without spaces.
-BLOCK_CHARACTERS = 20_000
 
 _ASCII_PIECE = re.compile(
     r"""
@@ -22,15 +17,26 @@ _ASCII_PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Tokens a character, for the scripts that vocabularies know well. Any other may take one for each byte.
+_COSTS = (
+    # Small Greek, Cyrillic, Armenian, Hebrew, Arabic, most Indic scripts, Thai, Burmese, Georgian and Khmer.
+    (re.compile("[\u03ac-\u058f\u05d0-\u06ff\u0900-\u0aff\u0b80-\u0e7f\u1000-\u10ff\u1780-\u17ff]"), 0.75),
+    # Accented Latin letters.
+    (re.compile("[\xa0-\u017f\u1ea0-\u1eff]"), 1),
+    # Odia, Japanese, Chinese, Korean, and punctuation.
+    (re.compile("[\u0b00-\u0b7f\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af\u2010-\u2027\uff01-\uff1f]"), 2),
+)
 
 
 @functools.lru_cache(maxsize=64)
 def count_tokens(text: str) -> int:
-    encoding = _encoding()
-    if encoding is None:
-        return estimate_tokens(text)
-    blocks = (text[at : at + BLOCK_CHARACTERS] for at in range(0, len(text), BLOCK_CHARACTERS))
-    return sum(len(encoding.encode_ordinary(block)) for block in blocks)
+    tokens: float = len(_ASCII_PIECE.findall(text))
+    rest = "" if text.isascii() else "".join(_BEYOND_ASCII.findall(text))
+    for script, cost in _COSTS:
+        rest, characters = script.subn("", rest)
+        tokens += cost * characters
+    return math.ceil(tokens) + len(rest.encode(errors="replace"))
 
 
 def cut_to(text: str, tokens: int, characters: int) -> str:
@@ -39,26 +45,3 @@ def cut_to(text: str, tokens: int, characters: int) -> str:
     while len(text.encode(errors="replace")) > tokens and (counted := count_tokens(text)) > tokens:
         text = excerpt(text, max(1, len(text) * tokens // counted))
     return text
-
-
-def estimate_tokens(text: str) -> int:
-    # One token for an accented or Cyrillic letter, two for a Chinese character, three for an emoji.
-    beyond_ascii = len(text.encode(errors="replace")) - len(text)
-    return len(_ASCII_PIECE.findall(text)) + beyond_ascii
-
-
-@functools.cache
-def _encoding() -> tiktoken.Encoding | None:
-    """tiktoken downloads its vocabulary with no timeout, so the wait happens on a thread we can leave."""
-    if os.environ.get("VIDEOLOOP_ESTIMATE_TOKENS") == "1":
-        return None
-    loaded: list[tiktoken.Encoding] = []
-
-    def load() -> None:
-        with contextlib.suppress(OSError, ValueError):
-            loaded.append(tiktoken.get_encoding("o200k_base"))
-
-    loader = threading.Thread(target=load, daemon=True)
-    loader.start()
-    loader.join(VOCABULARY_WAIT_SECONDS)
-    return loaded[0] if loaded else None

@@ -12,7 +12,7 @@ from support.provider import ALL_SPECS, Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
 from support.videos import read_time
 from videoloop import RunFailed, Settings, resume
-from videoloop.memory.tokens import estimate_tokens
+from videoloop.memory.tokens import count_tokens
 from videoloop.models.chat.faults import diagnose
 from videoloop.runs.store import Home
 
@@ -261,7 +261,7 @@ def test_every_call_fits_a_small_context(serve, tmp_path):
     serve(script, "What budget?", subtitles=tmp_path / "long.json", context_tokens=16_000, max_steps=8)
 
     sizes = [
-        estimate_tokens(sent.system + sent.text + json.dumps(sent.tools)) + 1120 * len(sent.images)
+        count_tokens(sent.system + sent.text + json.dumps(sent.tools)) + 1120 * len(sent.images)
         for sent in script.history
     ]
     assert max(sizes) < 16_000
