@@ -1,5 +1,6 @@
 """How a run behaves. Safe to store, and safe to take from a served graph's callers."""
 
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -129,6 +130,21 @@ class Settings(BaseModel):
     @property
     def mode_spec(self) -> ModeSpec:
         return MODES[self.mode]
+
+    @property
+    def has_extras(self) -> bool:
+        """Whether the tools, arguments and help that the paper's method lacks are on."""
+        return self.preset != "paper"
+
+    @property
+    def model_plans(self) -> bool:
+        """Whether the model chooses its actions and writes their arguments. If not, code and the index do."""
+        return self.model != LOCAL
+
+    @property
+    def longest_index_wait(self) -> float:
+        """A model that does not plan has no other way to find things, so it waits for the whole index."""
+        return self.index_wait if self.model_plans else math.inf
 
     @property
     def providers(self) -> set[str]:

@@ -14,7 +14,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, Pydantic cannot d
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS
-from videoloop.memory.legacy import upgraded_call, upgraded_memory, with_hint_texts
+from videoloop.memory.legacy import upgraded_memory, with_hint_texts
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step, ToolCall
 from videoloop.result import Evidence, Range, Result, VideoOutcome
@@ -115,7 +115,7 @@ class RunState:
     """Tier 2: a record of each action."""
     artifacts: list[str] = field(default_factory=lambda: [INPUTS])
     """Tier 3: the folders of the run's filesystem that this checkpoint knows."""
-    window: list[Annotated[Step, BeforeValidator(upgraded_call)]] = field(default_factory=list)
+    window: list[Step] = field(default_factory=list)
     """The latest steps."""
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
@@ -133,7 +133,7 @@ class RunState:
     refused_code: list[str] = field(default_factory=list)
     """A digest of each script that a person refused."""
 
-    action: Annotated[ToolCall, BeforeValidator(upgraded_call)] | None = None
+    action: ToolCall | None = None
     """From `observe` to `act`."""
     telling_frames: list[FrameRef] = field(default_factory=list)
     """From `act` to `orchestrate-memory`."""

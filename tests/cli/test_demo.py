@@ -20,18 +20,15 @@ def is_sign(material):
 
 def test_the_demo_finds_its_sign_and_writes_a_report(tmp_path, monkeypatch):
     eyes = SimpleNamespace(
-        match=lambda frames, targets: [[3.0 if is_sign(frame) else -3.0] for frame in frames],
-        likeness=lambda frames, targets, closely=False: [[0.0] * len(targets)] * len(frames),
+        likeness=lambda frames, targets, closely=False: [[is_sign(frame)] * len(targets) for frame in frames],
         shows=lambda frames, things: [[is_sign(frame)] * len(things) for frame in frames],
         images=lambda frames: np.eye(768, dtype=np.float32)[[int(is_sign(frame)) for frame in frames]],
         texts=lambda texts: np.eye(768, dtype=np.float32)[[int("sign" in text) for text in texts]],
         boxes=lambda frame: np.zeros((0, 4)),
         weigh=lambda question, options, frame, pictures=(): [is_sign(frame) and it == "42" for it in options],
-        reply=lambda *asked: "A gate.",
-        captions=lambda frames: ["A picture."] * len(frames),
         lettering=lambda frame: "",
     )
-    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: eyes)
+    monkeypatch.setattr("videoloop.embedded.Scorer", lambda *_: eyes)
     for name in ("PICTURES", "OCR"):
         monkeypatch.setattr(encoders, name, encoders.Encoder(f"eyes-{name}", lambda: eyes))
     monkeypatch.chdir(tmp_path)

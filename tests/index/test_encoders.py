@@ -7,9 +7,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from support.videos import make_video
+from videoloop.embedded.reader import EXTRACTOR
 from videoloop.index import encoders, search_video
 from videoloop.media.video.probe import open_video
-from videoloop.models.embedded.reader import EXTRACTOR
 from videoloop.utils.progress import silent
 
 pytestmark = pytest.mark.weights
@@ -55,10 +55,10 @@ def test_the_extractor_agrees_with_the_reference():
     theirs = RobertaForQuestionAnswering.from_pretrained(name, revision=revision)(**tokens)
     starts, ends = theirs.start_logits[0].detach(), theirs.end_logits[0].detach()
     with EXTRACTOR.loaded(silent) as extractor:
-        start, end, strength = extractor.extract(*asked)
-        assert extractor.extract("Who is the captain?", asked[1])[2] < 0
-    assert asked[1][start:end] == "half past nine"
-    assert strength == pytest.approx(float(starts.max() + ends.max() - (starts[0] + ends[0]) / 2), abs=0.3)
+        span, margin = extractor.extract(*asked)
+        assert extractor.extract("Who is the captain?", asked[1])[1] < 0
+    assert span == "half past nine"
+    assert margin == pytest.approx(float(starts.max() + ends.max() - starts[0] - ends[0]), abs=0.3)
 
 
 def test_siglip_agrees_with_the_reference():

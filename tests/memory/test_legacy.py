@@ -7,23 +7,6 @@ from videoloop.memory.legacy import parse_observation
 from videoloop.state import RunState
 
 
-@pytest.mark.parametrize(
-    ("question", "targets"),
-    [
-        ('Score each frame for ["a ferry", "a gull"]', ["a ferry", "a gull"]),
-        ('Score each frame for ["a ferry", "a gu…', ["a ferry", "a gu…"]),
-        ("Score each frame for sharpness, from 1 to 5.", []),
-        ("Score each frame for 3 things.", []),
-    ],
-)
-def test_a_checkpoint_opens_whatever_its_analyst_was_asked(question, targets):
-    call = {"tool": "analyze", "thought": "Look.", "arguments": {"question": question}}
-    step = {**call, "number": 1, "observation": "", "artifact": "steps/001/observation.md"}
-    run = {"run_id": "old", "run_dir": "old", "video": "video.mp4", "settings": {}}
-    state = RunState.load({**run, "action": call, "window": [step]})
-    assert state.action.meta.targets == state.window[0].meta.targets == targets
-
-
 def test_a_checkpoints_hints_give_the_words_that_were_typed():
     hints = ["At step 1, refusing an answer: Note: around 8:25", "At step 3, refusing code: Count by eye."]
     run = {"run_id": "old", "run_dir": "old", "video": "video.mp4", "settings": {}}

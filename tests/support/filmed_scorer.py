@@ -6,8 +6,8 @@ import zlib
 import numpy as np
 
 from support.videos import read_time
+from videoloop.embedded.reader import Reading
 from videoloop.index import encoders
-from videoloop.models.embedded.reader import Extract
 
 
 def words(text):
@@ -20,25 +20,29 @@ class FilmedScorer:
     def __init__(self, shown):
         self._shown = shown
 
-    def match(self, materials, targets):
-        return [[4 * len(self._words(m) & self._words(target)) - 2 for target in targets] for m in materials]
-
     def likeness(self, jpegs, sought, closely=False):
-        return self.match(jpegs, sought)
+        return [[4 * len(self._words(jpeg) & self._words(one)) - 2 for one in sought] for jpeg in jpegs]
 
-    def shows(self, jpegs, things):
-        return self.match(jpegs, things)
+    shows = likeness
 
-    def weigh(self, question, options, material, pictures=()):
-        return [3.0 * len(words(option) & self._words(material)) for option in options]
+    def weigh(self, question, options, jpeg, pictures=()):
+        return [3.0 * len(words(option) & self._words(jpeg)) for option in options]
 
-    def reply(self, question, material, pictures=()):
-        return " ".join(sorted(self._words(material) - words(question)))
+    def choose(self, question, options, passage):
+        return max(sorted(options), key=lambda option: len(words(option) & words(passage)))
+
+    def reply(self, question, jpegs):
+        return Reading(" ".join(sorted(self._words(jpegs[-1]) - words(question))), 0)
+
+    def relevance(self, question, passage):
+        return 3 * len(words(passage) & words(question)) - 9
 
     def extract(self, question, passage):
         """The last word is the answer."""
-        last = re.search(r"\w+(?=\W*$)", passage)
-        return Extract(*last.span(), 12 * len(words(passage) & words(question)) - 4)
+        return Reading(re.findall(r"\w+", passage)[-1], 20 * len(words(passage) & words(question)) - 19)
+
+    def read(self, question, passage):
+        return Reading(self.extract(question, passage).text, -2)
 
     def captions(self, jpegs):
         return [self._shown(read_time(jpeg)).partition("|")[0] for jpeg in jpegs]

@@ -59,7 +59,7 @@ def check_folder(folder: Path, advice: str = "", access: FileAccess = _ANYWHERE)
 def _check_request(request: Request, settings: Settings) -> None:
     if request.subtitles:
         raise InputError("One file of subtitles cannot serve a folder. Put each beside its video instead.")
-    if settings.preset == "paper":
+    if not settings.has_extras:
         raise InputError("The paper's method is for one video. Ask about one, or leave out the preset.")
     if settings.max_steps < 2:
         raise InputError("A folder needs at least 2 steps: one to choose a video, and one inside it.")

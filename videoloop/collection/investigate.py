@@ -14,7 +14,6 @@ from videoloop.models.chat.client import Blocked
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
-from videoloop.settings import LOCAL
 from videoloop.steering import Reply, RunPaused
 from videoloop.utils.text import LATEST_TIME
 
@@ -93,7 +92,7 @@ def _request(current: Investigation, state: FolderState, context: FolderContext)
             "video": context.path_of(current.number),
             "question": current.question,
             # A chat model weighs the options once it has every video's findings.
-            "options": record.options if state.settings.model == LOCAL else [],
+            "options": [] if state.settings.model_plans else record.options,
             "images": [context.filesystem.locate(path) for path in record.images],
             "follow": _followed(current, state, context),
             "start": start,

@@ -23,7 +23,7 @@ from videoloop.nodes.finalize import NOT_HELD, first_valid_answer
 from videoloop.nodes.prepare import inherited_range
 from videoloop.result import Result
 from videoloop.runs.request import MAX_QUESTION_CHARACTERS
-from videoloop.settings import LOCAL, Settings
+from videoloop.settings import Settings
 from videoloop.steering import Pause
 from videoloop.tools.action import Action
 from videoloop.tools.answer import ANSWER
@@ -150,7 +150,7 @@ def _sources_to_build(state: FolderState, context: FolderContext) -> dict[int, l
     settings, work = state.settings, context.index.survey()
     most = (settings.max_seconds or math.inf) / 2
     # The embedded model has no other way to choose.
-    sources = sources_within(most if settings.model == LOCAL else min(most, settings.index_wait), work)
+    sources = sources_within(min(most, settings.longest_index_wait), work)
     wanted = dict.fromkeys(work, sources)
     unknown = {number: one for number, one in work.items() if state.video(number).name_only}
     more = [one for one in sources_within(most, unknown) if one in ENOUGH_TO_CHOOSE and one not in sources]
@@ -179,7 +179,7 @@ def _offered(state: FolderState) -> list[type[Action]]:
 def _next_action(
     state: FolderState, context: FolderContext, offered: list[type[Action]], notice: str
 ) -> Action:
-    if state.settings.model == LOCAL:
+    if not state.settings.model_plans:
         return keyless_action(state, context.record.question, must_answer=Investigate not in offered)
     return chat_action(context, offered, notice)
 

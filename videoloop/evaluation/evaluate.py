@@ -117,7 +117,7 @@ class Evaluation:
         workers, scheduler = self.logistics.workers, self.logistics.scheduler
         if scheduler:
             return pools.cluster(scheduler, workers, self.batch.folder.path / PLAN)
-        return pools.threads(workers or (1 if self.batch.plan.settings.model == LOCAL else HOSTED_WORKERS))
+        return pools.threads(workers or (HOSTED_WORKERS if self.batch.plan.settings.model_plans else 1))
 
 
 def _delete_uploads(tasks: list[Task], warn: Callable[[str], None]) -> None:

@@ -14,7 +14,6 @@ from videoloop.media.video.cache import Cache
 from videoloop.models.chat.client import Blocked, ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
-from videoloop.models.embedded import embedded_roles
 from videoloop.models.providers import Servers
 from videoloop.models.roles import Policy, PolicyInput
 from videoloop.nodes.context import NodeContext
@@ -56,6 +55,8 @@ class Judge:
     def _policy(self) -> Policy:
         if self.spec != LOCAL:
             return self._chat()
+        from videoloop.embedded import embedded_roles
+
         cache = Cache(self.batch.folder.cache / "blind")
         return embedded_roles(lambda role, call: self.meter(call), cache, silent).policy
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
 from videoloop.memory.tokens import count_tokens
 from videoloop.utils.text import span
@@ -13,28 +13,8 @@ Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "
 SECTIONS: tuple[Section, ...] = get_args(Section)
 MAX_KEYFRAMES = 6
 
-
-class Scores(BaseModel):
-    """How well the embedded model found a frame or passage to match each thing that it looks for."""
-
-    model_config = ConfigDict(frozen=True)
-
-    values: tuple[float, ...]
-    spoken: bool = False
-    reply: str = ""
-    """Its answer to the question from this frame or passage alone."""
-    written: str = ""
-    """The rows of the frame's text that bear on the question."""
-    lacks: tuple[str, ...] = ()
-    """Things that the question names and the frame does not show."""
-
-    def with_reply(self, text: str) -> str:
-        source = "passage" if self.spoken else "frame"
-        return f"{text} Answer from this {source}: {self.reply}" if self.reply else text
-
-    def render(self, text: str) -> str:
-        values = " ".join(f"{value:+.1f}" for value in self.values)
-        return f"{'Said' if self.spoken else 'Seen'}: {self.with_reply(text)} (match {values})"
+Meta = dict[str, JsonValue]
+"""What a role tells its later self and the other roles. The core stores it and never looks inside."""
 
 
 class Entry(BaseModel):
@@ -50,9 +30,18 @@ class Entry(BaseModel):
     """The artifact that the entry pins as a keyframe."""
     question: int | None = None
     """In a follow-up, the earlier question that the entry was written for, counted from 1."""
-    scores: Scores | None = None
-    provisional: bool | None = None
-    """Set on notes that the embedded orchestrator writes afresh after every step."""
+    meta: Meta | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _scores_as_text(cls, stored: Any) -> Any:
+        """An earlier release kept the embedded model's scores beside the text, and showed them in it."""
+        if not isinstance(stored, dict) or not (scores := stored.get("scores")):
+            return stored
+        how, source = ("Said", "passage") if scores.get("spoken") else ("Seen", "frame")
+        reply = f" Answer from this {source}: {scores['reply']}" if scores.get("reply") else ""
+        values = " ".join(f"{value:+.1f}" for value in scores["values"])
+        return stored | {"text": f"{how}: {stored['text']}{reply} (match {values})", "meta": {}}
 
     @property
     def body(self) -> str:
@@ -63,7 +52,7 @@ class Entry(BaseModel):
     def words(self) -> str:
         """What follows the time."""
         asked = f"(Q{self.question}) " if self.question else ""
-        return asked + (self.scores.render(self.text) if self.scores else self.text)
+        return asked + self.text
 
     def render(self) -> str:
         source = f" (from {self.source})" if self.source else ""
@@ -81,7 +70,7 @@ class Memory(BaseModel):
     last_number: int = 0
     """Ids are never reused, so a stale one cannot address a newer entry."""
     version: int = 2
-    """Memory that was stored without one has its labels and scores inside its entries' text."""
+    """Memory that was stored without one has its labels inside its entries' text."""
 
     def section(self, name: Section) -> list[Entry]:
         entries: list[Entry] = getattr(self, name)

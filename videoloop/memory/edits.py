@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from pydantic.json_schema import SkipJsonSchema
 
 from videoloop.errors import explain
-from videoloop.memory.document import Entry, Memory, Scores, Section
+from videoloop.memory.document import Entry, Memory, Meta, Section
 from videoloop.utils.text import LATEST_TIME, excerpt, one_line, well_formed
 
 MAX_EDITS = 1000
@@ -27,8 +27,7 @@ class Edit(BaseModel):
     end: float | None = Field(None, ge=0, le=LATEST_TIME)
     source: str | None = Field(None, description="Path of the artifact, if not the newest observation.")
     frame: str | None = Field(None, description=f"Path of a frame to pin to evidence, or '{UNPIN}' to unpin.")
-    scores: SkipJsonSchema[Scores | None] = None
-    provisional: SkipJsonSchema[bool | None] = None
+    meta: SkipJsonSchema[Meta | None] = None
 
     @field_validator("op", mode="before")
     @classmethod
@@ -114,7 +113,7 @@ def _changes(edit: Edit, artifacts: Artifacts) -> dict[str, Any]:
     """Fields that are absent or empty stay as they are."""
     changes: dict[str, Any] = edit.model_dump(include={"start", "end"}, exclude_none=True)
     if text := one_line(well_formed(edit.text or "")):
-        changes |= {"text": text, "scores": edit.scores, "provisional": edit.provisional, "question": None}
+        changes |= {"text": text, "meta": edit.meta, "question": None}
     if edit.source and edit.source in artifacts:
         changes["source"] = edit.source
     return changes

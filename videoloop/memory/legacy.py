@@ -4,12 +4,9 @@ import itertools
 import re
 from typing import Any
 
-from pydantic_core import from_json
-
 from videoloop.media.cues import Cue
-from videoloop.memory.document import SECTIONS, Entry, Memory, Scores
-from videoloop.memory.observations import FrameScores, ObservationData, ScoredFrame, TranscriptPage
-from videoloop.memory.steps import Meta
+from videoloop.memory.document import SECTIONS, Entry, Memory
+from videoloop.memory.observations import ObservationData, TranscriptPage
 
 _PATH = r"(?:inputs|steps|memory|earlier)/[^()]+"
 _RENDERED = re.compile(
@@ -18,13 +15,10 @@ _RENDERED = re.compile(
     re.ASCII,
 )
 _QUESTION = re.compile(r"\(Q(\d+)\) (.*)")
-_SCORED = re.compile(r"(Seen|Said): (.*) \(match ([-+]\d+\.\d(?: [-+]\d+\.\d)*)\)")
-_NOTES = ("Best match for ", "No clear match yet for ")
+_SCORED = re.compile(r"(Seen|Said): .* \(match [-+\d. ]+\)")
 _CUE = re.compile(r"^\[(\d+)(?:-(\d+))?\] (.+)$", re.MULTILINE)
-_FRAME = re.compile(r"^\[(\d+(?:\.\d+)?)\] (.*)$", re.MULTILINE)
 _MORE = re.compile(r"\nNote: more follows\. Continue with transcribe start=([\d.]+)\.$")
 _PAGE = re.compile(r"Transcript of [\d.-]+ s, from |In [\d.-]+ s of .+ Each is shown with its neighbours\.\n")
-_REQUEST = "Score each frame for "
 
 
 def parse_memory(text: str) -> Memory:
@@ -48,14 +42,6 @@ def upgraded_memory(stored: Any) -> Any:
     return stored | {name: list(map(_entry, stored.get(name, []))) for name in SECTIONS}
 
 
-def upgraded_call(stored: Any) -> Any:
-    """For a checkpoint's action or step. The embedded policy began each thought with its stage."""
-    if not isinstance(stored, dict) or "meta" in stored:
-        return stored
-    targets = _targets(stored["arguments"].get("question", ""))
-    return stored | {"meta": Meta(stage=stored["thought"].partition(":")[0], targets=targets)}
-
-
 def with_hint_texts(stored: Any) -> Any:
     """For a checkpoint's state. Each hint was stored only after its step and what it refused."""
     if stored.get("hint_texts"):
@@ -72,12 +58,7 @@ def parse_observation(text: str) -> ObservationData | None:
             for (start, end, words), following in itertools.zip_longest(lines, lines[1:])
         ]
         return TranscriptPage(cues=cues, next_start=float(more[1]) if more else None)
-    if not text.startswith("Looked at "):
-        return None
-    frames = [
-        ScoredFrame(time=time, **scored) for time, line in _FRAME.findall(text) if (scored := _scored(line))
-    ]
-    return FrameScores(frames=frames) if frames else None
+    return None
 
 
 def parse_duration(memory: Memory) -> float | None:
@@ -87,27 +68,8 @@ def parse_duration(memory: Memory) -> float | None:
     return next((float(length[1]) for length in stated if length), None)
 
 
-def _targets(request: str) -> list[str]:
-    """The window may have shortened the list, and a chat model may have begun with the same words."""
-    if not request.startswith(_REQUEST):
-        return []
-    try:
-        listed = from_json(request.removeprefix(_REQUEST), allow_partial="trailing-strings")
-    except ValueError:
-        return []
-    return [one for one in listed if isinstance(one, str)] if isinstance(listed, list) else []
-
-
 def _entry(fields: dict[str, Any]) -> Entry:
     if labelled := _QUESTION.fullmatch(fields["text"]):
         fields = fields | {"question": labelled[1], "text": labelled[2]}
-    provisional = fields["text"].startswith(_NOTES) or None
-    return Entry(**fields | _scored(fields["text"]), provisional=provisional)
-
-
-def _scored(text: str) -> dict[str, Any]:
-    if not (parts := _SCORED.fullmatch(text)):
-        return {}
-    text, _, reply = parts[2].partition(" Answer from this frame: ")
-    values = tuple(map(float, parts[3].split()))
-    return {"text": text, "scores": Scores(values=values, spoken=parts[1] == "Said", reply=reply)}
+    # The embedded model drops its own findings when it starts afresh, and knows them by their `meta`.
+    return Entry(**fields, meta={} if _SCORED.fullmatch(fields["text"]) else None)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from videoloop.media.cues import Cue
-from videoloop.memory.document import Scores
+from videoloop.memory.document import Meta
 
 
 class TranscriptPage(BaseModel):
@@ -15,16 +15,10 @@ class TranscriptPage(BaseModel):
     next_skip: int = 0
 
 
-class ScoredFrame(BaseModel):
-    time: float
-    text: str
-    scores: Scores
+class FrameNotes(BaseModel):
+    """What an analyst passes to the other roles about each frame."""
 
-
-class FrameScores(BaseModel):
-    """The embedded analyst's report."""
-
-    frames: list[ScoredFrame]
+    frames: list[Meta]
 
 
 class SearchHit(BaseModel):
@@ -36,7 +30,7 @@ class SearchHit(BaseModel):
     source: Literal["picture", "speech", "text"]
     text: str
     query: str = ""
-    """Which of the embedded policy's queries found it."""
+    """Which query found it, if there were several."""
 
 
 class SearchResults(BaseModel):
@@ -46,4 +40,4 @@ class SearchResults(BaseModel):
     """The lines of the speech that was found."""
 
 
-ObservationData = TranscriptPage | FrameScores | SearchResults
+ObservationData = TranscriptPage | FrameNotes | SearchResults

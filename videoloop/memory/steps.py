@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from videoloop.memory.document import Meta
 from videoloop.memory.tokens import count_tokens, cut_to
 from videoloop.utils.text import excerpt
 
@@ -13,30 +14,6 @@ EXCERPT_CHARACTERS = 400
 # An hour of fast speech, timestamps not counted.
 PAGE_CHARACTERS = 64_000
 REMARK_CHARACTERS = 8000
-
-Depth = Literal["glance", "read", "describe"]
-
-
-class Meta(BaseModel):
-    """What the embedded policy tells its later self and the other embedded roles."""
-
-    stage: str = ""
-    targets: list[str] = []
-    hints: int = 0
-    """How many had been given."""
-    queries: list[str] = []
-    """For `search`: each is looked for in speech and text. Its nearest moments come back however weak."""
-    scenes: list[str] = []
-    """The same for the picture."""
-    pictured: list[str] = []
-    """The queries and targets that mean the question's picture, which is looked for in their place."""
-    link: str = ""
-    """Words from a passage, which lead on to the answer."""
-    depth: Depth = "glance"
-    """For the analyst: score frames quickly, read them closely, or caption them."""
-    options: list[str] = []
-    doubts: list[str] = []
-    """Things that the question names, and that a frame must show to answer it."""
 
 
 class ToolCall(BaseModel):

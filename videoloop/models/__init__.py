@@ -1,1 +1,1 @@
-"""The three roles (policy, analyst, orchestrator), played by chat models or by the embedded model."""
+"""The three roles (policy, analyst, orchestrator), and the chat models that play them."""

@@ -21,7 +21,6 @@ from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
 from videoloop.models.chat.uploads import Uploads
-from videoloop.models.embedded import embedded_roles
 from videoloop.models.providers import (
     OLLAMA,
     OPENAI,
@@ -34,6 +33,8 @@ from videoloop.models.providers import (
 )
 from videoloop.models.roles import Roles
 from videoloop.settings import LOCAL, Settings
+from videoloop.tools import TOOLS
+from videoloop.tools.base import Tool
 from videoloop.usage import Meter, Role, Spend
 from videoloop.utils.progress import Progress
 
@@ -93,6 +94,16 @@ def choose_models(
         if chosen is not None:
             _check_usable(chosen, settings, servers)
     return settings, servers
+
+
+def tools_for(settings: Settings) -> dict[str, Tool[Any]]:
+    """By name. A model may bring its own way of carrying one out."""
+    tools = {tool.name: tool for tool in TOOLS}
+    if settings.model == LOCAL:
+        from videoloop.embedded import WIDE_SEARCH
+
+        tools[WIDE_SEARCH.name] = WIDE_SEARCH
+    return tools
 
 
 def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
@@ -162,6 +173,8 @@ class ModelFactory:
     def _played_by(self, model: Model, cache: Cache) -> Roles:
         settings = self.settings
         if model == LOCAL:
+            from videoloop.embedded import embedded_roles
+
             return embedded_roles(self.meter, cache, self.progress, self.keep)
         model = _client(model, settings, self.servers)
         uploads = Uploads(cache, settings.timeout, self.progress, self.notify)

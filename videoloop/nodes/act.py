@@ -8,10 +8,10 @@ from videoloop.memory.filesystem import ACTION, FiledAction
 from videoloop.memory.manifest import Record
 from videoloop.memory.steps import Step, ToolCall
 from videoloop.memory.stored import file_observation
+from videoloop.models.factory import tools_for
 from videoloop.nodes.approval import Refused, await_approval
 from videoloop.nodes.context import NodeContext
 from videoloop.state import FrameRef, RunState
-from videoloop.tools import tool_named
 from videoloop.tools.base import Observation, ToolContext, ToolError
 from videoloop.utils.text import excerpt, one_line
 
@@ -56,7 +56,7 @@ def act(state: RunState, context: NodeContext) -> RunState:
 def _run_tool(
     call: ToolCall, tool_context: ToolContext, state: RunState, context: NodeContext
 ) -> Observation:
-    tool = tool_named(call.tool)
+    tool = tools_for(context.settings)[call.tool]
     action = tool.schema(thought=call.thought, meta=call.meta, **call.arguments)
     if not tool.is_offered(tool_context):  # The run has moved, or its settings have changed.
         raise ToolError(f"{tool.name} cannot be run on this machine.")

@@ -26,7 +26,7 @@ from videoloop.runs.sources import STORED_SUBTITLES, SUBTITLES, speech_of, subti
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.sandbox import remove_workspace
 from videoloop.schema import Json
-from videoloop.settings import LOCAL, Settings
+from videoloop.settings import Settings
 from videoloop.utils.text import LATEST_TIME, Span, clock
 
 QUESTION_IMAGE_SIDE = 1536
@@ -117,7 +117,7 @@ def _question_images(request: Request, settings: Settings, config: AppConfig) ->
 
 
 def check_can_fill(schema: Json | None, settings: Settings) -> None:
-    if schema is not None and settings.model == LOCAL:
+    if schema is not None and not settings.model_plans:
         raise InputError(
             "The embedded model cannot fill a schema. Set a provider's key, or name another --model."
         )

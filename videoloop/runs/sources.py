@@ -97,7 +97,7 @@ def transcript_of(
     if subtitles and subtitles.left_out:
         left_out = tuple(hole for hole in subtitles.left_out if hole[0] < end and hole[1] > start)
         subtitles = replace(subtitles, cues=tuple(subtitles.known(start, end)), left_out=left_out)
-        if left_out and settings.preset == "paper":
+        if left_out and not settings.has_extras:
             warning = f"{describe_left_out(subtitles)} The paper's method reads the subtitles alone."
             subtitles = replace(subtitles.warned(warning), left_out=())
     speech = speech_of(video, settings, home, progress) if not subtitles or subtitles.left_out else None

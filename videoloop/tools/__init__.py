@@ -12,9 +12,5 @@ from videoloop.tools.transcribe import TRANSCRIBE
 TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, SEARCH, EXECUTE, ANSWER]
 
 
-def tool_named(name: str) -> Tool[Any]:
-    return {tool.name: tool for tool in TOOLS}[name]
-
-
 def returns_speech(name: str) -> bool:
     return any(tool.returns_speech for tool in TOOLS if tool.name == name)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import from_json
 
-from videoloop.memory.steps import Meta
+from videoloop.memory.document import Meta
 from videoloop.utils.text import LATEST_TIME, from_clock
 
 

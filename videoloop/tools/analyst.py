@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from videoloop.media.cues import Cue
-from videoloop.memory.observations import FrameScores
-from videoloop.memory.steps import Meta
+from videoloop.memory.document import Meta
+from videoloop.memory.observations import FrameNotes
 from videoloop.settings import Detail
 from videoloop.tools.question import Footage, Image
 
@@ -23,7 +23,7 @@ class AnalystInput:
     detail: Detail
     question_images: Sequence[Image] = ()
     meta: Meta | None = None
-    """What the embedded policy wants each frame scored for, and how."""
+    """The action's own."""
     clip: Footage | None = None
     """In place of frames, for a model that takes video."""
 
@@ -35,7 +35,9 @@ class Analysis:
     """Up to MAX_TELLING_FRAMES of the look's frames, best first."""
     unseen: Sequence[Image] = ()
     """Frames that the provider refused to show to the model."""
-    scores: FrameScores | None = None
+    notes: FrameNotes | None = None
+    read_speech: bool = True
+    """Whether it read the speech that it was given with the frames."""
     telling_times: Sequence[float] | None = None
     """Of a clip, best first. None if the provider refused to show it."""
 

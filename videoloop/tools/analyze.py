@@ -16,7 +16,7 @@ from videoloop.media.frames.images import Crop, load_image
 from videoloop.media.frames.sampling import frames_distinct, frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
-from videoloop.settings import LOCAL, Detail
+from videoloop.settings import Detail
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.analyst import MAX_TELLING_FRAMES, AnalystInput
 from videoloop.tools.annotations import annotated
@@ -95,17 +95,16 @@ def _look(action: Analyze, context: ToolContext) -> Observation:
 
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
-    meta = action.meta if action.meta and action.meta.targets else None
     # The embedded model reads text itself, and the paper's method has only the analyst's report.
-    annotates = context.settings.model != LOCAL and context.settings.preset != "paper"
+    annotates = context.settings.model_plans and context.settings.has_extras
     cuts = annotates and _is_survey(action)
     text = annotates and (cuts or action.detail == "high") and has_encoders()
     with annotated(images, context, cuts=cuts, text=text) as by_frame:
         analysis = context.analyst().describe(
-            AnalystInput(request, images, speech, detail, context.question.images, meta)
+            AnalystInput(request, images, speech, detail, context.question.images, action.meta)
         )
     seen = _times([image for image in images if image not in analysis.unseen])
-    heard = [(cue.start, cue.end) for cue in speech] if seen else []
+    heard = [(cue.start, cue.end) for cue in speech] if seen and analysis.read_speech else []
 
     looked_at = _describe(images, action, detail)
     which = "" if cuts else _which(images, action)
@@ -114,7 +113,7 @@ def _look(action: Analyze, context: ToolContext) -> Observation:
         summary=f"analyze {looked_at}: {excerpt(one_line(action.question), 100)}",
         times=(min(seen), max(seen)) if seen else None,
         coverage=Coverage(frames=seen, heard=heard),
-        data=analysis.scores,
+        data=analysis.notes,
         telling=analysis.telling[:MAX_TELLING_FRAMES],
     )
 
@@ -262,7 +261,7 @@ def _which(images: Sequence[Image], action: Analyze) -> str:
 
 
 def _offers_clips(context: ToolContext) -> bool:
-    return context.takes_video and context.settings.preset != "paper"
+    return context.takes_video and context.settings.has_extras
 
 
 def _has_images(context: ToolContext) -> bool:

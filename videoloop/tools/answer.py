@@ -157,7 +157,7 @@ ANSWER = Tool(
     Answer,
     answer,
     in_paper=True,
-    withheld=lambda context: ["found"] if context.settings.preset == "paper" else [],
+    withheld=lambda context: [] if context.settings.has_extras else ["found"],
     approval=Approval(
         lambda settings: settings.pause_before_answer,
         _pause,

@@ -140,7 +140,7 @@ class Tool(Generic[Called]):
         return self.schema.tool
 
     def is_offered(self, context: ToolContext) -> bool:
-        return (self.in_paper or context.settings.preset != "paper") and self.available(context)
+        return (self.in_paper or context.settings.has_extras) and self.available(context)
 
 
 def with_notes(lines: Sequence[str], notes: Sequence[str]) -> str:

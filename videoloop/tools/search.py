@@ -1,7 +1,7 @@
 """SEARCH: the moments of the video's index that best match some words."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from videoloop.index import (
     PART_NAMES,
     SOURCES,
     Gaps,
+    Moment,
     Query,
     Source,
     build_sources,
@@ -19,16 +20,12 @@ from videoloop.index import (
 )
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.observations import SearchHit, SearchResults
-from videoloop.memory.steps import Meta
-from videoloop.settings import LOCAL
 from videoloop.tools.action import Action, Seconds
 from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
 from videoloop.tools.speakers import SpeakerLabel, by, chosen_labels, without_speakers
 from videoloop.utils.text import Span, excerpt, one_line, plural, span
 
 MOMENTS = 8
-CONTEXT_SECONDS = 10
-"""The embedded model also gets the speech on either side of a hit, where an answer may go on."""
 _NAMES: dict[Source, str] = {"picture": "the picture", "speech": "speech", "text": "text on screen"}
 _INDEX_FIRST = "Run `videoloop index` on the video first, or raise --index-wait."
 _WORDS_ONLY = (
@@ -61,23 +58,26 @@ def search(action: Search, context: ToolContext) -> Observation:
     to_build, too_slow = _within_wait(context, (start, end), sources)
     gaps = Gaps()
     build_sources(video, transcript, to_build, start=start, end=end, progress=context.progress, gaps=gaps)
-    context_seconds = 0
-    if action.meta and action.meta.queries:
-        context_seconds = CONTEXT_SECONDS
-        hits = list(_nearest(action.meta, (start, end), context, gaps))
-        found = f"the nearest moments to {plural(len({*action.meta.queries, *action.meta.scenes}), 'phrase')}"
-        best = {hit.query: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-        lines = [f"Searched {span(start, end)}: {found}."]
-        lines += [f"{_line(hit)} ({hit.score:.2f} for {query!r})" for query, hit in reversed(best.items())]
-    else:
-        hits = _hits(
-            Query(action.query, progress=context.progress), (start, end), context, gaps, speakers=labels
-        )
-        found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
-        lines = [f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.", *map(_line, hits)]
+    moments = search_video(
+        video,
+        transcript,
+        Query(action.query, progress=context.progress),
+        start=start,
+        end=end,
+        limit=MOMENTS,
+        build=False,
+        speakers=labels,
+        progress=context.progress,
+        gaps=gaps,
+    )
+    hits = list(map(search_hit, moments))
+    found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
+    lines = [
+        f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.",
+        *map(describe_hit, hits),
+    ]
     said = [hit for hit in hits if hit.source == "speech"]
-    around = [(max(start, hit.start - context_seconds), min(end, hit.end + context_seconds)) for hit in said]
-    cues = {cue for part in around if transcript for cue in transcript.known(*part)}
+    cues = {cue for hit in said if transcript for cue in transcript.known(hit.start, hit.end)}
     cues = {cue for cue in cues if not labels or cue.speaker in labels}
     quoted = [(cue.start, cue.end) for cue in cues] if labels else [(hit.start, hit.end) for hit in said]
     return Observation(
@@ -93,48 +93,9 @@ def search(action: Search, context: ToolContext) -> Observation:
     )
 
 
-def _hits(
-    query: Query,
-    asked: Span,
-    context: ToolContext,
-    gaps: Gaps,
-    sources: Sequence[Source] = SOURCES,
-    strict: bool = True,
-    speakers: Sequence[str] = (),
-) -> list[SearchHit]:
-    moments = search_video(
-        context.video,
-        context.transcript,
-        query,
-        sources=sources,
-        start=asked[0],
-        end=asked[1],
-        limit=MOMENTS,
-        build=False,
-        strict=strict,
-        speakers=speakers,
-        progress=context.progress,
-        gaps=gaps,
-    )
-    return [
-        SearchHit(
-            start=one.start, end=one.end, time=one.instant, score=one.score, source=one.source, text=one.text
-        )
-        for one in moments
-    ]
-
-
-def _nearest(meta: Meta, asked: Span, context: ToolContext, gaps: Gaps) -> Iterator[SearchHit]:
-    """For the embedded model, which weighs weak hits itself. No source crowds out another."""
-    for text in dict.fromkeys([*meta.queries, *meta.scenes]):
-        if text in meta.pictured:
-            query = Query(image=context.question.images[0].jpeg, progress=context.progress)
-        else:
-            query = Query(text, progress=context.progress)
-        for source in SOURCES:
-            if text in (meta.scenes if source == "picture" else meta.queries):
-                for hit in _hits(query, asked, context, gaps, [source], strict=False):
-                    yield hit.model_copy(update={"query": text})
+def search_hit(found: Moment, query: str = "") -> SearchHit:
+    what = {"score": found.score, "source": found.source, "text": found.text, "query": query}
+    return SearchHit.model_validate({"start": found.start, "end": found.end, "time": found.instant, **what})
 
 
 def _within_wait(
@@ -143,14 +104,12 @@ def _within_wait(
     """The sources that can be ready within `index_wait`, quickest first, and those that cannot."""
     seconds = seconds_to_build(context.video, context.transcript, start=asked[0], end=asked[1])
     quickest = sorted((source for source in seconds if source in sources), key=seconds.__getitem__)
-    if context.settings.model == LOCAL:  # It has no other way to find things.
-        return quickest, []
     totals = itertools.accumulate(map(seconds.__getitem__, quickest))
-    ready = sum(total <= context.settings.index_wait for total in totals)
+    ready = sum(total <= context.settings.longest_index_wait for total in totals)
     return quickest[:ready], quickest[ready:]
 
 
-def _line(hit: SearchHit) -> str:
+def describe_hit(hit: SearchHit) -> str:
     where = span(round(hit.start, 1), round(hit.end, 1))
     if hit.source == "speech":
         return f"- {where}, said: {one_line(hit.text)}"
@@ -188,7 +147,7 @@ def _left_out(too_slow: Sequence[Source]) -> list[str]:
 def index_warnings(context: ToolContext) -> list[str]:
     """For the start of a run whose model could search, if only the video were indexed."""
     settings = context.settings
-    if settings.preset == "paper" or settings.mode_spec.single_pass or _has_something_to_search(context):
+    if not settings.has_extras or settings.mode_spec.single_pass or _has_something_to_search(context):
         return []
     if not _within_wait(context, context.bounds)[1]:  # An index would hold nothing.
         return []
@@ -197,7 +156,9 @@ def index_warnings(context: ToolContext) -> list[str]:
 
 def _has_something_to_search(context: ToolContext) -> bool:
     (start, end), transcript = context.bounds, context.transcript
-    has_words = transcript is not None and transcript.pending(start, end) < (end - start) / 2
+    has_words = transcript is not None and (
+        transcript.pending(start, end) < (end - start) / 2 or bool(transcript.known(start, end))
+    )
     return has_words or bool(_within_wait(context, context.bounds)[0])
 
 

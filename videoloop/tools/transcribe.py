@@ -118,7 +118,7 @@ def _search(
     said = sorted(cue for heard in parts for cue in _said_by(labels, heard.cues))
     cues = list(as_lines(said, page.tokens_left))
     exact, near = _matches(query, [cue.words for cue in cues])
-    near = [] if context.settings.preset == "paper" else near
+    near = near if context.settings.has_extras else []
     matches = [*near[:FEW_NEAR], *exact, *near[FEW_NEAR:]]
     shown = 0
     chosen: set[int] = set()

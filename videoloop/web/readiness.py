@@ -7,14 +7,13 @@ from videoloop.errors import VideoLoopError
 from videoloop.index import NEEDS_LOCAL, encoders
 from videoloop.media.speakers.weights import FOLDER_VARIABLE
 from videoloop.media.speech.whisper_models import chosen_model
-from videoloop.models.embedded.reader import EXTRACTOR, FILES, REPOSITORY
 from videoloop.models.factory import choose_models, name_models
 from videoloop.settings import LOCAL
 from videoloop.utils.hub import is_downloaded
 from videoloop.utils.redaction import redact
 from videoloop.web.library import Library
 
-_EMBEDDED_MEGABYTES, _SPEAKER_MEGABYTES = 2030, 28
+_SPEAKER_MEGABYTES = 28
 _WHISPER_MEGABYTES = {
     "tiny": 150, "base": 290, "small": 970, "medium": 3060, "large-v3-turbo": 1620, "large-v3": 3090,
 }  # fmt: skip
@@ -53,10 +52,12 @@ def readiness(library: Library) -> Readiness:
 
     downloads = []
     if LOCAL in (model, settings.memory_model):
-        if EXTRACTOR.seconds_to_download():
-            downloads.append(Download(EXTRACTOR.repository, EXTRACTOR.megabytes, "question"))
+        from videoloop.embedded.reader import EXTRACTOR, FILES, MEGABYTES, RANKER, REPOSITORY, WRITER
+
+        lacking = (one for one in (RANKER, EXTRACTOR, WRITER) if one.seconds_to_download())
+        downloads += [Download(one.repository, one.megabytes, "question") for one in lacking]
         if not is_downloaded(REPOSITORY, FILES):
-            downloads.append(Download(REPOSITORY, _EMBEDDED_MEGABYTES, "question"))
+            downloads.append(Download(REPOSITORY, MEGABYTES, "question"))
     for encoder, source in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
         if encoders.has_encoders() and encoder.seconds_to_download():
             downloads.append(Download(encoder.repository, encoder.megabytes, source))

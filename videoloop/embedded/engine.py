@@ -10,10 +10,11 @@ from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from videoloop.embedded.network import IMAGE_SIDE, IMAGE_TOKENS, WIDTH, Network, Past
+from videoloop.embedded.reader import Probe
+from videoloop.embedded.tree import TokenTree
+from videoloop.index.layers import inference
 from videoloop.media.frames.images import from_jpeg
-from videoloop.models.embedded.network import IMAGE_SIDE, IMAGE_TOKENS, WIDTH, Network, Past
-from videoloop.models.embedded.reader import Probe
-from videoloop.models.embedded.tree import TokenTree
 from videoloop.usage import Spend
 
 _MARKS = ("<|im_start|>", "<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>")
@@ -36,7 +37,7 @@ class Engine:
         self._image = [edge, whole, *[self._slot] * IMAGE_TOKENS, edge]
         self._openings: OrderedDict[Shown, Past] = OrderedDict()
 
-    @torch.inference_mode()
+    @inference
     def encode(self, jpeg: bytes) -> bytes:
         """An image's embeddings, as float16."""
         image = from_jpeg(jpeg)
@@ -44,7 +45,7 @@ class Engine:
         self.spend += Spend(images=1)
         return self._network.see(torch.from_numpy(pixels)).half().cpu().numpy().tobytes()
 
-    @torch.inference_mode()
+    @inference
     def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Shown]) -> list[list[float]]:
         """For each set of equally many images. What the exchanges have in common is read once."""
         tree = TokenTree()
@@ -61,7 +62,7 @@ class Engine:
             for predicted in self._network.predict(states[:, needed]).cpu()
         ]
 
-    @torch.inference_mode()
+    @inference
     def write(self, prompt: str, batch: Sequence[Shown], max_tokens: int) -> list[str]:
         """The likeliest words, token by token, for each set of equally many images."""
         past = self._after(batch)
@@ -75,6 +76,10 @@ class Engine:
             states = self._network.read(self._network.embed(latest), past)
         self.spend += Spend(output_tokens=written.numel())
         return [self._text(row) for row in written.tolist()]
+
+    def leave_gpu(self, error: RuntimeError) -> None:
+        self._network.leave_gpu(error)
+        self._openings.clear()  # They are on the GPU.
 
     def _after(self, batch: Sequence[Shown]) -> Past:
         """Images open a prompt and are most of it, so the decoder reads them once for all that follows."""

@@ -8,8 +8,8 @@ import pytest
 from safetensors.numpy import save_file
 
 from videoloop import Settings, ask
+from videoloop.embedded import reader
 from videoloop.media.video.cache import Cache
-from videoloop.models.embedded import reader
 from videoloop.utils.progress import silent
 
 
@@ -25,7 +25,7 @@ def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monke
     yes, no = [reader.Probe("A cat?", "Yes")], [reader.Probe("A cat?", "No")]
 
     def score(exchanges, *batch):
-        return reader.LocalReader(spent.append, Cache(tmp_path), silent).likelihoods(exchanges, batch)
+        return reader.Reader(spent.append, Cache(tmp_path), silent).likelihoods(exchanges, batch)
 
     for _ in range(2):
         assert score(yes, [b"a", b"b"]) == [[3, *b"AB"]]
@@ -54,12 +54,12 @@ def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, stand
     )
     monkeypatch.setattr(reader, "_weights", lambda progress: [])
     monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
-    monkeypatch.setattr(reader.LocalReader, "lettering", lambda self, jpeg: "")
+    monkeypatch.setattr(reader.Reader, "lettering", lambda self, jpeg: "")
     settings = Settings(model="local", keep_prompts=keep, max_steps=2)
     result = ask(minute, "What colour is the wall?", options=["Grey", "Pink"], settings=settings)
 
     calls = [json.loads(file.read_text()) for file in Path(result.run_dir).glob("calls/*/*.json")]
-    assert {call["role"] for call in calls} == ({"analyst", "policy"} if keep else set())
+    assert {call["role"] for call in calls} == ({"analyst"} if keep else set())
     assert all(call["model"] == reader.REPOSITORY for call in calls)
     assert any("Pink" in str(call["prompt"]) and "-1.5" in call["reply"] for call in calls) == keep
     assert any("image" in call["prompt"][0] for call in calls) == keep

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from support.videos import scenery
+from videoloop.embedded.reader import REPOSITORY, Probe, Reader
 from videoloop.media.video.cache import Cache
-from videoloop.models.embedded.reader import REPOSITORY, LocalReader, Probe
 from videoloop.utils.progress import silent
 
 pytestmark = pytest.mark.weights
@@ -23,12 +23,12 @@ def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     picture.save(jpeg, "JPEG")
     replies = ["Yes", "No", "Blurred"]
     exchanges = [Probe("Is this a cat?", reply) for reply in replies]
-    reader = LocalReader(lambda spend: None, Cache(tmp_path), silent)
+    reader = Reader(lambda spend: None, Cache(tmp_path), silent)
     Image.new("RGB", (512, 512), "red").save(other := io.BytesIO(), "JPEG")
     # One frame of the batch has been read before, and the other has not.
     reader.likelihoods([Probe("Is this a dog?", "No")], [[jpeg.getvalue()]])
     _, ours = reader.likelihoods(exchanges, [[other.getvalue()], [jpeg.getvalue()]])
-    monkeypatch.setattr("videoloop.models.embedded.engine._REMEMBERED_IMAGES", 1)
+    monkeypatch.setattr("videoloop.embedded.engine._REMEMBERED_IMAGES", 1)
     assert "red" in reader.captions([other.getvalue(), jpeg.getvalue()])[0].lower()
 
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)

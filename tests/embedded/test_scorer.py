@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from videoloop.embedded.reader import Reading
+from videoloop.embedded.scorer import Scorer
+from videoloop.embedded.tree import TokenTree
 from videoloop.media.frames.images import to_jpeg
-from videoloop.models.embedded.scorer import ModelScorer
-from videoloop.models.embedded.tree import TokenTree
-from videoloop.utils.progress import silent
 
 
 class FondOfA:
@@ -33,8 +33,8 @@ class FondOfA:
         return np.array([0.3 * (material in (b"amber frame", "amber"))])
 
 
-def weigh(options, material="Some words."):
-    return dict(zip(options, ModelScorer(FondOfA(), silent).weigh("What?", options, material), strict=True))
+def weigh(options, material=None):
+    return dict(zip(options, Scorer(FondOfA()).weigh("What?", options, material), strict=True))
 
 
 def test_the_encoder_has_a_say_about_a_frame_and_disagreement_weakens_its_vote():
@@ -50,17 +50,18 @@ def test_a_close_look_sees_a_small_thing_larger(size):
 
     frame = Image.new("RGB", size)
     frame.paste("white", (0, 0, size[0] // 4 + 1, size[1] // 4 + 1))
-    jpeg, shown = to_jpeg(frame, max_side=160), []
-    reader = SimpleNamespace(
-        vector=share_of_white, lettering=lambda _: "", reply=lambda _, jpegs: shown.extend(jpegs) or ""
-    )
-    scorer = ModelScorer(reader, silent)
+    jpeg, scorer = to_jpeg(frame, max_side=160), Scorer(SimpleNamespace(vector=share_of_white))
     assert (scorer.likeness([jpeg], ["white"], closely=True) > scorer.likeness([jpeg], ["white"])) == (
         size != (1, 1)
     )
-    scorer.reply("What?", jpeg)
-    half = tuple(88 if side == 160 else side for side in size)
-    assert [Image.open(io.BytesIO(one)).size for one in shown] == [half, half, size]
+
+
+def test_the_writer_is_given_the_options_in_one_order_and_its_words_are_matched_to_one():
+    prompts = set()
+    scorer = Scorer(SimpleNamespace(write=lambda prompt: prompts.add(prompt) or Reading("a blue hat", 0)))
+    for options in permutations(["A blue hat.", "A blue cap.", "A hat"]):
+        assert scorer.choose("What?", options, "Some words.") == "A blue hat."
+    assert len(prompts) == 1
 
 
 def test_a_liking_for_a_letter_cancels_out():
@@ -73,22 +74,6 @@ def test_a_liking_for_a_letter_cancels_out():
 def test_there_can_be_more_options_than_letters():
     scores = weigh([*map(str, range(40)), "Blue"])
     assert max(scores, key=scores.get) == "Blue"
-
-
-@pytest.mark.parametrize("targets", [["a cat"], ["a cat", "a long dog"], ["a cat"] * 20])
-def test_frames_scored_together_score_as_they_do_alone(targets):
-    def likelihoods(exchanges, batch):
-        return [
-            [len(prompt + reply) * len(b"".join(jpegs)) for prompt, reply, _ in exchanges] for jpegs in batch
-        ]
-
-    scorer, frames = (
-        ModelScorer(SimpleNamespace(likelihoods=likelihoods), silent),
-        [b"x" * n for n in range(30)],
-    )
-    together = scorer.match(frames, targets)
-    assert together == [scorer.match([frame], targets)[0] for frame in frames]
-    assert len({scores[0] for scores in together}) == 30
 
 
 def test_sequences_share_their_beginning_and_see_only_their_own_past():
@@ -110,12 +95,10 @@ import pathlib, sys
 sys.modules["torch"] = None
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.cache import Cache
-from videoloop.models.embedded import embedded_roles
-from videoloop.tools.question import Image
-from videoloop.tools.analyst import AnalystInput
+from videoloop.embedded import embedded_roles
 roles = embedded_roles(print, Cache(pathlib.Path()), lambda *progress: None)
 try:
-    roles.analyst.describe(AnalystInput("What?", [Image(b"", "", "", 0)], [], "low"))
+    roles.policy.scorer.reply("What?", [])
 except VideoLoopError as error:
     print(error)
 """

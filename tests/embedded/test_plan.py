@@ -1,16 +1,10 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from videoloop.media.cues import Cue
-from videoloop.memory.observations import SearchHit, SearchResults
-from videoloop.models.embedded.english import descriptions, things_in
-from videoloop.models.embedded.plan import QuestionKind, SearchPlan
-from videoloop.models.embedded.spoken_answers import rank_speech
-from videoloop.models.embedded.times import count_in, time_span
-from videoloop.models.embedded.wording import plan_for
+from videoloop.embedded.english import descriptions, things_in
+from videoloop.embedded.plan import Kind, plan_for
+from videoloop.embedded.times import count_in, time_span
 from videoloop.tools.question import Question
 
 YES_NO = ["Yes", "No"]
@@ -22,50 +16,50 @@ YES_NO = ["Yes", "No"]
         (
             "Which of these happens first in the video?",
             ["A fall", "A jump"],
-            QuestionKind.PLACE,
+            Kind.PLACE,
             ["a fall", "a jump"],
         ),
-        ("What is the last animal to appear?", ["Owl", "Fox"], QuestionKind.PLACE, ["fox", "owl"]),
+        ("What is the last animal to appear?", ["Owl", "Fox"], Kind.PLACE, ["fox", "owl"]),
         (
             "Which is seen first: the owl, the fox or the hen?",
-            [],
-            QuestionKind.PLACE,
+            ["The owl", "The fox", "The hen"],
+            Kind.PLACE,
             ["the fox", "the hen", "the owl"],
         ),
-        ("What is the order?", ["Owl, then fox", "Fox, then owl"], QuestionKind.SEQUENCE, ["fox", "owl"]),
+        ("What is the order?", ["Owl, then fox", "Fox, then owl"], Kind.SEQUENCE, ["fox", "owl"]),
         (
             "Order these: (a) an owl; (b) a fox.",
             ["(a)(b)", "(b)(a)"],
-            QuestionKind.SEQUENCE,
+            Kind.SEQUENCE,
             ["a fox", "an owl"],
         ),
-        ("Is the owl shown after the fox appears?", YES_NO, QuestionKind.PRECEDES, ["the fox", "the owl"]),
-        ("After the fox appears, what happens?", [], QuestionKind.NEIGHBOUR, ["the fox"]),
+        ("Is the owl shown after the fox appears?", YES_NO, Kind.PRECEDES, ["the fox", "the owl"]),
+        ("After the fox appears, what happens?", [], Kind.NEIGHBOUR, ["the fox"]),
         (
             "What is shown when the speaker talks about tax?",
             [],
-            QuestionKind.DURING,
-            ["What is shown?", "tax"],
+            Kind.DETAIL,
+            ["tax"],
         ),
-        ("When the fox is on screen, what is said?", [], QuestionKind.DURING, ["what is said?", "the fox"]),
-        ("At what time does the fox first appear?", [], QuestionKind.WHEN, ["the fox"]),
-        ("When does the word EXIT appear?", [], QuestionKind.WHEN, ["EXIT"]),
-        ("Who waves straight after the fox?", [], QuestionKind.NEIGHBOUR, ["the fox"]),
-        ("There is a red barn. What do we see before it?", [], QuestionKind.NEIGHBOUR, ["a red barn"]),
+        ("When the fox is on screen, what is said?", [], Kind.DETAIL, ["the fox"]),
+        ("At what time does the fox first appear?", [], Kind.WHEN, ["the fox"]),
+        ("When does the word EXIT appear?", [], Kind.WHEN, ["EXIT"]),
+        ("Who waves straight after the fox?", [], Kind.NEIGHBOUR, ["the fox"]),
+        ("There is a red barn. What do we see before it?", [], Kind.NEIGHBOUR, ["a red barn"]),
         (
             "Put these in order: a fox digs a hole, the owl.",
             ["hole, owl", "owl, hole"],
-            QuestionKind.SEQUENCE,
+            Kind.SEQUENCE,
             ["fox digs a hole", "owl"],
         ),
-        ("When does the fox jump?", ["1:00", "2:00"], QuestionKind.WHEN, ["the fox jump"]),
-        ("How many times is tax mentioned?", [], QuestionKind.TIMES, ["tax"]),
-        ("Can you see a fox at any point?", YES_NO, QuestionKind.PRESENT, ["a fox"]),
-        ("Which topic is never mentioned?", ["Tax", "Rent"], QuestionKind.MISSING, ["rent", "tax"]),
+        ("When does the fox jump?", ["1:00", "2:00"], Kind.WHEN, ["the fox jump"]),
+        ("How many times is tax mentioned?", [], Kind.TIMES, ["tax"]),
+        ("Can you see a fox at any point?", YES_NO, Kind.PRESENT, ["a fox"]),
+        ("Which topic is never mentioned?", ["Tax", "Rent"], Kind.MISSING, ["rent", "tax"]),
     ],
 )
 def test_questions_about_time_are_recognised(text, options, kind, targets):
-    plan = plan_for(Question(text, options))
+    plan = plan_for(Question(text, options), 0)
     assert (plan.kind, list(plan.targets)) == (kind, targets)
 
 
@@ -87,8 +81,8 @@ def test_questions_about_time_are_recognised(text, options, kind, targets):
     ],
 )
 def test_other_questions_are_put_to_the_model_whole(text, options):
-    plan = plan_for(Question(text, options))
-    assert (plan.kind, plan.targets) == (QuestionKind.DIRECT, (text,))
+    plan = plan_for(Question(text, options), 0)
+    assert (plan.kind, plan.targets) == (Kind.DETAIL, (text,))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +96,7 @@ def test_other_questions_are_put_to_the_model_whole(text, options):
     ],
 )
 def test_the_things_that_a_question_takes_for_granted(text, things):
-    assert plan_for(Question(text)).things == things
+    assert things_in(text) == things
 
 
 @pytest.mark.parametrize(
@@ -122,24 +116,7 @@ def test_a_question_becomes_a_description_of_each_answer(text, options, describe
     "text", ["What's the film about?", "Summarize this meeting.", "Can you tell me what this is about?"]
 )
 def test_requests_for_an_outline(text):
-    assert plan_for(Question(text)).kind is QuestionKind.OUTLINE
-
-
-@pytest.mark.parametrize(
-    ("text", "quotes", "needs_words"),
-    [
-        ("Summarise the talk about rent", True, True),
-        ("What did the new head of sales think of the plan?", True, False),
-        ("Why was the launch put off?", True, True),
-        ("Which town did they say it was in?", False, True),
-        ("What does the heading say?", False, True),
-        ("What colour is the heading?", False, False),
-        ("What is behind the woman giving the speech?", False, False),
-    ],
-)
-def test_whether_the_answer_is_in_words_and_how_many(text, quotes, needs_words):
-    plan = plan_for(Question(text))
-    assert (plan.quotes, plan.needs_words) == (quotes, needs_words)
+    assert plan_for(Question(text), 0).kind is Kind.OUTLINE
 
 
 @pytest.mark.parametrize(
@@ -155,17 +132,19 @@ def test_a_part_of_the_video_is_told_from_a_place(text, within):
     assert plan_for(Question(text), 900).within == within
 
 
-def test_options_do_not_make_a_year_visible():
-    assert plan_for(Question("In which year was the mill built?", ["1850", "1900"])).needs_words
-    assert not plan_for(Question("Who opens the door?", ["The boy", "The girl"])).needs_words
-
-
-def test_hints_add_up_and_mean_the_same_to_a_role_that_knows_no_duration():
-    question = Question("Who waves?", hint_texts=["After 5:00", "On the boat"])
-    plan = plan_for(question, 900)
-    assert (plan.targets, plan.within) == (("on the boat. Who waves?",), (290, 900))
-    assert plan_for(replace(question, text="What is lost?")).targets == ("What is lost?", "on the boat")
-    assert plan_for(question).targets == plan.targets
+@pytest.mark.parametrize(
+    ("hint", "targets", "within"),
+    [
+        ("After 5:00", ("Who waves?",), (290, 900)),
+        ("In the middle", ("Who waves?",), (290, 610)),
+        ("Look near the end of the film.", ("Who waves?",), (590, 900)),
+        ("the man in the middle", ("the man in the middle",), None),
+        ("At the end of the pier", ("at the end of the pier",), None),
+    ],
+)
+def test_a_hint_names_a_time_or_else_a_thing(hint, targets, within):
+    plan = plan_for(Question("Who waves?", hint_texts=[hint]), 900)
+    assert (plan.targets, plan.within) == (targets, within)
 
 
 WORDS = [
@@ -190,10 +169,10 @@ TEXT = st.lists(st.sampled_from(WORDS), min_size=1, max_size=8).map(" ".join) | 
 
 @given(TEXT, st.lists(TEXT, max_size=4))
 def test_any_question_has_a_plan_that_ignores_the_order_of_options(text, options):
-    plan = plan_for(Question(text, options))
+    plan = plan_for(Question(text, options), 0)
     assert plan.targets
     assert all(plan.targets)
-    assert plan == plan_for(Question(text, options[::-1]))
+    assert plan == plan_for(Question(text, options[::-1]), 0)
 
 
 @pytest.mark.parametrize(
@@ -232,10 +211,3 @@ def test_counts_in_options():
 )
 def test_a_quality_or_a_verb_is_not_a_thing_to_look_for(question, things):
     assert things_in(question) == things
-
-
-def test_speech_of_fillers_alone_is_not_read():
-    asked = "Who pays?"
-    hit = SearchHit(start=5, end=6, time=5, score=0.9, source="speech", text="Hmm.", query=asked)
-    results = SearchResults(moments=[hit], cues=[Cue(5, 6, "Hmm.")])
-    assert rank_speech(results, SearchPlan(QuestionKind.DIRECT, (asked,)), [], scorer=None) == []

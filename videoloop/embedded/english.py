@@ -8,7 +8,7 @@ SAID = (
     r"says?|said|saying|mention\w*|talk\w*|speak\w*|spoken|speech|narrat\w+|tells?|told|hear|heard|discuss\w*"
 )
 OCCURS = rf"{SEEN}|{SAID}|happen\w*|comes?|came|occur\w*|follows?"
-WH_WORDS = "what|which|who|whom|whose|where|when|why|how"
+ON_SCREEN = rf"{SEEN}|slide|sign|label|board|caption|heading|wearing"
 AUXILIARY = r"(?:is|are|was|were|do|does|did|can)"
 
 _ARTICLE = r"the|an?|his|her|its|their"
@@ -37,13 +37,11 @@ _ASKING = (
 )
 
 
-def things_in(question: str, *, asked_for: bool = True) -> tuple[str, ...]:
-    """The nouns that follow an article, and any that is `asked_for`, each with the word before it."""
+def things_in(question: str) -> tuple[str, ...]:
+    """The nouns that follow an article, and the one that is asked for, each with the word before it."""
     things = []
     question = re.sub(_LAST_VERB, r"\1", question.lower())
-    for found in (
-        one for pattern in _NOUN_PHRASES[not asked_for :] for one in re.finditer(pattern, question)
-    ):
+    for found in (one for pattern in _NOUN_PHRASES for one in re.finditer(pattern, question)):
         words = found["words"].split()
         # As in "does the cat eat" or "is the cat eating", what follows the subject is its verb.
         verbs = [at for at, word in enumerate(words) if at and word.endswith(("ing", "ed"))]

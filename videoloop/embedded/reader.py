@@ -2,40 +2,38 @@
 
 import functools
 import hashlib
+import importlib
 import json
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from videoloop.errors import VideoLoopError
 from videoloop.index import encoders
-from videoloop.index.encoders import Vectors
+from videoloop.index.encoders import Encoder, Vectors
 from videoloop.media.video.cache import Cache
 from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.usage import Spend
+from videoloop.utils.devices import one_at_a_time
 from videoloop.utils.hub import download, is_readable
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.threads import per_process
 
 if TYPE_CHECKING:
-    from videoloop.models.embedded.engine import Engine, Shown
-    from videoloop.models.embedded.extractor import Extractor
+    from videoloop.embedded.engine import Engine, Shown
+    from videoloop.embedded.text_models import Extractor, Ranker, Writer
+
+T = TypeVar("T")
 
 REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 FILES = ("model.safetensors", "tokenizer.json")
-CAPTION_PROMPT = "Describe this image in one short sentence."
-CAPTION_TOKENS = 24
-REPLY_TOKENS = 32
+MEGABYTES = 2030
+REPLY_TOKENS = 12
 LARGEST_BATCH = 40
 ROW_MARK = " / "
-
-# One pass already uses every core, and two at once would double the memory.
-_one_at_a_time = per_process(threading.Lock)
 
 Jpegs = Sequence[bytes]
 
@@ -48,45 +46,42 @@ class Probe(NamedTuple):
     opening: str = ""
 
 
-class Extract(NamedTuple):
-    """The characters of a passage that answer a question best."""
-
-    start: int
-    end: int
-    strength: float
-    """In logits. A plain answer has about 10, and a passage that holds none has less than 0."""
+class Reading(NamedTuple):
+    text: str
+    score: float
+    """An extractor's margin over "no answer", or the log probability of written words."""
 
 
-def _extractor(weights: Path, tokenizer: Path) -> "Extractor":
-    from videoloop.models.embedded.extractor import Extractor
+def _text_model(name: str, *files: Path) -> Any:
+    """Imported late, as it needs torch."""
+    return getattr(importlib.import_module("videoloop.embedded.text_models"), name)(*files)
 
-    return Extractor(weights, tokenizer)
 
-
-EXTRACTOR = encoders.Encoder(
-    "tinyroberta", _extractor, "deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf", 330
+RANKER: "Encoder[Ranker]" = Encoder(
+    "mmarco",
+    functools.partial(_text_model, "Ranker"),
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    "1427fd652930e4ba29e8149678df786c240d8825",
+    megabytes=490,
+)
+EXTRACTOR: "Encoder[Extractor]" = Encoder(
+    "tinyroberta-margin",
+    functools.partial(_text_model, "Extractor"),
+    "deepset/tinyroberta-squad2",
+    "12b287c9df677e28b07f0a023850dba68c997dbf",
+    megabytes=330,
+)
+WRITER: "Encoder[Writer]" = Encoder(
+    "flan-t5",
+    functools.partial(_text_model, "Writer"),
+    "google/flan-t5-large",
+    "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
+    megabytes=3135,
+    files=(*FILES, "config.json", "tokenizer_config.json", "special_tokens_map.json"),
 )
 
 
-class Reader(Protocol):
-    def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Jpegs]) -> list[list[float]]:
-        """For each set of equally many images, the log probability of each reply after them."""
-        ...
-
-    def reply(self, prompt: str, jpegs: Jpegs) -> str: ...
-
-    def captions(self, jpegs: Jpegs) -> list[str]: ...
-
-    def lettering(self, jpeg: bytes) -> str: ...
-
-    def extract(self, question: str, passage: str) -> Extract: ...
-
-    def vector(self, material: bytes | str) -> Vectors:
-        """A frame or a phrase, as the index's picture encoder places it."""
-        ...
-
-
-class LocalReader:
+class Reader:
     def __init__(
         self, report: Callable[[Spend], None], cache: Cache, progress: Progress, keep: Keep | None = None
     ) -> None:
@@ -96,6 +91,7 @@ class LocalReader:
         self._progress = progress
 
     def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Jpegs]) -> list[list[float]]:
+        """For each set of equally many images, the log probability of each reply after them."""
         asked = (json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]) for jpegs in batch)
         names = [_name(question.encode(), "json") for question in asked]
         scores = self._once(
@@ -109,42 +105,30 @@ class LocalReader:
         return list(map(json.loads, scores))
 
     def reply(self, prompt: str, jpegs: Jpegs) -> str:
-        with self._metered() as engine:
-            replies = engine.write(prompt, [self._embeddings(engine, jpegs)], REPLY_TOKENS)
+        name = _name(json.dumps([prompt, [_name(jpeg, "f16") for jpeg in jpegs]]).encode(), "txt")
+        replies = self._once([name], [jpegs], lambda engine, new: engine.write(prompt, new, REPLY_TOKENS))
         self._record([prompt], [jpegs], replies)
         return replies[0]
 
-    def captions(self, jpegs: Jpegs) -> list[str]:
-        names, batch = [_name(jpeg, "txt") for jpeg in jpegs], [[jpeg] for jpeg in jpegs]
-        captions = self._once(
-            names, batch, lambda engine, new: engine.write(CAPTION_PROMPT, new, CAPTION_TOKENS)
-        )
-        self._record([CAPTION_PROMPT], batch, captions)
-        return captions
-
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
-            with self._metered(), encoders.OCR.loaded(self._progress) as ocr:
+            with self._timed(encoders.OCR) as ocr:
                 return ROW_MARK.join(ocr.rows(jpeg)).encode()
 
         return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
 
-    def extract(self, question: str, passage: str) -> Extract:
-        def compute() -> bytes:
-            with EXTRACTOR.loaded(self._progress) as extractor:
-                started = time.perf_counter()
-                found = extractor.extract(question, passage)
-            self._report(Spend(calls=1, seconds=time.perf_counter() - started))
-            return json.dumps(found).encode()
+    def relevance(self, question: str, passage: str) -> float:
+        return float(self._asked(RANKER, lambda model: model.relevance, question, passage))
 
-        name = _name(json.dumps([question, passage]).encode(), "json", EXTRACTOR.folder)
-        found = Extract(*json.loads(self._cache.remember(name, compute)))
-        if self._keep:
-            reply = f"{passage[found.start : found.end]} ({found.strength:+.1f})"
-            self._keep(ModelCall(model=EXTRACTOR.repository, prompt=[question, passage], reply=reply))
-        return found
+    def extract(self, question: str, passage: str) -> Reading:
+        return Reading(*self._asked(EXTRACTOR, lambda model: model.extract, question, passage))
+
+    def write(self, prompt: str) -> Reading:
+        return Reading(*self._asked(WRITER, lambda model: model.write, prompt))
 
     def vector(self, material: bytes | str) -> Vectors:
+        """A frame or a phrase, as the index's picture encoder places it."""
+
         def encode() -> bytes:
             with encoders.PICTURES.loaded(self._progress) as encoder:
                 made = encoder.texts([material]) if isinstance(material, str) else encoder.images([material])
@@ -153,6 +137,23 @@ class LocalReader:
         content = json.dumps(material).encode() if isinstance(material, str) else material
         name = _name(content, "f32", f"{encoders.PICTURES.folder}-vectors")
         return np.frombuffer(self._cache.remember(name, encode), "<f4")
+
+    def _asked(self, model: Encoder[T], method: Callable[[T], Callable[..., object]], *prompt: str) -> Any:
+        def compute() -> bytes:
+            with self._timed(model) as loaded:
+                return json.dumps(method(loaded)(*prompt)).encode()
+
+        reply = self._cache.remember(_name(json.dumps(prompt).encode(), "json", model.folder), compute)
+        if self._keep:
+            self._keep(ModelCall(model=model.repository, prompt=list(prompt), reply=reply.decode()))
+        return json.loads(reply)
+
+    @contextmanager
+    def _timed(self, model: Encoder[T]) -> Iterator[T]:
+        with model.loaded(self._progress) as loaded:
+            started = time.perf_counter()
+            yield loaded
+        self._report(Spend(calls=1, seconds=time.perf_counter() - started))
 
     def _record(self, prompts: Sequence[str], batch: Sequence[Jpegs], replies: Sequence[str]) -> None:
         """A line for each set of images: words, or the log probability of each prompt's reply."""
@@ -185,7 +186,7 @@ class LocalReader:
 
     @contextmanager
     def _metered(self) -> Iterator["Engine"]:
-        with _one_at_a_time():
+        with one_at_a_time():
             if not _engine.cache_info().currsize:
                 _weights(self._progress)
                 self._progress("Loading the embedded model", 0)
@@ -216,6 +217,6 @@ def _weights(progress: Progress = silent) -> list[Path]:
 @functools.cache
 def _engine() -> "Engine":
     weights = _weights()
-    from videoloop.models.embedded.engine import Engine
+    from videoloop.embedded.engine import Engine
 
     return Engine(*weights)

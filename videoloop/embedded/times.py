@@ -1,4 +1,4 @@
-"""Times and counts as options write them."""
+"""Times and counts as options and hints write them."""
 
 import re
 
@@ -8,6 +8,11 @@ _UNITS = {"h": 3600, "m": 60, "s": 1}
 _UNIT = r"(hours?|h|minutes?|mins?|m|seconds?|secs?|s)\b"
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _THIRDS = {"beginning": 0, "start": 0, "middle": 1, "halfway": 1, "end": 2}
+_PART = (
+    r"(?:(?:look|try|it'?s|it is|right|somewhere|at|in|near|around|about|towards?|the|very) )*"
+    rf"({'|'.join(_THIRDS)})(?: through)?(?: of the (?:video|clip|recording|film|movie|story|talk|meeting))?"
+)
+"""The whole of the text, since "the man in the middle" is no time."""
 _COUNTS = ["never", "once", "twice"]
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
@@ -33,9 +38,10 @@ def time_span(option: str, whole: Span) -> Span | None:
         return last - times[0], last
     if times:
         return min(times), max(times)
-    third = next((third for word, third in _THIRDS.items() if re.search(rf"\b{word}\b", text)), None)
-    length = (last - first) / 3
-    return None if third is None else (first + length * third, first + length * (third + 1))
+    if not (part := re.fullmatch(_PART, text.strip(" ."))):
+        return None
+    third, length = _THIRDS[part[1]], (last - first) / 3
+    return first + length * third, first + length * (third + 1)
 
 
 def count_in(option: str) -> int | None:

@@ -9,8 +9,8 @@ import pytest
 from support.filmed_scorer import FilmedEncoders, FilmedScorer
 from support.videos import make_video, scenery
 from videoloop import Settings, ask
-from videoloop.models.embedded.orchestrator import EmbeddedOrchestrator
-from videoloop.models.embedded.policy import EmbeddedPolicy
+from videoloop.embedded.orchestrator import EmbeddedOrchestrator
+from videoloop.embedded.policy import EmbeddedPolicy
 
 SECONDS = 600
 SCENES = {
@@ -101,7 +101,7 @@ def film(footage, tmp_path, monkeypatch, stand_ins):
             film.revisions.append(revision)
             return super().revise(revision)
 
-    monkeypatch.setattr("videoloop.models.embedded.ModelScorer", lambda *_: film.scorer)
-    monkeypatch.setattr("videoloop.models.embedded.EmbeddedPolicy", Policy)
-    monkeypatch.setattr("videoloop.models.embedded.EmbeddedOrchestrator", Orchestrator)
+    monkeypatch.setattr("videoloop.embedded.Scorer", lambda *_: film.scorer)
+    monkeypatch.setattr("videoloop.embedded.EmbeddedPolicy", Policy)
+    monkeypatch.setattr("videoloop.embedded.EmbeddedOrchestrator", Orchestrator)
     return film
