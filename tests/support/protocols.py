@@ -2,6 +2,7 @@
 
 import base64
 import json
+from dataclasses import replace
 
 from support.chat_model import openai_parts
 from support.script import Sent
@@ -23,7 +24,27 @@ def _from_openai(body):
     system, user = body["messages"]
     tools = {tool["function"]["name"]: tool["function"] for tool in body.get("tools", [])}
     forced = body.get("tool_choice") not in (None, "auto")
-    return Sent(system["content"], openai_parts(user["content"]), tools, forced, body)
+    return Sent(system["content"], openai_parts(user["content"]), tools or _forms(body), forced, body)
+
+
+def reply_schema(body):
+    return body.get("format") or body.get("response_format", {}).get("json_schema", {}).get("schema")
+
+
+def _forms(body):
+    """The tools that a schema for the reply allows."""
+    schema = reply_schema(body)
+    forms = schema.get("anyOf", [schema]) if schema else []
+    return {form["properties"]["tool"]["enum"][0]: {"parameters": form} for form in reversed(forms)}
+
+
+def as_json(reply):
+    """A reply's calls as a model under a schema writes them."""
+    written = [
+        given if isinstance(given, str) else json.dumps({"tool": name, **given})
+        for name, given in reply.calls
+    ]
+    return replace(reply, text=reply.text + "".join(written), calls=())
 
 
 def _to_openai(reply):
@@ -158,7 +179,7 @@ def _from_ollama(body):
     placed = [part for pair in zip(images, rest, strict=False) for part in pair]
     parts = [*images[len(rest) :], first, *placed]
     tools = {tool["function"]["name"]: tool["function"] for tool in body.get("tools", [])}
-    return Sent(system["content"], parts, tools, False, body)
+    return Sent(system["content"], parts, tools or _forms(body), False, body)
 
 
 def _to_ollama(reply):

@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.protocols import protocol_at
+from support.protocols import as_json, protocol_at, reply_schema
 
 SPECS = {"openai": "openai:gpt-5.5", "gemini": "google_genai:gemini-3.8-flash"}
 # The server refuses this model's tools on the chat route, as OpenAI does.
@@ -14,7 +14,7 @@ NEEDS_RESPONSES = "gpt-5.6-luna"
 ALL_SPECS = SPECS | {
     "responses": f"openai:{NEEDS_RESPONSES}",
     "anthropic": "anthropic:claude-haiku-4-5",
-    "ollama": "ollama:qwen3-vl:8b",
+    "ollama": "ollama:qwen3-vl:32b",
 }
 PROVIDER_VARIABLES = (
     "OPENAI_",
@@ -45,6 +45,8 @@ def http_error(status, message="It went wrong.", **headers):
 class Provider:
     def __init__(self, script=None, keep_alive=False):
         self.script = script
+        self.about = {}
+        """By path, what the server says of its models."""
         self._server = _Server(("127.0.0.1", 0), _KeepAliveHandler if keep_alive else _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -66,10 +68,17 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        about = self.server.provider.about.get(self.path)
+        self._send(Raw(200, about) if about else Raw(404, {"error": "not found"}))
+
     def do_POST(self):
         content = self.rfile.read(int(self.headers["Content-Length"]))
         if len(content) < int(self.headers["Content-Length"]):
             return  # The client was killed while sending.
+        if self.path.endswith("/api/show"):
+            self.do_GET()
+            return
         read, write = protocol_at(self.path)
         sent = read(json.loads(content))
         sent.headers, sent.path = {name.lower(): value for name, value in self.headers.items()}, self.path
@@ -78,6 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = http_error(400, "To use function tools, use /v1/responses.")
         else:
             reply = self.server.provider.script(sent)
+        if not isinstance(reply, Raw) and reply_schema(sent.body):
+            reply = as_json(reply)
         raw = reply if isinstance(reply, Raw) else Raw(200, write(reply))
         if raw.status is not None:
             with contextlib.suppress(ConnectionError):

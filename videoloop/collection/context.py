@@ -14,7 +14,8 @@ from videoloop.memory.steps import Step
 from videoloop.memory.stored import file_observation
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
-from videoloop.models.providers import within_limits
+from videoloop.models.limits import within_limits
+from videoloop.models.providers import Servers
 from videoloop.result import Result
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
@@ -51,7 +52,12 @@ class FolderContext:
 
     @cached_property
     def settings(self) -> Settings:
-        return within_limits(self.state.settings)
+        return within_limits(self.state.settings, self._servers)
+
+    @cached_property
+    def _servers(self) -> Servers:
+        self.config.permit_models(self.state.settings)  # A caller's context can change them in mid-run.
+        return named_servers(self.run, self.state.settings, self.config.base_url)
 
     @cached_property
     def filesystem(self) -> Filesystem:
@@ -81,10 +87,8 @@ class FolderContext:
 
     def chat_client(self) -> ChatClient:
         config, settings, hooks = self.config, self.settings, self.hooks
-        config.permit_models(settings)  # A caller's context can change them in mid-run.
-        servers = named_servers(self.run, settings, config.base_url)
         model = config.model or connect(
-            str(settings.model), servers, settings.timeout, settings.thinking, settings.context_tokens
+            str(settings.model), self._servers, settings.timeout, settings.thinking, settings.context_tokens
         )
         keep = functools.partial(keep_call, self.run, self.state.steps + 1, "policy")
         return ChatClient(

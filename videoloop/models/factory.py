@@ -20,7 +20,9 @@ from videoloop.models.chat.clients import connect
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
+from videoloop.models.chat.small import SmallAnalyst, SmallOrchestrator, SmallPolicy
 from videoloop.models.chat.uploads import Uploads
+from videoloop.models.limits import check_context, within_limits
 from videoloop.models.providers import (
     OLLAMA,
     OPENAI,
@@ -29,7 +31,6 @@ from videoloop.models.providers import (
     model_name,
     provider_named,
     takes_video,
-    within_limits,
 )
 from videoloop.models.roles import Roles
 from videoloop.settings import LOCAL, Settings
@@ -39,6 +40,9 @@ from videoloop.usage import Meter, Role, Spend
 from videoloop.utils.progress import Progress
 
 Model = BaseChatModel | str
+
+_CHAT_ROLES = ChatPolicy, ChatAnalyst, ChatOrchestrator
+_SMALL_ROLES = SmallPolicy, SmallAnalyst, SmallOrchestrator
 
 
 def model_from_environment() -> str | None:
@@ -93,6 +97,7 @@ def choose_models(
     for chosen in (model or settings.model, memory_model or settings.memory_model):
         if chosen is not None:
             _check_usable(chosen, settings, servers)
+    check_context(settings, servers)
     return settings, servers
 
 
@@ -114,7 +119,7 @@ def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
                 '(pip install ".[local]"), or set GOOGLE_API_KEY or OPENAI_API_KEY.'
             )
         return
-    client = _client(model, within_limits(settings), servers)
+    client = _client(model, within_limits(settings, servers), servers)
     if settings.max_cost and price(client, Spend()) is None:
         raise InputError(
             f"The price of {model_name(client)} is not known, so a cost limit cannot hold. Use --max-tokens."
@@ -125,7 +130,7 @@ def _check_takes_uploads(model: Model, settings: Settings, servers: Servers) -> 
     if not takes_video(model):
         name = model if isinstance(model, str) else model_name(model)
         raise InputError(f"{name} cannot be sent video. Name a Gemini model, or leave out --native-video.")
-    client: Any = _client(model, within_limits(settings), servers)
+    client: Any = _client(model, within_limits(settings, servers), servers)
     if client.client.vertexai:
         raise InputError("--native-video uploads to Gemini's own API, which Vertex AI does not offer.")
 
@@ -178,10 +183,13 @@ class ModelFactory:
             return embedded_roles(self.meter, cache, self.progress, self.keep)
         model = _client(model, settings, self.servers)
         uploads = Uploads(cache, settings.timeout, self.progress, self.notify)
+        deciding = replace(self._chat_client(model, "policy"), uploads=uploads)
+        is_small = deciding.served and deciding.served.is_small and settings.preset != "paper"
+        policy, analyst, orchestrator = _SMALL_ROLES if is_small else _CHAT_ROLES
         return Roles(
-            ChatPolicy(replace(self._chat_client(model, "policy"), uploads=uploads), settings),
-            ChatAnalyst(self._chat_client(model, "analyst"), ContextBudget.of(settings)),
-            ChatOrchestrator(self._chat_client(model, "orchestrator"), settings),
+            policy(deciding, settings),
+            analyst(self._chat_client(model, "analyst"), ContextBudget.of(settings)),
+            orchestrator(self._chat_client(model, "orchestrator"), settings),
         )
 
     def _chat_client(self, model: BaseChatModel, role: Role) -> ChatClient:

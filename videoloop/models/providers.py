@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
-from videoloop.settings import Detail, Settings
+from videoloop.settings import Detail
 
 GEMINI, OPENAI, OLLAMA = "google_genai", "openai", "ollama"
 
@@ -251,16 +251,6 @@ def takes_video(model: BaseChatModel | str | None) -> bool:
         prefix, _, name = (model or "").partition(":")
         provider = provider_named(prefix)
     return provider.video_models is not None and provider.video_models in name.lower()
-
-
-def within_limits(settings: Settings) -> Settings:
-    """Takes the limits that `settings` leaves unset from the providers that it names."""
-    rows = [provider_named(name) for name in settings.providers]
-    unset = [limit for limit in ("max_images", "context_tokens") if getattr(settings, limit) is None]
-    limits = {
-        limit: min(filter(None, (getattr(row, limit) for row in rows)), default=None) for limit in unset
-    }
-    return settings.model_copy(update=limits)
 
 
 def checked_url(url: str) -> str:

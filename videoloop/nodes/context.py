@@ -19,7 +19,8 @@ from videoloop.memory.steps import Step, fit_window
 from videoloop.memory.stored import read_data
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
-from videoloop.models.providers import takes_video, within_limits
+from videoloop.models.limits import within_limits
+from videoloop.models.providers import takes_video
 from videoloop.models.roles import Roles
 from videoloop.runs.calls import keep_call
 from videoloop.runs.config import AppConfig
@@ -45,7 +46,9 @@ class NodeContext:
         self.hooks = hooks
         self.run = run
         self.record = run.record()
-        self.settings = within_limits(state.settings)
+        config.permit_models(state.settings)  # A caller's context can change them in mid-run.
+        self.servers = named_servers(run, state.settings, config.base_url)
+        self.settings = within_limits(state.settings, self.servers)
         self.budget = ContextBudget.of(self.settings)
         self.filesystem = Filesystem(run.path, state.artifacts)
         self.tracker = UsageTracker(run.path, task, state.usage)
@@ -105,10 +108,9 @@ class NodeContext:
     @cached_property
     def roles(self) -> Roles:
         config, hooks = self.config, self.hooks
-        config.permit_models(self.settings)  # A caller's context can change them in mid-run.
         factory = ModelFactory(
             settings=self.settings,
-            servers=named_servers(self.run, self.settings, config.base_url),
+            servers=self.servers,
             meter=self._meter,
             keep=self._keep if self.settings.keep_prompts else None,
             progress=hooks.progress,

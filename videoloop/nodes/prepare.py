@@ -7,6 +7,7 @@ from videoloop.memory.eviction import evict
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import read_inheritance
 from videoloop.memory.stored import file_memory
+from videoloop.models.limits import model_warnings
 from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run, RunRecord
 from videoloop.sandbox import SandboxUnavailable
@@ -52,6 +53,7 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
 def _warnings(context: NodeContext) -> list[str]:
     warnings = [f"The file is damaged: {span(*gap)} cannot be read." for gap in context.video.missing]
     warnings += inherited_range(context.record)
+    warnings += model_warnings(context.settings, context.servers, context.video.picture is not None)
     if context.transcript:
         warnings += context.transcript.warnings
     if isinstance(context.sandbox, SandboxUnavailable):

@@ -16,7 +16,7 @@ from videoloop.memory.filesystem import EARLIER, INPUTS, Folder
 from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.memory.tokens import count_tokens
 from videoloop.models.factory import choose_models
-from videoloop.models.providers import within_limits
+from videoloop.models.limits import within_limits
 from videoloop.runs.config import AppConfig
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.hooks import Hooks
@@ -85,7 +85,7 @@ def draft_record(
     known = named_servers(parent, settings, config.base_url) if parent else {}
     settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, known)
     check_can_fill(request.output_schema, settings)
-    _check_fits(request, settings)
+    _check_fits(request, within_limits(settings, servers))
     images = _question_images(request, settings, config)
     return RunRecord(
         created=datetime.now(UTC),
@@ -140,7 +140,7 @@ def _inside(video: Video, asked: Span | None) -> Span | None:
 
 def _check_fits(request: Request, settings: Settings) -> None:
     """The question is in every prompt, and is the one part that cannot be cut."""
-    room = ContextBudget.of(within_limits(settings)).page_tokens
+    room = ContextBudget.of(settings).page_tokens
     schema = [json.dumps(request.output_schema, ensure_ascii=False)] if request.output_schema else []
     text = " ".join([request.question, *request.options, *schema])
     if len(text.encode()) > room and count_tokens(text) > room:

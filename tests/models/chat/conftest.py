@@ -1,5 +1,6 @@
 import pytest
 
+from videoloop.models import local_servers
 from videoloop.models.chat import clients
 from videoloop.models.chat.client import ChatClient
 
@@ -8,6 +9,8 @@ from videoloop.models.chat.client import ChatClient
 def new_clients():
     """A client remembers what its server refused, and a later test's server can have the same port."""
     clients._client.cache_clear()
+    yield
+    local_servers._known.clear()
 
 
 @pytest.fixture

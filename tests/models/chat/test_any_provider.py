@@ -193,7 +193,7 @@ def test_a_claude_that_cannot_be_forced_is_not(serve):
 @pytest.mark.parametrize(("given", "context", "batches"), [(None, 32_768, [20, 12]), (64_000, 64_000, [32])])
 def test_ollama_is_told_the_context_that_its_calls_fit(serve, given, context, batches):
     script = Script([analyze(start=0, end=60, count=32), answer()])
-    result = serve(script, model="ollama:deepseek-r1", context_tokens=given, thinking="low", max_cost=1)
+    result = serve(script, model="ollama:deepseek-r1:70b", context_tokens=given, thinking="low", max_cost=1)
 
     assert {(sent.body["options"]["num_ctx"], sent.body["think"]) for sent in script.history} == {
         (context, "low")

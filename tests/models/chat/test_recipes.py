@@ -11,14 +11,11 @@ from support.provider import http_error
 from support.script import Script, analyze, answer, transcribe
 from videoloop.cli import main
 
-RECIPES = dict(
-    re.findall(r"^\| (\w+) \| `(--model .*)` \|$", (ROOT / "docs/guides/models.md").read_text(), re.MULTILINE)
-)
+GUIDE = (ROOT / "docs/guides/models.md").read_text()
+RECIPES = dict(re.findall(r"^\| (\w+) \| `(--model .*)` \|$", GUIDE, re.MULTILINE))
 # Whether the host takes a forced tool choice, and how many images.
 HOSTS = {
     "Anthropic": (False, 100),
-    "Ollama": (False, 32),
-    "vLLM": (True, 8),
     "OpenRouter": (True, 10),
     "Kimi": (True, 32),
     "MiMo": (False, 32),
@@ -36,7 +33,6 @@ def test_a_recipe_completes_a_run(host, provider, minute, captions, monkeypatch)
 
     provider.script = server
     monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
-    monkeypatch.setenv("OLLAMA_HOST", provider.url)
     flags = re.sub(r"https?://[^/]+", provider.url, RECIPES[host]).split()
     ran = CliRunner().invoke(
         main, ["ask", str(minute), "When?", "--subtitles", str(captions), "--json", *flags]
@@ -44,5 +40,16 @@ def test_a_recipe_completes_a_run(host, provider, minute, captions, monkeypatch)
 
     assert json.loads(ran.stdout)["answer"] == "Nine"
     assert sum(len(sent.images) for sent in script.sent_to("analyst")) == 32
-    route = {"Anthropic": "/v1/messages", "Ollama": "/api/chat"}.get(host, "/v1/chat/completions")
+    route = {"Anthropic": "/v1/messages"}.get(host, "/v1/chat/completions")
     assert all(sent.path.endswith(route) for sent in script.history)
+
+
+def test_the_local_recipe_completes_a_run(provider, minute, monkeypatch):
+    name, model = re.search(r"ollama pull (\S+)\nexport VIDEOLOOP_MODEL=(\S+)", GUIDE).groups()
+    monkeypatch.setenv("VIDEOLOOP_MODEL", model)
+    monkeypatch.setenv("OLLAMA_HOST", provider.url)
+    provider.script = script = Script([analyze(), answer("Nine")])
+    ran = CliRunner().invoke(main, ["ask", str(minute), "When?", "--json"])
+
+    assert json.loads(ran.stdout)["answer"] == "Nine"
+    assert {(sent.path, sent.body["model"]) for sent in script.history} == {("/api/chat", name)}

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from videoloop.media.transcript import write_cues
 from videoloop.memory.budget import ContextBudget
@@ -22,6 +23,7 @@ _TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)", re.IGNORECASE | re.DO
 class ChatAnalyst:
     client: ChatClient
     budget: ContextBudget
+    template: ClassVar[str] = "analyst"
 
     def describe(self, given: AnalystInput) -> Analysis:
         if given.clip:
@@ -52,7 +54,7 @@ class ChatAnalyst:
 
     def _report(self, given: AnalystInput, frames: Sequence[Image]) -> Analysis:
         prompt = Prompt(
-            instructions("analyst", telling=MAX_TELLING_FRAMES), _parts(given, frames), given.detail
+            instructions(self.template, telling=MAX_TELLING_FRAMES), _parts(given, frames), given.detail
         )
         try:
             report = ask_for_text(self.client, prompt)

@@ -17,13 +17,14 @@ from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
 from videoloop.models.chat.clients import history_of
 from videoloop.models.chat.error_bodies import ErrorBody
-from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose
+from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose, refuses_schema
 from videoloop.models.chat.pricing import estimated_tokens, spend_of
 from videoloop.models.chat.prompting import Part
 from videoloop.models.chat.uploads import Uploads
 from videoloop.models.chat.waiting import Waiter
 from videoloop.models.chat.wire import Prompt as Prompt
-from videoloop.models.chat.wire import invoke
+from videoloop.models.chat.wire import invoke, is_constrained
+from videoloop.models.local_servers import Served
 from videoloop.models.providers import OTHER, model_name, provider_of
 from videoloop.tools.question import Footage, Image
 from videoloop.usage import Spend
@@ -39,6 +40,7 @@ GRACE_SECONDS = 2
 """A reply that comes this soon after a stop is kept."""
 REJOIN_SECONDS = 10
 """How long a resumed run waits for the request that its stop left behind, before it sends another."""
+_FORCING: set[Refusal] = {"forced-tool-choice", "reply-schema"}
 _BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
 
 log = logging.getLogger(__name__)
@@ -73,7 +75,18 @@ class ChatClient:
     def _waiter(self) -> Waiter:
         return Waiter(self.notify, self.raise_if_stopped)
 
+    @property
+    def served(self) -> Served | None:
+        return history_of(self.model).served
+
+    @property
+    def is_blind(self) -> bool:
+        return self.served is not None and self.served.has_vision is False
+
     def send(self, prompt: Prompt) -> AIMessage:
+        # Ollama would drop the images, and the model would make up what they show.
+        if prompt.images and self.served and self.is_blind:
+            raise VideoLoopError(f"{model_name(self.model)} cannot see images. {self.served.vision_advice}")
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Fault),
             wait=_next_wait,
@@ -100,7 +113,7 @@ class ChatClient:
     def _attempt(self, prompt: Prompt, may_upload_again: bool = True) -> AIMessage:
         refusals = history_of(self.model).refusals
         # A copy, because another thread may learn of the same refusal while this request is under way.
-        without: set[Refusal] = refusals | (set() if self.force_tool_choice else {"forced-tool-choice"})
+        without = refusals | (set() if self.force_tool_choice else _FORCING)
         sent = replace(prompt, parts=list(map(self._uploaded, prompt.parts)))
         self.before_request()
         started = time.monotonic()
@@ -111,6 +124,8 @@ class ChatClient:
         except Exception as error:
             is_known = provider_of(self.model) is not OTHER
             fault = diagnose(error, known_client=is_known, tokens=estimated_tokens(prompt))
+            if is_constrained(prompt, without, self.served) and refuses_schema(error, fault):
+                fault = replace(fault, refused="reply-schema")
             log.info("%s failed (%s): %s", model_name(self.model), fault.kind, self._safe(fault.cause))
             self._record(prompt, error=self._safe(fault.cause))
             if may_upload_again and ErrorBody.of(error).status == 403 and any(f.uri for f in sent.footage):
@@ -142,7 +157,7 @@ class ChatClient:
                 if earlier.done() and not earlier.exception():
                     return earlier.result()
                 requests = [] if earlier.done() else [earlier]
-            requests.append(in_background(lambda: invoke(self.model, prompt, without)))
+            requests.append(in_background(lambda: invoke(self.model, prompt, without, history.served)))
             # A client's own timeout starts again at each byte, and some hosts send spaces while they wait.
             if any(waited > history.timeout for waited in self._waiter.ticks(awaited, requests)):
                 raise TimeoutError(f"there was no reply in {history.timeout:g} s")

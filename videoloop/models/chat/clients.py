@@ -7,12 +7,14 @@ import sys
 import weakref
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from typing import cast
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.models.chat.faults import Refusal
+from videoloop.models.local_servers import Served, served
 from videoloop.models.providers import (
     OTHER,
     Connection,
@@ -40,7 +42,10 @@ def connect(
     provider, base_url = provider_named(name), servers.get(name)
     key = _key(name, base_url) if provider.needs_key else None
     context_tokens = context_tokens or provider.context_tokens
-    return _client(os.getpid(), Connection(name, model, key, base_url, timeout, thinking, context_tokens))
+    client = _client(os.getpid(), Connection(name, model, key, base_url, timeout, thinking, context_tokens))
+    history = history_of(client)
+    history.timeout, history.served = timeout, served(spec, servers)
+    return client
 
 
 def _key(name: str, base_url: str | None) -> str:
@@ -62,14 +67,10 @@ def _client(process: int, to: Connection) -> BaseChatModel:
     given = {name: value for name, value in options.items() if value is not None}
     try:
         # Streamed chunks would "repair" a truncated tool call into a valid one.
-        model: BaseChatModel = init_chat_model(
-            to.model, model_provider=to.provider, disable_streaming=True, **given
-        )
+        model = init_chat_model(to.model, model_provider=to.provider, disable_streaming=True, **given)
+        return cast(BaseChatModel, model)
     except Exception as error:  # Each package raises its own kinds, and LangChain names a missing one.
         reason = excerpt(one_line(redact(explain(error))), 600)
-    else:
-        history_of(model).timeout = to.timeout
-        return model
     raise InputError(f"{to.provider}:{to.model} cannot be used. {reason}")
 
 
@@ -89,6 +90,8 @@ class History:
 
     process: int = field(default_factory=os.getpid)
     timeout: float = math.inf
+    served: Served | None = None
+    """Set for a model on a local server, unless an app built the client."""
     refusals: set[Refusal] = field(default_factory=set)
     """The parts of a request that its server has refused so far."""
     left_behind: dict[str, Future[AIMessage]] = field(default_factory=dict)

@@ -11,10 +11,11 @@ from typing import Literal
 from langchain_core.exceptions import ContextOverflowError
 
 from videoloop.models.chat.error_bodies import ErrorBody, causes
+from videoloop.models.local_servers import LEAST_CONTEXT_TOKENS
 
 FaultKind = Literal["busy", "passing", "silent", "blocked", "fatal"]
 """A busy provider is given minutes to recover, a passing fault a few seconds, and a timeout one more try."""
-Refusal = Literal["forced-tool-choice", "chat-completions", "cache-marks"]
+Refusal = Literal["forced-tool-choice", "chat-completions", "cache-marks", "reply-schema"]
 """A part of a request that a server will not take, and that the request can do without."""
 
 NO_CREDIT = "The account is out of credit. Add some, or choose another model."
@@ -25,7 +26,6 @@ SET_CONTEXT = "Give the model's context size with --context-tokens."
 SET_IMAGES = "Give the server's limit with --max-images."
 SET_THINKING = "The model does not take this level of thinking. Change --thinking, or leave it out."
 
-LEAST_CONTEXT_TOKENS = 8000
 _ESTIMATE_MARGIN = 1.1
 
 _BLOCKED_CODES = {"invalid_prompt", "content_filter", "content_policy_violation", "data_inspection_failed"}
@@ -44,6 +44,7 @@ _ADVICE_BY_CODE = {
 _ADVICE_BY_STATUS = {401: CHECK_KEY, 402: NO_CREDIT, 403: CHECK_KEY, 404: CHECK_NAME, 413: SET_IMAGES}
 
 _BLOCKED = r"content[_ ](policy|filter|management)|safety system|moderation|inspection_failed|high risk"
+_NO_SCHEMAS = r"(\b|_)format|schema|grammar|structured.?output|guided"
 _NO_TOOL_PARSER = "--enable-auto-tool-choice|--tool-call-parser"
 _REFUSALS: dict[Refusal, str] = {
     "chat-completions": r"v1/responses|responses api",
@@ -62,6 +63,7 @@ _LASTING_BY_MESSAGE = {
     ),
     r"requires more system memory": "Choose a smaller model, or lower --context-tokens.",
     r"required for image input": "Choose a model that takes images.",
+    r"^model '.*' not found": "Check the model's name, or download it with `ollama pull`.",
     r"only supports one image": "Add --max-images 1.",
 }
 _ADVICE_BY_MESSAGE = {
@@ -110,6 +112,13 @@ def diagnose(error: Exception, *, known_client: bool, tokens: int = 0) -> Fault:
     if known_client and isinstance(error, _BAD_BODY):
         return Fault("passing", f"its reply could not be read ({cause})")
     return Fault("passing" if getattr(error, "is_retryable", False) else "fatal", cause)
+
+
+def refuses_schema(error: Exception, fault: Fault) -> bool:
+    """Of a request with a reply schema. Servers word it in many ways, and some say it with a 500."""
+    body = ErrorBody.of(error)
+    is_unexplained = fault.kind == "fatal" and not (fault.advice or fault.refused)
+    return bool(body.status and (is_unexplained or re.search(_NO_SCHEMAS, body.message.lower())))
 
 
 def _too_large(body: ErrorBody, tokens: int) -> Fault | None:

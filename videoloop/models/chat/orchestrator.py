@@ -68,7 +68,7 @@ class ChatOrchestrator:
 
     def revise(self, given: OrchestratorInput) -> Sequence[object]:
         """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
-        frames = given.frames[: ContextBudget.of(self.settings).other_images]
+        frames = [] if self.client.is_blind else given.frames[: ContextBudget.of(self.settings).other_images]
         for shown in (frames, []) if frames else ([],):
             try:
                 return self._converse(given, shown)

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
@@ -22,7 +23,9 @@ from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
 from videoloop.tools.action import Action
+from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
+from videoloop.tools.base import Tool
 from videoloop.tools.execute import EXECUTE
 from videoloop.utils.text import plural, span
 
@@ -35,6 +38,9 @@ class ChatPolicy:
     settings: Settings
 
     def decide(self, given: PolicyInput) -> Action:
+        if self.client.is_blind and not self.settings.mode_spec.single_pass:
+            tools = [tool for tool in given.tools if tool is not ANALYZE]
+            given = replace(given, has_picture=False, frames=[], tools=tools)
         *first_tries, last_try = self._ever_less(given)
         for shown in first_tries:
             with contextlib.suppress(Blocked):
@@ -60,7 +66,7 @@ class ChatPolicy:
     def _ask(self, given: PolicyInput) -> Action:
         repeated = 0 if given.must_answer else len(_opening(given))
         parts, detail = self._parts(given), self.settings.detail or (None if given.footage else "high")
-        prompt = Prompt(self._instructions(given), parts, detail, list(_offered(given)), repeated)
+        prompt = Prompt(self._instructions(given), parts, detail, self._offered(given), repeated)
         schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in given.tools}
         return ask_for_call(self.client, prompt, schemas)
 
@@ -82,6 +88,9 @@ class ChatPolicy:
             **question_traits(given.question),
         )
 
+    def _offered(self, given: PolicyInput) -> list[Json]:
+        return [_schema_of(tool, given) for tool in given.tools]
+
     def _parts(self, given: PolicyInput) -> list[Part]:
         """Ordered from what changes least to what changes most, for providers' prefix caches."""
         question, window = given.question, given.window
@@ -95,17 +104,12 @@ class ChatPolicy:
         return [*_opening(given), *(memory + steps if sliding else steps + memory), _status(given)]
 
 
-def _offered(given: PolicyInput) -> Iterator[Json]:
-    for tool in given.tools:
-        arguments: type[Action] = tool.schema
-        withheld = frozenset(given.withheld.get(tool.name, ()))
-        description = "" if given.has_picture else tool.without_picture
-        offered = tool_schema(tool.name, arguments, withheld, description)
-        yield (
-            with_output(offered, given.question.schema)
-            if tool is ANSWER and given.question.schema
-            else offered
-        )
+def _schema_of(tool: Tool[Any], given: PolicyInput) -> Json:
+    arguments: type[Action] = tool.schema
+    withheld = frozenset(given.withheld.get(tool.name, ()))
+    offered = tool_schema(tool.name, arguments, withheld, "" if given.has_picture else tool.without_picture)
+    schema = given.question.schema
+    return with_output(offered, schema) if tool is ANSWER and schema else offered
 
 
 def _opening(given: PolicyInput) -> list[Part]:

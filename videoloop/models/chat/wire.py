@@ -13,11 +13,17 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
+from videoloop.media.frames.images import from_jpeg, to_jpeg
+from videoloop.models.chat.constrained import as_tool_call, describe_tools, reply_schema
 from videoloop.models.chat.faults import Refusal
 from videoloop.models.chat.prompting import Part
+from videoloop.models.local_servers import Served
 from videoloop.models.providers import OLLAMA, PROVIDERS, Options, provider_of
 from videoloop.settings import Detail
 from videoloop.tools.question import Footage, Image
+
+SMALL_SIDE: dict[Detail, int] = {"low": 512, "high": 896}
+SMALL_REPLY_TOKENS = 1500
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,22 @@ class Prompt:
         return hashlib.sha256(ascii(sent).encode()).hexdigest()
 
 
-def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -> AIMessage:
+def is_constrained(prompt: Prompt, without: Collection[Refusal], served: Served | None) -> bool:
+    """Whether the tools go as a schema for the reply."""
+    return bool(served and prompt.tools and "reply-schema" not in without)
+
+
+def invoke(
+    model: BaseChatModel, prompt: Prompt, without: Collection[Refusal], served: Served | None
+) -> AIMessage:
     provider, profile = provider_of(model), model.profile or {}
     options = provider.call_options(prompt.detail) if prompt.detail else {}
+    schema = reply_schema(prompt.tools) if is_constrained(prompt, without, served) else None
+    if schema:
+        prompt = replace(prompt, system=f"{prompt.system}\n\n{describe_tools(prompt.tools)}", tools=())
+    if served:
+        options |= _local_options(model, served, schema)
+        prompt = _with_small_images(prompt) if served.is_small else prompt
     if prompt.footage:  # Gemini's other route drops the frame rate.
         options["use_interactions_api"] = False
     if provider.has_responses_route:
@@ -72,7 +91,8 @@ def invoke(model: BaseChatModel, prompt: Prompt, without: Collection[Refusal]) -
     messages = [SystemMessage(prompt.system), HumanMessage([*cached, *_blocks(parts, image_options)])]
 
     if not prompt.tools:
-        return model.invoke(messages, **options)
+        reply = model.invoke(messages, **options)
+        return as_tool_call(reply) if schema else reply
     forced = "forced-tool-choice" not in without and profile.get("tool_choice", True)
     forcing: Options = {"tool_choice": "any", **provider.forcing_options} if forced else {}
     return model.bind_tools(prompt.tools, **forcing).invoke(messages, **options)
@@ -84,6 +104,30 @@ def _routed(model: Any, prompt: Prompt, without: Collection[Refusal]) -> tuple[B
         model = model.model_copy(update={"use_responses_api": True})
     stores = model.store is None and model._use_responses_api({"tools": prompt.tools})
     return model, {"store": False} if stores else {}
+
+
+def _local_options(model: Any, served: Served, schema: Options | None) -> Options:
+    """Unless told to think, a small model is kept from thinking, and from running on for minutes."""
+    if provider_of(model) is PROVIDERS[OLLAMA]:
+        brief = {"reasoning": False, "options": {"num_ctx": model.num_ctx, "num_predict": SMALL_REPLY_TOKENS}}
+        return {"format": schema} | (brief if served.is_small and not model.reasoning else {})
+    # Given as LangChain's own option, a schema makes the client raise on a reply that was cut off.
+    body: Options = {}
+    if schema:
+        body["response_format"] = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
+    if served.is_small and served.kind in ("llama.cpp", "vLLM") and not model.reasoning_effort:
+        body |= {"chat_template_kwargs": {"enable_thinking": False}, "max_tokens": SMALL_REPLY_TOKENS}
+    return {"extra_body": body}
+
+
+def _with_small_images(prompt: Prompt) -> Prompt:
+    """A local model's time and tokens grow with an image's pixels."""
+    side = SMALL_SIDE[prompt.detail or "high"]
+    parts = [
+        replace(part, jpeg=to_jpeg(from_jpeg(part.jpeg), max_side=side)) if isinstance(part, Image) else part
+        for part in prompt.parts
+    ]
+    return replace(prompt, parts=parts)
 
 
 def _for_ollama(prompt: Prompt) -> Prompt:
