@@ -103,6 +103,12 @@ def test_a_small_model_is_kept_from_repeating_a_call(local):
     assert (result.answer, result.steps, len(script.sent_to("analyst"))) == ("Enough", 3, 1)
 
 
+def test_an_answer_that_the_schema_has_cut_says_so(local):
+    script = Script([transcribe(), answer("on and " * 142 + "on and")])
+    assert local(script).answer.endswith("on and… (cut short)")
+    assert not allows(script.history[-1], ANSWER | {"answer": "n" * 1001})
+
+
 def test_an_answer_that_is_found_must_fill_the_callers_schema(local):
     schema = {"type": "object", "properties": {"hour": {"type": "integer"}}, "required": ["hour"]}
     script = Script([transcribe(), call("answer", answer="Nine", output={"hour": 9})])

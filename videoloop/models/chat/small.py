@@ -14,14 +14,14 @@ from videoloop.models.roles import OrchestratorInput, PolicyInput
 from videoloop.schema import Json
 from videoloop.tools.action import Action
 from videoloop.tools.analyze import ANALYZE, MAX_FRAMES, Analyze
-from videoloop.tools.answer import ANSWER
+from videoloop.tools.answer import ANSWER, Answer
 from videoloop.tools.execute import EXECUTE
 from videoloop.tools.question import Image
 from videoloop.utils.text import option_letter
 
 NOTES_A_STEP = 4
 # Without a limit, a small model that starts to repeat itself goes on until it is cut off.
-_LONGEST = {"thought": 400, "question": 300, "query": 100, "note": 200}
+_LONGEST = {"thought": 400, "question": 300, "query": 100, "note": 200, "answer": 1000}
 _MOST_CITATIONS = 12
 _LOOK_ARGUMENTS = {"thought", "question", "start", "end", "detail"}
 _NOTE: Json = {
@@ -45,6 +45,8 @@ class SmallPolicy(ChatPolicy):
         return self.decide(replace(given, tools=others))
 
     def _sized(self, action: Action, given: PolicyInput) -> Action:
+        if isinstance(action, Answer) and len(action.answer) == _LONGEST["answer"]:
+            return action.model_copy(update={"answer": f"{action.answer}… (cut short)"})
         if not isinstance(action, Analyze):
             return action
         count = min(self.settings.max_images or MAX_FRAMES, action.count or MAX_FRAMES)
@@ -83,7 +85,7 @@ def _narrowed(function: Json, given: PolicyInput) -> Json:
         parameters["required"] = ["thought", "answer", "evidence", "found"]
         arguments["evidence"]["maxItems"] = _MOST_CITATIONS
         if options := given.question.options:
-            arguments["answer"]["enum"] = list(map(option_letter, range(len(options))))
+            arguments["answer"] = {"enum": list(map(option_letter, range(len(options))))}
     return _tool(function["name"], description, parameters)
 
 
