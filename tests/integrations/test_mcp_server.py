@@ -57,7 +57,7 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     counts, messages = zip(*progress, strict=True)
     assert counts == tuple(range(1, len(counts) + 1))
     assert {"Downloading: 100%", "Step 2, analyze: Look."} <= set(messages)
-    assert (run["run_id"], run["video"], run["status"]) == (result.run_id, f"{site.url}/talk", "answered")
+    assert (run["run_id"], run["video"], run["status"]) == (result.run_id, f"{site.url}/...", "answered")
 
 
 def test_a_cancellation_stops_the_run_and_a_later_server_continues_it(videos, provider):

@@ -95,15 +95,13 @@ def test_absurd_times_give_a_result_and_a_report(play, tmp_path):
             analyze(start=-1e308, end=1e308, count=2),
             transcribe(start=1e308),
             answer("yes", (1e308, 1e308), (4, 1e308)),
+            answer("yes", (4, 1e308)),
         ],
         orchestrator=lambda sent: edit(append("Far away.", start=1e308)),
     )
     result = play(script)
 
-    assert [(moment.start, moment.end, moment.seen) for moment in result.evidence] == [
-        (1e9, 1e9, False),
-        (4, 60, True),
-    ]
+    assert [(moment.start, moment.end, moment.seen) for moment in result.evidence] == [(4, 60, True)]
     assert "Far away" not in script.history[-1].section("memory")
     assert finish(start("report", result.run_id, "-o", tmp_path / "proof.html", "--json"))[0] == 0
 

@@ -306,8 +306,8 @@ def test_a_model_that_always_makes_two_calls_gets_its_first(serve):
 
 
 @pytest.mark.parametrize(
-    "evidence", ['[{"start": 61, "end": 61}]', [{"start": 61}], [{"start": "1:01", "end": None}]]
+    "evidence", ['[{"start": 60, "end": 60}]', [{"start": 60}], [{"start": "1:00", "end": None}]]
 )
 def test_an_answer_is_not_lost_over_the_form_of_a_citation(serve, evidence):
     result = serve(Script([call("answer", answer="right", evidence=evidence)]))
-    assert [(cited.start, cited.end) for cited in result.evidence] == [(61, 61)]
+    assert [(cited.start, cited.end) for cited in result.evidence] == [(60, 60)]
