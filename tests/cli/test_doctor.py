@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from support.provider import SPECS
 from videoloop.cli import checkup, hardware, main
 from videoloop.utils.devices import Placement
 
@@ -88,5 +89,43 @@ def test_a_gpu_that_a_model_does_not_get_is_a_warning_with_its_cause(machine, mo
 
 def test_a_bad_setting_hides_no_other_check(monkeypatch):
     monkeypatch.setenv("VIDEOLOOP_DEVICE", "gpu")
+    monkeypatch.setenv("VIDEOLOOP_MODEL", "qwen")
     checks = doctor()
+    assert "VIDEOLOOP_MODEL" in checks["models"].detail
     assert "VIDEOLOOP_DEVICE is 'gpu'" in checks["devices"].detail and checks["disk"].status != "error"
+
+
+def shown(context=16_384, capabilities=("completion", "vision")):
+    facts = {"general.architecture": "llama", "llama.context_length": context}
+    return {"/api/show": {"model_info": facts, "capabilities": capabilities}}
+
+
+@pytest.mark.parametrize(
+    ("about", "status", "words"),
+    [
+        (shown(), "ok", "Ollama has ollama:tiny. A call can take 16,384 tokens. It takes images."),
+        (shown(capabilities=[]), "ok", "does not say if it takes images"),
+        (shown(capabilities=["completion"]), "warning", "cannot see"),
+        (shown(context=2048), "error", "a context of 2,048 tokens"),
+        ({}, "error", "ollama pull tiny"),
+    ],
+)
+def test_the_named_server_is_asked_about_the_named_model(provider, monkeypatch, about, status, words):
+    provider.about = about
+    monkeypatch.setattr("videoloop.models.local_servers._known", {})
+    by_flags = doctor("--model", "ollama:tiny", "--base-url", provider.url)["models"]
+    assert by_flags.status == status and words in f"{by_flags.detail} {by_flags.fix}"
+
+    monkeypatch.setenv("VIDEOLOOP_MODEL", "ollama:tiny")
+    monkeypatch.setenv("OLLAMA_HOST", provider.url)
+    assert doctor()["models"] == by_flags
+
+
+def test_no_server_is_asked_that_was_not_named(monkeypatch):
+    monkeypatch.setattr("socket.socket.connect", lambda _, address: pytest.fail(f"It called {address}."))
+    assert doctor()["models"].status == "ok"
+    assert "OPENAI_API_KEY" in doctor("--model", SPECS["openai"])["models"].detail
+    assert "needs the name of a model" in doctor("--base-url", "http://127.0.0.1:1")["models"].detail
+
+    monkeypatch.setenv("OPENAI_API_KEY", "key-0123456789")
+    assert "It was not called." in doctor("--model", SPECS["openai"])["models"].detail

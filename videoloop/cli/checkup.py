@@ -1,5 +1,6 @@
-"""Whether this machine is ready, found without calling a provider or downloading anything."""
+"""Whether this machine is ready, found without calling a hosted provider or downloading anything."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -11,19 +12,21 @@ from videoloop.cli.hardware import Hardware
 from videoloop.errors import VideoLoopError
 from videoloop.index import has_encoders
 from videoloop.media.speech.whisper_models import chosen_model, whisper_placement
-from videoloop.models.factory import default_model
-from videoloop.models.providers import PROVIDERS
+from videoloop.models.factory import choose_models, default_model
+from videoloop.models.limits import model_warnings, within_limits
+from videoloop.models.local_servers import describe
+from videoloop.models.providers import PROVIDERS, checked_url
 from videoloop.runs.store import Home
 from videoloop.sandbox import find_sandbox
-from videoloop.settings import LOCAL
+from videoloop.settings import LOCAL, Settings
 from videoloop.utils.devices import VARIABLE, wanted_device
 from videoloop.utils.redaction import redact
 
 Status = Literal["ok", "warning", "error"]
 
 GIGABYTE = 10**9
-# Weights for the embedded model and Whisper, and room for runs.
-COMFORTABLE_GIGABYTES = 5
+# Weights for the embedded model, the index and Whisper, and room for runs.
+COMFORTABLE_GIGABYTES = 12
 
 _PLACES = {"cpu": "the CPU", "cuda": "the NVIDIA GPU", "mps": "Apple's GPU"}
 _INSTALL_TORCH = "Install the build of PyTorch that pytorch.org gives for this system, and a recent driver."
@@ -37,11 +40,12 @@ class Check:
     fix: str | None = None
 
 
-def checkup(home: Home) -> list[Check]:
+def checkup(home: Home, settings: Settings, base_url: str | None) -> list[Check]:
     hardware = Hardware.here()
+    is_named = settings.model or base_url or os.environ.get("VIDEOLOOP_MODEL", "").strip()
     checks = {
         "keys": _keys,
-        "models": _models,
+        "models": (lambda: _named_model(settings, base_url)) if is_named else _models,
         "devices": lambda: _devices(hardware),
         "ollama": lambda: _recommendation(hardware),
         "sandbox": _sandbox,
@@ -88,6 +92,23 @@ def _models() -> Check:
         if (provider.key() or provider.is_free) and not _missing_package(name):
             return Check("models", "warning", detail, f"Name a model, as in --model {name}:NAME. {fix}")
     return Check("models", "error", detail, fix)
+
+
+def _named_model(settings: Settings, base_url: str | None) -> Check:
+    """By the checks that a run makes, and by what a local server says of the model."""
+    settings, servers = choose_models(settings, None, None, base_url and checked_url(base_url), {})
+    spec = str(settings.model)
+    if spec == LOCAL:
+        return Check("models", "ok", "The embedded model is installed.")
+    if not (served := describe(spec, servers.get(spec.partition(":")[0]))):
+        return Check("models", "ok", f"{spec} is set up. It was not called.")
+    detail = f"{served.kind} has {spec}."
+    if served.context_tokens:
+        detail += f" A call can take {within_limits(settings, servers).context_tokens:,} tokens."
+    if served.has_vision is not False:
+        detail += " It takes images." if served.has_vision else " The server does not say if it takes images."
+    problems = " ".join(model_warnings(settings, servers, has_picture=True))
+    return Check("models", "warning" if problems else "ok", detail, problems or None)
 
 
 def _devices(hardware: Hardware) -> Check:

@@ -7,18 +7,21 @@ from videoloop.cli.failures import print_json, printable
 
 
 @click.command()
+@click.option("--model", metavar="SPEC", help="The model to check. Default: the one that `ask` would use.")
+@click.option("--base-url", metavar="URL", help="The model's server, which is sent its key.")
 @flags.as_json
-def doctor(as_json: bool) -> None:
-    """Check keys, models, sandbox, speech and disk, and say how to fix each.
+def doctor(model: str | None, base_url: str | None, as_json: bool) -> None:
+    """Check keys, models, devices, sandbox, speech and disk, and say how to fix each.
 
-    Calls no provider. Exits with 1 if no question could be answered.
+    If the model is on a local server, that server is asked about it. No hosted provider is called.
+    Exits with 1 if any check is an error.
     """
     from dataclasses import asdict
 
     from videoloop.cli.checkup import checkup
     from videoloop.runs.store import Home
 
-    checks = checkup(Home.at())
+    checks = checkup(Home.at(), flags.settings_from({"model": model}), base_url)
     if as_json:
         print_json({"checks": [asdict(check) for check in checks]})
     else:
