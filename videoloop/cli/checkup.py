@@ -123,7 +123,7 @@ def _devices(hardware: Hardware) -> Check:
     placement = torch_placement()
     detail = (
         f"The embedded model and the search models run on {_PLACES[placement.device]}. "
-        "Text on screen and speakers are read on the CPU."
+        "Flan-T5, and the models for text on screen and for speakers, always run on the CPU."
     )
     if placement.problem:
         return _off_the_gpu("devices", "PyTorch", detail, placement.problem)
