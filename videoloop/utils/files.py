@@ -1,7 +1,8 @@
-"""Writes that a crash or a full disk cannot leave half done, and reads of what was stored."""
+"""Writes that a crash or a full disk cannot leave half done, and reads of our files and of users' text."""
 
 import json
 import os
+import re
 import shutil
 import stat
 import sys
@@ -113,3 +114,15 @@ def read_stored(path: Path, kind: type[Stored], known_format: int, advice: str =
     if (stored := read_file(path, parse, advice)) is None:
         raise InputError(f"{path} was stored by a newer VideoLoop. Upgrade to open it.")
     return stored
+
+
+def decode_text(content: bytes, errors: str = "replace") -> tuple[str, str | None]:
+    """A user's text with plain line ends, and its encoding where that is only a guess."""
+    import chardet
+
+    detected = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
+    )
+    encoding = detected["encoding"] or "utf-8"
+    text = re.sub(r"\r*\n|\r", "\n", content.decode(encoding, errors).replace("\ufeff", ""))
+    return text.rstrip("\x00\x1a"), None if encoding.lower().startswith(("utf", "ascii")) else encoding

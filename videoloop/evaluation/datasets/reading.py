@@ -8,12 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.sheets import sheet_rows
 from videoloop.evaluation.datasets.table import MAX_COLUMNS, MAX_ROWS, Row, Table, column_name, quoted
 from videoloop.media.video.container import read_regular_file
+from videoloop.utils.files import decode_text
 
 MAX_TEXT_BYTES = 50_000_000
 MAX_PARQUET_BYTES = 2_000_000_000
@@ -33,7 +32,7 @@ def read_table(path: Path, key_columns: frozenset[str]) -> Table:
         found = _parquet_rows(path)
     else:
         text, encoding = _decoded(path)
-        if not encoding.lower().startswith(("utf", "ascii")):
+        if encoding:
             warnings.append(f"{path.name} was read as {encoding}. If that is wrong, save it as UTF-8.")
         is_json = re.match(r'\s*(\[\s*)?\{\s*["}]', text) or path.suffix.lower() in (".json", ".jsonl")
         found = _json_rows(path, text) if is_json else sheet_rows(path, text, key_columns)
@@ -49,17 +48,13 @@ def _too_large(path: Path, limit: str) -> InputError:
     return InputError(f"{path} is past the limit of {limit}. Split it.")
 
 
-def _decoded(path: Path) -> tuple[str, str]:
+def _decoded(path: Path) -> tuple[str, str | None]:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise _too_large(path, f"{MAX_TEXT_BYTES // 10**6} MB")
-    content = read_regular_file(path, MAX_TEXT_BYTES)
-    guess = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_TEXT_BYTES)
-    encoding = guess["encoding"] or "utf-8"
     try:
-        text = content.decode(encoding)
+        return decode_text(read_regular_file(path, MAX_TEXT_BYTES), errors="strict")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in any one encoding. Save it as UTF-8.") from None
-    return re.sub(r"\r*\n|\r", "\n", text.replace("\ufeff", "")).rstrip("\x00\x1a"), encoding
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -14,7 +14,9 @@ from videoloop.evaluation.suite.filming import film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose
 from videoloop.evaluation.suite.story import Puzzle, Story
 from videoloop.evaluation.suite.voice import fetch_voice
+from videoloop.media.subtitles.export import write_srt
 from videoloop.runs.destination import Destination, Kind
+from videoloop.utils.files import decode_text
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import option_letter
 
@@ -58,7 +60,7 @@ def generate(
             with picture.writing() as file:
                 film(story, file, not subtitles, functools.partial(progress, f"Making {video.name}"))
         if words:
-            words.write(_srt(story))
+            words.write(write_srt(sorted(story.lines)))
     question_file.write("".join(f"{row}\n" for row in rows))
     return questions
 
@@ -83,7 +85,7 @@ def _missing(
     video: Path, story: Story, subtitles: bool, force: bool
 ) -> tuple[Destination | None, Destination | None]:
     """Where the video and its subtitles go, or None for one that needs no writing."""
-    sidecar, cues = video.with_suffix(".srt"), list(filter(None, _srt(story).split("\n")))
+    sidecar, cues = video.with_suffix(".srt"), list(filter(None, write_srt(sorted(story.lines)).split("\n")))
     filmed = Kind(
         "the video of this seed, --minutes and --subtitles",
         lambda path: is_film_of(story, path, not subtitles),
@@ -100,12 +102,5 @@ def _missing(
 
 
 def _lines(path: Path) -> list[str]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    text = decode_text(path.read_bytes())[0] if path.exists() else ""
     return list(filter(None, text.split("\n")))
-
-
-def _srt(story: Story) -> str:
-    file = pysubs2.SSAFile()
-    for line in sorted(story.lines):
-        file.append(pysubs2.SSAEvent(round(line.start * 1000), round(line.end * 1000), line.text))
-    return file.to_string("srt")

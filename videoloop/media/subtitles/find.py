@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import chardet
-
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.languages import (
@@ -25,11 +23,11 @@ from videoloop.media.subtitles.telemetry import is_telemetry
 from videoloop.media.subtitles.tracks import read_track
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
+from videoloop.utils.files import decode_text
 from videoloop.utils.text import plural
 
 MAX_SUBTITLE_BYTES = 50_000_000
 
-_ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
 _FAULTS_NAMED = 5
 _OPENING_BYTES = 16_384
 
@@ -102,7 +100,7 @@ def _read_file(path: Path) -> SubtitleTranscript:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
-    guess = "" if encoding.lower().startswith(("utf", "ascii")) else f" (read as {encoding})"
+    guess = f" (read as {encoding})" if encoding else ""
     return SubtitleTranscript(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
 
 
@@ -114,16 +112,11 @@ def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=4)
-def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str]:
-    """The cues, the faults and the encoding. A batch reads a file again for every question and mode."""
-    encoding = _encoding(content)
-    reading = parse_captions(content.decode(encoding, errors="replace"))
+def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str | None]:
+    """The cues, the faults and any guessed encoding. A batch reads a file again for every question and mode."""
+    text, encoding = decode_text(content)
+    reading = parse_captions(text)
     return spoken_cues(reading.captions), tuple(reading.faults), encoding
-
-
-def _encoding(content: bytes) -> str:
-    detected = chardet.detect(content, encoding_era=_ENCODINGS_IN_USE, max_bytes=MAX_SUBTITLE_BYTES)
-    return detected["encoding"] or "utf-8"
 
 
 def _is_transcript(text_file: Path) -> bool:
@@ -132,7 +125,7 @@ def _is_transcript(text_file: Path) -> bool:
             opening = file.read(_OPENING_BYTES)
     except OSError:
         return False
-    return is_timed_text(opening.decode(_encoding(opening), errors="replace").replace("\ufeff", ""))
+    return is_timed_text(decode_text(opening)[0])
 
 
 def _read_candidate(video: Video, place: Path | Track) -> SubtitleTranscript | None:

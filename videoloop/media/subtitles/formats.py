@@ -18,7 +18,7 @@ _ASS_EVENT = re.compile(r"^[ \t]*Dialogue: ?[^,\n]*,\s*-?\d+:.*", re.MULTILINE)
 
 def parse_captions(text: str) -> Reading:
     """Bad captions are left out, unless they are most of the file."""
-    reading = _read(re.sub(r"\r*\n|\r", "\n", text.replace("\ufeff", "")).rstrip("\x00\x1a"))
+    reading = _read(text)
     if len(reading.faults) > len(reading.captions):
         raise Malformed(reading.faults[0])
     return reading
