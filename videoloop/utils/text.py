@@ -12,6 +12,9 @@ Value = TypeVar("Value")
 # Far past the end of any video, and small enough for any arithmetic or format.
 LATEST_TIME = 10**9
 
+CLOCK = re.compile(r"(-)?(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d)(?:[.,](\d+)|:(\d{3}))?")
+"""`7:13`, `90:00`, `1:07:13.5`, and as subtitles also write them, `01:07:13,500` and `01:07:13:500`."""
+
 
 def seconds(value: float) -> str:
     """A time as models read and write it: `433`, `433.5`, `12.04`."""
@@ -31,11 +34,18 @@ def clock(value: float) -> str:
     return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
+def clock_seconds(text: str) -> float | None:
+    """None unless the text is a `CLOCK`."""
+    if not (time := CLOCK.fullmatch(text.strip())):
+        return None
+    sign, hours, minutes, second, fraction, milliseconds = time.groups("")
+    whole = int(hours or 0) * 3600 + int(minutes) * 60 + int(second)
+    return float(f"{sign}{whole}.{fraction or milliseconds}")
+
+
 def from_clock(given: object) -> object:
-    """The seconds of `7:13` or `1:07:13`. Anything else is left as it is."""
-    if isinstance(given, str) and re.fullmatch(r"(\d+:){1,2}\d+(\.\d+)?", given.strip()):
-        return sum(float(part) * 60**place for place, part in enumerate(reversed(given.split(":"))))
-    return given
+    """For a validator: a clock's seconds. Anything else is left as it is."""
+    return time if isinstance(given, str) and (time := clock_seconds(given)) is not None else given
 
 
 def clock_span(start: float, end: float, dash: str = "-") -> str:

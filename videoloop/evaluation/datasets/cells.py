@@ -10,14 +10,13 @@ from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.table import quoted
-from videoloop.utils.text import Span
+from videoloop.utils.text import Span, clock_seconds
 
 MAX_CELL_CHARACTERS = 100_000
 
 _PLACEHOLDERS = ("", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "[]")
 _DEBRIS = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b]")
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
-_CLOCK = re.compile(r"(?:(\d{1,2}):(?=\d\d?:))?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 _IN_UNITS = re.compile(r"(?:(\d{1,2}) ?h ?)?(?:(\d{1,4}) ?m(?:in)? ?)?(?:([\d.,]+) ?s(?:ecs?|econds?)?)?")
 _RANGE = re.compile(r"(?<=\S) ?(?:-->|->|[-–—→~]|\bto\b|\.\.) ?")
 
@@ -96,9 +95,11 @@ def seconds_of(cell: Any) -> float:
             f"The time {quoted(text)} looks like minutes and seconds that a spreadsheet took for hours. "
             f"Write 0:{text[:-3]}, or seconds."
         )
-    if parts := _CLOCK.fullmatch(text) or _IN_UNITS.fullmatch(text.lower()):
+    # 1:5 may be what a spreadsheet left of 1:50.
+    if (time := clock_seconds(text)) is not None and not re.search(r"^-|:\d([.,]|$)", text):
+        return time
+    if parts := _IN_UNITS.fullmatch(text.lower()):
         hours, minutes, seconds = parts.groups("0")
-        seconds = seconds.replace(",", ".") if ":" in text else seconds
         return int(hours) * 3600 + int(minutes) * 60 + number_of(seconds, "time")
     if not re.fullmatch(r"\+?[\d.,]+([eE][-+]?\d+)?", text):
         raise InputError(f"{quoted(text)} is not a time such as 75, 1:15 or 0:01:15.5.")

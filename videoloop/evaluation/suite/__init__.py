@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from random import Random
 
-import pysubs2
-
 from videoloop.errors import InputError
 from videoloop.evaluation.suite.filming import film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose

@@ -11,6 +11,7 @@ from videoloop.media.frames.images import Crop, check_crop
 from videoloop.media.frames.rendering import Renderer
 from videoloop.media.video.info import UNNOTICED, Picture, Video
 from videoloop.media.video.packets import PacketReader, Spot
+from videoloop.utils.text import seconds
 
 MAX_SIDE = 768
 TIMEOUT = 120.0
@@ -65,7 +66,7 @@ def frames_at(
             failed = [time for time in asked if time not in frames and time not in reasons]
             reasons |= _why_failed(reader, failed, deadline)
         if any(time > picture.end + UNNOTICED for time in asked if time in frames):
-            endings.append(f"The picture ends at {clock_text(picture.end)} s and only sound follows.")
+            endings.append(f"The picture ends at {seconds(picture.end)} s and only sound follows.")
     return Frames([frames[time] for time in times if time in frames], _group_by_reason(reasons) + endings)
 
 
@@ -74,12 +75,8 @@ def rounded_up(time: float) -> float:
     return math.ceil(round(time * 100, 3)) / 100
 
 
-def clock_text(seconds: float) -> str:
-    return f"{round(seconds, 2):.10g}"
-
-
 def range_text(start: float, end: float) -> str:
-    return f"from {clock_text(start)} s to {clock_text(end)} s"
+    return f"from {seconds(start)} s to {seconds(end)} s"
 
 
 def _by_part(video: Video, times: Sequence[float]) -> list[tuple[Video, Picture, list[float]]]:
@@ -95,12 +92,12 @@ def _why_absent(video: Video, picture: Picture, time: float) -> str | None:
     if not time >= 0:
         return "the video starts at 0 s"
     if time > video.duration + 0.05:  # The duration may have been shown rounded.
-        return f"that is past the end of the video, which lasts {clock_text(video.duration)} s"
+        return f"that is past the end of the video, which lasts {seconds(video.duration)} s"
     for start, end in video.missing:
         if start <= time < end or time >= end >= video.duration:
             return _missing(start, end)
     if time < picture.start - UNNOTICED:
-        return f"the picture only starts at {clock_text(picture.start)} s"
+        return f"the picture only starts at {seconds(picture.start)} s"
     return None
 
 
@@ -135,5 +132,5 @@ def _why_failed(reader: PacketReader, times: list[float], deadline: Deadline) ->
 def _group_by_reason(reasons: dict[float, str]) -> list[str]:
     times: dict[str, list[str]] = {}
     for time, reason in reasons.items():
-        times.setdefault(reason, []).append(clock_text(time))
+        times.setdefault(reason, []).append(seconds(time))
     return [f"No frame at {', '.join(texts)} s: {reason}." for reason, texts in times.items()]

@@ -9,7 +9,6 @@ from videoloop.media.frames.extract import (
     MAX_SIDE,
     NO_PICTURE,
     Frames,
-    clock_text,
     frames_at,
     range_text,
     rounded_up,
@@ -20,7 +19,7 @@ from videoloop.media.frames.repeats import repeats_of
 from videoloop.media.frames.shots import ShotIndex, shot_index
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.text import Span
+from videoloop.utils.text import Span, seconds
 
 Times = NDArray[np.float64]
 
@@ -82,9 +81,7 @@ def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[
         return [], [f"The range {range_text(start, end)} ends before it starts."]
     problems = []
     if end > video.duration + 0.05:
-        problems.append(
-            f"The range runs past the end of the video, which lasts {clock_text(video.duration)} s."
-        )
+        problems.append(f"The range runs past the end of the video, which lasts {seconds(video.duration)} s.")
     first, last = max(start, picture.start), min(end, picture.end)
     overhang = max(picture.start - max(start, 0), min(end, video.duration) - picture.end)
     if overhang > UNNOTICED or (first > last and not problems):
@@ -154,8 +151,8 @@ def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times)
 
 def _lasting(index: ShotIndex) -> Times:
     """For each sample, 1 unless its shot is fleeting, as the middle of a fade or a swift pan is."""
-    seconds = np.array([shot.end - shot.start for shot in index.shots])[np.cumsum(index.cuts) - 1]
-    lasting: Times = np.sqrt(np.clip(seconds / _FLEETING_SECONDS, 0.1, 1))
+    lengths = np.array([shot.end - shot.start for shot in index.shots])[np.cumsum(index.cuts) - 1]
+    lasting: Times = np.sqrt(np.clip(lengths / _FLEETING_SECONDS, 0.1, 1))
     return lasting
 
 

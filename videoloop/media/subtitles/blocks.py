@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from videoloop.media.subtitles.captions import Caption
 from videoloop.media.subtitles.edits import has_spaced_captions, without_headings
-from videoloop.media.subtitles.reading import CLOCK, Reading, time_range, to_seconds
+from videoloop.media.subtitles.reading import Reading, time_range, to_seconds
+from videoloop.utils.text import CLOCK
 
 _TIMING = re.compile(r"\s*(?:\d+\s+)?(\S+?)\s*(?:-{1,3} ?>|[–—]>|→)\s*([-\d:.,]+)(?:\s.*)?")
 _SBV_TIMING = re.compile(r"\s*(\d[\d:]+\.\d+) ?, ?(\d[\d:]+\.\d+)\s*")

@@ -113,7 +113,7 @@ def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=4)
 def _parse(content: bytes) -> tuple[tuple[Cue, ...], tuple[str, ...], str | None]:
-    """The cues, the faults and any guessed encoding. A batch reads a file again for every question and mode."""
+    """The cues, faults and any guessed encoding. A batch reads a file again for each question and mode."""
     text, encoding = decode_text(content)
     reading = parse_captions(text)
     return spoken_cues(reading.captions), tuple(reading.faults), encoding

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from videoloop.media.subtitles.captions import Caption
-
-CLOCK = re.compile(r"(-)?(?:(\d{1,4}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d+)|:(\d{3}))?")
+from videoloop.utils.text import clock_seconds
 
 
 class Malformed(ValueError):
@@ -47,10 +46,8 @@ def time_range(start: object, end: object, where: str) -> tuple[float, float]:
 
 
 def to_seconds(value: object, where: str) -> float:
-    if isinstance(value, str) and (clock := CLOCK.fullmatch(value.strip())):
-        sign, hours, minutes, seconds, fraction, milliseconds = clock.groups("")
-        whole = int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)
-        return float(f"{sign}{whole}.{fraction or milliseconds}")
+    if (time := clock_seconds(str(value))) is not None:
+        return time
     if re.fullmatch(r"-?\d{1,9}(\.\d+)?(e-\d+)?", str(value).strip()):
         return float(str(value))
     raise Malformed(f"{where} has {str(value)[:40]!r} where seconds or a time such as 00:01:02.500 belong")
