@@ -65,14 +65,6 @@ class VideoOutcome(BaseModel):
     error: str | None = None
 
 
-LEADS = "Moments worth checking:"
-
-
-def not_found(*, in_folder: bool) -> str:
-    """A run sees only part of a video, so it never says that the video lacks the answer."""
-    return f"Not found in what was seen and read{' of the videos that were opened' if in_folder else ''}."
-
-
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
     kind: ClassVar[str] = "result"

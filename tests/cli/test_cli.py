@@ -44,8 +44,9 @@ def test_progress_goes_to_stderr_and_the_answer_to_stdout(ask):
     assert ran.stdout.splitlines()[:3] == [
         "B. Blue",
         "  0:04-0:06  proof",
-        "  0:50-0:55  proof (unconfirmed: no frame seen or words read here)",
+        "  0:50-0:55  proof (unconfirmed)",
     ]
+    assert "Note: Where a moment is unconfirmed, the run saw no frame and read no words." in ran.stdout
 
 
 def test_json_is_one_object(ask, home, minute):

@@ -36,8 +36,8 @@ def test_a_stopped_run_is_shown_kept_and_resumed_as_one(stopped):
 
     assert videoloop("resume", "ferries").stdout.splitlines()[:5] == [
         "At nine and at noon.",
-        "  harbour/north.mp4  0:50-0:54  proof",
-        "  harbour/south.mp4  0:50-0:54  proof",
+        "  harbour/north.mp4  0:50-0:54  proof (heard)",
+        "  harbour/south.mp4  0:50-0:54  proof (heard)",
         "Found in: harbour/north.mp4, harbour/south.mp4",
         "Not opened: bakery.mp4",
     ]

@@ -11,7 +11,7 @@ from support.chat_model import ScriptedModel
 from support.process import wait_until
 from support.script import Script, analyze, answer, look_forever
 from videoloop import Result, RunFailed, RunPaused, Settings, astream, build_graph, events, resume, stream
-from videoloop.runs.history import standing
+from videoloop.runs.reader import standing
 from videoloop.runs.store import Home
 
 TWO_STEPS = [events.Started, *[events.Decided, events.StepFinished] * 2]

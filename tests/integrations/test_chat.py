@@ -172,9 +172,10 @@ def test_a_folder_is_asked_and_then_one_of_its_videos(say, provider, videos, min
     for name, words in TALKS.items():
         write_talk(videos / "my talks" / name, minute, words)
     provider.script = FolderScript()
-    assert say(f"{videos}/my talks {QUESTION}", index_wait=0).split("\n\n")[1:3] == [
+    assert say(f"{videos}/my talks {QUESTION}", index_wait=0).split("\n\n")[1:4] == [
         "- harbour/north.mp4, 0:50-0:54 (heard): proof\n- harbour/south.mp4, 0:50-0:54 (heard): proof",
-        "Not opened, 1 of 3 videos: bakery.mp4",
+        "Found in: harbour/north.mp4, harbour/south.mp4",
+        "Not opened: bakery.mp4",
     ]
     assert "A follow-up on my talks." in say("And the last ferry?", index_wait=0)
     alone = say("What about harbour/south.mp4?", index_wait=0)

@@ -368,10 +368,11 @@ def test_an_answer_about_a_folder_names_each_moments_video(videos, minute, stand
         return call(client, "ask_video", video="talks", question=QUESTION)
 
     reply = ask()
-    assert reply.content[0].text.splitlines()[2:5] == [
+    assert reply.content[0].text.splitlines()[2:6] == [
         f"- {north}, 0:50-0:54 (heard): proof",
         f"- {south}, 0:50-0:54 (heard): proof",
-        f"Note: Not opened, 1 of 3 videos: {videos}/talks/bakery.mp4",
+        f"Note: Found in: {north}, {south}",
+        f"Note: Not opened: {videos}/talks/bakery.mp4",
     ]
     assert [block.text for block in reply.content[1::2]] == [
         f"Frame of {video.name} at 0:52:" for video in (north, south)

@@ -119,8 +119,13 @@ def test_a_run_stored_in_format_1_opens(report, home):
     page = report("old")
 
     assert "video.mp4 · 0:06" in page.text and "Continue with videoloop resume old" in page.text
-    assert 'class="heard" d="M167 0H500' in page.html and 'class="seen" d="M667 ' in page.html
     assert "<ins>Finding of step 3.</ins>" in page.step(3)
+
+
+def test_a_stored_runs_timeline_shows_what_it_saw_and_heard(report, home):
+    shutil.copytree(ROOT / "tests/data/more-runs-format-1/runs", home / "runs")
+    page = report("first")
+    assert "H800V1H667z" in page.html and 'class="seen" d="M167 ' in page.html
 
 
 def test_a_sound_file_gets_a_sound_clip_and_nothing_is_transcribed(play, report, tmp_path, monkeypatch):

@@ -50,7 +50,7 @@ def test_a_question_is_watched_answered_followed_up_and_kept(video, captions, si
     expect(tab.locator(".changes")).to_contain_text("Finding of step 1.")
     go_on.set()
     expect(tab.locator(".answer strong")).to_have_text("nine")
-    expect(tab.locator(".moment .status")).to_have_text(["0:51–0:53Heard", "0:20–0:21Seen"])
+    expect(tab.locator(".moment .status")).to_have_text(["0:51–0:53Heard, not seen", "0:20–0:21Seen"])
     tab.get_by_role("button", name="Play moment 2").click()
     plays_from(tab, 20)
     tab.locator(".moment").first.click()
@@ -98,7 +98,9 @@ def test_a_folders_answer_plays_each_moment_in_its_own_video(folder, minute, sta
     tab.get_by_role("link", name="Ask all videos").click()
     ask(tab, QUESTION)
 
-    expect(tab.locator(".tried")).to_have_text(["Found in: north.mp4, south.mp4", "Not opened: bakery.mp4"])
+    expect(tab.locator(".tried")).to_have_text(
+        ["Found in: harbour/north.mp4, harbour/south.mp4", "Not opened: bakery.mp4"]
+    )
     expect(tab.locator(".opens")).to_have_text(["In north.mp4", "In south.mp4"])
     tab.get_by_role("button", name="south.mp4").click()
     plays_from(tab, 50)

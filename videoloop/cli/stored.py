@@ -50,26 +50,31 @@ def runs(as_json: bool) -> None:
 def show(run_id: str, step: int | None, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
     from videoloop.cli.calls import print_calls
-    from videoloop.cli.display import describe_spend, describe_videos, print_result
+    from videoloop.cli.display import describe_spend, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
-    from videoloop.collection.history import folder_steps
-    from videoloop.runs.history import last_memory, steps_taken
+    from videoloop.runs.reader import OVERVIEW, RunReader
     from videoloop.runs.store import Home
     from videoloop.utils.text import option_letter, without_letters
+    from videoloop.wording import folder_of, videos_tried
 
     run = Home.at().run(run_id)
     outline, record, status = _outline(run), run.record(), run.status()
     if step is not None:
         print_calls(run, step, as_json)
         return
-    options = record.options
-    steps, memory = (folder_steps if record.is_folder else steps_taken)(run), last_memory(run)
+    reader, options = RunReader(run, record, status), record.options
+    steps = [one for one in reader.steps if one.action.tool != OVERVIEW]
+    memory = reader.memory.render() if reader.memory else ""
     if as_json:
         so_far = status.model_dump(mode="json", include={"usage", "videos"})
         outcome = status.result.model_dump(mode="json") if status.result else so_far
         pause = status.pause and status.pause.model_dump(mode="json")
+        history = [
+            {"step": one.number, **one.action.model_dump(mode="json"), "observation": one.observation}
+            for one in steps
+        ]
         print_json(
-            {**outline, "options": options, **outcome, "pause": pause, "history": steps, "memory": memory}
+            {**outline, "options": options, **outcome, "pause": pause, "history": history, "memory": memory}
         )
         return
     choices = [f"{option_letter(index)}. {text}" for index, text in enumerate(without_letters(options))]
@@ -82,10 +87,10 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
             f"Run:   {run.path}",
         ],
         "Steps": [
-            f"{step['step']:>3}  {step['summary']}\n     {one_line(step['thought'])}" for step in steps
+            f"{one.number:>3}  {one.action.summary}\n     {one_line(one.action.thought)}" for one in steps
         ],
         "Videos": [_investigation(one) for one in status.videos if one.run_id],
-        "So far": [] if status.result else list(describe_videos(status.videos)),
+        "So far": [] if status.result else videos_tried(status.videos, folder_of(status.videos)),
         "Memory": [memory],
         "Error": [status.error or ""],
         "Usage": [f"{role}: {describe_spend(spend)}" for role, spend in status.usage.roles.items()],
@@ -233,7 +238,7 @@ def _skipped_on_error(run: "Run") -> Iterator[None]:
 
 
 def _outline(run: "Run") -> dict[str, Any]:
-    from videoloop.runs.history import standing
+    from videoloop.runs.reader import standing
 
     record, status = run.record(), run.status()
     return {

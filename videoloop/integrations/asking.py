@@ -22,7 +22,7 @@ from videoloop.integrations.frames import EvidenceFrame, evidence_frames
 from videoloop.integrations.service import Service
 from videoloop.integrations.wording import describe_result
 from videoloop.result import Result
-from videoloop.runs.history import standing
+from videoloop.runs.reader import standing
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.utils.text import excerpt

@@ -5,7 +5,6 @@ import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 
 from PIL import Image
@@ -50,14 +49,10 @@ class EvidenceFrame(BaseModel):
 
 def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
     """Those that can be read. An answer is worth having without them."""
-    # In a folder, each video has a run of its own.
-    runs: dict[Path | None, str | None] = {one.video: one.run_id for one in result.videos if one.run_id}
-    frames: list[EvidenceFrame] = []
-    for video, cited in groupby(result.evidence[:MAX_FRAMES] or result.leads, lambda one: one.video):
-        with suppress(VideoLoopError, OSError):
-            source = ReportSource.open(home.run(runs.get(video) or result.run_id), home)
-            frames += filter(None, map(_filed, moments(source, list(cited))))
-    return frames
+    with suppress(VideoLoopError, OSError):
+        source = ReportSource.open(home.run(result.run_id), home)
+        return list(filter(None, map(_filed, moments(source, result.evidence[:MAX_FRAMES] or result.leads))))
+    return []
 
 
 def _filed(moment: CitedMoment) -> EvidenceFrame | None:

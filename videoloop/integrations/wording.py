@@ -3,9 +3,10 @@
 import json
 from pathlib import Path
 
+from videoloop import wording
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
-from videoloop.result import LEADS, Result, not_found
+from videoloop.result import Result
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
 
@@ -19,12 +20,12 @@ def describe_result(result: Result) -> str:
     answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
     reply = lettered(result.choice, answer)
     if result.found:
-        lines = [f"Answer: {reply}", "Moments:" if result.evidence else "No moment was cited."]
+        lines = [f"Answer: {reply}", *(["Moments:"] if result.evidence else [])]
     else:
         lines = [
-            not_found(in_folder=bool(result.videos)),
-            f"{'Best guess' if result.choice else 'Reply'}: {reply}",
-            *([LEADS] if result.leads else []),
+            wording.not_found(in_folder=bool(result.videos)),
+            f"{wording.BEST_GUESS if result.choice else 'Reply'}: {reply}",
+            *([f"{wording.LEADS}:"] if result.leads else []),
         ]
     output = [] if result.output is None else [f"Output: {json.dumps(result.output, ensure_ascii=False)}"]
     notes = [f"Note: {note}" for note in _notes(result)]
@@ -37,9 +38,9 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
     spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
     paragraphs = [
-        "" if result.found else not_found(in_folder=bool(result.videos)),
+        "" if result.found else wording.not_found(in_folder=bool(result.videos)),
         answer,
-        LEADS if result.leads else "",
+        f"{wording.LEADS}:" if result.leads else "",
         "\n".join(_moments(result, folder)),
         *_notes(result, folder),
         spent,
@@ -50,31 +51,16 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
 def _moments(result: Result, folder: Path | None = None) -> list[str]:
     lines = []
     for cited in result.evidence[:MAX_MOMENTS] or result.leads:
-        basis = " (heard)" if cited.basis == ["speech"] else "" if cited.seen else " (unconfirmed)"
-        video = f"{_name(cited.video, folder)}, " if result.videos and cited.video else ""
+        video = f"{wording.video_name(cited.video, folder)}, " if result.videos and cited.video else ""
         note = f": {_line(cited.note)}" if cited.note else ""
-        lines.append(f"- {video}{clock_span(cited.start, cited.end)}{basis}{note}")
+        lines.append(f"- {video}{clock_span(cited.start, cited.end)}{wording.remark(cited)}{note}")
     if len(result.evidence) > MAX_MOMENTS:
         lines.append(f"- and {len(result.evidence) - MAX_MOMENTS} more")
     return lines
 
 
 def _notes(result: Result, folder: Path | None = None) -> list[str]:
-    notes = []
-    if result.status == "forced":
-        notes.append("A limit ended the search, so the answer may be a guess.")
-    if result.unread:
-        gaps = ", ".join(clock_span(gap.start, gap.end) for gap in result.unread)
-        notes.append(f"Transcript not read: {gaps}.")
-    if closed := [_name(one.video, folder) for one in result.videos if one.status == "unopened"]:
-        notes.append(
-            f"Not opened, {len(closed)} of {plural(len(result.videos), 'video')}: {', '.join(closed)}"
-        )
-    return list(map(_line, [*notes, *result.warnings]))
-
-
-def _name(video: Path, folder: Path | None) -> str:
-    return one_line(str(video.relative_to(folder) if folder else video))
+    return list(map(_line, [*wording.videos_tried(result.videos, folder), *wording.caveats(result)]))
 
 
 def describe_failure(error: Exception) -> str:

@@ -44,7 +44,7 @@ class FiledAction(BaseModel):
     arguments: dict[str, Any]
     summary: str
     coverage: Coverage | None = None
-    """None in runs stored before each step kept its own."""
+    """None for a folder's own step."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ def frame_time(path: str) -> float | None:
     """None for an image that is not a frame of the video."""
     named = _TIME.fullmatch(PurePosixPath(path).name)
     return float(named[1]) if named else None
+
+
+def step_number(folder: str) -> int:
+    """Of a folder that `Filesystem.new_folder` named."""
+    return int(PurePosixPath(folder).name.partition("-")[0])
 
 
 class Filesystem:

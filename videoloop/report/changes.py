@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from videoloop.memory.document import Entry, Memory
-from videoloop.report.source import ReportSource
+from videoloop.runs.reader import RunReader
 from videoloop.utils.text import clock_span
 
 _WORD = re.compile(r"\S+\s*")
@@ -44,7 +44,7 @@ class Version:
     tokens: int
 
 
-def versions(source: ReportSource) -> dict[int, Version]:
+def versions(source: RunReader) -> dict[int, Version]:
     """Memory after each step that rewrote it."""
     found: dict[int, Version] = {}
     before = lines_of(source.inherited.memory)
@@ -56,7 +56,7 @@ def versions(source: ReportSource) -> dict[int, Version]:
     return found
 
 
-def lines_of(memory: Memory) -> list[EntryView]:
+def lines_of(memory: Memory | None) -> list[EntryView]:
     return [
         EntryView(
             section=section.replace("_", " "),
@@ -64,7 +64,7 @@ def lines_of(memory: Memory) -> list[EntryView]:
             text=_when(entry) + entry.words,
             keyframe=entry.frame,
         )
-        for section, entry in memory.entries()
+        for section, entry in (memory.entries() if memory else ())
     ]
 
 

@@ -11,8 +11,8 @@ from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.report.source import ReportSource
-from videoloop.report.steps import StepView
 from videoloop.result import Evidence
+from videoloop.runs.reader import StoredStep
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property
 
@@ -28,6 +28,7 @@ _ROUNDING = 0.01
 @dataclass(frozen=True)
 class CitedMoment:
     source: ReportSource
+    """The run that looked at its video. It is a folder's run only if that one is gone."""
     number: int
     cited: Evidence
     time: float
@@ -42,6 +43,8 @@ class CitedMoment:
 
     @cached_property
     def words(self) -> list[Cue]:
+        if self.source.record.is_folder:
+            return []
         return self.source.words(self.cited.start, max(self.cited.end, self.cited.start + _ROUNDING))
 
     @cached_property
@@ -61,7 +64,7 @@ class CitedMoment:
             max(0, min(end, last) - max(start, first)) for first, last in self.source.status.coverage.heard
         )
 
-    def _steps(self, steps: Sequence[StepView], spans_of: Callable[[StepView], list[Span]]) -> list[int]:
+    def _steps(self, steps: Sequence[StoredStep], spans_of: Callable[[StoredStep], list[Span]]) -> list[int]:
         """A step that only came within a second counts if none came closer."""
         gaps = {step.number: min(map(self._gap, spans_of(step)), default=math.inf) for step in steps}
         reach = 0 if 0 in gaps.values() else SLACK_SECONDS
@@ -105,7 +108,7 @@ class CitedMoment:
         return time if gap <= SLACK_SECONDS else None
 
 
-def _heard(step: StepView) -> list[Span]:
+def _heard(step: StoredStep) -> list[Span]:
     return step.coverage.heard
 
 
@@ -116,15 +119,35 @@ class _Candidate(NamedTuple):
 
 
 def moments(source: ReportSource, evidence: list[Evidence]) -> list[CitedMoment]:
-    pinned = {source.run.path / path for path in source.memory.keyframes()}
-    looks = [source.inherited.frames, *(step.frames for step in source.steps)]
+    parts = [_part_citing(source, cited) for cited in evidence]
+    frames = {run: _candidates(part) for run, part in {part.run: part for part in parts}.items()}
+    return [
+        _moment(part, number, cited, frames[part.run])
+        for number, (part, cited) in enumerate(zip(parts, evidence, strict=True), 1)
+    ]
+
+
+def _part_citing(source: ReportSource, cited: Evidence) -> ReportSource:
+    """A folder's run may have opened a video twice. The one that cited this span is preferred."""
+
+    def cites_it(part: ReportSource) -> bool:
+        own = (result.evidence or result.leads) if (result := part.status.result) else []
+        return any((one.start, one.end) == (cited.start, cited.end) for one in own)
+
+    opened = {one.run_id for one in source.status.videos if one.video == cited.video}
+    return max((part for part in source.parts if part.run.id in opened), key=cites_it, default=source)
+
+
+def _candidates(source: ReportSource) -> list[_Candidate]:
+    pinned = {source.run.path / path for path in source.memory.keyframes()} if source.memory else set()
     # A look at a few chosen frames is likelier to show the proof than a scan, whose frame may be a cutaway.
     ranked = [
-        (frame, (frame.path not in pinned, len(look) > CLOSE_LOOK_FRAMES)) for look in looks for frame in look
+        (frame, (frame.path not in pinned, len(look) > CLOSE_LOOK_FRAMES))
+        for look in source.looks
+        for frame in look
     ]
     # Of two looks at one instant the later is kept, since it is usually the closer.
-    frames = [_Candidate(rank, one.time, one.path) for one, rank in reversed(ranked) if one.time is not None]
-    return [_moment(source, number, cited, frames) for number, cited in enumerate(evidence, 1)]
+    return [_Candidate(rank, one.time, one.path) for one, rank in reversed(ranked) if one.time is not None]
 
 
 def _moment(source: ReportSource, number: int, cited: Evidence, frames: list[_Candidate]) -> CitedMoment:

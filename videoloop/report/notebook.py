@@ -2,7 +2,6 @@
 
 from videoloop.errors import VideoLoopError
 from videoloop.report.assets import InlinePicture, fill_pictures
-from videoloop.report.folder import FolderView
 from videoloop.report.moments import moments
 from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
@@ -24,8 +23,7 @@ def _frames(result: Result) -> dict[int, str]:
     try:
         source = ReportSource.open(Run(result.run_id, result.run_dir), Home(result.run_dir.parent.parent))
         # The run's own result may be that of a later fork.
-        evidence = result.evidence[:MAX_FRAMES] or result.leads
-        cited = FolderView(source).moments(evidence) if result.videos else moments(source, evidence)
+        cited = moments(source, result.evidence[:MAX_FRAMES] or result.leads)
     except (VideoLoopError, OSError, ValueError):
         return {}
     pictures = [InlinePicture(original=moment.frame) for moment in cited]

@@ -15,7 +15,6 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
-from videoloop.report.folder import FolderView
 from videoloop.report.grading import Grading
 from videoloop.report.moments import STILL_SIDE, moments
 from videoloop.report.room import Room
@@ -23,7 +22,7 @@ from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
 from videoloop.runs.destination import REPORT, Destination
-from videoloop.runs.history import standing
+from videoloop.runs.reader import standing
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import plural
 
@@ -53,9 +52,8 @@ class ReportPage:
         pause = source.status.pause
         self.answer = source.status.result or (pause if pause and pause.answer is not None else None)
         """The one that was given, or that waits for a person."""
-        self.folder = FolderView(source) if source.record.is_folder else None
         evidence = (self.answer.evidence or self.answer.leads or []) if self.answer else []
-        self.moments = self.folder.moments(evidence) if self.folder else moments(source, evidence)
+        self.moments = moments(source, evidence)
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
@@ -109,7 +107,7 @@ class ReportPage:
         return self._render()
 
     def _render(self) -> bytes:
-        template = "folder.html" if self.folder else "run.html"
+        template = "folder.html" if self.source.record.is_folder else "run.html"
         return render(template, page=self, source=self.source, room=self.room).encode()
 
     def _fit_text(self) -> int:

@@ -23,6 +23,7 @@ from videoloop.report.source import ReportSource
 from videoloop.runs.destination import Destination, Kind
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
+from videoloop.wording import remark
 
 MAX_MOMENTS = 10
 MOMENT_SECONDS = 15
@@ -106,10 +107,7 @@ def _opening(source: ReportSource, scenes: Scenes) -> Captioned:
 def _moment(moment: CitedMoment, count: int, scenes: Scenes) -> Captioned:
     cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
     heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end)}"
-    if not cited.seen:
-        heading += " (unconfirmed)"
-    elif cited.basis == ["speech"] and scenes.picture:
-        heading += " (heard, not seen)"
+    heading += remark(cited, has_picture=scenes.picture is not None)
     words = " ".join(cue.text for cue in moment.source.words(clip.start, clip.end))
     scene = scenes.moment(clip, heading, cited.note or words, words)
     return scene, f"{clock(cited.start)} {_caption(cited.note or words)}"

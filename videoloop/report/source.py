@@ -1,6 +1,8 @@
 """All that is left of a run: its plain files, and its video if that can still be found."""
 
+import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,21 +14,15 @@ from videoloop.media.speech.tracks import audio_track
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
-from videoloop.memory.document import Memory
-from videoloop.memory.filesystem import Filesystem
-from videoloop.report.steps import Inherited, StepView, read_inherited, read_steps
+from videoloop.runs.reader import RunReader
 from videoloop.runs.sources import stored_subtitles, transcript_of
-from videoloop.runs.store import Home, Run, RunRecord, RunStatus
+from videoloop.runs.store import Home, Run
 from videoloop.utils.threads import cached_property
 
 
 @dataclass(frozen=True)
-class ReportSource:
-    run: Run
+class ReportSource(RunReader):
     home: Home
-    record: RunRecord
-    status: RunStatus
-    """Read once, so that a run in progress is seen at one point in time."""
     video: Video | None
     no_video: str = ""
     """Why there is none."""
@@ -39,36 +35,43 @@ class ReportSource:
         if record.is_folder:
             if moved_to and not moved_to.is_dir():
                 raise InputError(f"Run {run.id} is about a folder, and {moved_to} is not one.")
-            return cls(run, home, record.model_copy(update={"video": path}), status, None)
+            return cls(run, record.model_copy(update={"video": path}), status, home, None)
         try:
             video = open_video(path, home.cache)
         except (VideoLoopError, OSError):
             if moved_to:
                 raise
             kept = "in the cache" if record.url else "where the run found it"
-            return cls(run, home, record, status, None, f"{record.title} is no longer {kept}.")
+            return cls(run, record, status, home, None, f"{record.title} is no longer {kept}.")
         if video.fingerprint == record.fingerprint:
-            return cls(run, home, record, status, video)
+            return cls(run, record, status, home, video)
         if moved_to:
             raise InputError(f"{moved_to} is not the video of run {run.id}: its content differs.")
-        return cls(run, home, record, status, None, f"{path.name} has changed since the run.")
+        return cls(run, record, status, home, None, f"{path.name} has changed since the run.")
 
     @cached_property
-    def filesystem(self) -> Filesystem:
-        return Filesystem(self.run.path, self.status.artifacts)
+    def parts(self) -> list["ReportSource"]:
+        """The runs that looked at a video: this one, or those that a folder's run has started.
+
+        Any of them may have been removed or damaged since, and its video moved or changed.
+        """
+        if not self.record.is_folder:
+            return [self]
+        parts = []
+        for outcome in self.status.videos:
+            for place in (self.record.video / self.name(outcome.video), None) if outcome.run_id else ():
+                with suppress(VideoLoopError, OSError):
+                    parts.append(ReportSource.open(self.home.run(str(outcome.run_id)), self.home, place))
+                    break
+        return parts
+
+    def name(self, video: Path) -> str:
+        """Its path inside a folder. `record` has the folder where it is now, and results where it was."""
+        return os.path.relpath(video, self._stored_folder)
 
     @cached_property
-    def steps(self) -> list[StepView]:
-        return read_steps(self.filesystem, self.status)
-
-    @cached_property
-    def inherited(self) -> Inherited:
-        return read_inherited(self.filesystem)
-
-    @cached_property
-    def memory(self) -> Memory:
-        """The latest."""
-        return next((step.memory for step in reversed(self.steps) if step.memory), self.inherited.memory)
+    def _stored_folder(self) -> Path:
+        return self.run.record().video
 
     def command(self, name: str, *flags: str, run_id: str | None = None) -> str:
         """A command about this run that works when pasted into the user's usual shell."""
@@ -80,7 +83,8 @@ class ReportSource:
     def words(self, start: float, end: float) -> list[Cue]:
         """Subtitles, or speech that was recognised before. Nothing is transcribed now."""
         known = self._transcript.known(start, end) if self._transcript else []
-        return known or cues_within(self._cues_read, start, end)
+        # The cache may have been emptied, or be on another machine.
+        return known or cues_within(self.cues, start, end)
 
     def clip(self, start: float, end: float) -> Clip:
         """With the audio track that the run listened to."""
@@ -97,9 +101,3 @@ class ReportSource:
         if not self.video:
             return subtitles
         return transcript_of(self.video, subtitles, record.settings, self.home, record.bounds)
-
-    @cached_property
-    def _cues_read(self) -> list[Cue]:
-        """The cache may have been emptied, or be on another machine."""
-        read = [*self.inherited.cues, *(cue for step in self.steps for cue in step.cues)]
-        return sorted({(cue.start, cue.text): cue for cue in read}.values())

@@ -9,8 +9,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from videoloop import wording
 from videoloop.report.markdown import CONTROL, render_markdown
-from videoloop.result import LEADS, not_found
 from videoloop.utils.text import (
     clock,
     clock_span,
@@ -79,8 +79,7 @@ TEMPLATES = jinja2.Environment(
 TEMPLATES.globals.update(
     script=Markup(_SCRIPT),
     script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
-    leads_title=LEADS,
-    not_found=not_found,
+    wording=wording,
 )
 TEMPLATES.filters.update(
     clock=clock,

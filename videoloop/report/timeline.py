@@ -28,7 +28,7 @@ class TimelineView:
     def of(cls, source: ReportSource) -> "TimelineView":
         if source.video:
             return cls(source.video.duration, bounds=source.record.bounds)
-        if stored := source.record.duration or parse_duration(source.memory):
+        if stored := source.record.duration or (source.memory and parse_duration(source.memory)):
             return cls(stored, bounds=source.record.bounds)
         result, touched = source.status.result, [1.0]
         touched += [moment.end for moment in (*result.unread, *result.evidence)] if result else []

@@ -3,13 +3,14 @@
 import threading
 from typing import Any
 
+from videoloop import wording
 from videoloop.errors import VideoLoopError
 from videoloop.report.changes import lines_of
 from videoloop.report.markdown import render_markdown
-from videoloop.report.moments import moments
+from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.source import ReportSource
-from videoloop.result import Evidence, Result, not_found
-from videoloop.runs.history import standing
+from videoloop.result import Result
+from videoloop.runs.reader import standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.steering import Pause
 from videoloop.utils.text import excerpt, one_line, without_letters
@@ -50,11 +51,8 @@ def summary(run: Run, record: RunRecord, status: RunStatus | None = None) -> Jso
 
 
 def in_full(source: ReportSource) -> Json:
-    record, status, home = source.record, source.status, source.home
+    record, status, parts = source.record, source.status, source.parts
     result, pause = status.result, status.pause
-    opened = (home.run(one.run_id) for one in status.videos if one.run_id)
-    # Those that looked at a video: the run itself, or the runs that a folder's has started.
-    parts = [ReportSource.open(run, home) for run in opened if run.exists()] if record.is_folder else [source]
     return {
         **summary(source.run, record, status),
         "options": without_letters(record.options),
@@ -62,45 +60,50 @@ def in_full(source: ReportSource) -> Json:
         "model": record.settings.model,
         "can_follow_up": record.settings.mode_spec.has_memory and status.steps > 0,
         "usage": status.usage.model_dump(include={"input_tokens", "output_tokens", "seconds", "cost"}),
-        "steps": steps_of(source, parts),
+        "steps": steps_of(source),
         "memory": lines_of(parts[-1].memory) if parts else [],
         "read": [
             {"video": named(part.record.video), "start": start, "end": end}
             for part in parts
             for start, end in part.status.coverage.read
         ],
-        "videos": [{"name": one.video.name, "status": one.status} for one in status.videos],
+        "videos": wording.videos_tried(status.videos, wording.folder_of(status.videos)),
         "error": status.error,
-        "notes": [*(part.no_video for part in parts if part.no_video), *(result.warnings if result else [])],
-        "is_forced": bool(result and result.status == "forced"),
-        "not_found": not_found(in_folder=record.is_folder),
-        "answer": result and _answer(result, parts),
-        "pause": pause and _pause(pause, parts),
+        "notes": [
+            *(wording.caveats(result) if result else []),
+            *(part.no_video for part in parts if part.no_video),
+        ],
+        "words": {
+            "not_found": wording.not_found(in_folder=record.is_folder),
+            "guess": wording.BEST_GUESS,
+            "leads": wording.LEADS,
+        },
+        "answer": result and _answer(result, source),
+        "pause": pause and _pause(pause, source),
     }
 
 
-def _pause(pause: Pause, parts: list[ReportSource]) -> Json:
-    held = {"answer": _answer(pause, parts)} if pause.code is None else {"code": pause.visible_code}
+def _pause(pause: Pause, source: ReportSource) -> Json:
+    held = {"answer": _answer(pause, source)} if pause.code is None else {"code": pause.visible_code}
     return {"step": pause.step, "prompt": pause.prompt, "thought": pause.thought, **held}
 
 
-def _answer(given: Result | Pause, parts: list[ReportSource]) -> Json:
+def _answer(given: Result | Pause, source: ReportSource) -> Json:
     return {
         "html": render_markdown(given.answer or ""),
         "choice": given.choice,
         "found": given.found is not False,
-        "moments": [_moment(cited, parts) for cited in given.evidence or given.leads or []],
+        "moments": list(map(_moment, moments(source, given.evidence or given.leads or []))),
     }
 
 
-def _moment(cited: Evidence, parts: list[ReportSource]) -> Json:
-    shown = cited.model_dump(include={"start", "end", "note", "seen", "basis"})
-    part = next((part for part in reversed(parts) if cited.video == part.record.video), None)
-    if part is None and cited.video:  # A folder's video has moved since, or its run was removed.
-        return {**shown, "video": named(cited.video)}
-    part = part or parts[0]
-    [moment] = moments(part, [cited])
+def _moment(moment: CitedMoment) -> Json:
+    cited, part = moment.cited, moment.source
     has_picture = bool(part.video.picture and moment.in_video) if part.video else None
+    shown = cited.model_dump(include={"start", "end", "note", "seen", "basis"})
+    shown["label"] = wording.label(cited, bool(has_picture))
+    if part.record.is_folder and cited.video:  # Its video's run was removed.
+        return {**shown, "video": named(cited.video)}
     video = {**named(part.record.video), "fingerprint": part.record.fingerprint, "has_picture": has_picture}
     picture = moment.filed and picture_of(part.run, moment.filed)
     return {**shown, "video": video, "instant": moment.time, "picture": picture}

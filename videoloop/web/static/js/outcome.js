@@ -10,9 +10,7 @@ import { modelName } from "./readiness.js";
 import { button, notice, report, spinner } from "./widgets.js";
 
 const BRIEF_CHARACTERS = 50;
-const NAMED_VIDEOS = 6;
-const TRIED = { found: "Found in", not_found: "No answer from", failed: "Failed", unopened: "Not opened" };
-const BASES = { picture: ["seen", "eye", "Seen"], speech: ["heard", "wave", "Heard"] };
+const BASES = { picture: ["seen", "eye"], speech: ["heard", "wave"] };
 
 export function outcome({ run, job, problem, play }) {
   if (problem) return notice(".bad", problem);
@@ -21,8 +19,7 @@ export function outcome({ run, job, problem, play }) {
   return [
     job?.error && notice(".bad", job.error),
     run.answer ? answer(run, run.answer, play) : run.pause ? pause(run, resume, play) : stopped(run, resume),
-    run.answer && videosTried(run.videos),
-    run.is_forced && notice(".warn", "A limit ended the search, so this is the best answer so far."),
+    run.answer && run.videos.map((line) => h("p.tried", line)),
     run.notes.map((note) => notice(".warn", note)),
     h("footer", h("small", spending(run)), reportButton(run)),
   ];
@@ -35,44 +32,32 @@ function answer(run, { html, choice, found, moments }, play) {
   text.classList.toggle("brief", Boolean(found && isBrief));
   const items = moments.map((moment, place) => h("li", momentButton(run, moment, place + 1, play)));
   const list = items.length > 0 && h("ol.moments", items);
-  if (found) return h("div.answer", text, list || h("p.muted", "It cites no moment."));
+  if (found) return h("div.answer", text, list);
   return h(
     "div.answer.not-found",
-    h("h4", icon("search"), run.not_found),
-    choice && h("p.label", "Only a guess"),
+    h("h4", icon("search"), run.words.not_found),
+    choice && h("p.label", run.words.guess),
     text,
-    list && [h("p.label", "Moments worth checking"), list],
+    list && [h("p.label", run.words.leads), list],
   );
 }
 
 function momentButton(run, moment, number, play) {
   const { video } = moment;
   const still = moment.picture ? url(moment.picture) : video.has_picture && frameUrl(video, moment.instant);
-  const bases = moment.basis.map((basis) => BASES[basis]);
-  if (!moment.seen) bases.push(["warn", "alert", "Not checked"]);
+  const [tone, symbol] = BASES[moment.basis[0]] ?? ["warn", "alert"];
+  const label = h(`span.toned.${tone}`, icon(symbol), moment.label);
   return h(
     "button.moment",
     { onclick: () => play(moment) },
     h("span.picture", thumbnail(video, still), h("span.pin", number)),
     h(
       "span",
-      h("span.status", h("time", span(moment.start, moment.end)), bases.map(basisLabel)),
+      h("span.status", h("time", span(moment.start, moment.end)), label),
       video.id !== run.video.id && h("span.name", { dir: "auto" }, video.name),
       h("span.note", { dir: "auto" }, moment.note),
     ),
   );
-}
-
-function basisLabel([tone, symbol, text]) {
-  return h(`span.toned.${tone}`, icon(symbol), text);
-}
-
-function videosTried(videos) {
-  return [...Map.groupBy(videos, (video) => video.status)].map(([status, own]) => {
-    const names =
-      own.length > NAMED_VIDEOS ? `${own.length} videos` : own.map((video) => video.name).join(", ");
-    return h("p.tried", h("b", `${TRIED[status] ?? status}: `), names);
-  });
 }
 
 function pause(run, resume, play) {

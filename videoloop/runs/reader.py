@@ -1,0 +1,179 @@
+"""A stored run, read from its plain files. `show`, the report, the page and agents all read it here."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from videoloop.media.cues import Cue
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import Memory
+from videoloop.memory.filesystem import (
+    INPUTS,
+    MEMORY,
+    OBSERVATION,
+    FiledAction,
+    Filesystem,
+    frame_time,
+    step_number,
+)
+from videoloop.memory.inheritance import INHERITANCE, read_inheritance
+from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
+from videoloop.memory.stored import latest_memory, read_data, read_memory
+from videoloop.runs.store import Run, RunRecord, RunStatus
+from videoloop.utils.threads import cached_property
+
+OVERVIEW = "overview"
+"""Stands for the tool of native mode's single pass, which no policy chose."""
+
+
+def standing(run: Run, status: RunStatus) -> str:
+    """A result's status, or else `running`, `paused`, `failed` or `interrupted`."""
+    if status.result:
+        return status.result.status
+    if status.pause:  # A terminal holds the run's lock while it waits for a reply.
+        return "paused"
+    if run.is_running():
+        return "running"
+    return "failed" if status.error else "interrupted"
+
+
+@dataclass(frozen=True)
+class FiledFrame:
+    path: Path
+    time: float | None
+    """None for an image that code made."""
+
+
+def frames_in(folder: Path) -> list[FiledFrame]:
+    frames = (FiledFrame(path, frame_time(path.name)) for path in folder.glob("*.jpg"))
+    return sorted(frames, key=lambda frame: (frame.time or 0, len(frame.path.name), frame.path.name))
+
+
+@dataclass
+class StoredStep:
+    """Each of its files is read when it is first needed."""
+
+    filesystem: Filesystem
+    folder: str
+    action: FiledAction
+    memory_folder: str | None = None
+
+    @property
+    def number(self) -> int:
+        """A folder's own steps have gaps, where its videos' steps came between."""
+        return step_number(self.folder) or 1
+
+    @property
+    def headline(self) -> str:
+        """The summary, without the tool's name in front."""
+        return self.action.summary.removeprefix(self.action.tool).lstrip(": ")
+
+    @property
+    def coverage(self) -> Coverage:
+        return self.action.coverage or Coverage()
+
+    @property
+    def touches_video(self) -> bool:
+        return self.coverage != Coverage()
+
+    @property
+    def listens(self) -> bool:
+        """Whether it went for the words, unlike a look that is only given those near its frames."""
+        return bool(_cues_of(self.data) or self.clip) or not self.frames
+
+    @cached_property
+    def observation(self) -> str:
+        path = f"{self.folder}/{OBSERVATION}"
+        has_no_words = self.action.tool == OVERVIEW and path not in self.filesystem
+        return "" if has_no_words else self.filesystem.read_text(path)
+
+    @cached_property
+    def data(self) -> ObservationData | None:
+        return _data_in(self.filesystem, self.folder)
+
+    @cached_property
+    def frames(self) -> list[FiledFrame]:
+        return frames_in(self.filesystem.root / self.folder)
+
+    @cached_property
+    def clip(self) -> Path | None:
+        """What the analyst was played. `frames` are then the stills that it pointed to."""
+        clips = (self.filesystem.root / self.folder).glob("clip.*")
+        return None if self.action.tool == OVERVIEW else next(clips, None)
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        """None where the step left memory alone."""
+        return read_memory(self.filesystem, f"{self.memory_folder}/{MEMORY}") if self.memory_folder else None
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """What a follow-up had before its first step. It is empty for any other run."""
+
+    folders: list[str] = field(default_factory=list)
+    coverage: Coverage = field(default_factory=Coverage)
+    memory: Memory = field(default_factory=Memory)
+
+
+@dataclass(frozen=True)
+class RunReader:
+    run: Run
+    record: RunRecord
+    status: RunStatus
+    """Read once, so that a run in progress is seen at one point in time."""
+
+    @cached_property
+    def filesystem(self) -> Filesystem:
+        return Filesystem(self.run.path, self.status.artifacts)
+
+    @cached_property
+    def steps(self) -> list[StoredStep]:
+        steps: list[StoredStep] = []
+        for folder in self.filesystem.folders:
+            if folder.startswith("steps/"):
+                steps.append(StoredStep(self.filesystem, folder, self._action(folder)))
+            elif folder.startswith("memory/") and steps:
+                steps[-1].memory_folder = folder
+        return steps
+
+    @cached_property
+    def memory(self) -> Memory | None:
+        """The latest. A folder's run and some modes have none."""
+        return latest_memory(self.filesystem)
+
+    @cached_property
+    def inherited(self) -> Inherited:
+        if f"{INPUTS}/{INHERITANCE}" not in self.filesystem:
+            return Inherited()
+        inheritance = read_inheritance(self.filesystem)
+        start = next((folder for folder in self.filesystem.folders if folder.startswith("memory/000")), None)
+        memory = read_memory(self.filesystem, f"{start}/{MEMORY}") if start else Memory()
+        return Inherited(inheritance.folders, inheritance.coverage, memory)
+
+    @cached_property
+    def looks(self) -> list[list[FiledFrame]]:
+        """The frames of earlier questions, and then those of each step."""
+        earlier = [frame for folder in self.inherited.folders for frame in frames_in(self.run.path / folder)]
+        return [earlier, *(step.frames for step in self.steps)]
+
+    @cached_property
+    def cues(self) -> list[Cue]:
+        """All the words that it read, or that the questions before it did."""
+        earlier = (_data_in(self.filesystem, folder) for folder in self.inherited.folders)
+        read = (cue for data in (*earlier, *(step.data for step in self.steps)) for cue in _cues_of(data))
+        return sorted({(cue.start, cue.text): cue for cue in read}.values())
+
+    def _action(self, folder: str) -> FiledAction:
+        if step_number(folder):
+            return self.filesystem.read_action(folder)
+        summary, coverage = "All that the model was shown, in one pass", self.status.coverage
+        return FiledAction(thought="", tool=OVERVIEW, arguments={}, summary=summary, coverage=coverage)
+
+
+def _data_in(filesystem: Filesystem, folder: str) -> ObservationData | None:
+    path = f"{folder}/{OBSERVATION}"
+    return read_data(filesystem, path) if path in filesystem else None
+
+
+def _cues_of(data: ObservationData | None) -> list[Cue]:
+    return data.cues if isinstance(data, TranscriptPage | SearchResults) else []

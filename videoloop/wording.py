@@ -1,0 +1,78 @@
+"""What is said about a result. Each front end only lays it out."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from videoloop.result import Evidence, Result, VideoOutcome
+from videoloop.utils.text import clock_span, one_line
+
+BEST_GUESS = "Best guess"
+LEADS = "Moments worth checking"
+MOST_GAPS, MOST_VIDEOS = 8, 10
+_OUTCOMES = {
+    "found": "Found in",
+    "not_found": "No answer from",
+    "opened": "Unfinished",
+    "failed": "Failed",
+    "unopened": "Not opened",
+}
+
+
+def not_found(*, in_folder: bool) -> str:
+    """A run sees only part of a video, so it never says that the video lacks the answer."""
+    return f"Not found in what was seen and read{' of the videos that were opened' if in_folder else ''}."
+
+
+def label(cited: Evidence, has_picture: bool = False) -> str:
+    """What the run had to go on. `has_picture` is for a moment that is shown with a frame."""
+    if not cited.seen:
+        return "Unconfirmed"
+    if cited.basis == ["speech"]:
+        return "Heard, not seen" if has_picture else "Heard"
+    return "Seen and heard" if "speech" in cited.basis else "Seen"
+
+
+def remark(cited: Evidence, has_picture: bool = False) -> str:
+    """The label in a line of text, where a moment that was seen needs none."""
+    return "" if "picture" in cited.basis else f" ({label(cited, has_picture).lower()})"
+
+
+def caveats(result: Result) -> list[str]:
+    """All that a reader should know before relying on it."""
+    said = []
+    if result.status == "forced":
+        said.append("A limit ended the search, so this is the best answer so far.")
+    if result.found and not result.evidence:
+        said.append("The answer cites no moment.")
+    if not all(cited.seen for cited in result.evidence):
+        said.append("Where a moment is unconfirmed, the run saw no frame and read no words.")
+    said += result.warnings
+    if gaps := [clock_span(gap.start, gap.end) for gap in result.unread]:
+        said.append(f"Searches aside, the transcript was not read for {_listed(gaps, MOST_GAPS)}.")
+    if partly := [one_line(one.video.name) for one in result.videos if one.unread]:
+        said.append(f"The transcript was not read in full for {_listed(partly, MOST_VIDEOS)}.")
+    return said
+
+
+def videos_tried(videos: Sequence[VideoOutcome], folder: Path | None) -> list[str]:
+    """A line for each thing that became of a folder's videos."""
+    names = {
+        title: [video_name(one.video, folder) for one in videos if one.status == status]
+        for status, title in _OUTCOMES.items()
+    }
+    return [f"{title}: {_listed(names[title], MOST_VIDEOS)}" for title in names if names[title]]
+
+
+def folder_of(videos: Sequence[VideoOutcome]) -> Path | None:
+    return Path(os.path.commonpath([one.video.parent for one in videos])) if videos else None
+
+
+def video_name(video: Path, folder: Path | None) -> str:
+    """Its path inside the folder or, without one, its whole path."""
+    return one_line(os.path.relpath(video, folder) if folder else str(video))
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    distinct = list(dict.fromkeys(items))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if distinct[most:] else "")
