@@ -7,11 +7,11 @@ from textwrap import dedent
 import pytest
 
 from videoloop.sandbox import Job, Limits, remove_workspace
+from videoloop.sandbox.base import Unsandboxed
 from videoloop.sandbox.bubblewrap import Bubblewrap
 from videoloop.sandbox.landlock import Landlock
 from videoloop.sandbox.seatbelt import Seatbelt
-from videoloop.sandbox.unsandboxed import Unsandboxed
-from videoloop.sandbox.warden.ruleset import kernel_abi
+from videoloop.sandbox.warden.kernel import kernel_abi
 
 collect_ignore_glob = ["*"] if sys.platform == "win32" else []
 

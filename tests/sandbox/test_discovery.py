@@ -6,8 +6,8 @@ import pytest
 
 from videoloop.errors import InputError
 from videoloop.sandbox import SandboxUnavailable, find_sandbox
-from videoloop.sandbox.selftest import isolation_fault
-from videoloop.sandbox.unsandboxed import Unsandboxed
+from videoloop.sandbox.base import Unsandboxed
+from videoloop.sandbox.discovery import isolation_fault
 
 
 def name_found_by(prelude="", **env):

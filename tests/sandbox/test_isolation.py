@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from videoloop.sandbox import workspace_files
-from videoloop.sandbox.unsandboxed import Unsandboxed
+from videoloop.sandbox.base import Unsandboxed
 
 SECRET = "canary-6f1d"
 

@@ -5,7 +5,7 @@ import pytest
 
 from videoloop.errors import VideoLoopError
 from videoloop.sandbox import Job, JobResult
-from videoloop.sandbox.unsandboxed import Unsandboxed
+from videoloop.sandbox.base import Unsandboxed
 
 
 def test_output_is_in_order_and_a_traceback_shows_the_line(sandbox, job):

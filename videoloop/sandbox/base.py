@@ -13,9 +13,8 @@ from typing import Any, ClassVar
 import psutil
 
 from videoloop.errors import VideoLoopError
-from videoloop.sandbox.job import Job, JobResult
+from videoloop.sandbox.job import Job, JobResult, Stage, set_stage
 from videoloop.sandbox.runtime import loader_environment
-from videoloop.sandbox.stage import Stage, set_stage
 from videoloop.sandbox.warden.tree import remove_tree
 
 
@@ -84,3 +83,12 @@ def _run_warden(orders: Path) -> Any:
         cause = reply.decode(errors="replace").strip().rpartition("\n")[2] or "it was interrupted"
         raise VideoLoopError(f"The sandbox did not finish running the code: {cause}.")
     return json.loads(reply.splitlines()[-1])
+
+
+class Unsandboxed(Sandbox):
+    """A clean environment and the limits, with no isolation: the code can do all that the user can."""
+
+    name = "unsandboxed"
+
+    def wrap(self, stage: Stage) -> list[str]:
+        return stage.command

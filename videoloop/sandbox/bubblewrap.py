@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from videoloop.sandbox.base import Sandbox
-from videoloop.sandbox.seccomp import compile_filter
-from videoloop.sandbox.stage import Stage
-from videoloop.sandbox.syscalls import namespace_rules
+from videoloop.sandbox.job import Stage
+from videoloop.sandbox.seccomp import compile_filter, namespace_rules
 
 _NAMESPACES = ("--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try")
 

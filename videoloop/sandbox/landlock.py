@@ -7,11 +7,10 @@ import json
 import platform
 
 from videoloop.sandbox.base import Sandbox, warden_command
-from videoloop.sandbox.seccomp import compile_filter
-from videoloop.sandbox.stage import Stage
+from videoloop.sandbox.job import Stage
+from videoloop.sandbox.seccomp import compile_filter, landlock_rules
 from videoloop.sandbox.syscall_numbers import NUMBERS
-from videoloop.sandbox.syscalls import landlock_rules
-from videoloop.sandbox.warden.ruleset import SIGNALS_ABI, TRUNCATION_ABI, kernel_abi
+from videoloop.sandbox.warden.kernel import SIGNALS_ABI, TRUNCATION_ABI, kernel_abi
 
 _READABLE = ("/dev/random", "/dev/urandom", "/proc/cpuinfo", "/proc/meminfo")
 _WRITABLE = ("/dev/null", "/dev/zero")

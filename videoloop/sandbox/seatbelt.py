@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from videoloop.sandbox.base import Sandbox
-from videoloop.sandbox.stage import Stage
+from videoloop.sandbox.job import Stage
 
 _PROFILE = """
 (version 1)

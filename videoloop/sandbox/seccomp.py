@@ -1,4 +1,4 @@
-"""Compiles rules about system calls into the classic BPF program that seccomp takes."""
+"""Which system calls a job may not make on Linux and why, and the BPF program that tells seccomp so."""
 
 import errno
 import platform
@@ -77,3 +77,78 @@ def _verdict(rule: Rule) -> list[bytes]:
 
 def _instruction(code: int, operand: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
     return struct.pack("HBBI", code, skip_if_true, skip_if_false, operand)
+
+
+_DENY = fail_with(errno.EPERM)
+# Libraries fall back to an older call, or do without.
+_ABSENT = fail_with(errno.ENOSYS)
+_UNSUPPORTED = fail_with(errno.EOPNOTSUPP)
+# Reports success and does nothing, where an error would break the likes of `shutil.copy`.
+_IGNORE = fail_with(0)
+
+_AF_UNIX, _SOCK_STREAM, _SOCK_TYPE_MASK = 1, 1, 0xF
+_CLONE_NEWUSER = 0x10000000
+_PR_SET_DUMPABLE = 4
+_F_SETOWN, _F_SETOWN_EX, _F_SETLEASE = 8, 15, 1024
+_O_ACCMODE, _O_TRUNC = 0o3, 0o1000
+# TCGETS, TCGETS2, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX and FIOCLEX.
+_PLAIN_IOCTLS = (0x5401, 0x802C542A, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+
+_ALWAYS = (
+    # These hide their real request from the filter.
+    Rule("io_uring_setup clone3 openat2", _ABSENT),
+    # Other processes, the user's keyring and the kernel's insides.
+    Rule("ptrace process_vm_readv process_vm_writev pidfd_getfd add_key request_key keyctl", _DENY),
+    Rule("bpf perf_event_open userfaultfd syslog open_by_handle_at unshare setns", _DENY),
+    Rule("clone", _DENY, When(0, (_CLONE_NEWUSER,), mask=_CLONE_NEWUSER)),
+    # System V and POSIX queues and shared memory outlast a process, and no limit would count them.
+    Rule("shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl", _ABSENT),
+    Rule("mq_open mq_unlink", _ABSENT),
+    # The job stays one process group, which one signal ends, and stays open to measurement.
+    Rule("setsid setpgid", _IGNORE),
+    Rule("prctl", _DENY, When(0, (_PR_SET_DUMPABLE,))),
+    # With no groups of their own, programs like `timeout` would end the whole job by signalling theirs.
+    Rule("kill", _DENY, When(0, (0,))),
+    # It would take any amount of disk between two measurements.
+    Rule("fallocate", _UNSUPPORTED),
+    # Landlock does not guard a file's attributes, and under bubblewrap root owns the real /dev/null.
+    Rule("chmod fchmod fchmodat chown fchown lchown fchownat utime utimes futimesat utimensat", _IGNORE),
+    Rule("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", _UNSUPPORTED),
+    Rule("ioctl", ALLOW, When(1, _PLAIN_IOCTLS)),
+    Rule("ioctl", fail_with(errno.ENOTTY)),
+    Rule("fcntl", _DENY, When(1, (_F_SETOWN, _F_SETOWN_EX, _F_SETLEASE))),
+)
+
+
+def namespace_rules() -> list[Rule]:
+    # `multiprocessing` talks over Unix sockets, and here those lead nowhere else.
+    return [*_ALWAYS, Rule("socket", ALLOW, When(0, (_AF_UNIX,))), Rule("socket", _DENY)]
+
+
+def landlock_rules(*, guard_truncation: bool, guard_signals: bool) -> list[Rule]:
+    """Without namespaces the job shares the host's network, processes and file names."""
+    on_process = "prlimit64 sched_setaffinity sched_setparam sched_setscheduler sched_setattr"
+    rules = [
+        *_ALWAYS,
+        # A stream pair is joined for good, but a datagram pair can send to any address.
+        Rule("socketpair", ALLOW, When(1, (_SOCK_STREAM,), mask=_SOCK_TYPE_MASK)),
+        Rule("socket socketpair bind connect", _DENY),
+        Rule(on_process, ALLOW, When(0, (0,))),
+        Rule(f"{on_process} migrate_pages move_pages process_madvise process_mrelease", _DENY),
+        Rule("setpriority ioprio_set", _IGNORE),
+        Rule("inotify_add_watch fanotify_init", _DENY),
+        Rule("getxattr lgetxattr listxattr llistxattr", _UNSUPPORTED),
+    ]
+    if guard_truncation:
+        without_writing = (_O_TRUNC, _O_TRUNC | _O_ACCMODE)
+        rules += [
+            Rule("truncate", _DENY),
+            Rule("open", _DENY, When(1, without_writing, mask=_O_TRUNC | _O_ACCMODE)),
+            Rule("openat", _DENY, When(2, without_writing, mask=_O_TRUNC | _O_ACCMODE)),
+        ]
+    if guard_signals:
+        rules += [
+            Rule("kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", ASK),
+            Rule("pidfd_send_signal", _ABSENT),
+        ]
+    return rules

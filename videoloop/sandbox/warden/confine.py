@@ -14,8 +14,7 @@ from errno import EPERM, ESRCH
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from .kernel import call, prctl
-from .ruleset import restrict_files
+from .kernel import call, prctl, restrict_files
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
