@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.row import Row
-from videoloop.evaluation.suite.voice import RATE, speak
+from videoloop.evaluation.suite.filming import RATE, speak
 from videoloop.index.moments import Scope
 from videoloop.index.speech import find_speech
 from videoloop.media.cues import Cue

@@ -16,10 +16,9 @@ from support.script import Script, answer, transcribe
 from videoloop.cli import main
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.evaluation import suite
-from videoloop.evaluation.suite import generate, voice, wording
-from videoloop.evaluation.suite.drawing import frame_at
-from videoloop.evaluation.suite.puzzles import compose
-from videoloop.evaluation.suite.shapes import COLOURS, SHAPES
+from videoloop.evaluation.suite import filming, generate
+from videoloop.evaluation.suite.drawing import COLOURS, SHAPES, frame_at
+from videoloop.evaluation.suite.puzzles import NOTICES, compose
 from videoloop.evaluation.suite.story import Scene, Story, Thing
 from videoloop.index.ocr import Ocr
 
@@ -109,9 +108,7 @@ def test_the_scene_has_the_right_colour_and_is_shown_only_then(made):
 
 def test_the_notice_reads_the_answer_beside_what_is_asked(made):
     row = made.rows["text"]
-    [label] = [
-        label for n in wording.NOTICES for label, asked in n.questions.items() if asked == row["question"]
-    ]
+    [label] = [label for n in NOTICES for label, asked in n.questions.items() if asked == row["question"]]
     assert f"{label} {right(row)}" in made.read(row["span"]).split(" / ")
 
 
@@ -241,8 +238,8 @@ def test_force_replaces_other_questions_and_keeps_their_mode(made, tmp_path):
 
 def test_without_piper_the_extra_is_named_and_no_half_video_is_left(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "piper", None)
-    voice.speak.cache_clear()
-    voice._voice.cache_clear()
+    filming.speak.cache_clear()
+    filming._voice.cache_clear()
     with pytest.raises(VideoLoopError, match=r"\.\[suite\]"):
         generate(tmp_path, [1], 2)
     assert not contents(tmp_path)

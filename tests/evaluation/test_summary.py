@@ -6,8 +6,7 @@ import pytest
 
 from support.outcomes import outcome, question, summary_of
 from videoloop.evaluation.analysis import schema
-from videoloop.evaluation.analysis.groups import by_difficulty
-from videoloop.evaluation.analysis.timeline import hits
+from videoloop.evaluation.analysis.measures import by_difficulty, hits
 from videoloop.result import Evidence
 from videoloop.usage import Spend, Usage
 

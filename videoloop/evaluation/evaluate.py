@@ -8,7 +8,7 @@ from pathlib import Path
 from videoloop.errors import InputError
 from videoloop.evaluation import pools
 from videoloop.evaluation.adoption import adopt
-from videoloop.evaluation.analysis.summary import Summary
+from videoloop.evaluation.analysis.schema import Summary
 from videoloop.evaluation.batch import run_tasks, tasks_of
 from videoloop.evaluation.folder import PLAN, EvaluationFolder
 from videoloop.evaluation.ledger import Ledger

@@ -6,7 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from videoloop.evaluation.analysis.index_page import index_html
-from videoloop.evaluation.analysis.summary import Summary, summarize
+from videoloop.evaluation.analysis.schema import Summary
+from videoloop.evaluation.analysis.summary import summarize
 from videoloop.evaluation.analysis.tables import markdown, outcomes_csv
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from videoloop.evaluation.analysis.groups import by_tag
+from videoloop.evaluation.analysis.measures import by_tag
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.utils.text import option_letter

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from videoloop.evaluation.analysis import paper
+from videoloop.evaluation.analysis.measures import MAX_STRAY_SECONDS, TENTHS
 from videoloop.evaluation.analysis.schema import Estimate, Summary
-from videoloop.evaluation.analysis.timeline import MAX_STRAY_SECONDS, TENTHS
 from videoloop.utils.text import excerpt, plural
 
 Name = TypeVar("Name", bound=str)

@@ -6,7 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from videoloop.evaluation.analysis import groups, intervals, timeline
+from videoloop.evaluation.analysis import intervals, measures
 from videoloop.evaluation.analysis.paper import paper_figures
 from videoloop.evaluation.analysis.schema import (
     Amount,
@@ -21,8 +21,6 @@ from videoloop.evaluation.analysis.schema import (
 )
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
-
-__all__ = ["Summary", "summarize"]
 
 QuestionScores = Mapping[str, float]
 """By question id."""
@@ -68,11 +66,13 @@ def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
         repeat_deviation=statistics.stdev(by_repeat) if len(by_repeat) > 1 else None,
         by_tag={
             tag: {value: _estimate(group, right) for value, group in values.items()}
-            for tag, values in groups.by_tag(scored).items()
+            for tag, values in measures.by_tag(scored).items()
         },
-        by_difficulty={name: _estimate(group, right) for name, group in groups.by_difficulty(scored).items()},
+        by_difficulty={
+            name: _estimate(group, right) for name, group in measures.by_difficulty(scored).items()
+        },
         costs=_costs(runs),
-        timeline=timeline.looks(runs),
+        timeline=measures.frames_by_tenth(runs),
         citation_hits=_citation_hits(samples, runs),
         retrievability=_retrievability(scored, runs),
         honesty=_honesty(runs),
@@ -164,7 +164,7 @@ def _citation_hits(samples: Sequence[Sample], runs: Sequence[Outcome]) -> Estima
     if not located or runs[0].mode == "no-video":
         return None
     spans = {sample.id: sample.spans for sample in samples}
-    return _estimate(located, _scores(runs, lambda run: timeline.hits(run, spans[run.id])))
+    return _estimate(located, _scores(runs, lambda run: measures.hits(run, spans[run.id])))
 
 
 def _retrievability(scored: list[Sample], runs: Sequence[Outcome]) -> dict[Group, list[Estimate]]:
@@ -175,5 +175,5 @@ def _retrievability(scored: list[Sample], runs: Sequence[Outcome]) -> dict[Group
     steps = [after(step) for step in range(max(len(run.retrievable) for run in runs))]
     if not steps or not scored:
         return {}
-    named: list[tuple[Group, list[Sample]]] = [("all", scored), *groups.by_difficulty(scored).items()]
+    named: list[tuple[Group, list[Sample]]] = [("all", scored), *measures.by_difficulty(scored).items()]
     return {name: [_estimate(group, scores) for scores in steps] for name, group in named}

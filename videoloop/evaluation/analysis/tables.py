@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from videoloop.evaluation.analysis import timeline
+from videoloop.evaluation.analysis.measures import hits
 from videoloop.evaluation.analysis.schema import Summary
 from videoloop.evaluation.analysis.sections import SummarySection, scope, sections, title
 from videoloop.evaluation.outcome import Outcome
@@ -82,7 +82,7 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
         "question": sample.question,
         "video": str(sample.video),
         "evidence": ", ".join(span(evidence.start, evidence.end) for evidence in outcome.evidence),
-        "citation_hit": int(timeline.hits(outcome, sample.spans)) if cites else None,
+        "citation_hit": int(hits(outcome, sample.spans)) if cites else None,
         "steps": outcome.steps,
         "frames": len(outcome.frames),
         "tokens": outcome.usage.tokens,

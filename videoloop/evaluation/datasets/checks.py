@@ -11,10 +11,10 @@ from videoloop.evaluation.staging import length_of
 from videoloop.media.frames.images import load_image
 from videoloop.media.subtitles.find import read_subtitles
 from videoloop.runs.request import Request
+from videoloop.utils.left_out import some_of
 from videoloop.utils.text import plural, well_formed
 
 MAX_ID_CHARACTERS = 200
-_LISTED_VIDEOS = 5
 
 
 def check_fields(sample: Sample) -> None:
@@ -59,9 +59,7 @@ def warnings_about(samples: Sequence[Sample]) -> list[str]:
     """Without any of its videos, a batch is refused instead."""
     videos = list(dict.fromkeys(sample.video for sample in samples))
     missing = dict.fromkeys(video for video in videos if not video.is_file())
-    listed = ", ".join(map(str, list(missing)[:_LISTED_VIDEOS]))
-    if len(missing) > _LISTED_VIDEOS:
-        listed += f" and {len(missing) - _LISTED_VIDEOS:,} more"
+    listed = some_of(list(map(str, missing)))
     if len(missing) == len(videos):
         raise InputError(
             f"No video was found. They were sought at {listed}. Your own paths count from the "

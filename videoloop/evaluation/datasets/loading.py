@@ -1,18 +1,24 @@
-"""From files to a dataset: recognise the kind, read every row, choose the split, check."""
+"""From a file or a folder to a dataset: find the tables, recognise their kind, read every row, check."""
 
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from videoloop.errors import InputError
+from videoloop.evaluation.datasets.benchmarks import (
+    LONG_GROUP,
+    LVBENCH_TABLE,
+    LongVideoBench,
+    LvBench,
+    Release,
+    flattened,
+    recognise,
+)
 from videoloop.evaluation.datasets.checks import Attachments, check_fields, warnings_about
-from videoloop.evaluation.datasets.columns import names_of
-from videoloop.evaluation.datasets.folders import question_files
-from videoloop.evaluation.datasets.lvbench import flattened
-from videoloop.evaluation.datasets.own import OwnQuestions
+from videoloop.evaluation.datasets.own import OwnQuestions, difficulty_of, names_of, row_id
 from videoloop.evaluation.datasets.reading import read_table
-from videoloop.evaluation.datasets.released import LONG_GROUP, LongVideoBench, LvBench, Release, recognise
 from videoloop.evaluation.datasets.table import Faults, Row, Table, quoted
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.utils.text import plural
@@ -26,6 +32,11 @@ _LONGVIDEOBENCH_SPLITS = {
     "test-long": LONG_GROUP,
 }
 
+_LONGVIDEOBENCH_PARTS = {
+    "validation": ("lvb_val.json", "validation-*.parquet"),
+    "test": ("lvb_test_wo_gt.json", "test-*.parquet"),
+}
+
 
 def load_dataset(
     path: Path, split: str | None = None, limit: int | None = None, seed: int | None = None
@@ -34,7 +45,7 @@ def load_dataset(
     # Links are not followed: the hub's cache links each file to a blob in another folder.
     path = Path(os.path.abspath(path))  # noqa: PTH100
     split = (split or "").strip().casefold() or None
-    files = question_files(path, "test" if split in ("test", "test-long") else "validation")
+    files = _question_files(path, "test" if split in ("test", "test-long") else "validation")
     kind, table = _recognised(path, [flattened(read_table(file, names_of("question"))) for file in files])
     faults = Faults(path, kind.id)
     read = _samples(kind, table.rows, faults)
@@ -61,6 +72,39 @@ def load_dataset(
         )
     partial = len(asked) < len(samples)
     return Dataset(asked, kind.benchmark, split, warnings, partial, seed if partial else None)
+
+
+def with_difficulty(dataset: Dataset, path: Path) -> Dataset:
+    """The sheet may list other questions too, such as those of another split."""
+    table = read_table(path, names_of("difficulty") | names_of("pass_rate"))
+    faults = Faults(path, row_id)
+    stated: dict[str, float | None] = {}
+    for row in table.rows:
+        with faults.of(row):
+            if row.fault or not (id := row_id(row)):
+                raise InputError(row.fault or "It has no id.")
+            difficulty = difficulty_of(row)
+            if stated.setdefault(id, difficulty) != difficulty:
+                raise InputError("An earlier row gives this id another difficulty.")
+    faults.refuse_any()
+    known = {sample.id: value for sample in dataset.samples if (value := stated.get(sample.id)) is not None}
+    if not any(value is not None for value in stated.values()):
+        raise InputError(f"{path} has no value under difficulty or pass_rate.")
+    if not known:
+        raise InputError(
+            f"{path} gives no difficulty or pass_rate for any of the questions. Its ids look like "
+            f"{quoted(next(iter(stated)))}, and theirs like {quoted(dataset.samples[0].id)}."
+        )
+    samples = [
+        replace(sample, difficulty=known.get(sample.id, sample.difficulty)) for sample in dataset.samples
+    ]
+    warnings = [*dataset.warnings, *table.warnings]
+    if unrated := [sample.id for sample in samples if sample.difficulty is None]:
+        warnings.append(
+            f"{path.name} gives no difficulty for {len(unrated):,} of {len(samples):,} questions, "
+            f"such as {quoted(unrated[0])}."
+        )
+    return replace(dataset, samples=samples, warnings=warnings)
 
 
 def _drawn(samples: Sequence[Sample], limit: int | None, seed: int) -> list[Sample]:
@@ -112,3 +156,36 @@ def _tag_value(kind: DatasetKind, split: str, samples: Sequence[Sample]) -> str 
     if split not in splits:
         raise InputError(f"There is no split {quoted(split)}. Choose from: {', '.join(list(splits)[:30])}.")
     return splits[split]
+
+
+def _question_files(path: Path, part: str) -> list[Path]:
+    """`part` is `validation` or `test`, and matters where a folder has both."""
+    if not path.is_dir():
+        return [path]
+    if files := _first_found(path, LVBENCH_TABLE, f"data/{LVBENCH_TABLE}"):
+        return files
+    if _first_found(path, "lvb_*.json", "validation-*.parquet"):
+        patterns = _LONGVIDEOBENCH_PARTS[part]
+        if files := _first_found(path, *patterns):
+            return files
+        raise InputError(f"{path} has no {' or '.join(patterns)}, which the {part} questions are in.")
+    if files := _first_found(path, "*.parquet", "*/*.parquet"):
+        return files
+    files = _first_found(path, "*.jsonl") + _first_found(path, "*.[ct]sv")
+    if len(files) == 1:
+        return files
+    if files:
+        names = ", ".join(file.name for file in files[:10])
+        raise InputError(f"{path} has several tables ({names}). Give the one with the questions.")
+    raise InputError(
+        f"{path} has no questions. Give a JSON Lines or CSV file, or a benchmark's folder with its "
+        f"Parquet files, lvb_val.json or {LVBENCH_TABLE}."
+    )
+
+
+def _first_found(folder: Path, *patterns: str) -> list[Path]:
+    for pattern in patterns:
+        # macOS leaves a hidden ._ twin beside each file that it packs.
+        if files := sorted(file for file in folder.glob(pattern) if not file.name.startswith(".")):
+            return files
+    return []

@@ -1,19 +1,38 @@
 """A user's own questions. docs/reference/datasets.md describes the format."""
 
+import difflib
+import functools
 import re
 import unicodedata
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets import cells, choices
-from videoloop.evaluation.datasets.columns import field_columns, fields_of, refuse_lookalikes, row_id
-from videoloop.evaluation.datasets.difficulty import LEVELS, difficulty_of
 from videoloop.evaluation.datasets.table import Row, Table, quoted
 from videoloop.evaluation.sample import Sample
 from videoloop.runs.request import Request
 from videoloop.utils.text import Span, one_line
+
+# Without spaces or underscores. Where a file has two names of one field, the earlier is that field.
+_NAMES = {
+    "id": "id questionid qid uid no number #",
+    "video": "video videopath videofile videofilename videoname file filename path",
+    "question": "question questiontext questions",
+    "options": "options choices candidates answerchoices answeroptions possibleanswers alternatives",
+    "answer": "answer correctanswer rightanswer expectedanswer correctoption groundtruth correct answers",
+    "subtitles": "subtitles subtitle subtitlepath subtitlefile captions",
+    "images": "images image",
+    "tags": "tags tag",
+    "span": "span spans timespan timerange",
+    "start": "start starttime spanstart starts startseconds",
+    "end": "end endtime spanend ends endseconds",
+    "difficulty": "difficulty",
+    "pass_rate": "passrate",
+}
+_LIKE_A_TYPO = 0.82
 
 MAX_CATEGORIES = 30
 MAX_CATEGORY_CHARACTERS = 60
@@ -21,10 +40,45 @@ MAX_CATEGORY_CHARACTERS = 60
 _REMARKS = re.compile(r"notes?|comments?|remarks?|explanation|rationale|unnamed_\d+|index")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|NUM|NULL|DIV/0)!)")
 
+LEVELS = {"easy": 0.0, "medium": 0.5, "hard": 1.0}
+
+
+def names_of(field: str) -> frozenset[str]:
+    return frozenset(_NAMES[field].split())
+
+
+@functools.lru_cache(maxsize=256)
+def field_columns(columns: tuple[str, ...]) -> Mapping[str, str]:
+    """The column of each field that the file has."""
+    squeezed = {column.replace("_", ""): column for column in reversed(columns)}
+    found = {field: [squeezed[n] for n in names.split() if n in squeezed] for field, names in _NAMES.items()}
+    return {field: matches[0] for field, matches in found.items() if matches}
+
+
+def fields_of(row: Row) -> dict[str, Any]:
+    return {field: row.cells[column] for field, column in field_columns(tuple(row.cells)).items()}
+
+
+def row_id(row: Row) -> str:
+    return cells.id_of(fields_of(row).get("id"))
+
+
+def refuse_lookalikes(others: Sequence[str], found: Mapping[str, str]) -> None:
+    """A misspelt or second `answer` would otherwise become a tag, and the batch be scored without it."""
+    absent = [field for field in _NAMES if field not in found]
+    for column in others:
+        named = field_columns((column,))
+        if "answer" in named:
+            both = f"{quoted(found['answer'])} and {quoted(column)}"
+            raise InputError(f"Both {both} could hold the right answer. Rename one.")
+        if not named and (meant := difflib.get_close_matches(column, absent, 1, _LIKE_A_TYPO)):
+            raise InputError(f"The column {quoted(column)} looks like {meant[0]!r}. Rename or remove it.")
+
 
 class OwnQuestions:
     benchmark = None
     split_tag = "split"
+    id = staticmethod(row_id)
 
     def __init__(self, table: Table) -> None:
         columns = table.columns
@@ -56,9 +110,6 @@ class OwnQuestions:
                 f"{quoted(doubtful)} in an option column is read as an option. "
                 "Where a question has fewer options, leave the other cells empty."
             )
-
-    def id(self, row: Row) -> str:
-        return row_id(row)
 
     def sample(self, row: Row) -> Sample:
         fields = fields_of(row)
@@ -171,3 +222,23 @@ def _path(name: str, row: Row) -> Path:
     # As Windows copies a path, or as a shell takes one.
     name = name.strip('"').replace("\\", "/")
     return Path.home() / name[2:] if name.startswith("~/") else row.file.parent / name
+
+
+def difficulty_of(row: Row) -> float | None:
+    """`difficulty`, or else the share of attempts that fail."""
+    fields = fields_of(row)
+    if row.delimiter == ";":
+        cells.refuse_grouping_points(fields.get("difficulty"))
+    if not cells.is_blank(fields.get("difficulty")):
+        text = cells.text_of(fields["difficulty"], "difficulty").casefold()
+        return LEVELS[text] if text in LEVELS else _amount(text, "difficulty")
+    if cells.is_blank(fields.get("pass_rate")):
+        return None
+    text = cells.text_of(fields["pass_rate"], "pass rate")
+    if not 0 <= (rate := _amount(text, "pass rate")) <= 1:
+        raise InputError(f"The pass rate {quoted(text)} is not from 0 to 1. Write a percentage as 75%.")
+    return round(1 - rate, 12)
+
+
+def _amount(text: str, column: str) -> float:
+    return cells.number_of(text[:-1], column) / 100 if text.endswith("%") else cells.number_of(text, column)

@@ -8,10 +8,9 @@ from pathlib import Path
 from random import Random
 
 from videoloop.errors import InputError
-from videoloop.evaluation.suite.filming import film, is_film_of
+from videoloop.evaluation.suite.filming import fetch_voice, film, is_film_of
 from videoloop.evaluation.suite.puzzles import OPTIONS, compose
 from videoloop.evaluation.suite.story import Puzzle, Story
-from videoloop.evaluation.suite.voice import fetch_voice
 from videoloop.media.subtitles.export import write_srt
 from videoloop.runs.destination import Destination, Kind
 from videoloop.utils.files import decode_text

@@ -1,22 +1,29 @@
-"""A story as an MP4 file, which carries a mark of what it was made from."""
+"""A story as an MP4 file, spoken by Piper, which carries a mark of what it was made from."""
 
+import functools
 import hashlib
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
-from videoloop.errors import InputError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.evaluation.suite.drawing import HEIGHT, WIDTH, frame_at
 from videoloop.evaluation.suite.story import Story
-from videoloop.evaluation.suite.voice import RATE, speak
 from videoloop.media.video.container import open_container
+from videoloop.utils.hub import download
+from videoloop.utils.progress import Progress, silent
 
 FPS = 2
 KEYFRAME_SECONDS = 2
+
+REPOSITORY = "rhasspy/piper-voices"
+MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+RATE = 22_050
 
 
 def film(story: Story, file: BinaryIO, voiced: bool, report: Callable[[float], None]) -> None:
@@ -61,3 +68,29 @@ def _sound(story: Story, second: int) -> NDArray[np.float32]:
             part = speak(line.text)[round((second - line.start) * RATE) :][:RATE]
             samples[: len(part)] = part
     return samples
+
+
+@functools.cache
+def speak(sentence: str) -> NDArray[np.float32]:
+    voice = _voice()
+    from piper import SynthesisConfig
+
+    # Without noise, a sentence is the same every time.
+    chunks = voice.synthesize(sentence, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7))
+    return np.concatenate([chunk.audio_float_array for chunk in chunks], dtype=np.float32)
+
+
+def fetch_voice(progress: Progress = silent) -> list[Path]:
+    if find_spec("piper") is None:
+        raise VideoLoopError(
+            'Speech needs the `suite` extra: pip install ".[suite]". With --subtitles, nothing is needed.'
+        )
+    return download(REPOSITORY, [MODEL, f"{MODEL}.json"], "use --subtitles", progress)
+
+
+@functools.cache
+def _voice() -> Any:
+    model, config = fetch_voice()
+    from piper import PiperVoice
+
+    return PiperVoice.load(model, config)

@@ -1,19 +1,29 @@
 """The benchmarks, in the shapes and folders in which they are released."""
 
 import functools
+import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets import lvbench
-from videoloop.evaluation.datasets.cells import id_of, is_blank, items_of, number_of, structure_in, text_of
+from videoloop.evaluation.datasets.cells import (
+    id_of,
+    is_blank,
+    items_of,
+    number_of,
+    spans_of,
+    structure_in,
+    text_of,
+)
 from videoloop.evaluation.datasets.choices import without_padding
-from videoloop.evaluation.datasets.table import Row, quoted
+from videoloop.evaluation.datasets.table import Row, Table, column_name, quoted
 from videoloop.evaluation.sample import Benchmark, Sample
-from videoloop.utils.text import one_line, option_letter
+from videoloop.utils.text import Span, one_line, option_letter
 
 TRACKS = ("Perception", "Comprehension", "Adaptation")
 LONG_GROUP = "3600"
@@ -29,6 +39,9 @@ _SUBJECTS = {
     "Science": "Biology Chemistry Geography Math Physics",
 }
 _DISCIPLINES = {subject: name for name, subjects in _SUBJECTS.items() for subject in subjects.split()}
+
+LVBENCH_TABLE = "video_info.meta.jsonl"
+_LVBENCH_FOLDERS = ("videos", "video", "all_videos", "video_chunks", "scripts/videos", ".")
 
 
 class Release(ABC):
@@ -145,13 +158,13 @@ class LvBench(Release):
 
     def __init__(self) -> None:
         super().__init__()
-        self._numbered = functools.cache(lvbench.numbered_videos)
+        self._numbered = functools.cache(_numbered_videos)
 
     def id(self, row: Row) -> str:
         return id_of(row.cells.get("uid"))
 
     def sample(self, row: Row) -> Sample:
-        question, listed = lvbench.question_and_options(_text(row, "question"))
+        question, listed = _question_and_options(_text(row, "question"))
         options = _options(listed)
         abilities = items_of(row.cells.get("question_type"), "question_type", ",;|")
         return Sample(
@@ -162,15 +175,13 @@ class LvBench(Release):
             answer=_letter(_text(row, "answer"), options),
             tags={tag: value.casefold() for tag, value in _tags(row, "type").items()},
             overlapping_tags={"question_type": tuple(dict.fromkeys(map(str.casefold, abilities)))},
-            spans=lvbench.reference_spans(row.cells.get("time_reference")),
+            spans=_reference_spans(row.cells.get("time_reference")),
         )
 
     def _video(self, row: Row) -> Path:
         if not (key := _text(row, "key")):
             raise InputError("It has no key, which names its video.")
-        names = (
-            f"{folder}/{key}.{kind}" for folder in lvbench.VIDEO_FOLDERS for kind in ("mp4", "mkv", "webm")
-        )
+        names = (f"{folder}/{key}.{kind}" for folder in _LVBENCH_FOLDERS for kind in ("mp4", "mkv", "webm"))
         named = self._find(row.file, tuple(names))
         return named if named.is_file() else self._numbered(row.file).get(key, named)
 
@@ -228,3 +239,55 @@ def _letter(answer: str, options: Sequence[str]) -> str | None:
     if answer and answer.upper() not in map(option_letter, range(len(options))):
         raise InputError(f"The answer {quoted(answer)} is none of its {len(options)} options.")
     return answer.upper() or None
+
+
+def flattened(table: Table) -> Table:
+    """LVBench's authors give a row for each video. This gives one for each question."""
+    if not {"key", "qa"} <= set(table.columns):
+        return table
+    return replace(table, rows=[question for row in table.rows for question in _questions_in(row)])
+
+
+def _questions_in(row: Row) -> Iterator[Row]:
+    listed = row.cells.get("qa")
+    if not (isinstance(listed, list) and all(isinstance(question, dict) for question in listed)):
+        yield replace(row, fault=row.fault or "Its qa is not a list of questions.")
+        return
+    video = {name: cell for name, cell in row.cells.items() if name != "qa"}
+    for question in listed:
+        yield replace(row, cells=video | {column_name(name): cell for name, cell in question.items()})
+
+
+def _question_and_options(text: str) -> tuple[str, list[str]]:
+    """An option starts a line with its letter in brackets, and may run on to the next."""
+    marks = list(re.finditer(r"\n[ \t]*\(([A-Z])\)", text))
+    # The question's own words may hold such a list too.
+    marks = marks[max((place for place, mark in enumerate(marks) if mark[1] == "A"), default=0) :]
+    if len(marks) < 2 or any(mark[1] != option_letter(place) for place, mark in enumerate(marks)):
+        raise InputError(
+            "Its question does not end in options, each on a line that starts (A), (B) and so on."
+        )
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    options = [text[mark.end() : end] for mark, end in zip(marks, ends, strict=True)]
+    return text[: marks[0].start()].strip(), options
+
+
+def _reference_spans(cell: object) -> tuple[Span, ...]:
+    """None for the few that run backwards or lack an end: which of their times is wrong cannot be told."""
+    try:
+        # They are in whole seconds, so an instant is the second that starts there.
+        return tuple((start, max(end, start + 1)) for start, end in spans_of(cell))
+    except InputError:
+        return ()
+
+
+def _numbered_videos(table: Path) -> dict[str, Path]:
+    """By key. LVBench's download script numbers the videos, and writes each one's address beside it."""
+    found = {}
+    for root in table.parents[:2]:
+        for note in (*root.glob("videos/[0-9]*/*.json"), *root.glob("scripts/videos/[0-9]*/*.json")):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                found[str(json.loads(note.read_bytes())["url"]).rpartition("v=")[2]] = note.with_suffix(
+                    ".mp4"
+                )
+    return found
