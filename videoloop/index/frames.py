@@ -11,6 +11,7 @@ from PIL import Image
 from videoloop.errors import VideoLoopError
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.extract import Frame, frames_at
+from videoloop.media.frames.looks import difference
 from videoloop.media.video.info import Video
 
 T = TypeVar("T")
@@ -41,11 +42,6 @@ def thumbnail(jpeg: bytes, size: tuple[int, int], mode: str) -> Thumbnail:
 
 def is_blank(small: Thumbnail) -> bool:
     return bool(np.ptp(small, axis=(0, 1)).max() < _BLANK_CONTRAST)
-
-
-def difference(these: Thumbnail, those: Thumbnail) -> Thumbnail:
-    apart: Thumbnail = np.maximum(these, those) - np.minimum(these, those)
-    return apart
 
 
 class Recent(Generic[T]):

@@ -10,13 +10,14 @@ import numpy as np
 from PIL import Image
 
 from videoloop.index import encoders
-from videoloop.index.frames import Recent, Thumbnail, difference, frames_every, is_blank, thumbnail
+from videoloop.index.frames import Recent, Thumbnail, frames_every, is_blank, thumbnail
 from videoloop.index.moments import Moment, Scope, peaks
 from videoloop.index.store import Store
 from videoloop.index.words import MOST, as_score, match_words
 from videoloop.media.cues import Cue
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.images import to_jpeg
+from videoloop.media.frames.looks import difference
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import excerpt

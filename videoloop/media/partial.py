@@ -14,6 +14,7 @@ from videoloop.media.speech.voice import Voice
 from videoloop.media.subtitles.turns import is_sound
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
+from videoloop.utils.left_out import some_of
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, clock_span
 
@@ -26,7 +27,6 @@ _OUT_OF_STEP = 1.5
 _SHORTEST_REMARK, _LEAST_SPEECH = 1.2, 2.0
 """Seconds of voice. Less is a cry or a laugh."""
 _LISTENED_AT_ONCE = 60
-_RANGES_NAMED = 5
 
 
 def holes(cues: Sequence[Cue], duration: float) -> list[Span]:
@@ -67,9 +67,8 @@ def with_speech(
 
 
 def describe_left_out(subtitles: SubtitleTranscript) -> str:
-    ranges = ", ".join(clock_span(*stretch) for stretch in subtitles.left_out[:_RANGES_NAMED])
-    more = f" and {rest} more" if (rest := len(subtitles.left_out[_RANGES_NAMED:])) else ""
-    return f"The {subtitles.source} leaves out speech in {ranges}{more}."
+    ranges = some_of([clock_span(*stretch) for stretch in subtitles.left_out])
+    return f"The {subtitles.source} leaves out speech in {ranges}."
 
 
 class CompletedTranscript:

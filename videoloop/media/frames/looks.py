@@ -15,6 +15,7 @@ from videoloop.media.video.geometry import Geometry
 Looks = NDArray[np.uint8]
 """One look a row: brightness cells, then the two colour planes at half the width and height."""
 Floats = NDArray[np.float32]
+Times = NDArray[np.float64]
 Rows = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
@@ -63,10 +64,10 @@ class Ruler:
     No cell counts for more than one, so that a new scene outweighs a bright thing that moves.
     """
 
-    def __init__(self, looks: Looks, times: NDArray[np.float64], rows: Rows) -> None:
+    def __init__(self, looks: Looks, times: Times, rows: Rows) -> None:
         rows = rows[:: 1 + len(rows) // _ROWS_AT_ONCE]
         before = np.maximum(rows - 1, 0)
-        change = _difference(looks[rows], looks[before])
+        change = difference(looks[rows], looks[before])
         # A frame that stays on screen for long stands for many chances to change.
         chances = np.maximum((times[rows] - times[before]) / LONGEST_GAP, 1).sum()
         busy = spread_to_neighbours((change > 2 * _CODEC_NOISE).sum(axis=0) / chances)
@@ -82,7 +83,7 @@ class Ruler:
             part = slice(first, first + _ROWS_AT_ONCE)
             other = self._looks[others if isinstance(others, int) else others[part]]
             change = np.maximum(
-                np.minimum(_difference(self._looks[rows[part]], other), self._ceiling), _CODEC_NOISE
+                np.minimum(difference(self._looks[rows[part]], other), self._ceiling), _CODEC_NOISE
             )
             in_still_cells, anywhere = np.einsum(
                 "ij,kj->ki", (change - _CODEC_NOISE).astype(np.float32), self._weights
@@ -101,7 +102,7 @@ def typical_nearby(steps: Floats) -> Floats:
     return typical
 
 
-def find_cuts(looks: Looks, times: NDArray[np.float64]) -> Flags:
+def find_cuts(looks: Looks, times: Times) -> Flags:
     """Whether each look opens a shot: most of the picture changed, or far more than is usual there."""
     cuts = np.zeros(len(looks), bool)
     for first in range(0, len(looks), _STRETCH):
@@ -125,7 +126,7 @@ def find_blanks(looks: Looks) -> Flags:
 
 
 def changed_cells(these: Looks, those: Looks) -> Flags:
-    return _difference(these, those) > _PLAIN_CHANGE
+    return difference(these, those) > _PLAIN_CHANGE
 
 
 def shares_changed(looks: Looks, rows: Rows, other: int, cells: Flags | slice = slice(None)) -> Floats:
@@ -135,9 +136,9 @@ def shares_changed(looks: Looks, rows: Rows, other: int, cells: Flags | slice = 
     return np.concatenate(shares, dtype=np.float32)
 
 
-def _difference(these: Looks, those: Looks) -> Looks:
-    difference: Looks = np.maximum(these, those) - np.minimum(these, those)
-    return difference
+def difference(these: Looks, those: Looks) -> Looks:
+    apart: Looks = np.maximum(these, those) - np.minimum(these, those)
+    return apart
 
 
 def spread_to_neighbours(cells: NDArray[np.float64]) -> NDArray[np.float64]:

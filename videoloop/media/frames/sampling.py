@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from videoloop.media.frames.extract import (
     MAX_SIDE,
@@ -14,14 +13,12 @@ from videoloop.media.frames.extract import (
     rounded_up,
 )
 from videoloop.media.frames.images import Crop
-from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, typical_nearby
+from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, Times, typical_nearby
 from videoloop.media.frames.repeats import repeats_of
 from videoloop.media.frames.shots import ShotIndex, shot_index
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, seconds
-
-Times = NDArray[np.float64]
 
 _NOTICEABLE = 1.0
 _UNLIKE_ANYTHING = 2.0 * LOOK_SIZE

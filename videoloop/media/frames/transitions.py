@@ -3,9 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from videoloop.media.frames.looks import ANOTHER_VIEW, INSET, Looks, changed_cells, spread_to_neighbours
-
-Times = NDArray[np.float64]
+from videoloop.media.frames.looks import (
+    ANOTHER_VIEW,
+    INSET,
+    Looks,
+    Times,
+    changed_cells,
+    spread_to_neighbours,
+)
 
 _NEARBY_SECONDS = 0.25
 _STILL_SECONDS, _STILL_FRAMES = 0.6, 8

@@ -16,7 +16,7 @@ from videoloop.media.speakers.model import DIMENSIONS, WINDOW, Vectors, load_mod
 from videoloop.media.speech.audio import RATE, AudioReader
 from videoloop.media.speech.voice import SampleRange, Voice
 from videoloop.media.video.info import Track, Video
-from videoloop.utils.progress import Progress
+from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
 
 PART_SECONDS = 120
@@ -64,7 +64,7 @@ class Voices:
         progress(_ACTIVITY, 1.0)
         if not len(speakers := clusters.speakers()):
             return []
-        found = [turn for heard in self._parts(lambda *_: None) for turn in _nearest(heard, speakers)]
+        found = [turn for heard in self._parts(silent) for turn in _nearest(heard, speakers)]
         present = list(dict.fromkeys(index for *_, index in found if index is not None))
         labels = dict(zip(present, self._labels(speakers[present]), strict=True))
         return [Turn(start, end, None if index is None else labels[index]) for start, end, index in found]

@@ -15,12 +15,12 @@ from videoloop.media.speech.channels import Mixer
 from videoloop.media.video.container import open_container
 from videoloop.media.video.info import Track, Video
 from videoloop.media.video.packets import AnyPacket, demux, format_of
+from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property
 
 RATE = 16_000
 
 Samples = NDArray[np.float32]
-_Range = tuple[float, float]
 
 _RUN_UP = 0.5
 """Decoders need some sound before the range to get its first samples right."""
@@ -122,7 +122,7 @@ class _PartReader(ExitStack):
     def _container(self) -> InputContainer:
         return self.enter_context(open_container(self.video.path, self.video.span))
 
-    def paint(self, canvas: "_Canvas", start: float, end: float) -> list[_Range]:
+    def paint(self, canvas: "_Canvas", start: float, end: float) -> list[Span]:
         """Returns where decoding failed."""
         failures = []
         for earliest, latest in self._stretches():
@@ -130,13 +130,13 @@ class _PartReader(ExitStack):
                 failures += self._decode(canvas, max(start, earliest), min(end, latest), earliest)
         return failures
 
-    def _stretches(self) -> list[_Range]:
+    def _stretches(self) -> list[Span]:
         """What can be read in one go. AVI times sound by counting it, so reading across a loss shifts it."""
         holes = self.video.missing if format_of(self._container) == "avi" else ()
         edges = [-math.inf, *chain.from_iterable(holes), math.inf]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
-    def _decode(self, canvas: "_Canvas", start: float, end: float, earliest: float) -> list[_Range]:
+    def _decode(self, canvas: "_Canvas", start: float, end: float, earliest: float) -> list[Span]:
         if self._container.streams[self._track.stream].codec_context is None:
             return [(start, end)]
         if self._empty[0] <= start and end <= self._empty[1]:
@@ -196,7 +196,7 @@ class _Canvas:
 
     def __init__(self, start: float, end: float, rate: int) -> None:
         self.samples: Samples = np.zeros(round((end - start) * rate), np.float32)
-        self.filled: list[_Range] = []
+        self.filled: list[Span] = []
         self._start, self._rate = start, rate
         self._mixer, self._resampler = Mixer(), av.AudioResampler()
         self._format: tuple[str, int, int] | None = None
@@ -238,8 +238,8 @@ class _Canvas:
             self._position += frame.samples
 
 
-def _gaps(start: float, end: float, filled: list[_Range], failures: list[_Range]) -> list[Gap]:
-    holes: list[_Range] = []
+def _gaps(start: float, end: float, filled: list[Span], failures: list[Span]) -> list[Gap]:
+    holes: list[Span] = []
     reached = start
     for first, last in [*sorted(filled), (end, end)]:
         if min(first, end) - reached > _JITTER:

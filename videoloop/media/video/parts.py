@@ -7,6 +7,8 @@ from videoloop.media.video.info import UNNOTICED, Video
 
 def join(recordings: list[Video | None]) -> Video:
     """Each comes on a clock of its own. None stands for one that cannot be played, and takes no time."""
+    if len(recordings) == 1 and recordings[0]:
+        return recordings[0]
     parts: list[Video] = []
     missing: list[tuple[float, float]] = []
     for recording in recordings:

@@ -1,18 +1,17 @@
 """Turns a path into a `Video`, or says why it cannot be one."""
 
-import dataclasses
-import json
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 from av.video.stream import VideoStream
+from pydantic import TypeAdapter
 
 from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache, Place, fingerprint, has_fingerprint
@@ -23,12 +22,29 @@ from videoloop.media.video.joins import find_spans
 from videoloop.media.video.packets import AnyPacket, format_of, readable_packets
 from videoloop.media.video.parts import join
 from videoloop.media.video.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
+from videoloop.utils.text import Span
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 8192
 
 _NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 _PACKETS_TO_FIRST_FRAME = 2000
+
+
+@dataclass(frozen=True)
+class _Facts:
+    """The fields of a `Video` that depend on one recording's bytes alone."""
+
+    duration: float
+    origin: float
+    picture: Picture | None
+    audio: tuple[Track, ...]
+    subtitles: tuple[Track, ...]
+    missing: tuple[Span, ...]
+    span: ByteRange | None
+
+
+_STORED = TypeAdapter(list[_Facts | None])
 
 
 def open_video(path: Path, cache_root: Path) -> Video:
@@ -39,27 +55,12 @@ def open_video(path: Path, cache_root: Path) -> Video:
     content = fingerprint(path, cache_root)
     cache = Cache(cache_root / "videos" / content)
     Place.of(path).note(cache)
-    probed = json.loads(cache.remember("probe-v7.json", lambda: json.dumps(_probe_all(path)).encode()))
-    recordings = [facts and _video(path, content, cache, facts) for facts in probed]
-    video: Video = join(recordings) if len(recordings) > 1 else recordings[0]
+    probed = _STORED.validate_json(
+        cache.remember("probe-v7.json", lambda: _STORED.dump_json(_probe_all(path)))
+    )
+    video = join([facts and Video(path, content, cache, **vars(facts)) for facts in probed])
     _check_duration(path, video.duration)
     return video
-
-
-def _video(path: Path, content: str, cache: Cache, facts: dict[str, Any]) -> Video:
-    picture = facts["picture"]
-    return Video(
-        path=path,
-        fingerprint=content,
-        cache=cache,
-        duration=facts["duration"],
-        origin=facts["origin"],
-        picture=picture and Picture(**picture | {"headers": tuple(map(tuple, picture["headers"]))}),
-        audio=tuple(Track(**track) for track in facts["audio"]),
-        subtitles=tuple(Track(**track) for track in facts["subtitles"]),
-        missing=tuple((start, end) for start, end in facts["missing"]),
-        span=facts["span"] and tuple(facts["span"]),
-    )
 
 
 def _picture_stream(container: InputContainer) -> VideoStream | None:
@@ -97,7 +98,7 @@ def _check_duration(path: Path, seconds: float) -> None:
         raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
 
 
-def _probe_all(path: Path) -> list[dict[str, Any] | None]:
+def _probe_all(path: Path) -> list[_Facts | None]:
     """The facts of each recording in the file, or None for one that cannot be played."""
     with open_container(path) as container:
         spans = find_spans(path, format_of(container))
@@ -108,13 +109,13 @@ def _probe_all(path: Path) -> list[dict[str, Any] | None]:
     return [_probe(path, None)]
 
 
-def _probe_if_playable(path: Path, span: ByteRange) -> dict[str, Any] | None:
+def _probe_if_playable(path: Path, span: ByteRange) -> _Facts | None:
     with suppress(UnplayableError):
         return _probe(path, span)
     return None
 
 
-def _probe(path: Path, span: ByteRange | None) -> dict[str, Any]:
+def _probe(path: Path, span: ByteRange | None) -> _Facts:
     with open_container(path, span) as container:
         _check_header(path, container)
         timeline = read_timeline(path, container, _picture_stream(container))
@@ -124,19 +125,16 @@ def _probe(path: Path, span: ByteRange | None) -> dict[str, Any]:
     with open_container(path, span) as container:  # Again, since not every file can seek back to its start.
         picture = _describe_picture(path, container, timeline)
         text = [s for s in container.streams.subtitles if s.codec_context and s.codec_context.codec.text_sub]
-        facts: dict[str, Any] = {
-            "duration": round(timeline.duration, 6),
-            "origin": find_origin(container),
-            "picture": picture and dataclasses.asdict(picture),
-            "audio": [_describe_track(stream) for stream in container.streams.audio],
-            "subtitles": [_describe_track(stream) for stream in text],
-            "missing": timeline.missing,
-            "span": span,
-        }
-        has_edit_list = format_of(container) == "mov"
+        audio, subtitles = (
+            tuple(map(_describe_track, container.streams.audio)),
+            tuple(map(_describe_track, text)),
+        )
+        origin, has_edit_list = find_origin(container), format_of(container) == "mov"
     if picture and has_edit_list:
-        facts["picture"]["edited"] = is_edited(path, span, picture.stream)
-    return facts
+        picture = replace(picture, edited=is_edited(path, span, picture.stream))
+    return _Facts(
+        round(timeline.duration, 6), origin, picture, audio, subtitles, tuple(timeline.missing), span
+    )
 
 
 def _describe_picture(path: Path, container: InputContainer, timeline: Timeline) -> Picture | None:
@@ -180,8 +178,8 @@ def _first_frame(stream: VideoStream, packets: Iterable[AnyPacket]) -> av.VideoF
     return None
 
 
-def _describe_track(stream: Stream) -> dict[str, Any]:
-    track = Track(
+def _describe_track(stream: Stream) -> Track:
+    return Track(
         stream=stream.index,
         codec=stream.codec_context.codec.canonical_name if stream.codec_context else "unknown",
         language=None if stream.language == "und" else tag(stream, "language"),
@@ -189,4 +187,3 @@ def _describe_track(stream: Stream) -> dict[str, Any]:
         default=bool(stream.disposition & Disposition.default),
         forced=bool(stream.disposition & Disposition.forced),
     )
-    return dataclasses.asdict(track)
