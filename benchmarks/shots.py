@@ -13,7 +13,7 @@ from videoloop.media.frames.cuts import Edge, shots_around
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.sampling import frames_distinct
 from videoloop.media.frames.shots import shot_index
-from videoloop.media.frames.survey import LONGEST_GAP
+from videoloop.media.frames.thumbnails import LONGEST_GAP
 from videoloop.media.video.probe import open_video
 
 TARGET = 10

@@ -4,9 +4,8 @@
 `seconds_to_build` says what either would still have to do.
 """
 
-from videoloop.index.build import build_sources, seconds_to_build
+from videoloop.index.build import PART_NAMES, Gaps, build_sources, seconds_to_build
 from videoloop.index.encoders import NEEDS_LOCAL, has_encoders
-from videoloop.index.gaps import PART_NAMES, Gaps
 from videoloop.index.moments import SOURCES, Moment, Source
 from videoloop.index.query import Query, search_video
 

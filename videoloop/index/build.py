@@ -3,9 +3,11 @@
 import functools
 import math
 from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
 
+from videoloop.errors import VideoLoopError
 from videoloop.index import encoders
-from videoloop.index.gaps import Gaps
 from videoloop.index.moments import SOURCES, Source
 from videoloop.index.pictures import PictureIndexer, picture_store
 from videoloop.index.screens import ScreenIndexer, screen_store
@@ -15,8 +17,18 @@ from videoloop.media.cues import Cue
 from videoloop.media.speech.recognise import Heard
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
+from videoloop.utils.hub import DownloadFailed
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
+
+T = TypeVar("T")
+Part = Source | Literal["meaning"]
+PART_NAMES: dict[Part, str] = {
+    "picture": "the pictures",
+    "speech": "the speech",
+    "meaning": "the meaning of speech",
+    "text": "the text on screen",
+}
 
 # Seconds of work on two cores for a second of busy video, and for a passage.
 _PICTURE_COST, _TEXT_COST, _SPEECH_COST, _PASSAGE_COST = 0.1, 0.3, 0.2, 0.06
@@ -26,6 +38,40 @@ _SEEN: list[tuple[Source, Callable[[Video], Store], Callable[[Video, Progress], 
     ("picture", picture_store, PictureIndexer, "Indexing pictures"),
     ("text", screen_store, ScreenIndexer, "Reading text on screen"),
 ]
+
+
+@dataclass
+class Gaps:
+    """What one video's index had to do without, so that one failing part does not take the others with it."""
+
+    failures: dict[Part, Exception] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """Sentences about what was read only in part."""
+    unavailable: dict[Part, DownloadFailed] = field(default_factory=dict)
+    raises: bool = False
+
+    def attempt(self, part: Part, work: Callable[[], T]) -> T | None:
+        """None if the work fails."""
+        if part in self.unavailable:
+            self.failures[part] = self.unavailable[part]
+            return None
+        try:
+            return work()
+        except (VideoLoopError, OSError) as error:
+            if self.raises:
+                raise
+            self.failures[part] = error
+            if isinstance(error, DownloadFailed):
+                self.unavailable[part] = error
+        return None
+
+    def for_next_video(self) -> "Gaps":
+        """A dead connection is waited for once."""
+        return Gaps(unavailable=self.unavailable)
+
+    def describe(self) -> list[str]:
+        failed = (f"Not searched: {PART_NAMES[part]}. {error}" for part, error in self.failures.items())
+        return [*failed, *self.problems]
 
 
 def available(video: Video, transcript: Transcript | None, sources: Collection[Source]) -> list[Source]:

@@ -11,7 +11,7 @@ from PIL import Image
 from videoloop.errors import VideoLoopError
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.extract import Frame, frames_at
-from videoloop.media.frames.looks import difference
+from videoloop.media.frames.thumbnails import difference
 from videoloop.media.video.info import Video
 
 T = TypeVar("T")

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable
 
 from videoloop.errors import InputError
 from videoloop.index import encoders
-from videoloop.index.build import available, build_meaning, build_sources, heard_cues
+from videoloop.index.build import Gaps, available, build_meaning, build_sources, heard_cues
 from videoloop.index.encoders import Vectors
-from videoloop.index.gaps import Gaps
 from videoloop.index.moments import SOURCES, Moment, Scope, Source
 from videoloop.index.pictures import BY_IMAGE, BY_TEXT, find_pictures, picture_store
 from videoloop.index.screens import find_text, screen_store

@@ -17,7 +17,7 @@ from videoloop.index.words import MOST, as_score, match_words
 from videoloop.media.cues import Cue
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.images import to_jpeg
-from videoloop.media.frames.looks import difference
+from videoloop.media.frames.thumbnails import difference
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import excerpt

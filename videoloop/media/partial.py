@@ -11,7 +11,7 @@ from videoloop.media.speech.audio import RATE, AudioReader
 from videoloop.media.speech.recognise import Heard, Speech
 from videoloop.media.speech.sentences import joined
 from videoloop.media.speech.voice import Voice
-from videoloop.media.subtitles.turns import is_sound
+from videoloop.media.subtitles.speakers import is_sound
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
 from videoloop.utils.left_out import some_of

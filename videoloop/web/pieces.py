@@ -17,9 +17,9 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from PIL import Image, ImageOps
 
 from videoloop.media.clips import even
-from videoloop.media.frames.colours import is_ordinary, to_image
 from videoloop.media.frames.decoding import Deadline, decode
 from videoloop.media.frames.images import fit
+from videoloop.media.frames.rendering import is_ordinary, to_image
 from videoloop.media.speech.audio import AudioReader
 from videoloop.media.video.geometry import Geometry
 from videoloop.media.video.info import UNNOTICED, Picture, Track, Video

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from videoloop.errors import VideoLoopError
 from videoloop.index import NEEDS_LOCAL, encoders
-from videoloop.media.speakers.weights import FOLDER_VARIABLE
+from videoloop.media.speakers.model import FOLDER_VARIABLE
 from videoloop.media.speech.whisper_models import chosen_model
 from videoloop.models.factory import choose_models, name_models
 from videoloop.settings import LOCAL

@@ -94,7 +94,9 @@ def test_the_shot_index_sees_hdr_as_it_is_shown(tmp_path, home):
     hdr = open_video(flat_video(tmp_path / "hdr.mp4", (143, 128, 128), **PQ, **PHONE), home)
     ordinary = open_video(flat_video(tmp_path / "ordinary.mp4", (208, 128, 128)), home)
 
-    assert shot_index(hdr).looks[0].astype(int) == pytest.approx(shot_index(ordinary).looks[0], abs=4)
+    assert shot_index(hdr).thumbnails[0].astype(int) == pytest.approx(
+        shot_index(ordinary).thumbnails[0], abs=4
+    )
 
 
 def test_a_frame_that_cannot_be_scaled_is_not_blamed_on_the_disk(tmp_path, home, monkeypatch):

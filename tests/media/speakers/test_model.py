@@ -14,11 +14,12 @@ from support.speech import RECORDING, ffmpeg
 from videoloop import Settings, transcribe
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.cues import Cue
-from videoloop.media.speakers import network, weights
+from videoloop.media.speakers import model as speaker_model
+from videoloop.media.speakers import network
 from videoloop.media.subtitles.export import write_srt
 from videoloop.utils.progress import silent
 
-FOLDER = os.environ.get(weights.FOLDER_VARIABLE)
+FOLDER = os.environ.get(speaker_model.FOLDER_VARIABLE)
 
 
 @pytest.fixture
@@ -27,36 +28,36 @@ def hub(tmp_path, monkeypatch):
     (folder := tmp_path / "hub").mkdir()
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setattr(weights, "URL", f"http://127.0.0.1:{server.server_port}/{weights.FILE}")
-    monkeypatch.setattr(weights, "SHA256", hashlib.sha256(b"weights").hexdigest())
+    monkeypatch.setattr(speaker_model, "URL", f"http://127.0.0.1:{server.server_port}/{speaker_model.FILE}")
+    monkeypatch.setattr(speaker_model, "SHA256", hashlib.sha256(b"weights").hexdigest())
     monkeypatch.setattr(network, "read_checkpoint", lambda path: path.read_bytes())
     monkeypatch.setattr(network, "to_onnx", bytes.upper)
-    yield folder / weights.FILE
+    yield folder / speaker_model.FILE
     server.shutdown()
     server.server_close()
 
 
 def test_the_model_is_checked_and_downloaded_once(hub, tmp_path):
-    with pytest.raises(VideoLoopError, match=f"Cannot download.*{weights.FOLDER_VARIABLE}"):
-        weights.model_file(tmp_path, silent)
+    with pytest.raises(VideoLoopError, match=f"Cannot download.*{speaker_model.FOLDER_VARIABLE}"):
+        speaker_model.model_file(tmp_path, silent)
     hub.write_text("a login page")
     with pytest.raises(VideoLoopError, match="not the published"):
-        weights.model_file(tmp_path, silent)
+        speaker_model.model_file(tmp_path, silent)
     hub.write_text("weights")
-    assert weights.model_file(tmp_path, silent).read_text() == "WEIGHTS"
+    assert speaker_model.model_file(tmp_path, silent).read_text() == "WEIGHTS"
     hub.unlink()
-    assert weights.model_file(tmp_path, silent).read_text() == "WEIGHTS"
+    assert speaker_model.model_file(tmp_path, silent).read_text() == "WEIGHTS"
 
 
 def test_the_owners_folder_replaces_the_hub(hub, tmp_path, monkeypatch):
-    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(InputError, match=f"has no {weights.FILE}"):
-        weights.model_file(tmp_path / "models", silent)
-    (file := tmp_path / weights.FILE).write_text("weigh")
+    monkeypatch.setenv(speaker_model.FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(InputError, match=f"has no {speaker_model.FILE}"):
+        speaker_model.model_file(tmp_path / "models", silent)
+    (file := tmp_path / speaker_model.FILE).write_text("weigh")
     with pytest.raises(InputError, match="incomplete"):
-        weights.model_file(tmp_path / "models", silent)
+        speaker_model.model_file(tmp_path / "models", silent)
     file.write_text("weights")
-    assert weights.model_file(tmp_path / "models", silent).read_text() == "WEIGHTS" and file.exists()
+    assert speaker_model.model_file(tmp_path / "models", silent).read_text() == "WEIGHTS" and file.exists()
 
 
 def test_a_missing_extra_is_named(monkeypatch):
@@ -74,9 +75,9 @@ def test_a_checkpoint_is_read_without_torch(tmp_path):
 
 
 @pytest.mark.weights
-@pytest.mark.skipif(not FOLDER, reason=f"{weights.FOLDER_VARIABLE} is not set")
+@pytest.mark.skipif(not FOLDER, reason=f"{speaker_model.FOLDER_VARIABLE} is not set")
 def test_the_real_model_tells_a_voice_from_a_deeper_one(tmp_path, monkeypatch):
-    monkeypatch.setenv(weights.FOLDER_VARIABLE, FOLDER)
+    monkeypatch.setenv(speaker_model.FOLDER_VARIABLE, FOLDER)
     pad, deeper = "aresample=16000,apad=whole_dur=5", "aresample=16000,asetrate=11000,atempo=1.45"
     mix = f"[0]{pad}[a];[1]{deeper},{pad}[b];[2]volume=0.3,{pad}[c];[a][b][c]concat=n=3:v=0:a=1"
     ffmpeg(*["-i", RECORDING] * 3, "-filter_complex", mix, path := tmp_path / "talk.wav")

@@ -12,10 +12,9 @@ from support.voices import HIGH, LOW, MIDDLE, hum, use_pitch_model
 from videoloop import Settings, build_index, search, transcribe
 from videoloop.cli import main
 from videoloop.media.cues import Cue
-from videoloop.media.speakers.clusters import Clusters
-from videoloop.media.speakers.labelling import labelled
 from videoloop.media.speakers.model import DIMENSIONS
-from videoloop.media.speakers.voices import Turn
+from videoloop.media.speakers.transcript import labelled
+from videoloop.media.speakers.voices import Clusters, Turn
 from videoloop.media.speech.sentences import joined
 from videoloop.media.subtitles.export import write_srt
 

@@ -3,12 +3,12 @@
 import pytest
 
 from videoloop.media.cues import Cue
+from videoloop.media.subtitles.captions import Malformed
 from videoloop.media.subtitles.documents import is_timed_text
 from videoloop.media.subtitles.export import WRITERS
+from videoloop.media.subtitles.find import is_telemetry
 from videoloop.media.subtitles.formats import parse_captions
-from videoloop.media.subtitles.reading import Malformed
 from videoloop.media.subtitles.spoken import spoken_cues
-from videoloop.media.subtitles.telemetry import is_telemetry
 
 FIRST, SECOND = "Good morning, the ferry is late.", "Then we start without them."
 TURNS = [("Ana", FIRST), ("Ben", SECOND), ("Ana", "Is that agreed?"), ("Ben", "It is.")]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from videoloop.media.cues import Cue
+from videoloop.media.subtitles.captions import Malformed
 from videoloop.media.subtitles.formats import parse_captions
-from videoloop.media.subtitles.reading import Malformed
 from videoloop.media.subtitles.spoken import spoken_cues
 
 TURNS = [(1, 2, "I object."), (3, 4.5, "Noted, thanks.")]

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
+from videoloop.media.subtitles.captions import Malformed
 from videoloop.media.subtitles.find import MAX_SUBTITLE_BYTES, read_subtitles
 from videoloop.media.subtitles.formats import parse_captions
-from videoloop.media.subtitles.reading import Malformed
 from videoloop.media.subtitles.spoken import spoken_cues
 
 FIRST, SECOND = "Où est passé le café ? Très bien, merci.", "It was in 1984"

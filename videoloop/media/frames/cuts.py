@@ -12,18 +12,22 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from videoloop.media.frames.decoding import Deadline, decode
-from videoloop.media.frames.looks import (
+from videoloop.media.frames.shots import ShotIndex, shot_index
+from videoloop.media.frames.thumbnails import (
     ANOTHER_VIEW,
-    LOOK_SIZE,
+    INSET,
+    THUMBNAIL_SIZE,
     Shrinker,
+    Thumbnails,
+    Times,
     changed_cells,
+    spread_to_neighbours,
     typical_nearby,
 )
-from videoloop.media.frames.shots import ShotIndex, shot_index
-from videoloop.media.frames.transitions import find_dissolves, find_jumps
 from videoloop.media.video.info import Video
 from videoloop.media.video.packets import PacketReader, Spot
 from videoloop.utils.text import Span
@@ -34,6 +38,14 @@ _GAPS_AT_ONCE = 16
 _ROUNDING = 0.01
 _RUN_ON = 0.25
 """Seconds past a gap's end that tell a cut there from the start of a movement."""
+
+_NEARBY_SECONDS = 0.25
+_STILL_SECONDS, _STILL_FRAMES = 0.6, 8
+_FLASH_SECONDS = 0.15
+_DISSOLVE_SECONDS = 0.6
+_STANDS_OUT = 2.0
+_STIRS = 3
+"""A cell that changes by more levels than this is not still."""
 
 
 @dataclass(frozen=True, order=True)
@@ -101,7 +113,7 @@ def _suspect_gaps(index: ShotIndex, end: float) -> dict[Span, float]:
     """Those across which enough changes for a cut, and the one after the last sample. With how much does."""
     if not len(index.times):
         return {(0, end): 0}
-    pairs = pairwise([index.looks[0], *index.looks])
+    pairs = pairwise([index.thumbnails[0], *index.thumbnails])
     changed = np.array([changed_cells(*pair).mean() for pair in pairs], np.float32)
     suspect = (
         index.cuts | index.damaged | (changed > np.minimum(ANOTHER_VIEW / 2, 4 * typical_nearby(changed)))
@@ -122,16 +134,16 @@ def _edges_in(video: Video, gaps: list[Span], deadline: Deadline) -> Iterator[tu
         if part.picture and lacking and not deadline.passed:
             with PacketReader(part, part.picture) as reader:
                 spots = {spot for gap in lacking for spot in _spots(reader, gap[0], gap[1] + _RUN_ON)}
-                looks = dict(decode(reader, spots, Shrinker().look, deadline))
-                frames |= {reader.label(spot): looks.get(spot) for spot in spots}
+                thumbnails = dict(decode(reader, spots, Shrinker().thumbnail, deadline))
+                frames |= {reader.label(spot): thumbnails.get(spot) for spot in spots}
     for start, end in lacking:
         times = sorted(time for time in frames if start <= time <= end + _RUN_ON)
         content = b"".join(frames[time] or b"" for time in times)
         is_missing = any(first < end and start < last for first, last in video.missing)
-        if times and len(content) == len(times) * LOOK_SIZE and not is_missing:
-            scanned = np.frombuffer(content, np.uint8).reshape(-1, LOOK_SIZE), np.array(times)
-            edges = [Edge(times[row], "cut") for row in find_jumps(*scanned) if times[row] <= end]
-            edges = edges or [Edge(times[row], "dissolve") for row in find_dissolves(*scanned)]
+        if times and len(content) == len(times) * THUMBNAIL_SIZE and not is_missing:
+            scanned = np.frombuffer(content, np.uint8).reshape(-1, THUMBNAIL_SIZE), np.array(times)
+            edges = [Edge(times[row], "cut") for row in _find_jumps(*scanned) if times[row] <= end]
+            edges = edges or [Edge(times[row], "dissolve") for row in _find_dissolves(*scanned)]
             video.cache.put(names[start, end], _STORED.dump_json(edges))
             yield (start, end), edges
 
@@ -153,3 +165,53 @@ def _spots(reader: PacketReader, start: float, end: float) -> list[Spot]:
         for stamp in stamps
         if first <= stamp <= last and stamp >= keyframes[0]
     ]
+
+
+def _find_jumps(thumbnails: Thumbnails, times: Times) -> list[int]:
+    """The frames that open a shot, or show a new slide."""
+    levels = thumbnails.astype(np.int16)
+    steps = np.abs(np.diff(levels, axis=0, prepend=levels[:1]))
+    sizes = steps.mean(axis=1)
+    changed = changed_cells(thumbnails, thumbnails[np.maximum(np.arange(len(thumbnails)) - 1, 0)])
+    jumps = []
+    for row in np.flatnonzero(changed.any(axis=1)).tolist():
+        nearby = np.abs(times - times[row]) <= _NEARBY_SECONDS
+        nearby[max(row - 2, 0) : row + 3] = True
+        nearby[[0, row]] = False
+        if changed[row].mean() > ANOTHER_VIEW / 2:
+            # The largest step nearby may be the cut at the other end of a very short shot.
+            ordinary = np.sort([0, 0, *sizes[nearby]])[-2]
+            is_jump = min(sizes[row], _lasting_change(levels, times, row)) > _STANDS_OUT * ordinary + 1
+        else:
+            nearby = np.abs(times - times[row]) <= _STILL_SECONDS
+            nearby[max(row - _STILL_FRAMES, 0) : row + _STILL_FRAMES] = True
+            nearby[row] = False
+            moves = spread_to_neighbours(steps[nearby].max(axis=0, initial=0))
+            well_clear = spread_to_neighbours(moves) <= _STIRS
+            is_jump = (moves > _STIRS).mean() < INSET and changed[row, well_clear].sum() >= 2
+        jumps += [row] if is_jump else []
+    return jumps
+
+
+def _find_dissolves(thumbnails: Thumbnails, times: Times) -> list[int]:
+    """The middle of each run of frames that mix the different pictures before and after them."""
+    before = np.searchsorted(times, times - _DISSOLVE_SECONDS / 2)
+    after = np.searchsorted(times, times + _DISSOLVE_SECONDS / 2, side="right") - 1
+    first, middle, last = (thumbnails[rows].astype(np.float32) for rows in (before, slice(None), after))
+    share = ((times - times[before]) / np.maximum(times[after] - times[before], 1e-3))[:, None]
+    unexplained = np.abs(first + share * (last - first) - middle).mean(axis=1)
+    mixes = (
+        (np.abs(share[:, 0] - 0.5) < 0.2)
+        & (changed_cells(thumbnails[before], thumbnails[after]).mean(axis=1) > ANOTHER_VIEW)
+        & (unexplained < 0.1 * np.abs(last - first).mean(axis=1))
+    )
+    rows = np.flatnonzero(mixes)
+    runs = np.split(rows, np.flatnonzero(np.diff(times[rows]) > _DISSOLVE_SECONDS) + 1)
+    return [int(run[len(run) // 2]) for run in runs if len(run)]
+
+
+def _lasting_change(levels: NDArray[np.int16], times: Times, row: int) -> float:
+    """How much of a step is left a moment later, and was not there a moment before. A flash leaves none."""
+    earlier = min(row - 1, int(np.searchsorted(times, times[row - 1] - _FLASH_SECONDS)))
+    later = int(np.searchsorted(times, times[row] + _FLASH_SECONDS)) - 1
+    return float(np.abs(levels[[earlier, row - 1]] - levels[[row, later]]).mean(axis=1).min())

@@ -13,19 +13,35 @@ from videoloop.media.frames.extract import (
     rounded_up,
 )
 from videoloop.media.frames.images import Crop
-from videoloop.media.frames.looks import LOOK_SIZE, Flags, Floats, Rows, Ruler, Times, typical_nearby
-from videoloop.media.frames.repeats import repeats_of
 from videoloop.media.frames.shots import ShotIndex, shot_index
+from videoloop.media.frames.thumbnails import (
+    ANOTHER_VIEW,
+    INSET,
+    THUMBNAIL_SIZE,
+    Flags,
+    Floats,
+    Rows,
+    Ruler,
+    Times,
+    changed_cells,
+    shares_changed,
+    spread_to_neighbours,
+    typical_nearby,
+)
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, seconds
 
 _NOTICEABLE = 1.0
-_UNLIKE_ANYTHING = 2.0 * LOOK_SIZE
+_UNLIKE_ANYTHING = 2.0 * THUMBNAIL_SIZE
 _UNLIKE_A_NEW_SLIDE = 100.0
 _MOST_COMPARISONS = 1_000_000
 _FLEETING_SECONDS = 3
 _SECONDS_AS_GOOD_AS_A_SHOT = 10
+
+_MOST_STEPS = 256
+_OFTEN = 0.3
+"""A cell that changes in this share of a view's steps is one that moves."""
 
 
 def frames_spread(
@@ -107,7 +123,7 @@ def _spread(spans: list[Span], count: int) -> list[float]:
 def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times) -> list[float]:
     """Takes, again and again, the candidate that adds most to everything taken or seen."""
     times, samples, worth = _candidates(index, spans, count)
-    ruler = Ruler(index.looks, index.times, samples)
+    ruler = Ruler(index.thumbnails, index.times, samples)
     motion = typical_nearby(ruler.steps(samples)) + _NOTICEABLE
     lasting = _lasting(index)[samples]
     length = max(spans[-1][1] - spans[0][0], 1e-3)
@@ -120,7 +136,7 @@ def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times)
     def show(sample: int) -> None:
         np.minimum(unlike, ruler.distances(samples, sample), out=unlike)
         if new.any():
-            new[repeats_of(index, sample, samples)] = False
+            new[_repeats_of(index, sample, samples)] = False
 
     for sample in seen_samples[:: 1 + len(seen_samples) * len(samples) // _MOST_COMPARISONS].tolist():
         show(sample)
@@ -183,3 +199,26 @@ def _within(times: Times, spans: list[Span]) -> Flags:
 
 def _sample_at(index: ShotIndex, times: Times) -> Rows:
     return (np.searchsorted(index.times, times + 1e-3, side="right") - 1).clip(min=0)
+
+
+def _repeats_of(index: ShotIndex, shown: int, rows: Rows) -> Flags:
+    """Whether each of `rows` adds nothing to the sample `shown`: it has the same camera, and no new slide.
+
+    That is so when a programme returns to its presenter.
+    """
+    shots = np.cumsum(index.cuts)[rows]
+    repeats = np.isin(shots, shots[shares_changed(index.thumbnails, rows, shown) < ANOTHER_VIEW])
+    if (still := _still_cells_of_slides(index, rows[repeats])) is not None:
+        repeats[repeats] = shares_changed(index.thumbnails, rows[repeats], shown, still) == 0
+    return repeats
+
+
+def _still_cells_of_slides(index: ShotIndex, view: Rows) -> Flags | None:
+    """None unless the view is of slides, in which nothing but an inset changes at most steps."""
+    steps = view[np.isin(view - 1, view)]
+    if not len(steps):
+        return None
+    steps = steps[:: 1 + len(steps) // _MOST_STEPS]
+    changed = changed_cells(index.thumbnails[steps], index.thumbnails[steps - 1])
+    still = spread_to_neighbours(changed.mean(axis=0)) < _OFTEN
+    return still if still.mean() > 1 - INSET and changed[:, still].any(axis=1).mean() < _OFTEN else None

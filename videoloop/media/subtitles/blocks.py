@@ -6,9 +6,8 @@ pysubs2 would read cue names and notes as speech, and pass over broken times.
 import re
 from dataclasses import replace
 
-from videoloop.media.subtitles.captions import Caption
+from videoloop.media.subtitles.captions import Caption, Reading, time_range, to_seconds
 from videoloop.media.subtitles.edits import has_spaced_captions, without_headings
-from videoloop.media.subtitles.reading import Reading, time_range, to_seconds
 from videoloop.utils.text import CLOCK
 
 _TIMING = re.compile(r"\s*(?:\d+\s+)?(\S+?)\s*(?:-{1,3} ?>|[–—]>|→)\s*([-\d:.,]+)(?:\s.*)?")

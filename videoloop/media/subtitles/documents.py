@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from videoloop.media.subtitles.captions import Caption
+from videoloop.media.subtitles.captions import Caption, Malformed, Reading, time_range
 from videoloop.media.subtitles.edits import spoken_lines, without_list_marks
-from videoloop.media.subtitles.labels import looks_like_name
-from videoloop.media.subtitles.reading import Malformed, Reading, time_range
+from videoloop.media.subtitles.speakers import looks_like_name
 
 # Our plain text, what Whisper and whisper.cpp print as they work, and LRC, which gives no end.
 _BRACKETED = re.compile(

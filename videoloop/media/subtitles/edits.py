@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from videoloop.media.subtitles.labels import could_name, leading_label, without_emphasis
-from videoloop.media.subtitles.reading import Reading
+from videoloop.media.subtitles.captions import Reading
+from videoloop.media.subtitles.speakers import SENTENCE_END, could_name, leading_label, without_emphasis
 
-SENTENCE_END = re.compile(r"[.?!。？！…\])♪][\"'”’」]*$")
 _BULLETS = r"[^\S\n]*(?:(?:[-+•◦▪●○■·‣–—☐]|[*>#]+(?=\s)|\d+[.)]|\[[ xX]\])[^\S\n]*){0,3}"
 _BEFORE_TIMES = re.compile(rf"^{_BULLETS}(?=[*_`\\]*[\[(]? ?\d+:\d\d)(?P<line>.*)", re.MULTILINE)
 _OTHER_BRACKETS = re.compile(r"^(?:\\\[|\()([\d:]+ ?[-–—] ?[\d:]+)(?:\\?\]|\))")

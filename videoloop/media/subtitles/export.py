@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from videoloop.media.cues import Cue
-from videoloop.media.subtitles.turns import is_sound
+from videoloop.media.subtitles.speakers import is_sound
 from videoloop.utils.text import clock, one_line
 
 _INSTANT = 0.5

@@ -1,6 +1,7 @@
 """Chooses a video's subtitles: the given file, one beside the video, or a track inside it."""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +15,11 @@ from videoloop.media.languages import (
     language_name,
     written_language,
 )
+from videoloop.media.subtitles.captions import Malformed, NotSubtitles
 from videoloop.media.subtitles.documents import is_timed_text
-from videoloop.media.subtitles.formats import parse_captions
-from videoloop.media.subtitles.reading import Malformed, NotSubtitles
+from videoloop.media.subtitles.formats import parse_captions, read_track
 from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
 from videoloop.media.subtitles.spoken import spoken_cues
-from videoloop.media.subtitles.telemetry import is_telemetry
-from videoloop.media.subtitles.tracks import read_track
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
 from videoloop.utils.files import decode_text
@@ -30,6 +29,18 @@ MAX_SUBTITLE_BYTES = 50_000_000
 
 _FAULTS_NAMED = 5
 _OPENING_BYTES = 16_384
+
+_SAMPLED, _CHARACTERS_JUDGED = 200, 1000
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_WORD = re.compile(r"[^\W\d]{2,}")
+_STAMP = re.compile(r"\d{1,4}([-./])\w{1,3}\1\d{2,4}|\d:\d\d:\d\d")
+_MEASURE = re.compile(
+    r"\w[\w.]* ?[:=(] ?(?=[-+]?\d)|(?<=\d) ?(?:km/h|kmh|kph|mph|m/s|ft|kn|m|°\w?)(?!\w)|(?<=\d\.)(?=\d)",
+    re.IGNORECASE,
+)
+"""A reading's name, its unit or its decimal point."""
+_CALENDAR_WORDS = 4
+"""A day, a month or a heading may change as the recording goes on."""
 
 
 @dataclass(frozen=True)
@@ -202,3 +213,20 @@ def _spoken_language(video: Video, candidates: Sequence[_Candidate]) -> str | No
 def _is_forced(track: Track) -> bool:
     """Forced subtitles translate a few signs and foreign lines, so they are no transcript."""
     return track.forced or "forced" in (track.title or "").lower()
+
+
+def is_telemetry(cues: Sequence[Cue]) -> bool:
+    """Drones and cameras save readings as subtitles: mostly numbers, among the same few words."""
+    texts = [cue.text[:_CHARACTERS_JUDGED] for cue in cues[:: len(cues) // _SAMPLED + 1]]
+    readings = list(filter(_is_reading, texts))
+    if not readings or len(readings) < 0.8 * len(texts):
+        return False
+    if len(readings) < 3:
+        return all(_STAMP.search(text) and len(_NUMBER.findall(text)) > 4 for text in readings)
+    words = [{word for word in _WORD.findall(text) if len(word) > 2} for text in readings]
+    return len(set().union(*words)) <= 2 * max(map(len, words)) + _CALENDAR_WORDS
+
+
+def _is_reading(text: str) -> bool:
+    numbers, words = len(_NUMBER.findall(text)), len(_WORD.findall(_MEASURE.sub(" ", text)))
+    return bool(_STAMP.search(text) or _MEASURE.search(text)) and words <= 1.5 * (numbers - 1)

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 from videoloop.media.cues import Cue
 from videoloop.media.speech.sentences import sentences
-from videoloop.media.subtitles.captions import Caption
-from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading, time_range
+from videoloop.media.subtitles.captions import Caption, Malformed, NotSubtitles, Reading, time_range
 
 # The names that tools give to each thing, best first.
 _SEGMENTS = ("speakers", "segments", "chunks", "transcription", "entries", "audio_segments", "body")

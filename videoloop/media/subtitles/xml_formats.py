@@ -10,8 +10,7 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from videoloop.media.subtitles.captions import Caption
-from videoloop.media.subtitles.reading import Malformed, NotSubtitles, Reading, to_seconds
+from videoloop.media.subtitles.captions import Caption, Malformed, NotSubtitles, Reading, to_seconds
 
 _OFFSET = re.compile(r"(\d{1,20}(?:\.\d+)?)(h|ms|m|s|f|t)")
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}

@@ -30,7 +30,7 @@ class Picture:
     edited: bool = True
     """False if an MP4's edit list is known to hide, move and repeat no frame."""
     headers: tuple[tuple[int, str], ...] = ()
-    """Where the container replaces the codec's header, as `headers.HeaderChange` describes."""
+    """Where the container replaces the codec's header, as `packets.HeaderChange` describes."""
 
 
 @dataclass(frozen=True)

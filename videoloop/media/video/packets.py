@@ -3,28 +3,65 @@
 A stamp is a time in the stream's own ticks, which is exact. Seconds are the player's.
 """
 
+import bisect
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import av
 from av.container import Container, InputContainer
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 from av.stream import Discard, Stream
 from av.video.stream import VideoStream
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.container import open_container
-from videoloop.media.video.headers import Headers
 from videoloop.media.video.info import Picture, Video
 from videoloop.utils.allocator import return_freed_memory
+
+HeaderChange = tuple[int, str]
+"""From this decoding stamp on, this header holds. It is in hexadecimal."""
 
 AnyPacket: TypeAlias = "av.Packet[Any]"
 
 MAX_REORDER = 32
 """How far, in packets, the order of decoding can stray from the order of display."""
+
+
+def new_header(packet: AnyPacket) -> bytes | None:
+    announces = packet.is_keyframe and packet.has_sidedata("new_extradata")
+    return bytes(packet.get_sidedata("new_extradata")) if announces else None
+
+
+class Headers:
+    """Codec headers that an MP4 or FLV file replaces midway, as when a live stream changes its size.
+
+    FFmpeg hands the new header over once, with one packet. Here every keyframe needs it, since decoding
+    may start at any. An MP4 announces it again after a seek. Other files do not, so `changes` lists theirs.
+    """
+
+    def __init__(self, first: bytes | None, changes: Sequence[HeaderChange]) -> None:
+        self._stamps = [stamp for stamp, _ in changes]
+        self._listed = [first, *(bytes.fromhex(header) for _, header in changes)]
+        self._announced: bytes | None = None
+
+    def attached(self, packets: Iterator[AnyPacket]) -> Iterator[AnyPacket]:
+        for packet in packets:
+            if packet.is_keyframe and (header := self._header_of(packet)):
+                kind = packet_sidedata_type_from_literal("new_extradata")
+                data = PacketSideData(kind, len(header))  # type: ignore[call-arg, unused-ignore]
+                data.update(header)
+                packet.set_sidedata(data)
+            yield packet
+
+    def _header_of(self, keyframe: AnyPacket) -> bytes | None:
+        if self._stamps:
+            return self._listed[bisect.bisect_right(self._stamps, keyframe.dts or 0)]
+        self._announced = new_header(keyframe) or self._announced
+        return self._announced
 
 
 class Spot(NamedTuple):

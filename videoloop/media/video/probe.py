@@ -18,9 +18,8 @@ from videoloop.media.video.cache import Cache, Place, fingerprint, has_fingerpri
 from videoloop.media.video.container import ByteRange, UnplayableError, open_container, tag
 from videoloop.media.video.geometry import coded_aspect, orientation
 from videoloop.media.video.info import Picture, Track, Video
-from videoloop.media.video.joins import find_spans
+from videoloop.media.video.joins import find_spans, join
 from videoloop.media.video.packets import AnyPacket, format_of, readable_packets
-from videoloop.media.video.parts import join
 from videoloop.media.video.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
 from videoloop.utils.text import Span
 
@@ -58,7 +57,7 @@ def open_video(path: Path, cache_root: Path) -> Video:
     probed = _STORED.validate_json(
         cache.remember("probe-v7.json", lambda: _STORED.dump_json(_probe_all(path)))
     )
-    video = join([facts and Video(path, content, cache, **vars(facts)) for facts in probed])
+    video = join([Video(path, content, cache, **vars(facts)) if facts else None for facts in probed])
     _check_duration(path, video.duration)
     return video
 
