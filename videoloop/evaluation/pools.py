@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,12 +12,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from videoloop.errors import InputError, explain
+from videoloop.utils.files import is_shared
 from videoloop.utils.threads import CORES
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 20
-_GROUP_SHARED = stat.S_ISGID | stat.S_IWGRP
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -66,7 +65,7 @@ def _check_workers(client: Any, shared: Path, chosen_by: str) -> None:
             raise _other_code(f"Worker {worker}", version("videoloop"))
     folder = shared if shared.is_dir() else shared.parent
     for worker, user in client.run(_user).items():
-        if user != _user() and folder.stat().st_mode & _GROUP_SHARED != _GROUP_SHARED:
+        if user != _user() and not is_shared(folder):
             raise InputError(
                 f"Worker {worker} runs as another user. Share {folder} with a group that you are both in "
                 "(chgrp -R GROUP, chmod -R g+rwX, and g+s on its folders), and use umask 002."

@@ -74,9 +74,13 @@ def make_private(path: Path) -> None:
             path.chmod(stat.S_IMODE(mode) & ~closed)
 
 
-def _private_bits(folder: Path) -> int:
+def is_shared(folder: Path) -> bool:
     """A folder that is setgid and group-writable has been shared on purpose, as with a cluster's workers."""
-    return 0o770 if folder.stat().st_mode & _SHARED_WITH_GROUP == _SHARED_WITH_GROUP else 0o700
+    return folder.stat().st_mode & _SHARED_WITH_GROUP == _SHARED_WITH_GROUP
+
+
+def _private_bits(folder: Path) -> int:
+    return 0o770 if is_shared(folder) else 0o700
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

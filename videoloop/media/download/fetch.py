@@ -28,7 +28,7 @@ from videoloop.errors import InputError
 from videoloop.media.languages import chosen_language
 from videoloop.media.video.cache import Cache, in_use
 from videoloop.media.video.folders import MEDIA_SUFFIXES
-from videoloop.utils.files import private_folder
+from videoloop.utils.files import link_or_copy, private_folder
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import excerpt, well_formed
 
@@ -149,7 +149,6 @@ def _beside(video: Path) -> list[Path]:
 def _linked_from_another_language(cache: Cache, scratch: Path) -> Path | None:
     for folder in filter(Path.is_dir, scratch.parent.iterdir()):
         if video := _intact_video(cache, folder):
-            with suppress(OSError):  # Not every file system has hard links.
-                (scratch / video.name).hardlink_to(video)
-                return scratch / video.name
+            link_or_copy(video, scratch / video.name)
+            return scratch / video.name
     return None
