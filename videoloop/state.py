@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from langgraph.channels import EphemeralValue
-from pydantic import BaseModel, BeforeValidator, GetPydanticSchema, TypeAdapter
+from pydantic import BaseModel, GetPydanticSchema, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, Pydantic cannot describe the standard one.
 
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS
-from videoloop.memory.legacy import upgraded_memory, with_hint_texts
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step, ToolCall
 from videoloop.result import Evidence, Range, Result, VideoOutcome
+from videoloop.runs import migrate
 from videoloop.settings import Settings
 from videoloop.tools.base import Verdict
 from videoloop.usage import Usage
@@ -69,6 +69,7 @@ class State(Output, total=False):
     end: Annotated[float | None, EphemeralValue]
     output_schema: Annotated[Json | None, EphemeralValue]
 
+    format: int
     asked: str
     settings: Json
     memory: Json
@@ -106,10 +107,12 @@ class RunState:
     run_dir: str
     video: str
     settings: Settings
+    format: int = migrate.FORMAT
+    """That of the checkpoint that it was loaded from."""
     asked: str = ""
     """The question, for whoever reads the state."""
 
-    memory: Annotated[Memory, BeforeValidator(upgraded_memory)] = field(default_factory=Memory)
+    memory: Memory = field(default_factory=Memory)
     """Tier 1: working memory."""
     manifest: Manifest = field(default_factory=Manifest)
     """Tier 2: a record of each action."""
@@ -154,10 +157,12 @@ class RunState:
 
     @classmethod
     def load(cls, stored: State) -> "RunState":
-        return _ADAPTER.validate_python(with_hint_texts(stored))
+        return _ADAPTER.validate_python(stored if "format" in stored else migrate.video_state(stored))
 
     def dump(self, since: "RunState | None" = None, *, is_last: bool = False) -> State:
         """The fields that were replaced since an earlier state, or all of them."""
+        if self.format < migrate.FORMAT:  # A checkpoint is never left half at one format.
+            return replace(self, format=migrate.FORMAT).dump()
         changed = {
             name for name, value in vars(self).items() if not since or value is not getattr(since, name)
         }

@@ -1,6 +1,6 @@
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import write_cues
-from videoloop.memory.legacy import parse_observation
+from videoloop.runs.migrate import parse_observation
 
 
 def test_an_end_is_written_only_where_the_next_line_does_not_imply_it():

@@ -134,13 +134,13 @@ def test_state_cannot_name_a_folder_outside_the_run(tmp_path):
     [((9, 11), True), ((10.6, 12), True), ((13, 29), False), ((34, 50), True), ((60, 70), False)],
 )
 def test_a_span_is_seen_only_with_a_frame_or_words_in_it(span, seen):
-    assert Coverage(frames=[10], heard=[(30, 35)], read=[(0, 100)]).supports(*span) is seen
+    assert bool(Coverage(frames=[10], heard=[(30, 35)], read=[(0, 100)]).basis(*span)) is seen
 
 
 @given(st.lists(st.floats(0, 20), max_size=60), st.floats(0, 20), st.floats(0, 2))
 def test_thinning_frames_changes_no_verdict(times, start, length):
     seen = any(start - 1 <= time <= start + length + 1 for time in times)
-    assert (Coverage() | Coverage(frames=times)).supports(start, start + length) is seen
+    assert bool((Coverage() | Coverage(frames=times)).basis(start, start + length)) is seen
 
 
 @pytest.mark.parametrize(

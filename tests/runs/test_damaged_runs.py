@@ -29,16 +29,16 @@ NEEDED_BY = {
     "steps/001/5s.jpg": "resume",
     "steps/001/action.json": "show report",
     "steps/003/workspace.json": "resume follow",
-    "steps/002/observation.json": "report",
+    "steps/002/observation.json": "follow",
     "memory/000/memory.json": "report",
     "memory/003/memory.json": "show report follow",
     "memory/003/memory.md": "",
 }
 # Text that has lost its end is still text.
 NEEDED_AS_TEXT_BY = {
-    "steps/002/observation.md": "show report resume",
+    "steps/002/observation.md": "report resume",
     "steps/003/script.py": "resume",
-    "earlier/1/steps/001/observation.md": "report resume",
+    "earlier/1/steps/001/observation.md": "resume",
 }
 
 

@@ -16,7 +16,7 @@ from support.videos import make_video, read_time
 from videoloop import RunFailed, build_graph, resume
 from videoloop.cli import main
 from videoloop.memory.document import SECTIONS, Entry, Memory
-from videoloop.memory.legacy import parse_memory
+from videoloop.runs.migrate import parse_memory
 from videoloop.utils.text import one_line
 
 THREAD = {"configurable": {"thread_id": "one"}}

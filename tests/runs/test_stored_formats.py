@@ -7,10 +7,12 @@ import pytest
 from click.testing import CliRunner
 
 from support.process import ROOT
+from support.provider import http_error
 from support.script import Script, analyze, answer, execute
 from support.videos import read_time
-from videoloop import RunPaused, resume
+from videoloop import RunFailed, RunPaused, build_graph, resume
 from videoloop.cli import main
+from videoloop.graph.checkpoints import open_checkpoints
 
 
 def test_a_format_1_run_resumes_whole(provider, home):
@@ -93,6 +95,51 @@ def test_a_stored_follow_up_resumes_with_what_it_inherited(video, provider):
     assert [read_time(image) for image in first.images] == [5, 12]
     assert "(Q1) A gull sits on the mast." in script.sent_to("orchestrator")[0].text
     assert (result.answer, result.steps, result.evidence[0].seen, result.unread) == ("A buoy", 3, True, [])
+
+
+def test_a_stored_run_that_is_resumed_and_stopped_again_is_still_whole(video, provider, play, home):
+    provider.script = Script([None, analyze(timestamps=[3]), http_error(400)])
+    with pytest.raises(RunFailed):
+        resume("follow-up", video=video, base_url=provider.url)
+    record = json.loads((home / "runs/follow-up/run.json").read_text())
+    assert (record["format"], record["first_format"]) == (2, 1)
+    command("report", "follow-up", "-o", home / "page.html")
+    assert "<ins>0:11–0:13: A red buoy floats by.</ins>" in (home / "page.html").read_text()
+
+    script = provider.script = Script([None, None, answer("A buoy", (20, 24))])
+    assert resume("follow-up", base_url=provider.url).evidence[0].seen
+    assert BLUE in script.history[0].section("memory")
+    play(script := Script([answer()]), "And?", video, follow="follow-up")
+    assert BLUE in script.history[0].section("memory") and BUOY in script.history[0].section("memory")
+
+
+def test_a_thread_that_an_app_checkpointed_goes_on_at_todays_format(video, provider, home):
+    record = json.loads((path := home / "runs/follow-up/run.json").read_text())
+    path.write_text(json.dumps(record | {"video": str(video), "app_objects": ["graph"]}))
+    provider.script = Script([None, analyze(timestamps=[3]), answer("A buoy", (20, 24))])
+    thread = {"configurable": {"thread_id": "run"}}
+    with open_checkpoints(path.parent) as checkpointer:
+        graph = build_graph(checkpointer=checkpointer, base_url=provider.url, folders=[home])
+        output = graph.invoke(None, thread)
+        state = graph.get_state(thread).values
+
+    assert (output["answer"], output["evidence"][0]["basis"]) == ("A buoy", ["speech"])
+    blue = state["memory"]["evidence"][0]
+    assert (state["format"], blue["question"], blue["text"]) == (2, 1, "The ferry is blue.")
+
+
+def test_reading_a_stored_run_needs_no_write(video, home, tmp_path, monkeypatch):
+    def contents():
+        return {path: path.read_bytes() for path in home.glob("runs/**/*") if path.is_file()}
+
+    def refuse(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr("videoloop.runs.store.FileLock.acquire", refuse)
+    before = contents()
+    assert command("show", "follow-up")["status"] == "interrupted"
+    command("report", "follow-up", "-o", tmp_path / "page.html")
+    assert contents() == before
 
 
 BLUE = (

@@ -11,7 +11,6 @@ from videoloop.collection.state import FolderState
 from videoloop.events import Listener, Notice, StepFinished
 from videoloop.memory.filesystem import ACTION, FiledAction, Filesystem
 from videoloop.memory.steps import Step
-from videoloop.memory.stored import file_observation
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
 from videoloop.models.limits import within_limits
@@ -109,7 +108,7 @@ class FolderContext:
         folder = self.filesystem.new_folder("steps", number)
         filed = FiledAction(**dict(call), summary=summary).model_dump()
         folder.write(ACTION, json.dumps(filed, ensure_ascii=False, indent=1))
-        artifact = file_observation(folder, observation, None)
+        artifact = folder.write_observation(observation)
         state.history.append(Step(**dict(call), number=number, observation=observation, artifact=artifact))
         state.artifacts.append(folder.name)
         state.action, state.own_usage = None, self.tracker.usage

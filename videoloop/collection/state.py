@@ -4,12 +4,13 @@ from collections import Counter
 from pathlib import Path
 from typing import cast
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import BaseModel
 
 from videoloop.index import PART_NAMES, Source
 from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.steps import Step, ToolCall
 from videoloop.result import Evidence, Result, VideoOutcome
+from videoloop.runs import migrate
 from videoloop.settings import Settings
 from videoloop.state import Json, State
 from videoloop.steering import Pause, Reply
@@ -84,9 +85,10 @@ class FolderState(BaseModel):
 
     run_id: str
     settings: Settings
+    format: int = migrate.FORMAT
     listing: list[Listed] = []
-    ranking: list[Lead] = Field(default=[], validation_alias=AliasChoices("ranking", "leads"))
-    """From the search for the question itself, best first. Older checkpoints have it as `leads`."""
+    ranking: list[Lead] = []
+    """From the search for the question itself, best first."""
     investigations: list[Investigation] = []
     """Those that have ended, then the current one, then those that wait."""
     history: list[Step] = []
@@ -104,6 +106,10 @@ class FolderState(BaseModel):
     verdict: Verdict | None = None
     limit_reached: str | None = None
     warnings: list[str] = []
+
+    @classmethod
+    def load(cls, stored: Channels) -> "FolderState":
+        return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
 
     @property
     def ended(self) -> list[Investigation]:

@@ -108,7 +108,7 @@ def wire_folder(
 
 
 def _next_node(channels: Channels) -> Literal["await-reply", "finalize", "search", "investigate", "decide"]:
-    state = FolderState.model_validate(channels)
+    state = FolderState.load(channels)
     if state.pause and not state.reply:
         return "await-reply"
     if state.verdict:
@@ -131,7 +131,7 @@ class _FolderNode(Runnable[Channels, Channels]):
     def invoke(self, input: Channels, config: RunnableConfig | None = None, **_: Any) -> Channels:
         runtime = get_runtime(Settings)
         given, hooks = given_settings(runtime), streaming_hooks(self.hooks, runtime)
-        before = None if self.node is nodes.prepare else FolderState.model_validate(input)
+        before = None if self.node is nodes.prepare else FolderState.load(input)
         with self.open_run(before.run_id if before else NewQuestion(input, given, hooks)) as run:
             state = before or FolderState(run_id=run.id, settings=run.record().settings)
             if before:

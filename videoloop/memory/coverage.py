@@ -3,12 +3,11 @@
 import bisect
 import itertools
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.result import Basis, Evidence
+from videoloop.result import Basis
 from videoloop.utils.text import Span, span
 
 # Citations are usually rounded to whole seconds.
@@ -41,14 +40,6 @@ class Coverage(BaseModel):
         }
         return [basis for basis in covered if covered[basis]]
 
-    def supports(self, start: float, end: float) -> bool:
-        return bool(self.basis(start, end))
-
-    def completed(self, cited: Evidence, video: Path) -> Evidence:
-        """Evidence that release 0.1.0 stored names neither its video nor its basis."""
-        basis = self.basis(cited.start, cited.end) if cited.seen else []
-        return cited if cited.video else cited.model_copy(update={"video": video, "basis": basis})
-
     def unread(self, bounds: Span) -> list[Span]:
         return uncovered(bounds, self.read, longer_than=SLACK_SECONDS)
 
@@ -71,7 +62,7 @@ class Coverage(BaseModel):
 
 
 def _thinned(times: list[float]) -> list[float]:
-    """Drops the times that `supports` could never miss, so the list is bounded by the video's length."""
+    """Drops the times that `basis` could never miss, so the list is bounded by the video's length."""
     kept: list[float] = []
     for time in times:
         if len(kept) > 1 and time - kept[-2] <= 2 * SLACK_SECONDS:

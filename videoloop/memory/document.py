@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from videoloop.memory.tokens import count_tokens
 from videoloop.utils.text import span
@@ -32,17 +32,6 @@ class Entry(BaseModel):
     """In a follow-up, the earlier question that the entry was written for, counted from 1."""
     meta: Meta | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _scores_as_text(cls, stored: Any) -> Any:
-        """An earlier release kept the embedded model's scores beside the text, and showed them in it."""
-        if not isinstance(stored, dict) or not (scores := stored.get("scores")):
-            return stored
-        how, source = ("Said", "passage") if scores.get("spoken") else ("Seen", "frame")
-        reply = f" Answer from this {source}: {scores['reply']}" if scores.get("reply") else ""
-        values = " ".join(f"{value:+.1f}" for value in scores["values"])
-        return stored | {"text": f"{how}: {stored['text']}{reply} (match {values})", "meta": {}}
-
     @property
     def body(self) -> str:
         """As models are shown it."""
@@ -69,8 +58,6 @@ class Memory(BaseModel):
     open_questions: list[Entry] = []
     last_number: int = 0
     """Ids are never reused, so a stale one cannot address a newer entry."""
-    version: int = 2
-    """Memory that was stored without one has its labels inside its entries' text."""
 
     def section(self, name: Section) -> list[Entry]:
         entries: list[Entry] = getattr(self, name)

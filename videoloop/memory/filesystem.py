@@ -2,13 +2,14 @@
 
 Each attempt at a node writes into a folder of its own, and a checkpoint lists the folders that it has.
 What a killed attempt or another fork wrote is on disk, but no checkpoint of this branch lists it.
+Memory and observations are filed twice: as text to search and to read, and as JSON beside it for code.
 """
 
 import io
 import itertools
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
@@ -18,12 +19,15 @@ from pydantic import BaseModel, TypeAdapter
 
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import Entry, Memory
+from videoloop.memory.observations import ObservationData
 from videoloop.utils.files import Content, read_file, replacing, write_atomically
 from videoloop.utils.text import seconds
 
 INPUTS = "inputs"
 EARLIER = "earlier"
 ACTION = "action.json"
+INHERITANCE = f"{INPUTS}/inheritance.json"
 MEMORY = "memory.md"
 OBSERVATION = "observation.md"
 SCRIPT = "script.py"
@@ -34,6 +38,8 @@ _FOLDER = re.compile(rf"{INPUTS}|({EARLIER}/\d+/)?(steps|memory)/\d+(-\d+)?")
 _TIME = re.compile(r"(\d+(?:\.\d+)?) ?s?(?:\.jpg)?")
 FRAME_SLACK_SECONDS = 0.5
 _LISTING = TypeAdapter(dict[str, str])
+_ENTRIES = TypeAdapter(list[Entry])
+_DATA: TypeAdapter[ObservationData] = TypeAdapter(ObservationData)
 
 
 class FiledAction(BaseModel):
@@ -45,6 +51,17 @@ class FiledAction(BaseModel):
     summary: str
     coverage: Coverage | None = None
     """None for a folder's own step."""
+
+
+class Inheritance(BaseModel):
+    """Where a follow-up starts."""
+
+    folders: list[str]
+    memory: Memory
+    left_open: list[Entry]
+    """The earlier question's open questions, which would mislead a new one."""
+    coverage: Coverage
+    workspace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +82,29 @@ class Folder:
 
     def write_frame(self, time: float, jpeg: bytes) -> str:
         return self.write(f"{seconds(time)}s.jpg", jpeg)
+
+    def write_observation(self, text: str, data: ObservationData | None = None) -> str:
+        self.write_data(data)
+        return self.write(OBSERVATION, text)
+
+    def write_data(self, data: ObservationData | None) -> None:
+        if data:
+            self.write(json_beside(OBSERVATION), data.model_dump_json())
+
+    def write_memory(self, memory: Memory, removed: Sequence[Entry]) -> None:
+        self.write(MEMORY, memory.render())
+        self.write(json_beside(MEMORY), memory.model_dump_json(exclude_none=True))
+        self.write_removed(removed)
+
+    def write_removed(self, removed: Sequence[Entry]) -> None:
+        """Whatever leaves memory can still be found on the filesystem."""
+        if removed:
+            self.write(REMOVED, "\n".join(entry.render() for entry in removed))
+            self.write(json_beside(REMOVED), _ENTRIES.dump_json(list(removed), exclude_none=True))
+
+
+def json_beside(path: str) -> str:
+    return PurePosixPath(path).with_suffix(".json").as_posix()
 
 
 def frame_time(path: str) -> float | None:
@@ -118,6 +158,22 @@ class Filesystem:
 
     def read_action(self, folder: str) -> FiledAction:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
+
+    def read_data(self, path: str) -> ObservationData | None:
+        """Like the two that follow, it takes the path of the text file."""
+        return self.read(beside, _DATA.validate_json) if (beside := json_beside(path)) in self else None
+
+    def read_memory(self, path: str) -> Memory:
+        return self.read(json_beside(path), Memory.model_validate_json)
+
+    def read_removed(self, path: str) -> list[Entry]:
+        return self.read(json_beside(path), _ENTRIES.validate_json)
+
+    def latest_memory(self) -> Memory | None:
+        return self.read_memory(path) if (path := self.latest(MEMORY)) else None
+
+    def read_inheritance(self) -> Inheritance:
+        return self.read(INHERITANCE, Inheritance.model_validate_json)
 
     def read_listing(self, path: str) -> dict[str, str]:
         """The artifact that holds each of the workspace's files."""

@@ -7,44 +7,29 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import BaseModel, BeforeValidator
 
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.memory.filesystem import (
     ACTION,
     EARLIER,
+    INHERITANCE,
     INPUTS,
     MEMORY,
+    OBSERVATION,
     REMOVED,
     WORKSPACE,
     Filesystem,
     Folder,
+    Inheritance,
+    json_beside,
 )
-from videoloop.memory.legacy import upgraded_memory
-from videoloop.memory.stored import file_removed, json_beside, latest_memory, read_removed
-from videoloop.utils.files import link_or_copy
-
-INHERITANCE = "inheritance.json"
+from videoloop.utils.files import link_or_copy, write_atomically
 
 _STEP_ID = re.compile(r"step\d+")
-
-
-class Inheritance(BaseModel):
-    """Where a follow-up starts."""
-
-    folders: list[str]
-    memory: Annotated[Memory, BeforeValidator(upgraded_memory)]
-    left_open: list[Entry]
-    """The earlier question's open questions, which would mislead a new one."""
-    coverage: Coverage
-    workspace: str | None = None
-
-
-def read_inheritance(filesystem: Filesystem) -> Inheritance:
-    return filesystem.read(f"{INPUTS}/{INHERITANCE}", Inheritance.model_validate_json)
+# These tell a run's own history, and `show` lists only the new run's.
+_LEFT_BEHIND = {ACTION, MEMORY, json_beside(MEMORY), WORKSPACE}
+_REWRITTEN = {REMOVED, json_beside(REMOVED), json_beside(OBSERVATION)}
 
 
 def carried_over(entry: Entry, number: int) -> Entry:
@@ -75,26 +60,24 @@ class PreviousRunFiles:
             coverage=self.coverage,
             workspace=self._workspace(Folder(root, INPUTS)),
         )
-        Folder(root, INPUTS).write(INHERITANCE, inheritance.model_dump_json(indent=1, exclude_none=True))
+        write_atomically(root / INHERITANCE, inheritance.model_dump_json(indent=1, exclude_none=True))
 
     def _moved(self, path: str) -> str:
         return path if path.startswith(f"{EARLIER}/") else f"{EARLIER}/{self.number}/{path}"
 
     def _copy(self, folder: str, target: Folder) -> None:
-        """Without the files that tell a run's own history, so that `show` lists only the new run's."""
         source = self.filesystem.root / folder
         if not source.is_dir():
             raise self.filesystem.missing(folder)
         for file in filter(Path.is_file, source.rglob("*")):
-            name = file.relative_to(source).as_posix()
-            if name == REMOVED:
-                removed = read_removed(self.filesystem, f"{folder}/{name}")
-                file_removed(target, list(map(self._carried, removed)))
-            elif name not in (ACTION, MEMORY, WORKSPACE, json_beside(MEMORY), json_beside(REMOVED)):
+            if (name := file.relative_to(source).as_posix()) not in _LEFT_BEHIND | _REWRITTEN:
                 link_or_copy(file, target.root / target.name / name)
+        target.write_data(self.filesystem.read_data(f"{folder}/{OBSERVATION}"))
+        if (removed := f"{folder}/{REMOVED}") in self.filesystem:
+            target.write_removed(list(map(self._carried, self.filesystem.read_removed(removed))))
 
     def _memory(self) -> Memory:
-        memory = latest_memory(self.filesystem) or Memory()
+        memory = self.filesystem.latest_memory() or Memory()
         for entries in map(memory.section, SECTIONS):
             entries[:] = map(self._carried, entries)
         return memory

@@ -7,7 +7,6 @@ from dataclasses import replace
 from videoloop.memory.filesystem import ACTION, FiledAction
 from videoloop.memory.manifest import Record
 from videoloop.memory.steps import Step, ToolCall
-from videoloop.memory.stored import file_observation
 from videoloop.models.factory import tools_for
 from videoloop.nodes.approval import Refused, await_approval
 from videoloop.nodes.context import NodeContext
@@ -32,7 +31,7 @@ def act(state: RunState, context: NodeContext) -> RunState:
     folder, summary = tool_context.folder, observation.summary
     filed = FiledAction(**dict(call), summary=summary, coverage=observation.coverage)
     folder.write(ACTION, json.dumps(filed.model_dump(), ensure_ascii=False, indent=1))
-    artifact = file_observation(folder, observation.text, observation.data)
+    artifact = folder.write_observation(observation.text, observation.data)
     step = Step(**dict(call), number=number, observation=observation.text, artifact=artifact)
     record = Record(step=number, tool=call.tool, summary=summary, artifact=artifact, times=observation.times)
     state = replace(

@@ -12,11 +12,9 @@ from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.observations import ObservationData
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
-from videoloop.memory.stored import read_data
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
 from videoloop.models.limits import within_limits
@@ -50,7 +48,7 @@ class NodeContext:
         self.servers = named_servers(run, state.settings, config.base_url)
         self.settings = within_limits(state.settings, self.servers)
         self.budget = ContextBudget.of(self.settings)
-        self.filesystem = Filesystem(run.path, state.artifacts)
+        self.filesystem = run.filesystem(self.record, state.artifacts)
         self.tracker = UsageTracker(run.path, task, state.usage)
         self._state = state
 
@@ -162,7 +160,7 @@ class NodeContext:
         return Image(self.filesystem.read_jpeg(path), path, label, time)
 
     def data_of(self, step: Step) -> ObservationData | None:
-        return read_data(self.filesystem, step.artifact)
+        return self.filesystem.read_data(step.artifact)
 
     def status(self) -> RunStatus:
         state = self._state

@@ -35,7 +35,6 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
     state = replace(
         state,
         unread=[Range(start=start, end=end) for start, end in unread],
-        evidence=[coverage.completed(cited, context.video.path) for cited in state.evidence],
         usage=context.tracker.usage,
         run_id=context.run.id,
         run_dir=str(context.run.path),

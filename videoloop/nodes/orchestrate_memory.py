@@ -7,7 +7,6 @@ from videoloop.memory.document import Memory
 from videoloop.memory.edits import Edited, apply_edits
 from videoloop.memory.eviction import evict, excess
 from videoloop.memory.steps import Step
-from videoloop.memory.stored import file_memory
 from videoloop.models.roles import OrchestratorInput
 from videoloop.nodes.context import NodeContext
 from videoloop.state import RunState
@@ -42,7 +41,7 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
     kept = evict(edited.memory, context.budget.memory_tokens)
 
     folder = context.filesystem.new_folder("memory", step.number)
-    file_memory(folder, kept, [*too_much, *edited.removed, *edited.memory.lacking_in(kept)])
+    folder.write_memory(kept, [*too_much, *edited.removed, *edited.memory.lacking_in(kept)])
     return replace(state, memory=kept, artifacts=[*state.artifacts, folder.name], telling_frames=[])
 
 

@@ -4,9 +4,6 @@ from dataclasses import replace
 
 from videoloop.memory.bookkeeping import list_speakers, update_system_entries
 from videoloop.memory.eviction import evict
-from videoloop.memory.filesystem import Filesystem
-from videoloop.memory.inheritance import read_inheritance
-from videoloop.memory.stored import file_memory
 from videoloop.models.limits import model_warnings
 from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run, RunRecord
@@ -22,7 +19,7 @@ def initial_state(run: Run) -> RunState:
     state = RunState(run.id, str(run.path), str(record.video), record.settings, asked=record.question)
     if not record.earlier:
         return state
-    inheritance = read_inheritance(Filesystem(run.path, []))
+    inheritance = run.filesystem(record, []).read_inheritance()
     return replace(
         state,
         memory=inheritance.memory,
@@ -40,7 +37,9 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
     kept = evict(memory, context.budget.memory_tokens)
     if context.record.earlier:
         folder = context.filesystem.new_folder("memory", 0)
-        file_memory(folder, kept, [*read_inheritance(context.filesystem).left_open, *memory.lacking_in(kept)])
+        folder.write_memory(
+            kept, [*context.filesystem.read_inheritance().left_open, *memory.lacking_in(kept)]
+        )
         state = replace(state, artifacts=[*state.artifacts, folder.name])
     for warning in (warnings := _warnings(context)):
         context.notify(warning)

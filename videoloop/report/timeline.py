@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from videoloop.memory.legacy import parse_duration
 from videoloop.report.source import ReportSource
 from videoloop.utils.text import Span
 
@@ -28,7 +27,7 @@ class TimelineView:
     def of(cls, source: ReportSource) -> "TimelineView":
         if source.video:
             return cls(source.video.duration, bounds=source.record.bounds)
-        if stored := source.record.duration or (source.memory and parse_duration(source.memory)):
+        if stored := source.duration:
             return cls(stored, bounds=source.record.bounds)
         result, touched = source.status.result, [1.0]
         touched += [moment.end for moment in (*result.unread, *result.evidence)] if result else []

@@ -184,10 +184,9 @@ def _subtitles(request: Request, video: Video, settings: Settings, config: AppCo
     if found is None:
         speech_of(video, settings, config.home, hooks.progress)  # Refuses an unknown track or language now.
         return STORED_SUBTITLES.dump_json(None)
-    # Without defaults, the same subtitles give the same bytes as in runs of earlier releases.
     return STORED_SUBTITLES.dump_json(found, indent=1, exclude_defaults=True)
 
 
 def _stored_subtitles(earlier: Earlier) -> bytes:
-    earlier.filesystem.read(f"{INPUTS}/{SUBTITLES}", STORED_SUBTITLES.validate_json)  # Refuses damage.
-    return earlier.filesystem.locate(f"{INPUTS}/{SUBTITLES}").read_bytes()
+    stored = earlier.filesystem.read(f"{INPUTS}/{SUBTITLES}", STORED_SUBTITLES.validate_json)
+    return STORED_SUBTITLES.dump_json(stored, indent=1, exclude_defaults=True)

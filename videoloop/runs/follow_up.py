@@ -40,7 +40,7 @@ class Earlier:
 
     @property
     def filesystem(self) -> Filesystem:
-        return Filesystem(self.run.path, self.status.artifacts)
+        return self.run.filesystem(self.record, self.status.artifacts)
 
     @property
     def exchanges(self) -> list[Exchange]:

@@ -7,7 +7,7 @@ from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import (
-    INPUTS,
+    INHERITANCE,
     MEMORY,
     OBSERVATION,
     FiledAction,
@@ -15,9 +15,8 @@ from videoloop.memory.filesystem import (
     frame_time,
     step_number,
 )
-from videoloop.memory.inheritance import INHERITANCE, read_inheritance
 from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
-from videoloop.memory.stored import latest_memory, read_data, read_memory
+from videoloop.runs import migrate
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.utils.threads import cached_property
 
@@ -88,7 +87,7 @@ class StoredStep:
 
     @cached_property
     def data(self) -> ObservationData | None:
-        return _data_in(self.filesystem, self.folder)
+        return self.filesystem.read_data(f"{self.folder}/{OBSERVATION}")
 
     @cached_property
     def frames(self) -> list[FiledFrame]:
@@ -103,7 +102,7 @@ class StoredStep:
     @cached_property
     def memory(self) -> Memory | None:
         """None where the step left memory alone."""
-        return read_memory(self.filesystem, f"{self.memory_folder}/{MEMORY}") if self.memory_folder else None
+        return self.filesystem.read_memory(f"{self.memory_folder}/{MEMORY}") if self.memory_folder else None
 
 
 @dataclass(frozen=True)
@@ -124,7 +123,7 @@ class RunReader:
 
     @cached_property
     def filesystem(self) -> Filesystem:
-        return Filesystem(self.run.path, self.status.artifacts)
+        return self.run.filesystem(self.record, self.status.artifacts)
 
     @cached_property
     def steps(self) -> list[StoredStep]:
@@ -139,15 +138,20 @@ class RunReader:
     @cached_property
     def memory(self) -> Memory | None:
         """The latest. A folder's run and some modes have none."""
-        return latest_memory(self.filesystem)
+        return self.filesystem.latest_memory()
+
+    @property
+    def duration(self) -> float | None:
+        """The video's, as the run stored it."""
+        return self.record.duration or (migrate.duration(self.memory) if self.memory else None)
 
     @cached_property
     def inherited(self) -> Inherited:
-        if f"{INPUTS}/{INHERITANCE}" not in self.filesystem:
+        if INHERITANCE not in self.filesystem:
             return Inherited()
-        inheritance = read_inheritance(self.filesystem)
+        inheritance = self.filesystem.read_inheritance()
         start = next((folder for folder in self.filesystem.folders if folder.startswith("memory/000")), None)
-        memory = read_memory(self.filesystem, f"{start}/{MEMORY}") if start else Memory()
+        memory = self.filesystem.read_memory(f"{start}/{MEMORY}") if start else Memory()
         return Inherited(inheritance.folders, inheritance.coverage, memory)
 
     @cached_property
@@ -159,7 +163,7 @@ class RunReader:
     @cached_property
     def cues(self) -> list[Cue]:
         """All the words that it read, or that the questions before it did."""
-        earlier = (_data_in(self.filesystem, folder) for folder in self.inherited.folders)
+        earlier = (self.filesystem.read_data(f"{folder}/{OBSERVATION}") for folder in self.inherited.folders)
         read = (cue for data in (*earlier, *(step.data for step in self.steps)) for cue in _cues_of(data))
         return sorted({(cue.start, cue.text): cue for cue in read}.values())
 
@@ -168,11 +172,6 @@ class RunReader:
             return self.filesystem.read_action(folder)
         summary, coverage = "All that the model was shown, in one pass", self.status.coverage
         return FiledAction(thought="", tool=OVERVIEW, arguments={}, summary=summary, coverage=coverage)
-
-
-def _data_in(filesystem: Filesystem, folder: str) -> ObservationData | None:
-    path = f"{folder}/{OBSERVATION}"
-    return read_data(filesystem, path) if path in filesystem else None
 
 
 def _cues_of(data: ObservationData | None) -> list[Cue]:

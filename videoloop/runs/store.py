@@ -18,8 +18,10 @@ from pydantic import BaseModel
 from videoloop.errors import InputError
 from videoloop.media.video.cache import users_of
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.filesystem import Filesystem
 from videoloop.result import Exchange, Result, VideoOutcome
-from videoloop.runs import layout
+from videoloop.runs import layout, migrate
+from videoloop.runs.migrate import FORMAT
 from videoloop.sandbox import remove_workspace
 from videoloop.schema import Json
 from videoloop.settings import Settings
@@ -29,7 +31,6 @@ from videoloop.utils.files import private_folder, read_stored, write_atomically
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cancellation, is_cancelled, per_process
 
-FORMAT = 2
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
 LOCK_WAIT_SECONDS = 0.3
@@ -44,6 +45,8 @@ class RunRecord(BaseModel):
     """What was asked, and all that a resume needs besides the checkpoints."""
 
     format: int = FORMAT
+    first_format: int = FORMAT
+    """The format that it began at, which its earlier files keep after a resume."""
     created: datetime
     video: Path
     fingerprint: str
@@ -60,7 +63,7 @@ class RunRecord(BaseModel):
     earlier: list[Exchange] = []
     """The questions that this one follows, oldest first."""
     duration: float | None = None
-    """The video's, in seconds. Runs of release 0.1.0 lack it."""
+    """The video's, in seconds."""
     bounds: Span | None = None
     """The range that the question is about, unless that is the whole video."""
     output_schema: Json | None = None
@@ -78,6 +81,8 @@ class RunRecord(BaseModel):
 class RunStatus(BaseModel):
     """Where the latest branch has got to, readable without the checkpointer."""
 
+    format: int = 1
+    """The first did not state itself. `Run.save` sets it."""
     artifacts: list[str] = []
     steps: int = 0
     usage: Usage = Usage()
@@ -106,7 +111,12 @@ class Run:
 
     def record(self) -> RunRecord:
         self.check_exists()
-        return read_stored(self.path / "run.json", RunRecord, FORMAT)
+        record = read_stored(self.path / "run.json", RunRecord, FORMAT)
+        record.first_format = min(record.first_format, record.format)
+        return record
+
+    def filesystem(self, record: RunRecord, folders: list[str]) -> Filesystem:
+        return (Filesystem if record.first_format == FORMAT else migrate.FirstFormatFiles)(self.path, folders)
 
     def status(self) -> RunStatus:
         if not (self.path / "status.json").is_file():
@@ -114,16 +124,14 @@ class Run:
         status = read_stored(self.path / "status.json", RunStatus, FORMAT)
         if status.result:  # The folder may have been copied or renamed.
             status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
-        for holder in (status.result, status.pause):
-            if holder and holder.evidence and not holder.evidence[0].video:
-                video = self.record().video
-                holder.evidence[:] = [status.coverage.completed(cited, video) for cited in holder.evidence]
+        if status.format < FORMAT and (given := status.result or status.pause) and given.evidence:
+            video = self.record().video
+            given.evidence[:] = [migrate.evidence(one, status.coverage, video) for one in given.evidence]
         return status
 
     def save(self, content: RunRecord | RunStatus) -> None:
         name = "run.json" if isinstance(content, RunRecord) else "status.json"
-        if isinstance(content, RunRecord):
-            content = content.model_copy(update={"format": FORMAT})
+        content = content.model_copy(update={"format": FORMAT})
         write_atomically(self.path / name, content.model_dump_json(indent=1))
 
     @contextmanager
@@ -159,6 +167,8 @@ class Run:
                 return False
         except InputError:
             return True
+        except OSError:  # A run that cannot be written to can still be read.
+            return False
 
     def is_awaited_by_an_app(self) -> bool:
         """An app's graph holds no lock between two nodes, and may come back to its run at any time."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from videoloop.media.frames.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import PAGE_CHARACTERS
-from videoloop.memory.stored import file_observation
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
 from videoloop.tools.base import Observation, ToolContext
 from videoloop.tools.footage import whole_video
@@ -31,7 +30,7 @@ def overview(context: ToolContext, has_subtitles: bool) -> Overview:
         return shown
     known = context.transcript.warnings  # The run has these already.
     words = transcribe(Transcribe(), context, TRANSCRIPT_PAGES * PAGE_CHARACTERS)
-    file_observation(context.folder, words.text, words.data)
+    context.folder.write_observation(words.text, words.data)
     warnings = [*shown.warnings, *(warning for warning in words.warnings if warning not in known)]
     return shown._replace(coverage=shown.coverage | words.coverage, warnings=warnings, words=words)
 

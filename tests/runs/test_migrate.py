@@ -3,7 +3,7 @@
 import pytest
 
 from videoloop.media.cues import Cue
-from videoloop.memory.legacy import parse_observation
+from videoloop.runs.migrate import parse_observation
 from videoloop.state import RunState
 
 
