@@ -155,7 +155,7 @@ def test_weights_that_cannot_be_had_name_the_fix_and_leave_nothing_cached(tmp_pa
         "track=None, models_cache=p.parent / 'models').transcribe(0, 5))"
     )
     result = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
-    assert re.search(r"DownloadFailed: Cannot download openai/whisper-tiny.*HF_HUB_OFFLINE.*Unset", result.stderr)
+    assert re.search(r"DownloadFailed: openai/whisper-tiny must be downloaded.*Unset that", result.stderr)
     assert speech.known(0, 5) == []
     assert not list(tmp_path.glob("cache/**/tiny-*/*.json"))
 
