@@ -72,6 +72,7 @@ def test_a_run_is_made_of_constrained_replies(local, captions, kind):
     assert not any(sent.body.get("tools") for sent in script.history)
     assert [bool(reply_schema(sent.body)) for sent in script.history] == [True, True, True, False, True, True]
     assert "- question (string) What to look for" in script.history[0].system
+    assert "letter" not in script.history[-1].system
 
 
 def test_the_schema_admits_only_what_can_be_carried_out(local, captions):

@@ -84,6 +84,9 @@ def _narrowed(function: Json, given: PolicyInput) -> Json:
     if function["name"] == ANSWER.name:
         parameters["required"] = ["thought", "answer", "evidence", "found"]
         arguments["evidence"]["maxItems"] = _MOST_CITATIONS
+        # Told of letters where there are no options, it answers with one.
+        arguments["answer"]["description"] = "The answer, as a sentence in the question's language."
+        arguments["found"]["description"] = "true if what you found answers the question."
         if options := given.question.options:
             arguments["answer"] = {"enum": list(map(option_letter, range(len(options))))}
     return _tool(function["name"], description, parameters)
