@@ -14,7 +14,8 @@ from support.script import Script, analyze, answer
 from support.videos import make_video
 from videoloop.media.clips import Clip
 from videoloop.media.video.probe import open_video
-from videoloop.memory.document import Memory
+from videoloop.memory.document import Entry, Memory
+from videoloop.memory.filesystem import Folder
 from videoloop.report import page as pages
 from videoloop.report.assets import InlinePicture, bytes_of, fill_pictures
 from videoloop.runs.store import Home
@@ -41,16 +42,14 @@ def lengthened(run, steps, frames, observation, entries):
     action = json.loads((run.path / "steps/001/action.json").read_text())
     shutil.rmtree(run.path / "steps")
     for number in range(1, steps + 1):
-        step, memory = run.path / f"steps/{number:03}", run.path / f"memory/{number:03}"
-        step.mkdir(parents=True), memory.mkdir(exist_ok=True)
+        (step := run.path / f"steps/{number:03}").mkdir(parents=True)
         (step / "action.json").write_text(json.dumps(action))
         (step / "observation.md").write_text(observation)
         for frame in range(frames):
             (step / f"{frame}.5s.jpg").write_bytes(picture)
-        lines = (f"[E{n}] {number} {'the <red> ferry & ' * 40}{number}" for n in range(entries))
-        (memory / "memory.md").write_text(
-            Memory().render().replace("## evidence", "\n".join(["## evidence", *lines]))
-        )
+        text = f"{number} {'the <red> ferry & ' * 40}{number}"
+        evidence = [Entry(id=f"E{n}", text=text) for n in range(entries)]
+        Folder(run.path, f"memory/{number:03}").write_memory(Memory(evidence=evidence), [])
         folders += [f"steps/{number:03}", f"memory/{number:03}"]
     run.save(run.status().model_copy(update={"artifacts": folders, "steps": steps}))
 

@@ -14,7 +14,7 @@ from videoloop.evaluation.sample import slug
 from videoloop.evaluation.scoring import is_correct
 from videoloop.evaluation.task import Task
 from videoloop.memory.filesystem import frame_time
-from videoloop.report.grading import Grading
+from videoloop.report.page import Grading
 from videoloop.runs.store import Home, RunStatus
 from videoloop.usage import Spend, Usage
 from videoloop.utils.files import read_stored, write_atomically

@@ -10,22 +10,23 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
-from videoloop.report.grading import Grading
 from videoloop.report.moments import STILL_SIDE, moments
-from videoloop.report.room import Room
 from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
 from videoloop.runs.destination import REPORT, Destination
 from videoloop.runs.reader import standing
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.text import plural
+from videoloop.utils.text import Span, plural
 
+# A line's markup, counted as so many characters.
+LINE_CHARACTERS = 50
 MAX_BYTES = 14_500_000
 MAX_CLIPS = 12
 CLIP_SECONDS = 12
@@ -37,6 +38,57 @@ TEXT_SHARE, STILLS_SHARE, CLIPS_SHARE, PLAYED_SHARE = 0.35, 0.2, 0.35, 0.25
 MOST_CHARACTERS, FEWEST_CHARACTERS = 256_000, 250
 # For the notes on what was shrunk, which are written last.
 _NOTES_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Grading:
+    """What the page says when the run was a question of an evaluation."""
+
+    question_id: str
+    correct: bool | None
+    """None without an answer, or without a right answer to compare it with."""
+    expected: str | None
+    """The right letter or, without options, the right words."""
+    spans: tuple[Span, ...]
+    """Where the question's file says that the evidence is."""
+    back: str
+    """The question's row in the evaluation's page, as a relative URL."""
+
+
+class _Worded(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+Line = TypeVar("Line", bound=_Worded | str)
+
+
+@dataclass
+class TextLimit:
+    """How much text a page may hold. The templates pass all text that has no bound of its own through it."""
+
+    characters: int
+    """For one text, or one list."""
+    steps: int
+    shortened: bool = False
+
+    def text(self, text: str) -> str:
+        if len(text) <= self.characters:
+            return text
+        self.shortened = True
+        return f"{text[: self.characters]}… [{len(text) - self.characters:,} more characters]"
+
+    def lines(self, lines: Iterable[Line]) -> list[Line]:
+        """The first ones. The last may overflow, for `text` to cut."""
+        kept: list[Line] = []
+        used = 0
+        for line in lines:
+            if used >= self.characters:
+                self.shortened = True
+                break
+            kept.append(line)
+            used += LINE_CHARACTERS + len(line if isinstance(line, str) else line.text)
+        return kept
 
 
 @dataclass
@@ -61,7 +113,7 @@ class ReportPage:
         self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
         self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
         self.played = {step.number: FiledClip(file=step.clip) for step in source.steps if step.clip}
-        self.room = Room(MOST_CHARACTERS, len(source.steps))
+        self.limit = TextLimit(MOST_CHARACTERS, len(source.steps))
         self.standing = standing(source.run, source.status)
         self.timeline = TimelineView.of(source)
         self.coverage = functools.reduce(operator.or_, (step.coverage for step in source.steps), Coverage())
@@ -89,7 +141,7 @@ class ReportPage:
             progress("Cutting the report's clips", done / len(self.clips))
             clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left / len(self.clips))))
         used += bytes_of(list(self.clips.values()))
-        shown = self.source.steps[len(self.source.steps) - self.room.steps :]
+        shown = self.source.steps[len(self.source.steps) - self.limit.steps :]
         spare = int(PLAYED_SHARE * left) if self.with_clips else 0
         for played in reversed([self.played[step.number] for step in shown if step.clip]):
             played.fill(spare)
@@ -108,24 +160,24 @@ class ReportPage:
 
     def _render(self) -> bytes:
         template = "folder.html" if self.source.record.is_folder else "run.html"
-        return render(template, page=self, source=self.source, room=self.room).encode()
+        return render(template, page=self, source=self.source, limit=self.limit).encode()
 
     def _fit_text(self) -> int:
         """Shortens the longest texts, and as a last resort drops the earliest steps. Returns the size."""
         while (size := len(self._render())) > TEXT_SHARE * MAX_BYTES:
-            if self.room.characters > FEWEST_CHARACTERS:
-                self.room = Room(self.room.characters // 2, self.room.steps)
-            elif self.room.steps:
-                self.room = Room(self.room.characters, self.room.steps // 2)
+            if self.limit.characters > FEWEST_CHARACTERS:
+                self.limit = TextLimit(self.limit.characters // 2, self.limit.steps)
+            elif self.limit.steps:
+                self.limit = TextLimit(self.limit.characters, self.limit.steps // 2)
             else:
                 break
         return size
 
     def _text_notes(self) -> Iterable[str]:
-        if self.room.shortened:
-            yield f"Texts and lists are cut after {self.room.characters:,} characters."
-        if self.room.steps < len(self.source.steps):
-            yield f"The first {len(self.source.steps) - self.room.steps:,} steps are left out."
+        if self.limit.shortened:
+            yield f"Texts and lists are cut after {self.limit.characters:,} characters."
+        if self.limit.steps < len(self.source.steps):
+            yield f"The first {len(self.source.steps) - self.limit.steps:,} steps are left out."
 
     def _damage_notes(self, pictures: list[InlinePicture]) -> Iterable[str]:
         if files := sorted({picture.unreadable for picture in pictures if picture.unreadable}):
