@@ -19,14 +19,14 @@ from support.folder import FolderScript, combine, investigate, write_talk
 from support.script import Reply, Script, Sent, answer, transcribe
 from support.videos import make_video
 from videoloop import Settings, ask, build_index
-from videoloop.collection.actions import Investigate
-from videoloop.collection.keyless import MOST_OPENED, keyless_action, likeliest
-from videoloop.collection.leads import FolderIndex
-from videoloop.collection.state import FolderState, Listed
+from videoloop.embedded.folder import MOST_OPENED, keyless_action, likeliest
 from videoloop.media.subtitles.find import read_subtitles
+from videoloop.models.folder import Investigate, Listed
+from videoloop.nodes.folder.leads import FolderIndex
+from videoloop.nodes.folder.state import FolderState
 from videoloop.runs.access import FileAccess
+from videoloop.runs.library import Library
 from videoloop.runs.store import Home
-from videoloop.runs.videos import VideoOpener
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.progress import silent
 
@@ -52,7 +52,7 @@ def measure(workdir: Path) -> Iterator[Row]:
 def _searched(videos: list[Path], cases: list[dict], home: Path) -> Iterator[FolderState]:
     """The state in which each question comes to its first choice."""
     listing = [Listed(name=video.name) for video in videos]
-    opener = VideoOpener(Home(home), FileAccess(), Settings())
+    opener = Library(Home(home), FileAccess(), Settings())
     folder_index = FolderIndex(videos[0].parent, listing, opener, None, silent)
     for case in cases:
         leads = folder_index.search(case["query"])

@@ -19,13 +19,13 @@ from benchmarks.reference import words, write_subtitles
 from benchmarks.row import Row
 from support.provider import SPECS, Provider
 from support.script import Reply, Script, Sent, analyze, append, edit
+from videoloop.control import Control
 from videoloop.events import Event, StepFinished
 from videoloop.graph.runner import Runner
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.video.probe import open_video
 from videoloop.memory.tokens import count_tokens
-from videoloop.runs.config import AppConfig
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.settings import Settings
 
@@ -82,7 +82,7 @@ def _last_steps(
 
     script = Script(_look, analyst=lambda sent: Reply(words(200, sent.text)), orchestrator=_keep_full)
     with tempfile.TemporaryDirectory() as home, Provider(script) as server:
-        config = AppConfig.configured(home=home, base_url=server.url)
+        config = Library.configured(home=home, base_url=server.url)
         decoded = frames_at(open_video(path, config.home.cache), range(FRAMES))
 
         def without_decoding(video, times, **options):
@@ -92,8 +92,8 @@ def _last_steps(
         subtitles = write_subtitles(Path(home) / "words.json", DURATION)
         request = Request(video=path, question=words(20, "question"), subtitles=subtitles)
         with mock.patch("videoloop.tools.analyze.frames_at", without_decoding):
-            Runner(config, Hooks(listen)).start(
-                request, Settings(model=SPECS["openai"], max_steps=steps), None
+            Runner(config, Control(listen)).start(
+                request, settings=Settings(model=SPECS["openai"], max_steps=steps)
             )
     own = [end - start for start, end in zip(begun, ended[1:], strict=False)]
     return statistics.median(own[-COMPARED:]), sizes[-COMPARED:]

@@ -7,19 +7,19 @@ from benchmarks.row import Row
 from support.speech import add_speech
 from videoloop.cli.demo import demo_request
 from videoloop.graph.runner import Runner
-from videoloop.runs.config import AppConfig
+from videoloop.runs.library import Library
 from videoloop.settings import LOCAL, Settings
 
 
 def measure(workdir: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as home:
-        config = AppConfig.configured(home=home)
+        config = Library.configured(home=home)
         request = demo_request(config.home)
         request.video = str(add_speech(request.video, Path(home) / "spoken.mp4", 60))
-        first = Runner(config).start(request, Settings(model=LOCAL), None)
+        first = Runner(config).start(request, settings=Settings(model=LOCAL))
         before = _cached(config)
         request.question, request.options = "What colour is the sign?", ["Red", "Yellow", "Blue"]
-        second = Runner(config).start(request, Settings(model=LOCAL), None)
+        second = Runner(config).start(request, settings=Settings(model=LOCAL))
         after = _cached(config)
     rewritten = sum(after.get(path) != written for path, written in before.items())
     new = [path for path in after.keys() - before.keys() if path.suffix == ".f16"]
@@ -37,7 +37,7 @@ def measure(workdir: Path) -> list[Row]:
     ]
 
 
-def _cached(config: AppConfig) -> dict[Path, int]:
+def _cached(config: Library) -> dict[Path, int]:
     return {
         path: path.stat().st_mtime_ns
         for path in (config.home.cache / "videos").rglob("[!.]*")

@@ -7,8 +7,7 @@ if TYPE_CHECKING:
     from videoloop import events
     from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
-    from videoloop.graph.build import build_graph
-    from videoloop.graph.folder import build_folder_graph
+    from videoloop.graph.serving import build_folder_graph, build_graph
     from videoloop.integrations.tool import video_tool
     from videoloop.integrations.toolkit import VideoToolkit
     from videoloop.result import Result
@@ -47,8 +46,8 @@ _MODULES = {
     "aresume": "api",
     "ask": "api",
     "astream": "api",
-    "build_folder_graph": "graph.folder",
-    "build_graph": "graph.build",
+    "build_folder_graph": "graph.serving",
+    "build_graph": "graph.serving",
     "build_index": "search_api",
     "resume": "api",
     "search": "search_api",

@@ -1,19 +1,36 @@
 """What a run tells whoever is watching it. More kinds and fields may be added.
 
-`kind` tells events apart once a server has turned them into JSON. Without slots, its encoder leaves that out.
+`kind` tells events apart once a server has turned them into JSON.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
 
 from videoloop.usage import Usage
 
 __all__ = ["Decided", "Event", "Listener", "Notice", "Opened", "Started", "StepFinished", "Working"]
 
+_adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+
+
+class _Dumpable:
+    """These two work as on a `Result`, and take the same keywords."""
+
+    __slots__ = ()
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        return dict(_adapter(type(self)).dump_python(self, **options))
+
+    def model_dump_json(self, **options: Any) -> str:
+        return _adapter(type(self)).dump_json(self, **options).decode()
+
 
 @dataclass(frozen=True, slots=True)
-class Started:
+class Started(_Dumpable):
     """The run exists, and can be resumed from here on."""
 
     run_id: str
@@ -24,7 +41,7 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class Opened(_Dumpable):
     """A folder's run turns to one of its videos, whose steps follow. `run_id` is that video's own run."""
 
     video: str
@@ -33,7 +50,7 @@ class Opened:
 
 
 @dataclass(frozen=True, slots=True)
-class Decided:
+class Decided(_Dumpable):
     """The policy has chosen a step's action."""
 
     step: int
@@ -43,7 +60,7 @@ class Decided:
 
 
 @dataclass(frozen=True, slots=True)
-class Working:
+class Working(_Dumpable):
     """Progress through slow work, such as recognising speech."""
 
     activity: str
@@ -52,7 +69,7 @@ class Working:
 
 
 @dataclass(frozen=True, slots=True)
-class StepFinished:
+class StepFinished(_Dumpable):
     """The tool has run and memory is rewritten. `usage` is the run's so far."""
 
     step: int
@@ -63,7 +80,7 @@ class StepFinished:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class Notice(_Dumpable):
     """Something went less well than it might, and the run goes on."""
 
     text: str
@@ -72,3 +89,7 @@ class Notice:
 
 Event = Started | Opened | Decided | Working | StepFinished | Notice
 Listener = Callable[[Event], None]
+
+
+def unheard(event: Event) -> None:
+    """The listener of a caller that gave none."""

@@ -150,6 +150,10 @@ class Settings(BaseModel):
     def providers(self) -> set[str]:
         return {spec.partition(":")[0] for spec in (self.model, self.memory_model) if spec and spec != LOCAL}
 
+    def without(self, *names: str) -> "Settings":
+        """The other fields that were given."""
+        return Settings(**self.model_dump(include=self.model_fields_set - set(names)))
+
     def overridden_by(self, other: "Settings") -> "Settings":
         """Takes the fields that `other` was given. A run keeps its mode and, unless named, its models."""
         changes = other.model_dump(include=other.model_fields_set - {"mode"})

@@ -44,7 +44,7 @@ def test_a_failure_is_logged_and_kept_without_the_key(provider, minute, home):
         "ask", minute, "?", "--run-id", "bad", "--keep-prompts", "--verbose", *provider.flags()
     )
 
-    assert "videoloop.graph.build: Run bad, after step 0: observe" in failed.stderr
+    assert "videoloop.graph.node: Run bad, after step 0: observe" in failed.stderr
     assert "Traceback" in failed.stderr and KEY not in failed.stderr
     (kept,) = (home / "runs/bad/calls/001").iterdir()
     assert "Incorrect key [key]" in json.loads(kept.read_text())["error"]

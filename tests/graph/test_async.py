@@ -14,7 +14,6 @@ from support.chat_model import ScriptedModel
 from support.process import ROOT
 from support.script import Script, analyze, answer, look_forever
 from videoloop import RunPaused, Settings, aask, aresume, astream, build_graph, resume
-from videoloop.api import Resuming
 from videoloop.runs.store import Home
 
 
@@ -122,7 +121,7 @@ def test_a_model_that_never_replies_does_not_hold_up_exit(minute):
 
 
 def test_aresume_takes_a_reply(minute):
-    assert {*inspect.signature(resume).parameters} == {"run_id", *Resuming.__annotations__}
+    assert inspect.signature(resume) == inspect.signature(aresume)
     model = ScriptedModel(script=Script([analyze(timestamps=[5]), answer("yes")]))
 
     async def app():

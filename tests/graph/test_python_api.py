@@ -15,7 +15,6 @@ import videoloop
 from support.chat_model import ScriptedModel
 from support.script import Script, analyze, answer, transcribe
 from videoloop import Result, RunFailed, Settings, ask, build_graph, resume
-from videoloop.api import Asking
 
 THREAD = {"configurable": {"thread_id": "one"}}
 
@@ -27,7 +26,11 @@ def test_the_public_names():
         *("events", "resume", "search", "stream", "transcribe", "video_tool"),
     ]
     assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
-    assert {*inspect.signature(ask).parameters} == {"video", "question", *Asking.__annotations__}
+    parameters = inspect.signature(ask).parameters
+    assert list(parameters)[:3] == ["video", "question", "options"] and "checkpointer" in parameters
+    for form in (videoloop.aask, videoloop.stream, videoloop.astream):
+        assert inspect.signature(form).parameters == parameters
+    assert inspect.iscoroutinefunction(videoloop.aask) and "follow" in ask.__doc__
     nodes = ["prepare", "observe", "act", "orchestrate-memory", "check-budget", "finalize"]
     assert list(build_graph().get_graph().nodes) == ["__start__", *nodes, "__end__"]
 

@@ -12,9 +12,9 @@ from support.script import Script, analyze, answer, call
 from support.videos import make_video
 from videoloop.errors import InputError
 from videoloop.integrations.chat import build_chat
-from videoloop.integrations.library import Library
+from videoloop.integrations.finder import Finder
 from videoloop.integrations.mentions import read_message
-from videoloop.runs.config import AppConfig
+from videoloop.runs.library import Library
 from videoloop.runs.store import Home
 
 NAMES = ["talk.mp4", "my talk.mp4", 'Bob\'s "big" day (2).MOV', "team meetings/one.mkv", "raw", "会议.mp4"]
@@ -31,7 +31,7 @@ def read(tmp_path, monkeypatch):
 
     def read(text, has_video=True):
         video, question = read_message(
-            text.replace("DIR", str(tmp_path)), Library(AppConfig.configured()), has_video
+            text.replace("DIR", str(tmp_path)), Finder(Library.configured()), has_video
         )
         return video and video.removeprefix(f"{tmp_path}/"), question
 

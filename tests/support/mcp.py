@@ -7,10 +7,8 @@ from mcp import Client, StdioServerParameters
 
 from support.chat_model import ScriptedModel
 from support.process import BIN
-from videoloop import Settings
-from videoloop.integrations.library import Library
 from videoloop.integrations.server import Server
-from videoloop.integrations.service import Service
+from videoloop.integrations.service import Service, for_agents
 
 
 def installed(*arguments):
@@ -21,8 +19,8 @@ def installed(*arguments):
 
 
 def in_process(folder, script=None, allow_urls=False, settings=None):
-    library = Library.configured([folder], allow_urls, model=script and ScriptedModel(script=script))
-    return Client(Server(Service(library, settings or Settings())))
+    library = for_agents([folder], allow_urls, settings, model=script and ScriptedModel(script=script))
+    return Client(Server(Service(library)))
 
 
 def call(client, tool, **arguments):

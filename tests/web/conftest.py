@@ -11,7 +11,7 @@ from support.process import wait_until
 from support.provider import SPECS
 from videoloop import Settings
 from videoloop.web.app import build_app
-from videoloop.web.library import Library, id_of
+from videoloop.web.catalog import Catalog, id_of
 
 TOKEN = "the-test-token"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -80,7 +80,7 @@ def start(folder, provider):
 
         def run(folders=(folder,), max_upload=10**7, **settings):
             chosen = Settings(**{"model": SPECS["openai"], **settings})
-            site = Site(Library.configured(list(map(str, folders)), chosen, provider.url), max_upload)
+            site = Site(Catalog.configured(list(map(str, folders)), chosen, provider.url), max_upload)
             stack.callback(site.close)
             return site
 

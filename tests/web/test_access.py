@@ -8,7 +8,7 @@ from support.folder import QUESTION, FolderScript, combine, investigate, write_t
 from support.process import wait_until
 from support.provider import http_error
 from support.script import Script, analyze, answer
-from videoloop.web.library import id_of
+from videoloop.web.catalog import id_of
 
 
 def test_only_the_pages_code_is_served_without_the_token(video, site):
@@ -170,7 +170,9 @@ def test_a_file_with_a_broken_name_spoils_nothing_else(folder, video, site, monk
     assert "Rename the file" in asked.json()["error"]
 
     indexed = []
-    monkeypatch.setattr("videoloop.web.work.Work._prepare", lambda self, job: indexed.append(job.path))
+    monkeypatch.setattr(
+        "videoloop.web.work.Work._prepare", lambda self, job, control: indexed.append(job.path)
+    )
     site.post("jobs", lane="index", ids=[id_of(folder)])
     site.settle()
     assert indexed == [video]

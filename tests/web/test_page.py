@@ -10,7 +10,7 @@ from support.encoders import film
 from support.folder import QUESTION, TALKS, FolderScript, write_talk
 from support.provider import http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
-from videoloop.web.library import id_of
+from videoloop.web.catalog import id_of
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -18,7 +18,7 @@ from support.script import Reply, Script, analyze, answer
 from videoloop.cli import main
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.runs.store import Home
-from videoloop.web.library import id_of
+from videoloop.web.catalog import id_of
 from videoloop.web.server import stored_token
 
 

@@ -5,7 +5,7 @@ import pytest
 from support.script import Script, analyze, answer
 from support.stored import command, restore
 from videoloop import resume
-from videoloop.web.library import id_of
+from videoloop.web.catalog import id_of
 
 ANSWERED, GULL = "20270102-110625-e84115", "20270102-110627-dde068"
 WAITING, WITHDRAWN = "20270102-110628-9689b3", "20270102-110628-1f88fb"

@@ -48,8 +48,7 @@ def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
 
     given["output_schema"] = json_of(schema)
     request = Request.checked({name: given.pop(name) for name in Request.model_fields})
-    terminal, settings = _take_terminal(given), flags.settings_from(given)
-    terminal.run(lambda runner: runner.start(request, settings, run_id))
+    _take_terminal(given).run(flags.settings_from(given), lambda runner: runner.start(request, run_id))
 
 
 @click.command()
@@ -79,7 +78,7 @@ def resume(
         raise click.UsageError("--approve cannot go with --refuse or --hint.")
     reply = Reply.of(approve if approve or refuse else None, hint)
     terminal, overrides = _take_terminal(given), flags.settings_from(given)
-    terminal.run(lambda runner: runner.resume(run_id, overrides, video, reply, step))
+    terminal.run(overrides, lambda runner: runner.resume(run_id, None, video, reply, step))
 
 
 @click.command()
@@ -91,9 +90,9 @@ def demo(report: str, force: bool, as_json: bool) -> None:
     from videoloop.cli.terminal import TerminalRun
     from videoloop.settings import LOCAL, Settings
 
-    settings = Settings(model=LOCAL)
     TerminalRun(as_json, report, force).run(
-        lambda runner: runner.start(demo_request(runner.config.home, runner.hooks.progress), settings, None)
+        Settings(model=LOCAL),
+        lambda runner: runner.start(demo_request(runner.library.home, runner.control.progress)),
     )
     click.echo(EXPECTED, err=True)
 

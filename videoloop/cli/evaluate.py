@@ -100,7 +100,7 @@ def evaluate(
 
 @contextmanager
 def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
-    """The first signal lets calls that are being paid for end. The second kills."""
+    """The first signal stops the runs, which keep any reply that comes in a moment. The second kills."""
 
     def handle(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)

@@ -25,13 +25,14 @@ def mcp(
     """
     if importlib.util.find_spec("mcp") is None:
         raise InputError('The server needs the MCP SDK. Run: pip install ".[mcp]"')
-    from videoloop.integrations.library import Library
     from videoloop.integrations.server import Server
-    from videoloop.integrations.service import Service
+    from videoloop.integrations.service import Service, for_agents
     from videoloop.media.video.cache import in_use
 
-    library = Library.configured(folders, allow_urls, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
-    service = Service(library, flags.settings_from(given))
-    with in_use(service.config.home.cache, "mcp"):
+    settings = flags.settings_from(given)
+    service = Service(
+        for_agents(folders, allow_urls, settings, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
+    )
+    with in_use(service.library.home.cache, "mcp"):
         Server(service).run("stdio")
         service.finish()

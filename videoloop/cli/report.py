@@ -58,15 +58,15 @@ def reel(run_id: str, output: str | None, video: str | None, force: bool, as_jso
 def _source(run_id: str, video: str | None, watch: "Watch") -> "ReportSource":
     from videoloop.media.video.cache import in_use
     from videoloop.report.source import ReportSource
-    from videoloop.runs.config import AppConfig
+    from videoloop.runs.library import Library
 
-    config = AppConfig.configured(allow_urls=True)
-    run = config.home.run(run_id)
+    library = Library.configured(allow_urls=True)
+    run = library.home.run(run_id)
     language = run.record().settings.language
     context = click.get_current_context()
-    context.with_resource(in_use(config.home.cache, str(context.command.name)))
-    moved_to = config.access.video_file(video, language, config.home, watch.progress) if video else None
-    return ReportSource.open(run, config.home, moved_to)
+    context.with_resource(in_use(library.home.cache, str(context.command.name)))
+    moved_to = library.access.video_file(video, language, library.home, watch.progress) if video else None
+    return ReportSource.open(run, library.home, moved_to)
 
 
 def _announce(run_id: str, destination: "Destination", notes: list[str], as_json: bool) -> None:

@@ -43,7 +43,7 @@ def serve(
     if not all(map(importlib.util.find_spec, ("starlette", "uvicorn"))):
         raise InputError('The page needs the `web` extra. Run: pip install ".[web]"')
     from videoloop.web import server
-    from videoloop.web.library import Library
+    from videoloop.web.catalog import Catalog
 
     def announce(url: str) -> None:
         if as_json:
@@ -54,5 +54,5 @@ def serve(
         if not no_browser:  # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    library = Library.configured(folders, flags.settings_from(given), base_url, allow_unsandboxed)
-    server.serve(library, port, round(max_upload * 10**9), announce)
+    catalog = Catalog.configured(folders, flags.settings_from(given), base_url, allow_unsandboxed)
+    server.serve(catalog, port, round(max_upload * 10**9), announce)

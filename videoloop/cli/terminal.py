@@ -10,14 +10,15 @@ from videoloop.cli import steer
 from videoloop.cli.display import print_result
 from videoloop.cli.failures import Interrupted, printable
 from videoloop.cli.watch import Watch
+from videoloop.control import Control
 from videoloop.errors import RunFailed, explain
 from videoloop.graph.runner import Runner
 from videoloop.media.video.cache import in_use
 from videoloop.result import Result
-from videoloop.runs.config import AppConfig
 from videoloop.runs.destination import REPORT, Destination
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.library import Library
 from videoloop.runs.store import Home
+from videoloop.settings import Settings
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.utils.redaction import redact
 
@@ -32,12 +33,12 @@ class TerminalRun:
     base_url: str | None = None
     allow_unsandboxed: bool = False
 
-    def run(self, work: TerminalWork) -> None:
+    def run(self, settings: Settings, work: TerminalWork) -> None:
         """The report comes last, so that nothing in it can cost the answer."""
         if self.report is not None:
             Destination.checked(self.report, REPORT, force=self.force)
         try:
-            result = self._watched(work)
+            result = self._watched(settings, work)
         except Interrupted:
             raise
         except RunPaused as paused:
@@ -65,20 +66,20 @@ class TerminalRun:
         }
         return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
 
-    def _watched(self, work: TerminalWork) -> Result:
+    def _watched(self, settings: Settings, work: TerminalWork) -> Result:
         def consult(pause: Pause) -> Reply | None:
             if not self._prompts:
                 return None
             with watch.suspended():
                 return steer.prompt(pause)
 
-        config = AppConfig.configured(
-            base_url=self.base_url, allow_unsandboxed=self.allow_unsandboxed, allow_urls=True
+        library = Library.configured(
+            settings, base_url=self.base_url, allow_unsandboxed=self.allow_unsandboxed, allow_urls=True
         )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with in_use(config.home.cache, "ask"), Watch() as watch:
+        with in_use(library.home.cache, "ask"), Watch() as watch:
             try:
-                return work(Runner(config, Hooks(watch.show), consult=consult))
+                return work(Runner(library, Control(watch.show), consult=consult))
             except KeyboardInterrupt:
                 if watch.run_id is None:
                     raise

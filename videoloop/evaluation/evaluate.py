@@ -21,7 +21,7 @@ from videoloop.evaluation.task import Batch, Task
 from videoloop.models.chat.uploads import delete_uploads
 from videoloop.models.factory import choose_models, servers_for
 from videoloop.models.providers import checked_url
-from videoloop.runs.config import AppConfig
+from videoloop.runs.library import Library
 from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
 
@@ -56,17 +56,17 @@ class Evaluation:
             raise InputError("The embedded model cannot grade. Give --grader a chat model, or leave it out.")
         if plan.settings.native_video and "native" not in plan.modes:
             raise InputError("--native-video changes only native mode. Add --mode native.")
-        config = AppConfig.configured(
+        library = Library.configured(
             base_url=logistics.base_url, allow_unsandboxed=logistics.allow_unsandboxed
         )
         for sample in dataset.samples:
             for file in (sample.video, sample.subtitles, *sample.images):
                 if isinstance(file, Path):
-                    config.access.permitted(file)
+                    library.access.permitted(file)
         # A cap needs known prices, just as a limit on one run's cost does.
         capped = {"max_cost": logistics.spending_cap or plan.settings.max_cost}
         named, servers = choose_models(
-            plan.settings.model_copy(update=capped), None, None, config.base_url, {}
+            plan.settings.model_copy(update=capped), None, None, library.base_url, {}
         )
         judges, url = Settings(model=plan.judge, memory_model=plan.grader), logistics.judge_base_url
         judge_servers = servers | servers_for(judges, url and checked_url(url))
@@ -81,10 +81,10 @@ class Evaluation:
             ),
             benchmark=dataset.benchmark,
             ledger=Ledger(folder.path, logistics.rate_limit, logistics.spending_cap),
-            base_url=config.base_url,
+            base_url=library.base_url,
             servers=servers,
             judge_servers=judge_servers,
-            allow_unsandboxed=config.allow_unsandboxed,
+            allow_unsandboxed=library.allow_unsandboxed,
             reports=logistics.reports,
         )
         return cls(dataset, batch, logistics)

@@ -1,14 +1,15 @@
 """Models that answer with no video and no tools, and the contexts that a finished run leaves them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import cast
 
+from videoloop.control import Control
 from videoloop.evaluation.marks import MarkedReply
 from videoloop.evaluation.task import Batch
-from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
+from videoloop.graph.node import Host
+from videoloop.graph.video import wire_video
 from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import Cache
 from videoloop.models.chat.client import Blocked, ChatClient
@@ -16,11 +17,10 @@ from videoloop.models.chat.clients import connect
 from videoloop.models.chat.judge import ChatJudge
 from videoloop.models.providers import Servers
 from videoloop.models.roles import Policy, PolicyInput
-from videoloop.nodes.context import NodeContext
+from videoloop.nodes.context import Attempt, NodeContext
 from videoloop.nodes.observe import policy_input
-from videoloop.runs.config import AppConfig
 from videoloop.runs.create import QUESTION_IMAGE_SIDE
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import LOCAL
@@ -63,39 +63,29 @@ class Judge:
     def _chat(self) -> ChatJudge:
         settings, ledger = self.batch.plan.settings, self.batch.ledger
         model = connect(self.spec, self.servers, settings.timeout, self.thinking, settings.context_tokens)
-        return ChatJudge(
-            ChatClient(
-                model,
-                settings.force_tool_choice,
-                self.meter,
-                lambda text: None,
-                ledger.wait_for_turn,
-                ledger.raise_if_stopped,
-            )
-        )
+        return ChatJudge(ChatClient(model, settings.force_tool_choice, self.meter, Control(batch=ledger)))
 
 
-def frozen_contexts(run: Run, config: AppConfig) -> Iterator[PolicyInput]:
+def frozen_contexts(run: Run, library: Library) -> Iterator[PolicyInput]:
     """What the policy decided from after 0, 1, 2… steps, without its frames. Its answer is in none."""
     states: dict[int, RunState] = {}
     with run.locked(), open_checkpoints(run.path) as checkpoints:
-        for snapshot in wire(config, Hooks(), lambda which: nullcontext(run), checkpoints).get_state_history(
-            {"configurable": {"thread_id": "run"}}
-        ):
+        graph = wire_video(Host.of_one_run(library, Control(), run), checkpoints)
+        for snapshot in graph.get_state_history({"configurable": {"thread_id": "run"}}):
             if snapshot.next in (("observe",), ("finalize",)) and not snapshot.values["status"]:
                 states.setdefault(snapshot.values["steps"], RunState.load(cast(State, snapshot.values)))
     if not states:
         raise DamagedFile.at(run.path / CHECKPOINTS, "it holds no checkpoint")
     settings = run.record().settings
     for _, state in sorted(states.items()):
-        context = NodeContext(config, Hooks(), run, replace(state, settings=settings), "judge")
+        context = NodeContext(Attempt(library, Control(), run, "judge"), replace(state, settings=settings))
         yield replace(policy_input(state, context), frames=[], tools=[ANSWER], notice="")
 
 
-def no_context(request: Request, config: AppConfig) -> PolicyInput:
+def no_context(request: Request, library: Library) -> PolicyInput:
     """The question alone."""
     return PolicyInput(
-        question=Question(request.question, request.options, _images(request.images, config)),
+        question=Question(request.question, request.options, _images(request.images, library)),
         duration=0,
         has_picture=False,
         has_words=False,
@@ -108,10 +98,10 @@ def no_context(request: Request, config: AppConfig) -> PolicyInput:
     )
 
 
-def _images(paths: Sequence[str], config: AppConfig) -> list[Image]:
+def _images(paths: Sequence[str], library: Library) -> list[Image]:
     return [
         Image(
-            load_image(config.access.permitted(path), max_side=QUESTION_IMAGE_SIDE),
+            load_image(library.access.permitted(path), max_side=QUESTION_IMAGE_SIDE),
             path,
             f"Question image {number}",
         )

@@ -7,25 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
-from langgraph.errors import GraphDrained
 from pydantic import BaseModel
 
-from videoloop.models.chat.waiting import WindingDown
 from videoloop.usage import Spend
 from videoloop.utils.files import DamagedFile, read_file, write_atomically
 
 LOCK_POLL_SECONDS = 0.005
-STOP_POLL_SECONDS = 0.5
 LEDGER = "ledger.json"
 _ADVICE = "What was spent is counted again from the stored runs."
-
-
-class Stopped(GraphDrained):
-    """Ends a run as a drain does: resumable, and with no error on its record."""
-
-
-class _CapReached(Stopped, WindingDown):
-    """The calls under way finish, so that what they cost is counted."""
 
 
 class _Account(BaseModel):
@@ -51,16 +40,7 @@ class Ledger:
             write_atomically(self.folder / LEDGER, _Account(dollars=dollars).model_dump_json())
         with self._account() as account:
             account.next_request = 0
-        self._check_cap(account)
-
-    def wait_for_turn(self, has_paid: bool = False) -> None:
-        """Raises `Stopped` once the batch is, unless calls already paid for would be lost."""
-        turn = self.book_turn()
-        while has_paid or not self.stopped():
-            if (left := turn - time.time()) <= 0:
-                return
-            time.sleep(min(left, STOP_POLL_SECONDS))
-        raise Stopped
+        self._check_cap()
 
     def book_turn(self) -> float:
         if not self.requests_a_minute:
@@ -74,7 +54,7 @@ class Ledger:
         if call.cost:
             with self._account() as account:
                 account.dollars += call.cost
-            self._check_cap(account)
+            self._check_cap()
 
     def stop(self, reason: str) -> None:
         if self.stopped() is None:
@@ -86,15 +66,11 @@ class Ledger:
             return (self.folder / ".stop").read_text(encoding="utf-8")
         return None
 
-    def raise_if_stopped(self) -> None:
-        if self.stopped():
-            raise _CapReached if self._is_capped(self._read()) else Stopped
+    def is_capped(self) -> bool:
+        return bool(self.spending_cap and self._read().dollars >= self.spending_cap)
 
-    def _is_capped(self, account: _Account) -> bool:
-        return bool(self.spending_cap and account.dollars >= self.spending_cap)
-
-    def _check_cap(self, account: _Account) -> None:
-        if self._is_capped(account):
+    def _check_cap(self) -> None:
+        if self.is_capped():
             self.stop(f"The spending cap of ${self.spending_cap:g} is reached, so raise --spending-cap.")
 
     @contextmanager

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from filelock import FileLock
 
+from videoloop.control import Control, Stopped
 from videoloop.errors import RunFailed, VideoLoopError, explain
 from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
-from videoloop.evaluation.ledger import Stopped
 from videoloop.evaluation.marks import MarkedReply, Marks, grade_key
 from videoloop.evaluation.staging import request_for
 from videoloop.evaluation.task import Task
@@ -15,8 +15,7 @@ from videoloop.graph.runner import Runner
 from videoloop.modes import MODES
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
-from videoloop.runs.config import AppConfig
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.runs.sources import reopen_video
 from videoloop.usage import Spend
@@ -71,7 +70,8 @@ class _Worker:
     def __init__(self, task: Task) -> None:
         self.task, self.batch, self.plan = task, task.batch, task.batch.plan
         self.marks = Marks.at(task.marks_path)
-        self.config = AppConfig(
+        self.control = Control(batch=self.batch.ledger)
+        self.library = Library(
             home=self.batch.folder,
             base_url=self.batch.base_url,
             allow_unsandboxed=self.batch.allow_unsandboxed,
@@ -104,32 +104,18 @@ class _Worker:
             run.save(run.record().model_copy(update={"video": video}))
 
     def _answer(self) -> MarkedReply:
-        self._stop_if_told()
+        self.control.check()
         if self.task.mode == "no-video":
             return self._guess()
-        run, ledger = self.task.run, self.batch.ledger
-
-        def charge(call: Spend) -> None:
-            ledger.charge(call)
-            if ledger.stopped():
-                runner.control.request_drain()  # The node ends first, so that its calls are not lost.
-
-        runner = Runner(
-            self.config,
-            Hooks(
-                before_request=ledger.wait_for_turn,
-                after_call=charge,
-                raise_if_stopped=ledger.raise_if_stopped,
-            ),
-        )
+        run, runner = self.task.run, Runner(self.library, self.control)
         attaches = self.plan.settings.native_video and MODES[self.task.mode].single_pass
         settings = self.plan.settings.model_copy(update={"mode": self.task.mode, "native_video": attaches})
         try:
             if run.exists():
-                return MarkedReply.model_validate(runner.resume(run.id, settings, None))
-            return MarkedReply.model_validate(runner.start(self._request(), settings, run.id))
+                return MarkedReply.model_validate(runner.resume(run.id, settings))
+            return MarkedReply.model_validate(runner.start(self._request(), run.id, settings))
         except RunFailed:
-            self._stop_if_told()
+            self.control.check()
             raise
 
     def _guess(self) -> MarkedReply:
@@ -143,7 +129,7 @@ class _Worker:
             raise VideoLoopError(f"{self.task.sample.video} does not exist.")
         settings = self.plan.settings
         guesser = Judge(str(settings.model), self.batch.servers, self.batch, charge, settings.thinking)
-        guess = guesser.answer(no_context(self._request(), self.config))
+        guess = guesser.answer(no_context(self._request(), self.library))
         if not guess.answer:
             raise VideoLoopError("The model gave no valid answer.")
         self.marks.guess = guess
@@ -158,16 +144,16 @@ class _Worker:
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)
         for context in itertools.islice(
-            frozen_contexts(self.task.run, self.config), len(self.marks.blind), None
+            frozen_contexts(self.task.run, self.library), len(self.marks.blind), None
         ):
-            self._stop_if_told()
+            self.control.check()
             self.marks.blind.append(judge.answer(context))
             self.marks.save(self.task)
         self.marks.blind_done = True
         self.marks.save(self.task)
 
     def _grade(self, reply: MarkedReply) -> None:
-        self._stop_if_told()
+        self.control.check()
         sample = self.task.sample
         verdict = self._judge(self.plan.grader).grade(sample.question, str(sample.answer), reply.answer)
         self.marks.grades[grade_key(self.task, reply)] = verdict
@@ -186,7 +172,3 @@ class _Worker:
 
     def _request(self) -> Request:
         return request_for(self.task.sample, self.batch.folder.path / "inputs")
-
-    def _stop_if_told(self) -> None:
-        if self.batch.ledger.stopped():
-            raise Stopped

@@ -1,1 +1,1 @@
-"""The graph: `build` wires the nodes, and `runner` drives them for `ask`, `resume` and the command line."""
+"""The graphs for a `video` and for a `folder`. A `runner` drives them, or an app does through `serving`."""

@@ -1,4 +1,4 @@
-"""Starting and continuing a run, for the Python functions and the command line alike."""
+"""Starting and continuing a run, for every front end."""
 
 import contextlib
 import contextvars
@@ -16,22 +16,22 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphDrained
 from langgraph.pregel import Pregel
-from langgraph.runtime import RunControl
 from langgraph.types import Command
 
-from videoloop.collection.create import check_folder, create_folder_run, is_a_folder
+from videoloop.control import Control, Stopped
 from videoloop.errors import InputError, RunFailed, VideoLoopError, explain
 from videoloop.events import Started
-from videoloop.graph.build import wire
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
-from videoloop.models.factory import choose_models, name_models
+from videoloop.graph.folder import wire_folder
+from videoloop.graph.node import Host
+from videoloop.graph.video import wire_video
+from videoloop.nodes.folder.context import VideoJob
 from videoloop.result import Result
-from videoloop.runs.access import PathLike
-from videoloop.runs.config import AppConfig
-from videoloop.runs.create import check_can_fill, create_run
-from videoloop.runs.hooks import Hooks
-from videoloop.runs.request import Request
-from videoloop.runs.servers import named_servers, seal_servers
+from videoloop.runs.access import PathLike, is_a_folder
+from videoloop.runs.create import Origin, check_can_fill, check_folder, create_run
+from videoloop.runs.library import Library
+from videoloop.runs.request import ListRequest, Request
+from videoloop.runs.servers import chosen_models, main_model, seal_servers
 from videoloop.runs.sources import reopen_video
 from videoloop.runs.store import Run, RunRecord
 from videoloop.schema import GivenSchema, as_instance, is_same_schema
@@ -44,38 +44,37 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Runner:
-    config: AppConfig
-    hooks: Hooks = field(default_factory=Hooks)
-    checkpointer: BaseCheckpointSaver[Any] | None = None
-    control: RunControl = field(default_factory=RunControl)
-    consult: Callable[[Pause], Reply | None] = lambda pause: None
-    """Asked at each pause. Without a reply the run stays paused, and `RunPaused` is raised."""
+    """Its methods raise `RunFailed`, `RunPaused`, or `Stopped` if the control was."""
 
-    def start(
-        self, request: Request, settings: Settings, run_id: str | None, parent: Run | None = None
-    ) -> Result:
-        """`parent` is the folder's run that wants this one."""
-        run = self.config.home.new_run() if run_id is None else self.config.home.run(run_id)
-        hooks = replace(self.hooks, raise_if_stopped=self._raise_if_cancelled)
-        is_folder = not parent and is_a_folder(request.video)
-        create = create_folder_run if is_folder else functools.partial(create_run, parent=parent)
-        with create(run, request, settings, self.config, hooks, self._own_checkpointer):
+    library: Library
+    control: Control = field(default_factory=Control)
+    checkpointer: BaseCheckpointSaver[Any] | None = None
+    consult: Callable[[Pause], Reply | None] = lambda pause: None
+    """Asked at each pause. Without a reply the run stays paused."""
+    origin: Origin = field(default_factory=Origin)
+
+    def start(self, request: Request, run_id: str | None = None, settings: Settings | None = None) -> Result:
+        """By default, with the library's settings."""
+        library, origin = self.library, replace(self.origin, app_objects=self._own_checkpointer)
+        run = library.home.new_run() if run_id is None else library.home.run(run_id)
+        is_folder = isinstance(request, ListRequest) or (not origin.parent and is_a_folder(request.video))
+        settings = settings or library.settings
+        with create_run(run, request, settings, library, self.control, origin, is_folder=is_folder):
             return self._drive(run, run.record(), fresh=True)
 
     def resume(
         self,
         run_id: str,
-        overrides: Settings,
-        video: PathLike | None,
+        overrides: Settings | None = None,
+        video: PathLike | None = None,
         reply: Reply | None = None,
         step: int | None = None,
         schema: GivenSchema | None = None,
-        parent: Run | None = None,
     ) -> Result:
         """`step` is the one whose pause `reply` is meant for. A `schema` must be the run's own."""
-        run = self.config.home.run(run_id)
+        run = self.library.home.run(run_id)
         run.check_exists()  # Before the lock, which would create the folder of a run that does not exist.
-        with run.locked():
+        with run.locked(control=self.control):
             status = run.status()
             if schema is not None and not is_same_schema(schema, run.record().output_schema):
                 raise InputError(
@@ -91,7 +90,7 @@ class Runner:
                 )
             if status.result:
                 return self._typed(status.result)
-            record = self._amended(run, overrides, video, parent)
+            record = self._amended(run, overrides or self.library.settings, video)
             seal_servers(run, record.servers)
             run.save(record)
             return self._drive(run, record, fresh=False, reply=reply)
@@ -100,11 +99,9 @@ class Runner:
     def _own_checkpointer(self) -> list[str]:
         return [] if self.checkpointer is None else ["checkpointer"]
 
-    def _amended(
-        self, run: Run, overrides: Settings, video: PathLike | None, parent: Run | None
-    ) -> RunRecord:
+    def _amended(self, run: Run, overrides: Settings, video: PathLike | None) -> RunRecord:
         record = run.record()
-        config, stored = self.config, record.settings
+        library, stored = self.library, record.settings
         if "graph" in record.app_objects:
             raise InputError(
                 "This run belongs to an app's graph. Continue its thread with invoke(None, config), "
@@ -112,18 +109,16 @@ class Runner:
             )
         if "mode" in overrides.model_fields_set and overrides.mode != stored.mode:
             raise InputError(f"A run keeps its mode, and this one's is {stored.mode}.")
-        passed = [*config.own_models, *self._own_checkpointer]
+        passed = [*library.own_models, *self._own_checkpointer]
         for name in record.app_objects:
             if name not in passed and not getattr(overrides, name, None):
                 raise InputError(
                     f"This run used an app's own {name}. Resume it from Python, passing {name}= again."
                 )
-        settings = name_models(stored.overridden_by(overrides), config.model, config.memory_model)
-        known = named_servers(parent or run, settings, config.base_url)
-        settings, servers = choose_models(settings, config.model, config.memory_model, config.base_url, known)
+        settings, servers = chosen_models(library, stored.overridden_by(overrides), self.origin.parent or run)
         check_can_fill(record.output_schema, settings)
         moved = (
-            config.access.video_file(video, stored.language, config.home, self.hooks.progress)
+            library.access.video_file(video, stored.language, library.home, self.control.progress)
             if video
             else record.video
         )
@@ -131,14 +126,16 @@ class Runner:
             update={"settings": settings, "servers": servers, "video": moved, "app_objects": passed}
         )
         if record.is_folder:
-            check_folder(record.video, "Resume with --video and the folder's new path.")
+            check_folder(
+                record.video, library.access, "Resume with --video and the folder's new path.", record.chosen
+            )
         else:
-            reopen_video(record, config.home)
+            reopen_video(record, library.home)
         return record
 
     def _drive(self, run: Run, record: RunRecord, *, fresh: bool, reply: Reply | None = None) -> Result:
-        model = self.config.main_model(record.settings)
-        self.hooks.listen(
+        model = main_model(self.library, record.settings)
+        self.control.listen(
             Started(run.id, model, record.servers.get(model.partition(":")[0]), run.status().steps)
         )
         log.info("Run %s is in %s, and asks %s about %s", run.id, run.path, model, record.title)
@@ -150,7 +147,7 @@ class Runner:
             while isinstance(outcome, Pause) and (reply := self.consult(outcome)):
                 outcome = context.run(self._invoke, run, record, False, reply)
         except GraphDrained:
-            raise RunFailed("The run was stopped.", run.id) from None
+            raise Stopped from None
         except Exception as error:
             log.debug("Run %s failed.\n%s", run.id, redact("".join(traceback.format_exception(error))))
             message = redact(_describe(error, run))
@@ -163,17 +160,7 @@ class Runner:
         return self._typed(outcome)
 
     def _typed(self, result: Result) -> Result:
-        return result.model_copy(update={"output": as_instance(result.output, self.config.output_class)})
-
-    def _raise_if_cancelled(self) -> None:
-        if self.control.drain_reason:
-            raise VideoLoopError("The call was cancelled before its run began.")
-
-    def _before_request(self, has_paid: bool) -> None:
-        """A stopped run finishes a node only to keep what that node has paid for."""
-        self.hooks.before_request(has_paid)
-        if self.control.drain_reason and not has_paid:
-            raise GraphDrained
+        return result.model_copy(update={"output": as_instance(result.output, self.library.output_class)})
 
     def _invoke(self, run: Run, record: RunRecord, fresh: bool, reply: Reply | None) -> Result | Pause:
         own = self.checkpointer
@@ -190,22 +177,26 @@ class Runner:
             request: Any = None if begun else {"video": str(record.video), "question": record.question}
             if begun and reply:
                 request = Command(resume=reply.model_dump())
-            # The record has the servers. The run is this one, whatever the state says: folders get renamed.
-            config = replace(self.config, base_url=None)
-            hooks = replace(self.hooks, before_request=self._before_request)
-            wire_graph: Callable[..., Pregel[Any, Any, Any, Any]] = wire
-            if record.is_folder:
-                from videoloop.graph.folder import wire_folder  # It imports this module, to run each video.
-
-                wire_graph = functools.partial(wire_folder, videos_checkpointer=own)
-            graph = wire_graph(config, hooks, lambda which: contextlib.nullcontext(run), checkpointer)
-            # Only "sync" keeps every finished node through a hard kill.
-            output = graph.invoke(
-                request, thread, context=record.settings, durability="sync", control=self.control
+            library = replace(self.library, base_url=None)  # The record has the servers.
+            host = Host.of_one_run(library, self.control, run)
+            graph: Pregel[Any, Any, Any, Any] = (
+                wire_folder(host, checkpointer, functools.partial(run_video, checkpointer=own))
+                if record.is_folder
+                else wire_video(host, checkpointer)
             )
+            # Only "sync" keeps every finished node through a hard kill.
+            output = graph.invoke(request, thread, context=record.settings, durability="sync")
         if interrupts := output.get("__interrupt__"):
             return Pause.model_validate(interrupts[0].value)
         return Result.model_validate(output)
+
+
+def run_video(job: VideoJob, checkpointer: BaseCheckpointSaver[Any] | None = None) -> Result:
+    """For a folder's run. Without a checkpointer, the video's run keeps its checkpoints in its own folder."""
+    runner = Runner(job.library, job.control, checkpointer, origin=job.origin)
+    if job.run.exists():
+        return runner.resume(job.run.id, job.settings, job.request.video, job.reply)
+    return runner.start(job.request, job.run.id, job.settings)
 
 
 def _describe(error: Exception, run: Run) -> str:

@@ -6,17 +6,16 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Generator
 
-from langgraph.runtime import RunControl
-
+from videoloop.control import Control
 from videoloop.events import Event, Listener
 from videoloop.result import Result
-from videoloop.utils.threads import cancellation, on_own_thread
+from videoloop.utils.threads import on_own_thread
 
-Work = Callable[[Listener, RunControl], Result]
+Work = Callable[[Control], Result]
 
 
-def streamed(job: Work) -> Generator[Event | Result, None, None]:
-    relay = _Relay(job)
+def streamed(job: Work, listen: Listener) -> Generator[Event | Result, None, None]:
+    relay = _Relay(job, listen)
     try:
         while not isinstance(item := relay.take(), Result):
             yield item
@@ -26,8 +25,8 @@ def streamed(job: Work) -> Generator[Event | Result, None, None]:
     yield item
 
 
-async def astreamed(job: Work) -> AsyncGenerator[Event | Result, None]:
-    relay = _Relay(job)
+async def astreamed(job: Work, listen: Listener) -> AsyncGenerator[Event | Result, None]:
+    relay = _Relay(job, listen)
     try:
         while not isinstance(item := await on_own_thread(relay.take), Result):
             yield item
@@ -40,24 +39,17 @@ async def astreamed(job: Work) -> AsyncGenerator[Event | Result, None]:
     yield item
 
 
-class _Relay(RunControl):
+class _Relay:
     """No node starts until the reader wants more, so a stream that is left lying spends nothing."""
 
-    def __init__(self, job: Work) -> None:
-        super().__init__()
+    def __init__(self, job: Work, listen: Listener) -> None:
+        self._listen = listen
+        self._control = Control(self._tell, hold=self._wait_for_reader)
         self._items: queue.SimpleQueue[Event | Result | BaseException] = queue.SimpleQueue()
         self._turn = threading.Condition()
         self._unread = 0
-        self._stopped = threading.Event()
         context = contextvars.copy_context()
         self._thread = threading.Thread(target=context.run, args=(self._work, job), daemon=True)
-
-    @property
-    def drain_requested(self) -> bool:
-        """LangGraph asks between nodes, where waiting is not time worked."""
-        with self._turn:
-            self._turn.wait_for(lambda: self._stopped.is_set() or not self._unread)
-        return super().drain_requested
 
     def take(self) -> Event | Result:
         """Asking for an item says that the one before has been dealt with."""
@@ -72,9 +64,8 @@ class _Relay(RunControl):
         return item
 
     def stop(self) -> None:
-        self.request_drain()
+        self._control.stop()
         with self._turn:
-            self._stopped.set()
             self._turn.notify_all()
 
     def join(self) -> None:
@@ -83,13 +74,17 @@ class _Relay(RunControl):
             self._thread.join()
 
     def _work(self, job: Work) -> None:
-        cancellation.set(self._stopped)
         try:
-            self._items.put(job(self._tell, self))
+            self._items.put(job(self._control))
         except BaseException as error:
             self._items.put(error)
 
+    def _wait_for_reader(self) -> None:
+        with self._turn:
+            self._turn.wait_for(lambda: self._control.is_stopped or not self._unread)
+
     def _tell(self, event: Event) -> None:
+        self._listen(event)
         with self._turn:
             self._unread += 1
         self._items.put(event)

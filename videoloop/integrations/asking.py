@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from videoloop.control import Control
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.graph.runner import Runner
 from videoloop.integrations.base import (
     AgentTool,
     EndArgument,
@@ -72,30 +72,29 @@ class Runs(BaseModel):
     runs: list[RunLine]
 
 
-def ask_video(given: Question, service: Service, runner: Runner) -> ToolReply:
-    library = service.library
+def ask_video(given: Question, service: Service, control: Control) -> ToolReply:
     checked = {
-        "video": library.video(given.video),
-        "subtitles": given.subtitles and library.file(given.subtitles),
+        "video": service.finder.video(given.video),
+        "subtitles": given.subtitles and service.finder.file(given.subtitles),
         "follow": given.follow and service.run(given.follow, "Give the run id of one of its answers.").id,
     }
-    result = service.ask(Request.checked(dict(given) | checked), runner)
+    result = service.ask(Request.checked(dict(given) | checked), control)
     return ToolReply(describe_result(result), result)
 
 
-def resume_run(given: WhichRun, service: Service, runner: Runner) -> ToolReply:
-    result = service.resume(given.run_id, runner)
+def resume_run(given: WhichRun, service: Service, control: Control) -> ToolReply:
+    result = service.resume(given.run_id, control)
     return ToolReply(describe_result(result), result)
 
 
-def show_frames(given: WhichRun, service: Service, runner: Runner) -> ToolReply:
+def show_frames(given: WhichRun, service: Service, control: Control) -> ToolReply:
     if (result := service.run(given.run_id).status().result) is None:
         raise InputError(f"Run {given.run_id} has no answer yet. Continue it with resume_run.")
-    frames = [frame.shown(result) for frame in evidence_frames(result, service.config.home)]
+    frames = [frame.shown(result) for frame in evidence_frames(result, service.library.home)]
     return ToolReply("" if frames else "The answer has no frames.", frames=frames)
 
 
-def list_runs(given: ToolArguments, service: Service, runner: Runner) -> ToolReply:
+def list_runs(given: ToolArguments, service: Service, control: Control) -> ToolReply:
     runs = Runs(runs=list(map(_run_line, islice(service.runs(), MAX_RUNS))))
     return ToolReply(runs.model_dump_json(indent=2), runs)
 
@@ -119,11 +118,11 @@ def _run_line(run: Run) -> RunLine:
 def with_frames(tool: AgentTool[Given]) -> AgentTool[Given]:
     """The same tool, whose answer comes with a frame of each of its first moments."""
 
-    def run(given: Given, service: Service, runner: Runner) -> ToolReply:
-        reply = tool.run(given, service, runner)
+    def run(given: Given, service: Service, control: Control) -> ToolReply:
+        reply = tool.run(given, service, control)
         result = reply.data
         assert isinstance(result, Result)
-        frames = evidence_frames(result, service.config.home)
+        frames = evidence_frames(result, service.library.home)
         return ToolReply(
             reply.text, AnswerReply(**dict(result), frames=frames), [f.shown(result) for f in frames]
         )

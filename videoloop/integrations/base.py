@@ -9,11 +9,11 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import from_json
 
+from videoloop.control import Control
 from videoloop.errors import InputError, explain
-from videoloop.graph.runner import Runner
 from videoloop.integrations.frames import ShownFrame, within_one_reply
 from videoloop.integrations.service import Service
-from videoloop.models.factory import name_models
+from videoloop.runs.servers import main_model
 from videoloop.settings import LOCAL
 from videoloop.tools.action import Seconds
 from videoloop.tools.base import with_notes
@@ -94,24 +94,24 @@ class AgentTool(Generic[Given]):
     description: str
     """`{scope}` stands for what the owner lets callers read, and `{model}` for a word on what answers."""
     arguments: type[Given]
-    run: Callable[[Given, Service, Runner], ToolReply]
-    """It blocks. The runner takes its progress, and knows whether the call was cancelled."""
+    run: Callable[[Given, Service, Control], ToolReply]
+    """It blocks."""
     output: type[BaseModel] | None = None
     """The type of its replies' `data`."""
     read_only: bool = True
 
     def describe(self, service: Service) -> str:
-        is_embedded = name_models(service.settings, service.config.model, None).model == LOCAL
-        return self.description.format(scope=service.library.scope, model=EMBEDDED_MODEL * is_embedded)
+        is_embedded = main_model(service.library, service.library.settings) == LOCAL
+        return self.description.format(scope=service.finder.scope, model=EMBEDDED_MODEL * is_embedded)
 
-    def job(self, arguments: dict[str, Any], service: Service) -> Callable[[Runner], ToolReply]:
+    def job(self, arguments: dict[str, Any], service: Service) -> Callable[[Control], ToolReply]:
         try:
             given = self.arguments.model_validate(arguments)
         except ValidationError as error:
             raise InputError(explain(error)) from None
 
-        def call(runner: Runner) -> ToolReply:
-            reply = self.run(given, service, runner)
+        def call(control: Control) -> ToolReply:
+            reply = self.run(given, service, control)
             return replace(reply, frames=within_one_reply(reply.frames))
 
         return call

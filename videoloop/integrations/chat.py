@@ -21,21 +21,20 @@ from langgraph.runtime import Runtime
 from langgraph.types import Checkpointer, Command
 from typing_extensions import TypedDict
 
-from videoloop.collection.create import check_folder, is_a_folder
+from videoloop.control import Control
 from videoloop.errors import RunFailed, VideoLoopError
-from videoloop.graph.build import RECURSION_LIMIT, build_graph
-from videoloop.graph.folder import build_folder_graph
-from videoloop.graph.served import for_caller, given_settings
-from videoloop.integrations.library import Library
+from videoloop.graph.node import RECURSION_LIMIT, for_caller, given_settings
+from videoloop.graph.serving import build_folder_graph, build_graph
+from videoloop.integrations.finder import Finder
 from videoloop.integrations.mentions import read_message
 from videoloop.integrations.wording import describe_in_chat
 from videoloop.media.download.fetch import is_url, public_url
 from videoloop.result import Result
-from videoloop.runs.config import AppConfig
+from videoloop.runs.access import is_a_folder
+from videoloop.runs.create import check_folder
 from videoloop.runs.follow_up import Earlier
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.library import Library
 from videoloop.runs.sources import reopen_video
-from videoloop.runs.videos import VideoOpener
 from videoloop.settings import Settings
 from videoloop.state import Output
 from videoloop.utils.redaction import redact
@@ -62,14 +61,14 @@ def build_chat(
     checkpointer: Checkpointer = None,
 ) -> CompiledStateGraph[ChatState, Settings, Messages, Messages]:
     """As for the graph that Studio serves beside it, the owner's choices come from the environment."""
-    config = AppConfig.configured()
+    library = Library.configured()
     chat = StateGraph(ChatState, Settings, input_schema=Messages, output_schema=Messages)
     graphs: dict[str, Runnable[Any, Any]] = {
         "investigate": build_graph(),
         "investigate-folder": build_folder_graph(),
     }
-    chat.add_node("read-message", functools.partial(_read, config), destinations=(*graphs, END))
-    explain = functools.partial(_explain, config)
+    chat.add_node("read-message", functools.partial(_read, library), destinations=(*graphs, END))
+    explain = functools.partial(_explain, library)
     for name, inner in graphs.items():
         # Without the tag, each reply of the policy, the analyst and the orchestrator would enter the chat.
         chat.add_node(name, inner.with_config(tags=[TAG_NOSTREAM]), error_handler=explain)
@@ -79,20 +78,20 @@ def build_chat(
     return chat.compile(checkpointer, name="videoloop-chat").with_config(recursion_limit=RECURSION_LIMIT)
 
 
-def _read(config: AppConfig, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
+def _read(library: Library, state: ChatState, runtime: Runtime[Settings]) -> Command[Any]:
     message = state["messages"][-1] if state["messages"] else None
     if not isinstance(message, HumanMessage):
         return _say(HOW_TO_BEGIN)
     if any(block["type"] != "text" for block in message.content_blocks):
         return _say("Attachments are not read. Send only text, and give a video by its path.")
-    video, settings, question = state.get("video"), given_settings(runtime), ""
-    library = Library(for_caller(config))
+    video, question = state.get("video"), ""
+    finder = Finder(replace(for_caller(library), settings=given_settings(runtime)))
     if video and not is_url(video):
-        library = replace(library, nearby=Path(video) if is_a_folder(video) else Path(video).parent)
+        finder = replace(finder, nearby=Path(video) if is_a_folder(video) else Path(video).parent)
     try:
-        named, question = read_message(well_formed(str(message.text)), library, has_video=bool(video))
+        named, question = read_message(well_formed(str(message.text)), finder, has_video=bool(video))
         question = question or (state.get("waiting", "") if named else "")
-        video = _opened(named, library, settings, runtime) if named else video
+        video = _opened(named, finder, runtime) if named else video
     except (VideoLoopError, OSError) as error:
         return _say(str(error), waiting=question)
     if not video:
@@ -103,26 +102,26 @@ def _read(config: AppConfig, state: ChatState, runtime: Runtime[Settings]) -> Co
     chosen = {"video": video, "run_id": last, "waiting": ""}
     if not question:
         return _say(f"What would you like to know about {_title(video)}?", **chosen)
-    follow = _can_follow(last, settings, library.config) and last
+    follow = _can_follow(last, finder.library) and last
     node = "investigate-folder" if is_a_folder(video) else "investigate"
     return Command(update={**chosen, "question": question, "follow": follow}, goto=node)
 
 
-def _opened(named: str, library: Library, settings: Settings, runtime: Runtime[Settings]) -> str:
+def _opened(named: str, finder: Finder, runtime: Runtime[Settings]) -> str:
     """A video that cannot be used must not take the place of the one that the chat is about."""
-    video, config = named if is_url(named) else library.file(named), library.config
+    video = named if is_url(named) else finder.file(named)
     if is_a_folder(video):
-        check_folder(Path(video))
+        check_folder(Path(video), finder.library.access)
     else:
-        VideoOpener(config.home, config.access, settings).open(video, Hooks(runtime.stream_writer).progress)
+        finder.library.open(video, Control(runtime.stream_writer).progress)
     return video
 
 
-def _can_follow(run_id: str, settings: Settings, config: AppConfig) -> bool:
+def _can_follow(run_id: str, library: Library) -> bool:
     """A question is asked afresh if the mode has no memory, the run is gone, or the file has changed."""
     with suppress(VideoLoopError, OSError):
-        if not (record := Earlier.open(run_id, settings, config).record).is_folder:
-            reopen_video(record, config.home)
+        if not (record := Earlier.open(run_id, library.settings, library).record).is_folder:
+            reopen_video(record, library.home)
         return True
     return False
 
@@ -133,10 +132,10 @@ def _reply(state: ChatState) -> dict[str, Any]:
     return {"messages": [AIMessage(_as_markdown(text))]}
 
 
-def _explain(config: AppConfig, state: ChatState, error: NodeError) -> Command[Any]:
+def _explain(library: Library, state: ChatState, error: NodeError) -> Command[Any]:
     if not isinstance(failure := error.error, VideoLoopError | OSError):
         raise failure
-    if isinstance(failure, RunFailed) and config.home.run(failure.run_id).status().steps:
+    if isinstance(failure, RunFailed) and library.home.run(failure.run_id).status().steps:
         return _say(
             f"{failure} Ask again, and the new run starts from what this one found.", run_id=failure.run_id
         )

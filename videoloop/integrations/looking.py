@@ -1,14 +1,13 @@
 """The tools with which another agent's own model does the looking. They need no key, and make no run."""
 
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from videoloop.control import Control
 from videoloop.errors import InputError
-from videoloop.graph.runner import Runner
 from videoloop.integrations.base import (
     AgentTool,
     EndArgument,
@@ -37,7 +36,6 @@ from videoloop.media.frames.shots import bounds_to_index
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import UNLIMITED
-from videoloop.runs.search import speaker_labels
 from videoloop.tools.action import Seconds
 from videoloop.tools.base import with_notes
 from videoloop.tools.page import as_lines
@@ -63,8 +61,8 @@ class Videos(BaseModel):
     warnings: Notes
 
 
-def list_videos(given: WhichVideos, service: Service, runner: Runner) -> ToolReply:
-    words, listing = given.containing.casefold().split(), service.library.listing()
+def list_videos(given: WhichVideos, service: Service, control: Control) -> ToolReply:
+    words, listing = given.containing.casefold().split(), service.finder.listing()
     paths = (p for p in listing if all(word in p.casefold() for word in words))
     found = list(islice(paths, given.offset, given.offset + MAX_VIDEOS + 1))
     videos = Videos(
@@ -96,34 +94,27 @@ class TranscriptReply(BaseModel):
     notes: Notes
 
 
-def read_transcript(given: WhichWords, service: Service, runner: Runner) -> ToolReply:
-    progress = service.progress(runner)
+def read_transcript(given: WhichWords, service: Service, control: Control) -> ToolReply:
+    progress = control.progress
     video, title = _open(given.video, service, progress)
     start, end = _range(video, given.start, given.end)
     if start == end:
         raise InputError("The range is empty. Give an end after its start.")
-    if (transcript := service.opener.transcript(video, progress)) is None:
+    if (words := service.library.words(video, progress, speaker=given.speaker)) is None:
         raise InputError(f"{title} has neither subtitles nor sound, so there are no words to read.")
-    labels = speaker_labels(given.speaker, transcript.speakers(progress)) if given.speaker else []
-    problems: list[str] = []
-
-    def cues() -> Iterator[Cue]:
-        for heard in transcript.transcribe(start, end, progress):
-            problems.extend([heard.problem] if heard.problem else [])
-            yield from (cue for cue in heard.cues if not labels or cue.speaker in labels)
-
-    lines = (
-        Line(start=c.start, end=c.end, text=c.words, speaker=c.speaker) for c in as_lines(cues(), UNLIMITED)
-    )
+    cues, source = as_lines(words.between(start, end), UNLIMITED), words.transcript.source
+    lines = (Line(start=cue.start, end=cue.end, text=cue.words, speaker=cue.speaker) for cue in cues)
     page, following = page_of(lines, given.offset)
-    notes = few_notes([*transcript.warnings, *problems])
+    notes = few_notes(words.warnings)
     said = [Cue(line.start, line.end, line.text).said_by(line.speaker) for line in page]
-    nothing = "There are no more lines." if given.offset else f"Nothing is said{by(labels)} in this range."
-    header = f"Transcript of {title}, from {transcript.source}. Times are seconds."
+    nothing = (
+        "There are no more lines." if given.offset else f"Nothing is said{by(words.speakers)} in this range."
+    )
+    header = f"Transcript of {title}, from {source}. Times are seconds."
     return ToolReply(
         page_text([header, write_cues(said) or nothing], notes, following),
         TranscriptReply(
-            cues=page, next_offset=following, duration=video.duration, source=transcript.source, notes=notes
+            cues=page, next_offset=following, duration=video.duration, source=source, notes=notes
         ),
     )
 
@@ -154,8 +145,8 @@ class WhichFrames(ToolArguments):
         return self
 
 
-def get_frames(given: WhichFrames, service: Service, runner: Runner) -> ToolReply:
-    progress = service.progress(runner)
+def get_frames(given: WhichFrames, service: Service, control: Control) -> ToolReply:
+    progress = control.progress
     video, title = _open(given.video, service, progress)
     if video.picture is None:
         raise InputError(NO_PICTURE)
@@ -181,8 +172,8 @@ def get_frames(given: WhichFrames, service: Service, runner: Runner) -> ToolRepl
 
 def _open(given: str, service: Service, progress: Progress) -> tuple[Video, str]:
     """The video, and its name and length as a reply gives them."""
-    name = service.library.video(given)
-    video = service.opener.open(name, progress)
+    name = service.finder.video(given)
+    video = service.library.open(name, progress)
     title = public_url(name) if is_url(name) else one_line(Path(name).name)
     return video, f"{title} ({span(video.duration)} long)"
 

@@ -11,10 +11,10 @@ from itertools import islice
 from pathlib import Path
 from urllib.request import url2pathname
 
-from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
-from videoloop.integrations.library import Library
+from videoloop.integrations.finder import Finder
 from videoloop.media.video.folders import MEDIA_SUFFIXES
+from videoloop.runs.access import is_a_folder
 from videoloop.runs.request import MAX_QUESTION_CHARACTERS
 
 LONGEST_PATH = 1000
@@ -57,15 +57,15 @@ class Mention:
     """A URL, the whole path of a file or folder, or the name as it was typed if there is none."""
 
 
-def read_message(text: str, library: Library, has_video: bool) -> tuple[str | None, str]:
+def read_message(text: str, finder: Finder, has_video: bool) -> tuple[str | None, str]:
     """The video or folder that it names, if any, and its question, which may be empty."""
     if len(text := text.strip()) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"The message is over {MAX_QUESTION_CHARACTERS:,} characters.")
-    if (mention := _url(text) or _path(text, library, has_video)) is None:
+    if (mention := _url(text) or _path(text, finder, has_video)) is None:
         return None, text
     before, after = text[: mention.start], text[mention.end :]
-    other = _path(f"{before}\n{after}", library, has_video=True)
-    if other and other.video != mention.video and library.matches(other.video):
+    other = _path(f"{before}\n{after}", finder, has_video=True)
+    if other and other.video != mention.video and finder.matches(other.video):
         raise InputError("Name one video at a time, or the folder that holds them.")
     while before[-1:] + after[:1] in _PAIRS:
         before, after = before[:-1], after[1:]
@@ -84,13 +84,13 @@ def _url(text: str) -> Mention | None:
     return Mention(*found.span(), url2pathname(rest.removeprefix("localhost")) if is_file else found[2])
 
 
-def _path(text: str, library: Library, has_video: bool) -> Mention | None:
+def _path(text: str, finder: Finder, has_video: bool) -> Mention | None:
     for clue in islice(_clues(text, has_video), MAX_CLUES):
         for start, end in clue.spans:
             # A terminal, or a file dropped on one, puts a backslash before each space.
             for name in dict.fromkeys([text[start:end], re.sub(r"\\(\W)", r"\1", text[start:end])]):
-                if (found := library.matches(name)) and (clue.meant or any(library.videos([Path(found[0])]))):
-                    return Mention(start, end, library.file(name))
+                if (found := finder.matches(name)) and (clue.meant or any(finder.videos([Path(found[0])]))):
+                    return Mention(start, end, finder.file(name))
         if clue.meant:
             return Mention(*clue.meant, text[slice(*clue.meant)])
     return None

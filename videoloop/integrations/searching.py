@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from videoloop.control import Control
 from videoloop.errors import InputError
-from videoloop.events import Event, Working
-from videoloop.graph.runner import Runner
 from videoloop.index import SOURCES, Moment, Query, Source
 from videoloop.integrations.base import (
     AgentTool,
@@ -27,7 +26,6 @@ from videoloop.integrations.base import (
 from videoloop.integrations.service import Service
 from videoloop.media.download.fetch import is_url, without_login
 from videoloop.runs.search import Search
-from videoloop.search_api import search_each
 from videoloop.utils.text import excerpt, one_line, plural, span
 
 MAX_MOMENTS = 30
@@ -64,22 +62,16 @@ class SearchReply(BaseModel):
     notes: list[str] = Field(description="The same as `warnings`.")
 
 
-def search_videos(given: WhatToFind, service: Service, runner: Runner) -> ToolReply:
+def search_videos(given: WhatToFind, service: Service, control: Control) -> ToolReply:
     if not given.query.strip():
         raise InputError("The query is empty.")
     start, end = given.start or 0.0, math.inf if given.end is None else given.end
     if end <= start:
         raise InputError("The range is empty. Give an end after its start.")
-    names = service.library.videos_in(given.video)
-    progress = service.progress(runner)
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Working):
-            progress(event.activity, event.fraction)
-
-    query, limit = Query(given.query, None, progress), given.offset + given.limit + 1
-    search = Search(service.opener, query, given.sources or SOURCES, start, end, limit, given.speaker)
-    found = search_each(search, names, listen)
+    names = service.finder.videos_in(given.video)
+    query, limit = Query(given.query, None, control.progress), given.offset + given.limit + 1
+    search = Search(service.library, query, given.sources or SOURCES, start, end, limit, given.speaker)
+    found = search.among(names, control.progress)
     # A download lies in the cache, which callers may not name.
     url = without_login(names[0]) if is_url(names[0]) else None
     page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)

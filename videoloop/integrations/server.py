@@ -11,9 +11,9 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import UnexpectedToolError
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, Tool, ToolAnnotations
 
+from videoloop.control import Control
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.events import Event
-from videoloop.graph.runner import Runner
 from videoloop.integrations.asking import ASK_VIDEO, LIST_RUNS, RESUME_RUN, SHOW_FRAMES, with_frames
 from videoloop.integrations.base import AgentTool, ToolReply
 from videoloop.integrations.looking import LOOKING
@@ -50,7 +50,7 @@ class Server(MCPServer):
                 annotations=ToolAnnotations(
                     read_only_hint=tool.read_only,
                     destructive_hint=False,
-                    open_world_hint=self._service.config.access.allow_urls,
+                    open_world_hint=self._service.library.access.allow_urls,
                 ),
             )
             for tool in TOOLS
@@ -79,7 +79,7 @@ class Server(MCPServer):
 
 
 async def _with_progress(
-    service: Service, job: Callable[[Runner], ToolReply], context: Context[Any, Any]
+    service: Service, job: Callable[[Control], ToolReply], context: Context[Any, Any]
 ) -> ToolReply:
     loop = asyncio.get_running_loop()
     news: asyncio.Queue[str | None] = asyncio.Queue()

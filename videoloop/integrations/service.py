@@ -1,33 +1,33 @@
 """Runs on behalf of a calling agent, which chooses the question and nothing about how it is answered."""
 
-import asyncio
 import hashlib
 import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from videoloop.collection.create import is_a_folder
+from videoloop.control import Control
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.events import Listener, Notice
+from videoloop.events import Listener, unheard
 from videoloop.graph.runner import Runner
-from videoloop.integrations.library import Library
+from videoloop.integrations.finder import Finder
 from videoloop.media.download.fetch import is_url
 from videoloop.media.subtitles.sidecars import sidecars
-from videoloop.models.factory import choose_models
 from videoloop.result import Result
-from videoloop.runs.hooks import Hooks
+from videoloop.runs.access import PathLike, is_a_folder
+from videoloop.runs.library import Library
 from videoloop.runs.request import Request
+from videoloop.runs.servers import chosen_models
 from videoloop.runs.store import Run
-from videoloop.runs.videos import VideoOpener
 from videoloop.settings import Settings
-from videoloop.utils.progress import Progress
 from videoloop.utils.text import plural
 from videoloop.utils.threads import on_own_thread
 
@@ -38,8 +38,23 @@ GRACE_SECONDS = 300.0
 T = TypeVar("T")
 
 
-class _Abandoned(Exception):
-    """Not a `VideoLoopError`, which a folder's search would take for one video's failure."""
+def for_agents(
+    folders: Sequence[PathLike] | None, allow_urls: bool, settings: Settings | None, **options: Any
+) -> Library:
+    """The environment widens nothing here: it may have been set for another server."""
+    # An empty name, as from an unset variable, would stand for the working directory.
+    if (
+        folders is None
+        or not (folders or allow_urls)
+        or (isinstance(folders, list | tuple) and "" in folders)
+    ):
+        raise InputError("Name the folders that callers may read.")
+    library = Library.configured(settings, folders=folders, **options)
+    for folder in filterfalse(Path.is_dir, library.access.folders or []):
+        raise InputError(f"{folder} is not a folder. Check the path.")
+    if library.settings.pause_before_answer or library.settings.pause_before_execute:
+        raise InputError("No person is there to reply to a pause when an agent asks. Turn pausing off.")
+    return replace(library, access=replace(library.access, allow_urls=allow_urls))
 
 
 class Service:
@@ -48,102 +63,75 @@ class Service:
     Its id is `TIME-RANDOM-QUESTION-OWNER`. The last two parts are digests, which outlast the process.
     """
 
-    def __init__(self, library: Library, settings: Settings, *, reuse_answers: bool = True) -> None:
+    def __init__(self, library: Library, *, reuse_answers: bool = True) -> None:
         """Without `reuse_answers`, a question whose answer has been returned is investigated again."""
-        if settings.pause_before_answer or settings.pause_before_execute:
-            raise InputError("No person is there to reply to a pause when an agent asks. Turn pausing off.")
         self.library = library
-        self.config = library.config
-        self.settings = settings
-        self.opener = VideoOpener(self.config.home, self.config.access, settings)
+        self.finder = Finder(library)
         self._reuse_answers = reuse_answers
         # Tells our runs from the owner's own runs and from other servers'.
-        self._owner = hashlib.sha256(os.fsencode(repr(sorted(self.library.folders)))).hexdigest()[:8]
+        self._owner = hashlib.sha256(os.fsencode(repr(sorted(self.finder.folders)))).hexdigest()[:8]
         self._undelivered: set[str] = set()
-        self._calls: set[threading.Event] = set()
-        self._is_closing = False
+        self._calls: dict[Control, threading.Event] = {}
 
-    def ask(self, request: Request, runner: Runner) -> Result:
+    def ask(self, request: Request, control: Control) -> Result:
         digest = self._digest(request)
         spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
-        with self._turn(digest, runner):
-            new = self.config.home.run(f"{self.config.home.new_run().id}-{digest}-{self._owner}")
+        with self._turn(digest, control):
+            new = self.library.home.run(f"{self.library.home.new_run().id}-{digest}-{self._owner}")
             run = next((run for run in self._runs_of(digest) if run not in spent), new)
             self._undelivered.add(run.id)
             if run.exists():
-                result = self._resume(run, runner, request.video)
+                result = self._resume(run, control, request.video)
             else:
-                result = runner.start(request, self.settings, run.id)
-        if not runner.control.drain_requested:
+                result = Runner(self.library, control).start(request, run.id)
+        if not control.is_stopped:
             self._undelivered.discard(run.id)
         return result
 
-    def resume(self, run_id: str, runner: Runner) -> Result:
+    def resume(self, run_id: str, control: Control) -> Result:
         run = self.run(run_id)
-        with self._turn(run.id.split("-")[-2], runner):
-            return self._resume(run, runner, None)
+        with self._turn(run.id.split("-")[-2], control):
+            return self._resume(run, control, None)
 
     def run(self, run_id: str, advice: str = "list_runs shows those that it has.") -> Run:
-        run = self.config.home.run(run_id)
+        run = self.library.home.run(run_id)
         if not self._is_ours(run):  # One message, so that it does not tell whether the run exists.
             raise InputError(f"This server has no run {run_id!r}. {advice}")
         return run
 
     def runs(self) -> Iterator[Run]:
         """Newest first."""
-        return filter(self._is_ours, reversed(self.config.home.runs()))
+        return filter(self._is_ours, reversed(self.library.home.runs()))
 
-    def progress(self, runner: Runner) -> Progress:
-        """For work that is cached part by part, and so needs no run: a repeated call joins it by itself.
+    async def ado(self, job: Callable[[Control], T], listen: Listener = unheard) -> T:
+        """`listen` is called from another thread. If cancelled, a run stops, and can be continued.
 
-        A client's timeout arrives as a cancellation. If that stopped the work at once, a part that takes
-        longer than the timeout would never be finished.
+        A client's timeout arrives as a cancellation. If that stopped indexing or transcribing at once, a part
+        that takes longer than the timeout would never be finished. A repeated call joins that work by itself.
         """
-        wanted_at = time.monotonic()
-
-        def report(activity: str, fraction: float) -> None:
-            nonlocal wanted_at
-            if not runner.control.drain_requested:
-                wanted_at = time.monotonic()
-            elif self._is_closing or time.monotonic() - wanted_at > GRACE_SECONDS:
-                raise _Abandoned
-            runner.hooks.progress(activity, fraction)
-
-        return report
-
-    def do(self, job: Callable[[Runner], T]) -> T:
-        return job(Runner(self.config))
-
-    async def ado(self, job: Callable[[Runner], T], listen: Listener = lambda event: None) -> T:
-        """`listen` is called from another thread. If cancelled, the run stops after its current node."""
-        runner = Runner(self.config, Hooks(listen))
-        ended = threading.Event()
-        self._calls.add(ended)
+        control, ended = Control(listen), threading.Event()
+        self._calls[control] = ended
 
         def call() -> T:
             try:
-                return job(runner)
+                return job(control)
             finally:
-                self._calls.remove(ended)
+                del self._calls[control]
                 ended.set()
 
-        try:
-            return await on_own_thread(call)
-        except asyncio.CancelledError:
-            runner.control.request_drain()
-            raise
+        return await on_own_thread(call, on_cancel=lambda: control.stop(GRACE_SECONDS))
 
     def finish(self) -> None:
-        """Waits for cancelled calls to end their node. An exit would lose what it has paid for."""
-        self._is_closing = True
-        for ended in self._calls.copy():
+        """Stops the calls, and gives each its moment to store a reply that has just come."""
+        for control in (calls := self._calls.copy()):
+            control.stop()
+        for ended in calls.values():
             ended.wait()
 
     def _digest(self, request: Request) -> str:
         """A file that was saved or added makes a new question, and so do other models or limits."""
-        config = self.config
-        settings, _ = choose_models(self.settings, config.model, config.memory_model, config.base_url, {})
-        videos = self.library.videos_in(request.video)
+        settings, _ = chosen_models(self.library, self.library.settings)
+        videos = self.finder.videos_in(request.video)
         beside = [str(path) for video in videos if not is_url(video) for path, _ in sidecars(Path(video))]
         asked = [
             request.question.strip(),
@@ -158,46 +146,44 @@ class Service:
 
     def _runs_of(self, digest: str) -> list[Run]:
         """Newest first."""
-        return self.config.home.runs(f"*-{digest}-{self._owner}")[::-1]
+        return self.library.home.runs(f"*-{digest}-{self._owner}")[::-1]
 
     def _was_delivered(self, run: Run) -> bool:
         return run.id not in self._undelivered and run.status().result is not None
 
-    def _resume(self, run: Run, runner: Runner, video: str | None) -> Result:
+    def _resume(self, run: Run, control: Control, video: str | None) -> Result:
         """Under the owner's present models and limits, which may have been mended since."""
         while run.is_running():  # As under `videoloop resume`, which takes no turn.
-            _wait_for(run, runner)
-        present = self.settings.model_dump(include=self.settings.model_fields_set - {"mode"})
-        return runner.resume(run.id, Settings(**present), video)
+            _wait_for(run, control)
+        return Runner(self.library, control).resume(run.id, self.library.settings.without("mode"), video)
 
     def _is_ours(self, run: Run) -> bool:
         if run.id.endswith(f"-{self._owner}"):
             with suppress(VideoLoopError, OSError):
-                record = run.record()
-                return self.config.access.allow_urls if record.url else self.library.holds(record.video)
+                record, access = run.record(), self.library.access
+                return access.allow_urls if record.url else access.permits(record.video)
         return False
 
     @contextmanager
-    def _turn(self, digest: str, runner: Runner) -> Iterator[None]:
+    def _turn(self, digest: str, control: Control) -> Iterator[None]:
         """An earlier call may still be at work on the question, here or in another server."""
-        lock = FileLock(self.config.home.cache / "questions" / f"{digest}.lock")
+        lock = FileLock(self.library.home.cache / "questions" / f"{digest}.lock")
         while not lock.is_locked:
             try:
                 lock.acquire(blocking=False)
             except Timeout:
-                _wait_for(next(iter(self._runs_of(digest)), None), runner)
+                _wait_for(next(iter(self._runs_of(digest)), None), control)
         try:
             yield
         finally:
             lock.release()
 
 
-def _wait_for(run: Run | None, runner: Runner) -> None:
+def _wait_for(run: Run | None, control: Control) -> None:
     """Waits a moment, and tells the caller how far the other call has got."""
-    if runner.control.drain_requested:
-        raise VideoLoopError("The call was cancelled.")
+    control.check()
     if run:
-        runner.hooks.listen(Notice(f"Joined run {run.id}: {plural(run.status().steps, 'step')} done"))
+        control.notify(f"Joined run {run.id}: {plural(run.status().steps, 'step')} done")
     time.sleep(POLL_SECONDS)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
+from videoloop.control import Control
 from videoloop.errors import VideoLoopError, explain
 from videoloop.integrations.asking import ASK_VIDEO
 from videoloop.integrations.base import AgentTool, ToolReply
-from videoloop.integrations.library import Library
-from videoloop.integrations.service import Service
+from videoloop.integrations.service import Service, for_agents
 from videoloop.integrations.wording import describe_failure
 from videoloop.runs.access import PathLike
 from videoloop.settings import Settings
@@ -23,8 +23,8 @@ def video_tool(
     *,
     folders: Sequence[PathLike],
     settings: Settings | None = None,
-    model: BaseChatModel | None = None,
-    memory_model: BaseChatModel | None = None,
+    model: BaseChatModel | str | None = None,
+    memory_model: BaseChatModel | str | None = None,
     base_url: str | None = None,
     home: PathLike | None = None,
     allow_urls: bool = False,
@@ -34,18 +34,16 @@ def video_tool(
     The agent gets the answer and its moments as text, and a failure as a tool error. The message's artifact
     is the `Result` as JSON data. With `allow_urls`, the agent can reach whatever this machine can.
     """
-    library = Library.configured(
-        folders, allow_urls, home=home, model=model, memory_model=memory_model, base_url=base_url
+    library = for_agents(
+        folders, allow_urls, settings, home=home, model=model, memory_model=memory_model, base_url=base_url
     )
-    return langchain_tool(
-        ASK_VIDEO, Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
-    )
+    return langchain_tool(ASK_VIDEO, Service(library, reuse_answers=False))
 
 
 def langchain_tool(tool: AgentTool[Any], service: Service) -> BaseTool:
     def call(**given: Any) -> ContentAndArtifact:
         with _as_tool_error():
-            return _message_parts(service.do(tool.job(given, service)))
+            return _message_parts(tool.job(given, service)(Control()))
 
     async def acall(**given: Any) -> ContentAndArtifact:
         with _as_tool_error():

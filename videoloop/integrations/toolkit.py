@@ -9,9 +9,8 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from videoloop.integrations.asking import ASK_VIDEO
-from videoloop.integrations.library import Library
 from videoloop.integrations.looking import GET_FRAMES, LOOKING
-from videoloop.integrations.service import Service
+from videoloop.integrations.service import Service, for_agents
 from videoloop.integrations.tool import langchain_tool
 from videoloop.runs.access import PathLike
 from videoloop.settings import Settings
@@ -29,16 +28,22 @@ class VideoToolkit(AgentMiddleware):
         *,
         folders: Sequence[PathLike],
         settings: Settings | None = None,
-        model: BaseChatModel | None = None,
-        memory_model: BaseChatModel | None = None,
+        model: BaseChatModel | str | None = None,
+        memory_model: BaseChatModel | str | None = None,
         base_url: str | None = None,
         home: PathLike | None = None,
         allow_urls: bool = False,
     ) -> None:
-        library = Library.configured(
-            folders, allow_urls, home=home, model=model, memory_model=memory_model, base_url=base_url
+        library = for_agents(
+            folders,
+            allow_urls,
+            settings,
+            home=home,
+            model=model,
+            memory_model=memory_model,
+            base_url=base_url,
         )
-        service = Service(library, Settings.model_validate(settings or {}), reuse_answers=False)
+        service = Service(library, reuse_answers=False)
         self.tools = [langchain_tool(tool, service) for tool in (ASK_VIDEO, *LOOKING)]
 
     @staticmethod

@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from pydantic import ValidationError
 
+from videoloop.control import Control
 from videoloop.errors import InputError, explain
 from videoloop.index import has_encoders
 from videoloop.media.video.cache import Cache
@@ -17,11 +18,13 @@ from videoloop.models.calls import ModelCall
 from videoloop.models.chat.analyst import ChatAnalyst
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.clients import connect
+from videoloop.models.chat.folder import ChatFolderPolicy
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.pricing import price
 from videoloop.models.chat.small import SmallAnalyst, SmallOrchestrator, SmallPolicy
 from videoloop.models.chat.uploads import Uploads
+from videoloop.models.folder import FolderPolicy
 from videoloop.models.limits import check_context, within_limits
 from videoloop.models.providers import (
     OLLAMA,
@@ -37,7 +40,6 @@ from videoloop.settings import LOCAL, Settings
 from videoloop.tools import TOOLS
 from videoloop.tools.base import Tool
 from videoloop.usage import Meter, Role, Spend
-from videoloop.utils.progress import Progress
 
 Model = BaseChatModel | str
 
@@ -161,28 +163,35 @@ class ModelFactory:
     servers: Servers
     meter: Meter
     keep: Callable[[Role, ModelCall], None] | None
-    progress: Progress
-    notify: Callable[[str], None]
-    before_request: Callable[[], None]
-    raise_if_stopped: Callable[[], None]
+    control: Control
 
     def roles(self, model: BaseChatModel | None, memory_model: BaseChatModel | None, cache: Cache) -> Roles:
-        main = model or self.settings.model
-        if main is None:
-            raise InputError("This run uses an app's own model. Pass it again as model=.")
-        roles = self._played_by(main, cache)
+        roles = self._played_by(self._main(model), cache)
         if (for_memory := memory_model or self.settings.memory_model) is None:
             return roles
         return Roles(roles.policy, roles.analyst, self._played_by(for_memory, cache).orchestrator)
+
+    def folder_policy(self, model: BaseChatModel | None) -> FolderPolicy:
+        if (main := self._main(model)) == LOCAL:
+            from videoloop.embedded.folder import EmbeddedFolderPolicy
+
+            return EmbeddedFolderPolicy()
+        client = self._chat_client(_client(main, self.settings, self.servers), "policy")
+        return ChatFolderPolicy(client, self.settings)
+
+    def _main(self, model: BaseChatModel | None) -> Model:
+        if (main := model or self.settings.model) is None:
+            raise InputError("This run uses an app's own model. Pass it again as model=.")
+        return main
 
     def _played_by(self, model: Model, cache: Cache) -> Roles:
         settings = self.settings
         if model == LOCAL:
             from videoloop.embedded import embedded_roles
 
-            return embedded_roles(self.meter, cache, self.progress, self.keep)
+            return embedded_roles(self.meter, cache, self.control.progress, self.keep)
         model = _client(model, settings, self.servers)
-        uploads = Uploads(cache, settings.timeout, self.progress, self.notify)
+        uploads = Uploads(cache, settings.timeout, self.control.progress, self.control.notify)
         deciding = replace(self._chat_client(model, "policy"), uploads=uploads)
         is_small = deciding.served and deciding.served.is_small and settings.preset != "paper"
         policy, analyst, orchestrator = _SMALL_ROLES if is_small else _CHAT_ROLES
@@ -193,13 +202,5 @@ class ModelFactory:
         )
 
     def _chat_client(self, model: BaseChatModel, role: Role) -> ChatClient:
-        meter = functools.partial(self.meter, role)
-        return ChatClient(
-            model,
-            self.settings.force_tool_choice,
-            meter,
-            self.notify,
-            self.before_request,
-            self.raise_if_stopped,
-            functools.partial(self.keep, role) if self.keep else None,
-        )
+        meter, keep = functools.partial(self.meter, role), self.keep and functools.partial(self.keep, role)
+        return ChatClient(model, self.settings.force_tool_choice, meter, self.control, keep)

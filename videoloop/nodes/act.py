@@ -1,12 +1,10 @@
 """act: run the chosen tool, once a person has approved if the settings say so, and file its result."""
 
-import json
 from collections import Counter
 from dataclasses import replace
 
-from videoloop.memory.filesystem import ACTION, FiledAction
 from videoloop.memory.manifest import Record
-from videoloop.memory.steps import Step, ToolCall
+from videoloop.memory.steps import ToolCall
 from videoloop.models.factory import tools_for
 from videoloop.nodes.approval import Refused, await_approval
 from videoloop.nodes.context import NodeContext
@@ -24,16 +22,19 @@ def act(state: RunState, context: NodeContext) -> RunState:
     except Refused as refusal:
         observation, state = refusal.observation(), refusal.remembered(state)
     except ToolError as reason:
-        observation = Observation(str(reason), f"{call.tool} failed: {excerpt(one_line(str(reason)), 150)}")
+        observation = failed(call, reason)
 
     for warning in (warnings := [one for one in observation.warnings if one not in state.warnings]):
         context.notify(warning)
-    folder, summary = tool_context.folder, observation.summary
-    filed = FiledAction(**dict(call), summary=summary, coverage=observation.coverage)
-    folder.write(ACTION, json.dumps(filed.model_dump(), ensure_ascii=False, indent=1))
-    artifact = folder.write_observation(observation.text, observation.data)
-    step = Step(**dict(call), number=number, observation=observation.text, artifact=artifact)
-    record = Record(step=number, tool=call.tool, summary=summary, artifact=artifact, times=observation.times)
+    folder = tool_context.folder
+    step = context.file_step(folder, call, observation)
+    record = Record(
+        step=number,
+        tool=call.tool,
+        summary=observation.summary,
+        artifact=step.artifact,
+        times=observation.times,
+    )
     state = replace(
         state,
         steps=number,
@@ -50,6 +51,10 @@ def act(state: RunState, context: NodeContext) -> RunState:
         ],
     )
     return state.answered(observation.verdict) if observation.verdict else state
+
+
+def failed(call: ToolCall, reason: ToolError) -> Observation:
+    return Observation(str(reason), f"{call.tool} failed: {excerpt(one_line(str(reason)), 150)}")
 
 
 def _run_tool(

@@ -1,4 +1,4 @@
-"""Holding an action until a person has replied. `act` does it, so a pause never repeats a model call."""
+"""Holding an action until a person has replied. The node that does it calls no model before the pause."""
 
 import hashlib
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.types import interrupt
 
-from videoloop.nodes.context import NodeContext
+from videoloop.nodes.context import Context, NodeContext
 from videoloop.state import RunState
 from videoloop.steering import Pause, Reply
 from videoloop.tools.base import Approval, Observation
@@ -35,11 +35,15 @@ class Refused(Exception):
             summary=f"{pause.before} refused by the person who asked: {subject}",
         )
 
+    @property
+    def hint_as_shown(self) -> str:
+        return f"At step {self.pause.step}, refusing {self.approval.subject}: {self.hint}"
+
     def remembered(self, state: RunState) -> RunState:
         """What must outlast the window."""
         if self.hint:
-            hint = f"At step {self.pause.step}, refusing {self.approval.subject}: {self.hint}"
-            state = replace(state, hints=[*state.hints, hint], hint_texts=[*state.hint_texts, self.hint])
+            hints, texts = [*state.hints, self.hint_as_shown], [*state.hint_texts, self.hint]
+            state = replace(state, hints=hints, hint_texts=texts)
         if self.pause.code:
             state = replace(state, refused_code=[*state.refused_code, _digest(self.pause.code)])
         return state
@@ -47,28 +51,25 @@ class Refused(Exception):
 
 def await_approval(approval: Approval[Any], pause: Pause, state: RunState, context: NodeContext) -> None:
     """Returns if the action may go ahead. LangGraph runs the node again with the reply."""
-    run, wanted = context.run, approval.wanted(context.settings)
     # A resume can turn pausing off, which must free neither a held action nor code that was refused.
-    held = run.path / "pauses" / f"{context.tracker.task}.json"
     refused_before = pause.code is not None and _digest(pause.code) in state.refused_code
-    if not (wanted or refused_before or held.exists()):
+    if not (approval.wanted(context.settings) or refused_before or _held(context).exists()):
         return
-
-    run.save(context.status().model_copy(update={"pause": pause}))
-    reply = reply_to(pause, held)
-    run.save(context.status())
+    reply = reply_to(pause, context)
+    context.save_status()
     if not reply.approve:
         raise Refused(approval, pause, reply.hint)
 
 
-def reply_to(pause: Pause, held: Path) -> Reply:
+def reply_to(pause: Pause, context: Context) -> Reply:
     """A reply that is there before its pause was shown is meant for something else, and is passed over.
 
     LangGraph keeps a parent graph's last reply, and offers it again when that graph is resumed. The first
     `interrupt` normally raises, and is skipped on the way back. If it returns instead, it has used up such a
     reply, and must do so on every later pass, since LangGraph pairs replies with calls by their order.
     """
-    fields = pause.model_dump(mode="json", exclude_none=True)
+    context.save_status(pause=pause)
+    held, fields = _held(context), pause.model_dump(mode="json", exclude_none=True)
     shown = {"prompt": pause.prompt, **fields, "how_to_reply": HOW_TO_REPLY}
     is_new, had_stale_reply = not held.exists(), held.with_suffix(".stale")
     write_atomically(held, pause.model_dump_json(indent=1))
@@ -76,6 +77,10 @@ def reply_to(pause: Pause, held: Path) -> Reply:
         interrupt(shown, response_schema=Reply)
         had_stale_reply.touch()
     return interrupt(shown, response_schema=Reply)
+
+
+def _held(context: Context) -> Path:
+    return context.run.path / "pauses" / f"{context.tracker.task}.json"
 
 
 def _digest(code: str) -> str:

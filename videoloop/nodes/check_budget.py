@@ -13,7 +13,7 @@ def check_budget(state: RunState, context: NodeContext) -> RunState:
     status = context.status()
     context.run.save(status)
     summary = state.manifest.records[-1].summary
-    context.hooks.listen(StepFinished(status.steps, summary, state.memory.tokens(), status.usage))
+    context.control.listen(StepFinished(status.steps, summary, state.memory.tokens(), status.usage))
 
     return replace(state, limit_reached=first_limit_reached(status.steps, status.usage, context.settings))
 

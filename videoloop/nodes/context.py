@@ -2,54 +2,135 @@
 
 import contextlib
 import functools
+import json
 import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from videoloop.events import Notice
+from videoloop.control import Control
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.filesystem import ACTION, FiledAction, Folder
 from videoloop.memory.observations import ObservationData
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
-from videoloop.memory.steps import Step, fit_window
+from videoloop.memory.steps import Step, ToolCall, fit_window
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
 from videoloop.models.limits import within_limits
 from videoloop.models.providers import takes_video
 from videoloop.models.roles import Roles
+from videoloop.nodes.folder.state import FolderState
+from videoloop.result import Result
 from videoloop.runs.calls import keep_call
-from videoloop.runs.config import AppConfig
-from videoloop.runs.hooks import Hooks
-from videoloop.runs.servers import named_servers
+from videoloop.runs.library import Library
+from videoloop.runs.servers import named_servers, permit_models
 from videoloop.runs.sources import KEPT_OPEN, reopen_video, stored_subtitles, transcript_of
 from videoloop.runs.store import Run, RunStatus
 from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.schema import OutputSchema
+from videoloop.settings import Settings
 from videoloop.state import RunState
-from videoloop.tools.base import ToolContext
+from videoloop.tools.base import Observation, ToolContext
 from videoloop.tools.question import Image, Question
-from videoloop.usage import Role, Spend
+from videoloop.usage import Role, Spend, Usage
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property
 
 
-class NodeContext:
-    def __init__(self, config: AppConfig, hooks: Hooks, run: Run, state: RunState, task: str) -> None:
-        """`task` is the same for every attempt at one node."""
-        self.config = config
-        self.hooks = hooks
-        self.run = run
-        self.record = run.record()
-        config.permit_models(state.settings)  # A caller's context can change them in mid-run.
-        self.servers = named_servers(run, state.settings, config.base_url)
+@dataclass(frozen=True)
+class Attempt:
+    """All that a node is run with, besides its state."""
+
+    library: Library
+    control: Control
+    run: Run
+    task: str
+    """The same for every attempt at one node."""
+    given: Settings = field(default_factory=Settings)
+    """The graph's context, whose fields replace the run's own."""
+
+
+class Context(ABC):
+    """What the nodes of both graphs use."""
+
+    def __init__(self, attempt: Attempt, state: RunState | FolderState, usage: Usage) -> None:
+        self.library, self.control, self.run = attempt.library, attempt.control, attempt.run
+        self.record = self.run.record()
+        permit_models(self.library, state.settings)  # A caller's context can change them in mid-run.
+        self.servers = named_servers(self.run, state.settings, self.library.base_url)
         self.settings = within_limits(state.settings, self.servers)
+        self.filesystem = self.run.filesystem(self.record, state.artifacts)
+        self.tracker = UsageTracker(self.run.path, attempt.task, usage)
+        self._so_far = state
+
+    @abstractmethod
+    def status(self) -> RunStatus: ...
+
+    def save_status(self, **changes: object) -> None:
+        self.run.save(self.status().model_copy(update=changes))
+
+    @cached_property
+    def question(self) -> Question:
+        record, state, schema = self.record, self._so_far, self.record.output_schema
+        images = [
+            self.image(path, f"Question image {number}") for number, path in enumerate(record.images, 1)
+        ]
+        shape = OutputSchema(schema, self.library.output_class) if schema else None
+        return Question(
+            record.question,
+            record.options,
+            images,
+            record.earlier,
+            state.hints,
+            record.bounds,
+            shape,
+            state.hint_texts,
+        )
+
+    @property
+    def models(self) -> ModelFactory:
+        keep = self._keep if self.settings.keep_prompts else None
+        return ModelFactory(self.settings, self.servers, self._meter, keep, self.control)
+
+    def image(self, path: str, label: str, time: float | None = None) -> Image:
+        return Image(self.filesystem.read_jpeg(path), path, label, time)
+
+    def file_step(self, folder: Folder, call: ToolCall, observation: Observation) -> Step:
+        filed = FiledAction(**dict(call), summary=observation.summary, coverage=observation.coverage)
+        folder.write(ACTION, json.dumps(filed.model_dump(), ensure_ascii=False, indent=1))
+        artifact = folder.write_observation(observation.text, observation.data)
+        number = self._so_far.steps + 1
+        return Step(**dict(call), number=number, observation=observation.text, artifact=artifact)
+
+    def file_result(self, result: Result) -> None:
+        """`status.json` follows the latest fork, so each fork's result is also kept on its own."""
+        folder = self.filesystem.new_folder("results", result.steps)
+        folder.write("result.json", result.model_dump_json(indent=1))
+
+    def notify(self, text: str) -> None:
+        self.control.notify(text)
+
+    def _meter(self, role: Role, call: Spend) -> None:
+        self.tracker.add(role, call)
+        self.control.after_request(call)
+
+    def _keep(self, role: Role, call: ModelCall) -> None:
+        """The orchestrator works on a step that is already counted."""
+        keep_call(self.run, self._so_far.steps + (role != "orchestrator"), role, call)
+
+
+class NodeContext(Context):
+    """For one video."""
+
+    def __init__(self, attempt: Attempt, state: RunState) -> None:
+        super().__init__(attempt, state, state.usage)
         self.budget = ContextBudget.of(self.settings)
-        self.filesystem = run.filesystem(self.record, state.artifacts)
-        self.tracker = UsageTracker(run.path, task, state.usage)
         self._state = state
 
     def __enter__(self) -> Self:
@@ -64,12 +145,12 @@ class NodeContext:
 
     @cached_property
     def video(self) -> Video:
-        return reopen_video(self.record, self.config.home)
+        return reopen_video(self.record, self.library.home)
 
     @cached_property
     def transcript(self) -> Transcript | None:
         subtitles = stored_subtitles(self.record, self.filesystem)
-        return transcript_of(self.video, subtitles, self.settings, self.config.home, self.record.bounds)
+        return transcript_of(self.video, subtitles, self.settings, self.library.home, self.record.bounds)
 
     @property
     def bounds(self) -> Span:
@@ -84,44 +165,13 @@ class NodeContext:
         return self._state.all_coverage
 
     @cached_property
-    def question(self) -> Question:
-        record = self.record
-        images = [
-            self.image(path, f"Question image {number}") for number, path in enumerate(record.images, 1)
-        ]
-        schema = (
-            OutputSchema(record.output_schema, self.config.output_class) if record.output_schema else None
-        )
-        return Question(
-            record.question,
-            record.options,
-            images,
-            record.earlier,
-            self._state.hints,
-            record.bounds,
-            schema,
-            self._state.hint_texts,
-        )
-
-    @cached_property
     def roles(self) -> Roles:
-        config, hooks = self.config, self.hooks
-        factory = ModelFactory(
-            settings=self.settings,
-            servers=self.servers,
-            meter=self._meter,
-            keep=self._keep if self.settings.keep_prompts else None,
-            progress=hooks.progress,
-            notify=self.notify,
-            before_request=lambda: hooks.before_request(self.tracker.has_paid),
-            raise_if_stopped=hooks.raise_if_stopped,
-        )
-        return factory.roles(config.model, config.memory_model, self.video.cache)
+        return self.models.roles(self.library.model, self.library.memory_model, self.video.cache)
 
     @cached_property
     def sandbox(self) -> Sandbox | SandboxUnavailable:
         try:
-            return find_sandbox(allow_unsandboxed=self.config.allow_unsandboxed)
+            return find_sandbox(allow_unsandboxed=self.library.allow_unsandboxed)
         except SandboxUnavailable as reason:
             return reason
 
@@ -147,17 +197,14 @@ class NodeContext:
             folder=self.filesystem.new_folder("steps", step),
             settings=self.settings,
             budget=self.budget,
-            progress=self.hooks.progress,
+            progress=self.control.progress,
             step=step,
             tools_used=state.tools_used,
             own_frames=state.coverage.frames,
             analyst=lambda: self.roles.analyst,
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
-            takes_video=takes_video(self.config.model or self.settings.model),
+            takes_video=takes_video(self.library.model or self.settings.model),
         )
-
-    def image(self, path: str, label: str, time: float | None = None) -> Image:
-        return Image(self.filesystem.read_jpeg(path), path, label, time)
 
     def data_of(self, step: Step) -> ObservationData | None:
         return self.filesystem.read_data(step.artifact)
@@ -167,17 +214,6 @@ class NodeContext:
         return RunStatus(
             artifacts=state.artifacts, steps=state.steps, coverage=self.coverage, usage=self.tracker.usage
         )
-
-    def notify(self, text: str) -> None:
-        self.hooks.listen(Notice(text))
-
-    def _meter(self, role: Role, call: Spend) -> None:
-        self.tracker.add(role, call)
-        self.hooks.after_call(call)
-
-    def _keep(self, role: Role, call: ModelCall) -> None:
-        """The orchestrator works on a step that is already counted."""
-        keep_call(self.run, self._state.steps + (role != "orchestrator"), role, call)
 
 
 @functools.lru_cache(maxsize=KEPT_OPEN)

@@ -41,12 +41,8 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
     )
     result = state.result
     assert result is not None
-    # `status.json` follows the latest fork, so each fork's result is also kept on its own.
-    context.filesystem.new_folder("results", result.steps).write(
-        "result.json", result.model_dump_json(indent=1)
-    )
-    ending = {"result": result, "coverage": coverage, "artifacts": state.artifacts}
-    context.run.save(context.status().model_copy(update=ending))
+    context.file_result(result)
+    context.save_status(result=result, coverage=coverage, artifacts=state.artifacts)
     return state
 
 

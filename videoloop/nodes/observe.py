@@ -20,7 +20,7 @@ from videoloop.tools.transcribe import pinned_cues
 
 def observe(state: RunState, context: NodeContext) -> RunState:
     action = context.roles.policy.decide(policy_input(state, context))
-    context.hooks.listen(Decided(state.steps + 1, action.tool, action.thought))
+    context.control.listen(Decided(state.steps + 1, action.tool, action.thought))
     call = ToolCall(thought=action.thought, tool=action.tool, arguments=action.arguments(), meta=action.meta)
     return replace(state, action=call)
 

@@ -43,7 +43,7 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
         state = replace(state, artifacts=[*state.artifacts, folder.name])
     for warning in (warnings := _warnings(context)):
         context.notify(warning)
-    if hints := list(context.hooks.hints):
+    if hints := context.record.hints:
         state = replace(state, hints=[f"About the whole folder: {hint}" for hint in hints], hint_texts=hints)
     limit = "This mode allows one pass." if context.settings.mode_spec.single_pass else None
     return replace(state, memory=kept, warnings=warnings, limit_reached=limit)

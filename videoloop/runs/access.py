@@ -14,6 +14,12 @@ from videoloop.utils.progress import Progress
 from videoloop.utils.text import well_formed
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+
+
+def is_a_folder(given: str) -> bool:
+    """`Path` would take an empty name for the current folder, and raise on `~name`."""
+    return os.path.isdir(os.path.expanduser(given))  # noqa: PTH111, PTH112
 
 
 @dataclass(frozen=True)
@@ -49,13 +55,21 @@ class FileAccess:
         path = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  (Path's version raises on ~name)
         if "\0" in str(path) or well_formed(str(path)) != str(path):
             raise InputError(f"The path {well_formed(str(path))!r} is not valid UTF-8 text. Rename the file.")
-        if self.folders is not None and not any(
-            map(Path(os.path.realpath(path)).is_relative_to, self.folders)
-        ):
+        if not self.holds(path):
             raise InputError(
                 f"{given} is outside the folders that this server may read. {self.advice}".strip()
             )
         return path
+
+    def holds(self, path: Path) -> bool:
+        return self.folders is None or any(map(Path(os.path.realpath(path)).is_relative_to, self.folders))
+
+    def permits(self, given: PathLike) -> bool:
+        try:
+            self.permitted(given)
+        except InputError:
+            return False
+        return True
 
     def video_file(self, given: PathLike, language: str | None, home: Home, progress: Progress) -> Path:
         """A permitted path, or the download of a URL."""

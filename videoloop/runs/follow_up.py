@@ -1,5 +1,6 @@
 """The run that a follow-up question builds on. It is only read, and not even locked."""
 
+import os
 from dataclasses import dataclass
 
 from videoloop.errors import InputError
@@ -8,7 +9,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import PreviousRunFiles
 from videoloop.result import Exchange
-from videoloop.runs.config import AppConfig
+from videoloop.runs.library import Library
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.settings import Settings
 
@@ -23,10 +24,10 @@ class Earlier:
 
     @classmethod
     def open(
-        cls, run_id: str, settings: Settings, config: AppConfig, reached: RunStatus | None = None
+        cls, run_id: str, settings: Settings, library: Library, reached: RunStatus | None = None
     ) -> "Earlier":
         """`reached` is where a thread's own branch got to, which need not be the run's latest."""
-        run = config.access.permitted_run(run_id, config.home)
+        run = library.access.permitted_run(run_id, library.home)
         record, status = run.record(), reached or run.status()
         if not settings.mode_spec.has_memory:
             raise InputError(f"A follow-up starts from memory, and {settings.mode} mode has none.")
@@ -62,6 +63,16 @@ class Earlier:
             raise InputError(
                 f"Run {self.run.id} was about a different video. A follow-up needs the same content."
             )
+
+    def check_folder(self, asked: RunRecord) -> None:
+        """A list may follow another list or a folder, if they have a video in common."""
+        if not (asked.chosen or self.record.chosen):
+            if os.path.realpath(self.record.video) != os.path.realpath(asked.video):
+                raise InputError(f"Run {self.run.id} was not about this folder, so it cannot be followed.")
+            return
+        places = [(asked.video / name).resolve() for name in asked.chosen or ["."]]
+        if not any(one.video.resolve().is_relative_to(path) for one in self.status.videos for path in places):
+            raise InputError(f"Run {self.run.id} was not about these videos, so it cannot be followed.")
 
     def with_its_words(self, settings: Settings) -> Settings:
         """The language, tracks, glossary and speakers stay as they were, unless others are named."""

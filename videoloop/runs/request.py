@@ -16,6 +16,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
 from videoloop.errors import InputError, explain
 from videoloop.schema import Json, checked_schema
@@ -121,3 +122,25 @@ class Request(BaseModel):
         if len(self.question) + sum(map(len, self.options)) > MAX_QUESTION_CHARACTERS:
             raise ValueError(f"The question and its options are over {MAX_QUESTION_CHARACTERS:,} characters.")
         return self
+
+
+class FolderRequest(Request):
+    """A question about a folder of videos."""
+
+    video: FileName
+    """Path of the folder."""
+    subtitles: SkipJsonSchema[FileName | None] = None
+
+
+class ListRequest(Request):
+    """A question about some videos, which is answered as one about a folder is."""
+
+    video: FileName = ""
+    paths: list[Annotated[FileName, Field(min_length=1)]]
+
+    @field_validator("paths")
+    @classmethod
+    def _not_empty(cls, paths: list[str]) -> list[str]:
+        if not paths:
+            raise ValueError("The list of videos is empty.")
+        return paths

@@ -1,23 +1,22 @@
 """One search of many videos, for the command, the page, other agents and questions about a folder."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.index import SOURCES, Gaps, Moment, Query, Source, search_video
+from videoloop.index import NEEDS_LOCAL, SOURCES, Gaps, Moment, Query, Source, encoders, search_video
 from videoloop.index.build import available
 from videoloop.index.query import best_first
-from videoloop.media.cues import Speaker, labels_meant, listed
+from videoloop.media.cues import Speaker, labels_meant
 from videoloop.media.transcript import Transcript
-from videoloop.media.video.cache import kept_in_memory
+from videoloop.media.video.cache import in_use, kept_in_memory
 from videoloop.media.video.info import Video
-from videoloop.runs.videos import VideoOpener, shown_name
+from videoloop.runs.library import NO_SPEAKERS, Library, shown_name, speaker_labels
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import well_formed
-
-_NO_SPEAKERS = "No speakers are known here. To tell them apart by voice, add --speakers."
 
 
 @dataclass(frozen=True)
@@ -30,9 +29,9 @@ class Searched:
 
 @dataclass
 class Search:
-    """`add` each video, and then take the `results`. The other fields are as for `search_video`."""
+    """Search `among` some videos, or `add` each and take the `results`. The fields are `search_video`'s."""
 
-    opener: VideoOpener
+    library: Library
     query: Query
     sources: Collection[Source] = SOURCES
     start: float = 0
@@ -47,6 +46,19 @@ class Search:
     _gaps: Gaps = field(default_factory=Gaps)
     failures: list[Exception] = field(default_factory=list)
     """One for each video of which nothing could be searched."""
+
+    def among(self, names: ListWithWarnings[str], progress: Progress) -> ListWithWarnings[Moment]:
+        """It raises if none of them could be searched."""
+        self._check()
+        if not names:
+            raise InputError("The list of videos is empty.")
+        with in_use(self.library.home.cache, "search"):
+            for name, own_progress in each_labelled(names, progress):
+                self.add(name, own_progress)
+        if len(self.failures) == len(names):
+            raise self.failures[0]
+        found, lacking = self.results(), [] if encoders.has_encoders() else [NEEDS_LOCAL]
+        return ListWithWarnings(found, [*lacking, *names.warnings, *found.warnings])
 
     def add(self, name: str, progress: Progress = silent) -> Searched | None:
         """None if nothing of the video could be searched."""
@@ -69,7 +81,7 @@ class Search:
         gaps = self._gaps = self._gaps.for_next_video()
         with kept_in_memory() as unsaved:
             wants_words = bool(self.query.text) and "speech" in self.sources
-            video, transcript = self.opener.for_index(name, progress, gaps, with_words=wants_words)
+            video, transcript = self.library.for_index(name, progress, gaps, with_words=wants_words)
             labels = self._labels(transcript, progress, gaps)
             moments = search_video(
                 video,
@@ -96,18 +108,34 @@ class Search:
             speaker_labels(self.speaker, self._speakers)
         return ListWithWarnings(self._best, [*self.query.warnings, *well_formed(by_warning(self._warned))])
 
+    def _check(self) -> None:
+        query, sources = self.query, self.sources
+        if query.image and "picture" not in sources:
+            raise InputError(
+                "An image is only looked for in pictures. Add that source, or leave the image out."
+            )
+        if self.speaker and (query.image or "speech" not in sources):
+            raise InputError(
+                "A speaker is only looked for in speech. Search that source, with words and no image."
+            )
+        if not (encoders.has_encoders() or (query.text and "speech" in sources)):
+            raise InputError(NEEDS_LOCAL)
+
     def _labels(self, transcript: Transcript | None, progress: Progress, gaps: Gaps) -> list[str]:
         if not (self.speaker and transcript):
             return []
         if not (present := transcript.speakers(progress)):
-            gaps.problems.append(f"Not searched. {_NO_SPEAKERS}")
+            gaps.problems.append(f"Not searched. {NO_SPEAKERS}")
         self._speakers += present
         return labels_meant(self.speaker, present)
 
 
-def speaker_labels(asked: str, speakers: Sequence[Speaker]) -> list[str]:
-    if not speakers:
-        raise InputError(_NO_SPEAKERS)
-    if not (labels := labels_meant(asked, speakers)):
-        raise InputError(f"No speaker is called {asked!r}. The speakers are: {listed(speakers)}.")
-    return labels
+def each_labelled(names: Sequence[str], progress: Progress) -> Iterator[tuple[str, Progress]]:
+    """With progress that says which of several videos it is about."""
+    for number, name in enumerate(names, 1):
+        label = f"{Path(shown_name(name)).name} ({number} of {len(names)})"
+        yield name, labelled(label, progress) if names[1:] else progress
+
+
+def labelled(label: str, progress: Progress) -> Progress:
+    return lambda activity, fraction: progress(f"{label}: {activity}", fraction)

@@ -1,17 +1,73 @@
-"""The servers that a stored run may call. A run can come from anyone, and its server is sent the key."""
+"""The models and servers that a run may call. Strangers can name them, and a server is sent the key."""
 
 import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from videoloop.errors import InputError
-from videoloop.models.factory import servers_for
-from videoloop.models.providers import Servers, provider_named
+from videoloop.models.factory import choose_models, model_from_environment, name_models, servers_for
+from videoloop.models.providers import GEMINI, OPENAI, Servers, model_name, provider_named
+from videoloop.runs.library import Library
 from videoloop.runs.store import Run
-from videoloop.settings import Settings
+from videoloop.settings import LOCAL, Settings
 from videoloop.utils.files import write_atomically
 
 SEAL = "servers.seal"
+SERVED_PROVIDERS = frozenset({GEMINI, OPENAI, LOCAL})
+_WHOSE_SERVER = (
+    "base_url= would be sent the key of whichever provider a caller names. "
+    "Allow only one provider, or name that server's model in settings=."
+)
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
+
+def serving(library: Library, providers: Sequence[str] | None) -> Library:
+    """For a graph, whose callers may be strangers."""
+    if isinstance(providers, str):
+        raise InputError("providers= takes a list of providers' names.")
+    if providers is None and (listed := os.environ.get("VIDEOLOOP_PROVIDERS")):
+        providers = listed.replace(",", " ").split()
+    settings = library.settings
+    if not settings.model and (default := model_from_environment()):
+        settings = settings.overridden_by(Settings(model=default))
+    allowed = SERVED_PROVIDERS if providers is None else frozenset(providers)
+    ambiguous = len(allowed - {LOCAL}) > 1 and not allowed <= SERVED_PROVIDERS
+    if library.base_url and ambiguous and not settings.providers:
+        raise InputError(_WHOSE_SERVER)
+    return replace(library, settings=settings, providers=allowed)
+
+
+def permit_models(library: Library, settings: Settings) -> None:
+    """Comes before a client is built, which may download weights or use this machine's logins."""
+    if library.providers is None:
+        return
+    named, own = name_models(settings, library.model, library.memory_model), library.settings
+    for spec in {named.model, named.memory_model} - {own.model, own.memory_model}:
+        if spec and (provider := spec.partition(":")[0]) not in library.providers:
+            raise InputError(
+                f"This server does not offer {provider} models. "
+                "Its owner can allow them with providers= or VIDEOLOOP_PROVIDERS."
+            )
+    meant, called = servers_for(own, library.base_url).keys(), servers_for(named, library.base_url).keys()
+    if meant and called - meant:
+        raise InputError(f"This server's base URL is for {min(meant)} models only.")
+    has_choice = not meant and len(library.providers - {LOCAL}) > 1
+    if has_choice and any(provider_named(name).key() for name in called):
+        raise InputError(_WHOSE_SERVER)
+
+
+def chosen_models(library: Library, settings: Settings, run: Run | None = None) -> tuple[Settings, Servers]:
+    """Settings that name the models for good, and their servers. Those of `run` stay as they are."""
+    own = library.model, library.memory_model
+    known = named_servers(run, name_models(settings, *own), library.base_url) if run else {}
+    return choose_models(settings, *own, library.base_url, known)
+
+
+def main_model(library: Library, settings: Settings) -> str:
+    """The name of the one that will answer."""
+    return model_name(library.model) if library.model else str(name_models(settings, None, None).model)
 
 
 def seal_servers(run: Run, servers: Servers) -> None:

@@ -3,7 +3,6 @@
 import os
 import re
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from videoloop.control import Control
 from videoloop.errors import InputError
 from videoloop.media.video.cache import users_of
 from videoloop.memory.coverage import Coverage
@@ -29,7 +29,7 @@ from videoloop.steering import Pause
 from videoloop.usage import Usage
 from videoloop.utils.files import private_folder, read_stored, write_atomically
 from videoloop.utils.text import Span
-from videoloop.utils.threads import cancellation, is_cancelled, per_process
+from videoloop.utils.threads import per_process
 
 _RUN_ID = re.compile(r"[A-Za-z0-9_]([A-Za-z0-9._-]{0,126}[A-Za-z0-9_-])?")
 # Long enough to outlast `videoloop runs` checking whether the lock is held.
@@ -37,8 +37,8 @@ LOCK_WAIT_SECONDS = 0.3
 # An app's graph that has stored nothing for this long is taken to have stopped.
 APP_PATIENCE_SECONDS = 3600
 
-_holders: Callable[[], dict[Path, threading.Event | None]] = per_process(dict)
-"""The runs that this process has locked, each with its call's cancellation."""
+_holders: Callable[[], dict[Path, Control | None]] = per_process(dict)
+"""The runs that this process has locked, each with its holder's control."""
 
 
 class RunRecord(BaseModel):
@@ -69,8 +69,12 @@ class RunRecord(BaseModel):
     output_schema: Json | None = None
     is_folder: bool = False
     """`video` is a folder, and has no fingerprint. Each video that is opened gets a run of its own."""
+    chosen: list[str] = []
+    """For a question about a list: its files and folders, by their paths inside `video`."""
     parent: str | None = None
     """The id of the folder's run that started this one."""
+    hints: list[str] = []
+    """What a person had told that run by then."""
 
     @property
     def title(self) -> str:
@@ -135,15 +139,17 @@ class Run:
         write_atomically(self.path / name, content.model_dump_json(indent=1))
 
     @contextmanager
-    def locked(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+    def locked(self, wait: float = LOCK_WAIT_SECONDS, control: Control | None = None) -> Iterator[None]:
         """The system releases the lock when its holder dies, so a killed run never stays locked.
 
-        A cancelled call keeps the lock until its node ends. It is waited for, so that its work is kept.
+        A stopped call keeps the lock until its node ends. It is waited for, so that its work is kept.
         """
         self._check_is_ours()
         private_folder(self.path)
         holders = _holders()
-        while wait and (stopping := holders.get(self.path)) and stopping.is_set() and not is_cancelled():
+        while wait and (holder := holders.get(self.path)) and holder.is_stopped:
+            if control:
+                control.check()
             time.sleep(0.05)
         try:
             held = FileLock(self.path / ".lock").acquire(timeout=wait)
@@ -151,7 +157,7 @@ class Run:
             place = "this" if self.path in holders else "another"
             raise InputError(f"Run {self.id} is already running in {place} process.") from None
         with held:
-            holders[self.path] = cancellation.get()
+            holders[self.path] = control
             try:
                 yield
             finally:

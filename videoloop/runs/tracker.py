@@ -22,7 +22,6 @@ class UsageTracker:
     def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:
         self._path = run_path / "attempt.json"
         self.task = task
-        self.has_paid = False
         self._started = time.monotonic()
         last = read_file(self._path, _Attempt.model_validate_json, _ADVICE) if self._path.exists() else None
         self._usage = last.usage if last and last.task == task else checkpointed
@@ -32,7 +31,7 @@ class UsageTracker:
         return self._usage.at(self._usage.seconds + time.monotonic() - self._started)
 
     def add(self, role: Role, call: Spend) -> None:
-        self._usage, self.has_paid = self._usage.with_call(role, call), True
+        self._usage = self._usage.with_call(role, call)
         self.save()
 
     def save(self) -> None:

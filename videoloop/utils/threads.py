@@ -13,15 +13,6 @@ T = TypeVar("T")
 
 CORES = min(os.cpu_count() or 1, 8)
 
-cancellation: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar(
-    "cancellation", default=None
-)
-"""Inside `on_own_thread`, an event that is set once nobody waits for the work."""
-
-
-def is_cancelled() -> bool:
-    return (event := cancellation.get()) is not None and event.is_set()
-
 
 class cached_property(Generic[T]):
     """Python 3.11's holds one lock for all instances, which makes runs wait for each other and forks hang."""
@@ -72,18 +63,12 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     return outcome
 
 
-async def on_own_thread(work: Callable[[], T]) -> T:
+async def on_own_thread(work: Callable[[], T], on_cancel: Callable[[], None] = lambda: None) -> T:
     """For work of minutes, with which `asyncio.to_thread` would fill the app's executor and delay exit."""
-    cancelled = threading.Event()
-
-    def cancellable() -> T:
-        cancellation.set(cancelled)
-        return work()
-
     try:
-        return await asyncio.wrap_future(in_background(cancellable))
+        return await asyncio.wrap_future(in_background(work))
     except asyncio.CancelledError:
-        cancelled.set()
+        on_cancel()
         raise
 
 

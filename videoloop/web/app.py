@@ -15,12 +15,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from videoloop.errors import VideoLoopError
-from videoloop.models.factory import name_models
+from videoloop.runs.servers import main_model
 from videoloop.settings import LOCAL
 from videoloop.web import job_routes, run_routes, search_routes, uploads, video_routes
+from videoloop.web.catalog import Catalog
 from videoloop.web.guard import LOOPBACK_NAMES, Guard
 from videoloop.web.jobs import Lane, Queue
-from videoloop.web.library import Library
 from videoloop.web.readiness import readiness
 from videoloop.web.replies import Site, failure, reply, site_of
 from videoloop.web.work import Work
@@ -35,17 +35,18 @@ SECONDS_TO_FINISH = 3
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail.
 
 
-def build_app(library: Library, token: str, max_upload: int) -> Starlette:
+def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
+    library = catalog.library
     work = Work(library)
-    is_local = name_models(library.settings, None, None).model == LOCAL
+    is_local = main_model(library, library.settings) == LOCAL
     room: dict[Lane, int] = {
         "question": 1 if is_local else HOSTED_QUESTIONS_AT_ONCE,
         "index": 1,
         "transcribe": 1,
     }
     queue = Queue(library.home.path / "web" / "queues", room, work.do)
-    queue.recover(lambda job: library.holds(job.path), work.is_outdated)
-    uploads.remove_abandoned(library.uploads)
+    queue.recover(lambda job: library.access.holds(job.path), work.is_outdated)
+    uploads.remove_abandoned(catalog.uploads)
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -73,7 +74,7 @@ def build_app(library: Library, token: str, max_upload: int) -> Starlette:
         lifespan=lifespan,
         max_body_size=MAX_BODY_BYTES,
     )
-    app.state.site = Site(library, queue, max_upload, asyncio.Semaphore(CONVERSIONS_AT_ONCE))
+    app.state.site = Site(catalog, queue, max_upload, asyncio.Semaphore(CONVERSIONS_AT_ONCE))
     return app
 
 

@@ -13,8 +13,8 @@ from videoloop.errors import InputError
 from videoloop.runs.request import Request as RunRequest
 from videoloop.runs.store import Home
 from videoloop.steering import Reply
+from videoloop.web.catalog import NotFound, id_of
 from videoloop.web.jobs import Job, Question, Resumption
-from videoloop.web.library import NotFound, id_of
 from videoloop.web.replies import body_of, reply, site_of
 from videoloop.web.run_views import permitted_run
 from videoloop.web.step_views import frames_under_way
@@ -41,8 +41,8 @@ def _frames(job: Job, home: Home) -> list[dict[str, Any]]:
 
 async def ask(request: Request) -> Response:
     site, asked = site_of(request), await body_of(request, Question)
-    path = await run_in_threadpool(site.library.path, request.path_params["id"])
-    site.library.config.access.permitted(path)  # The queue could not store a name that is not UTF-8.
+    path = await run_in_threadpool(site.catalog.path, request.path_params["id"])
+    site.library.access.permitted(path)  # The queue could not store a name that is not UTF-8.
     RunRequest.checked({"video": path, **asked.model_dump()})
     if asked.follow is not None:
         permitted_run(site.library, asked.follow)
@@ -71,8 +71,8 @@ async def prepare(request: Request) -> Response:
     site, wanted = site_of(request), await body_of(request, _Preparation)
 
     def wanted_jobs() -> list[Job]:
-        paths = (path for one in wanted.ids for path in site.library.videos_in(site.library.path(one)))
-        readable = filter(site.library.may_read, paths)
+        paths = (path for one in wanted.ids for path in site.library.files_at(site.catalog.path(one)))
+        readable = filter(site.library.access.permits, paths)
         return [Job(id=f"{wanted.lane}-{id_of(path)}", lane=wanted.lane, path=path) for path in readable]
 
     site.queue.add(*await run_in_threadpool(wanted_jobs))

@@ -16,7 +16,7 @@ from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.utils.files import private_folder, read_file, write_atomically
 from videoloop.utils.redaction import redact
-from videoloop.web.library import named
+from videoloop.web.catalog import named
 
 Lane = Literal["question", "index", "transcribe"]
 State = Literal["queued", "running", "stopping", "stopped", "failed"]

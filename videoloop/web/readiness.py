@@ -7,11 +7,12 @@ from videoloop.errors import VideoLoopError
 from videoloop.index import NEEDS_LOCAL, encoders
 from videoloop.media.speakers.model import FOLDER_VARIABLE
 from videoloop.media.speech.whisper_models import chosen_model
-from videoloop.models.factory import choose_models, name_models
+from videoloop.models.factory import name_models
+from videoloop.runs.library import Library
+from videoloop.runs.servers import chosen_models
 from videoloop.settings import LOCAL
 from videoloop.utils.hub import is_downloaded
 from videoloop.utils.redaction import redact
-from videoloop.web.library import Library
 
 _SPEAKER_MEGABYTES = 28
 _WHISPER_MEGABYTES = {
@@ -45,7 +46,7 @@ def readiness(library: Library) -> Readiness:
     model, whisper = str(settings.model), None
     try:
         whisper = chosen_model(settings.whisper_model)
-        _, servers = choose_models(library.settings, None, None, library.config.base_url, {})
+        _, servers = chosen_models(library, library.settings)
         server = servers.get(model.partition(":")[0])
     except VideoLoopError as error:
         problem = redact(str(error))

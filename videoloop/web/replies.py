@@ -12,9 +12,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from videoloop.errors import InputError, VideoLoopError, explain
+from videoloop.runs.library import Library
 from videoloop.utils.redaction import redact
+from videoloop.web.catalog import Catalog, NotFound
 from videoloop.web.jobs import Queue
-from videoloop.web.library import Library, NotFound
 from videoloop.web.uploads import NeedsConsent, TooLarge
 
 Fields = TypeVar("Fields", bound=BaseModel)
@@ -24,10 +25,14 @@ UNCHANGING = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 @dataclass(frozen=True)
 class Site:
-    library: Library
+    catalog: Catalog
     queue: Queue
     max_upload: int
     conversions: asyncio.Semaphore
+
+    @property
+    def library(self) -> Library:
+        return self.catalog.library
 
 
 def site_of(request: Request) -> Site:

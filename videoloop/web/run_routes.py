@@ -12,7 +12,7 @@ from videoloop.errors import VideoLoopError
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
 from videoloop.runs.store import Run
-from videoloop.web.library import NotFound
+from videoloop.web.catalog import NotFound
 from videoloop.web.replies import reply, site_of
 from videoloop.web.run_views import in_full, permitted_run, summary
 
@@ -22,7 +22,7 @@ def runs(request: Request) -> Response:
     library, found = site_of(request).library, []
     for run in library.home.runs():
         with suppress(VideoLoopError, OSError):  # With no readable record, it is not known to be ours.
-            if library.holds((record := run.record()).video) and not record.parent:
+            if library.access.holds((record := run.record()).video) and not record.parent:
                 found.append((record.created, summary(run, record)))
     return reply({"runs": [shown for _, shown in sorted(found, key=lambda pair: pair[0], reverse=True)]})
 

@@ -10,11 +10,12 @@ from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.source import ReportSource
 from videoloop.result import Result
+from videoloop.runs.library import Library
 from videoloop.runs.reader import standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.steering import Pause
 from videoloop.utils.text import excerpt, one_line, without_letters
-from videoloop.web.library import Library, NotFound, named
+from videoloop.web.catalog import NotFound, named
 from videoloop.web.step_views import picture_of, steps_of
 
 Json = dict[str, Any]
@@ -26,7 +27,7 @@ _one_look_at_a_time = threading.Lock()
 def permitted_run(library: Library, run_id: str) -> Run:
     """A run on another folder's video is refused like one that does not exist."""
     run = library.home.run(run_id)
-    if not (run.exists() and library.holds(run.record().video)):
+    if not (run.exists() and library.access.holds(run.record().video)):
         raise NotFound(f"There is no run {run_id} on these folders' videos.")
     return run
 

@@ -12,8 +12,9 @@ from videoloop.errors import InputError
 from videoloop.index import SOURCES, Moment, Query, Source, seconds_to_build
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.media.video.info import Video
+from videoloop.runs.library import Library
 from videoloop.runs.search import Search
-from videoloop.web.library import Library, id_of, named
+from videoloop.web.catalog import id_of, named
 from videoloop.web.replies import query_of, reply, site_of
 
 LIMIT = 24
@@ -28,10 +29,10 @@ class _Search(BaseModel):
 
 
 def search(request: Request) -> Response:
-    library, asked = site_of(request).library, query_of(request, _Search)
-    tops = [library.path(asked.within)] if asked.within else library.folders
-    listings, sources = list(map(library.videos_in, tops)), [asked.source] if asked.source else SOURCES
-    search = Search(library.opener, Query(asked.words), sources, limit=LIMIT, build=False)
+    catalog, asked = site_of(request).catalog, query_of(request, _Search)
+    library, tops = catalog.library, [catalog.path(asked.within)] if asked.within else catalog.folders
+    listings, sources = list(map(library.files_at, tops)), [asked.source] if asked.source else SOURCES
+    search = Search(library, Query(asked.words), sources, limit=LIMIT, build=False)
     videos: dict[Path, Video] = {}
     unindexed: list[dict[str, Any]] = []
     may_read = _QUICK_TO_OPEN_BYTES
@@ -56,7 +57,7 @@ def search(request: Request) -> Response:
 
 def _bytes_to_open(path: Path, library: Library) -> int:
     try:
-        size = library.config.access.permitted(path).stat().st_size
+        size = library.access.permitted(path).stat().st_size
         return 0 if has_fingerprint(path, library.home.cache) else size
     except (InputError, OSError):  # The search reports it.
         return 0

@@ -12,16 +12,16 @@ from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache, in_use
 from videoloop.runs.store import Home
 from videoloop.web.app import build_app
-from videoloop.web.library import Library
+from videoloop.web.catalog import Catalog
 
 HOST, DEFAULT_PORT = "127.0.0.1", 8642
 
 
-def serve(library: Library, port: int | None, max_upload: int, announce: Callable[[str], None]) -> None:
+def serve(catalog: Catalog, port: int | None, max_upload: int, announce: Callable[[str], None]) -> None:
     """Runs until a signal ends the process. `announce` is given the URL once it can be opened."""
-    with _listen(port) as listening, in_use(library.home.cache, "serve"):
-        token = stored_token(library.home)
-        app = build_app(library, token, max_upload)
+    with _listen(port) as listening, in_use(catalog.library.home.cache, "serve"):
+        token = stored_token(catalog.library.home)
+        app = build_app(catalog, token, max_upload)
         # The access log would hold the token. A player keeps a download open for as long as it likes.
         config = uvicorn.Config(
             app,

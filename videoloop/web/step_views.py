@@ -12,7 +12,7 @@ from videoloop.report.source import ReportSource
 from videoloop.runs.reader import FiledFrame, StoredStep, frames_in
 from videoloop.runs.store import Run
 from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
-from videoloop.web.library import named
+from videoloop.web.catalog import named
 
 Json = dict[str, Any]
 

@@ -19,7 +19,7 @@ from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.media.video.info import Video
 from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
 from videoloop.web import uploads
-from videoloop.web.library import NotFound, id_of, named
+from videoloop.web.catalog import NotFound, id_of, named
 from videoloop.web.pieces import MAX_SIDE, MOST_UNITS, UNIT_SECONDS, piece, piece_type
 from videoloop.web.playback import direct_type, played_track
 from videoloop.web.replies import UNCHANGING, query_of, reply, site_of
@@ -32,11 +32,11 @@ def library(request: Request) -> Response:
             "id": id_of(folder),
             "name": folder.name or os.sep,
             "path": str(folder),
-            "is_uploads": folder == site.library.uploads,
+            "is_uploads": folder == site.catalog.uploads,
             "videos": [{"id": id_of(path), "name": str(path.relative_to(folder))} for path in paths],
             "warnings": paths.warnings,
         }
-        for folder, paths in site.library.scan().items()
+        for folder, paths in site.catalog.scan().items()
     ]
     return reply({"folders": folders, "max_upload": site.max_upload})
 
@@ -45,11 +45,11 @@ def folder(request: Request) -> Response:
     """Null if the id is not a folder's."""
     library = site_of(request).library
     with suppress(NotFound):
-        if (path := _path(request)).is_dir() and (videos := library.videos_in(path)):
+        if (path := _path(request)).is_dir() and (videos := library.files_at(path)):
             return reply(
                 {
                     "name": path.name or os.sep,
-                    "first": id_of(next(filter(library.may_read, videos), videos[0])),
+                    "first": id_of(next(filter(library.access.permits, videos), videos[0])),
                 }
             )
     return reply(None)
@@ -67,7 +67,7 @@ def facts(request: Request) -> Response:
             "fingerprint": video.fingerprint,
             "duration": video.duration,
             "has_picture": video.picture is not None,
-            "is_upload": video.path.parent == library.uploads,
+            "is_upload": video.path.parent == site_of(request).catalog.uploads,
             "seconds_to_index": seconds_to_build(video, transcript),
             "needs_whisper": bool(transcript and transcript.pending(0, video.duration)),
             "direct": direct_type(video),
@@ -140,7 +140,7 @@ async def upload(request: Request) -> Response:
     site, size = site_of(request), int(request.headers.get("content-length", 0))
     name, replace = request.query_params.get("name", ""), request.query_params.get("replace") == "1"
     added = await uploads.receive(
-        site.library.uploads, name, size, request.stream(), site.max_upload, replace
+        site.catalog.uploads, name, size, request.stream(), site.max_upload, replace
     )
     return reply(
         {**named(added.path), "video": added.video and added.video.name, "warning": added.warning}, 201
@@ -149,7 +149,7 @@ async def upload(request: Request) -> Response:
 
 def remove(request: Request) -> Response:
     site, path = site_of(request), _path(request)
-    if path.parent != site.library.uploads:
+    if path.parent != site.catalog.uploads:
         raise InputError("Only a file that was added on this page can be deleted here.")
     home = site.library.home
     cached = videos_at(home, cached_videos(home), str(path))
@@ -161,16 +161,16 @@ def remove(request: Request) -> Response:
         raise InputError(f"{path.name} is being worked on. Stop that first.")
     own = {sidecar for sidecar, _ in sidecars(path)}
     path.unlink()
-    own -= {sidecar for other in site.library.videos_in(path.parent) for sidecar, _ in sidecars(other)}
+    own -= {sidecar for other in site.library.files_at(path.parent) for sidecar, _ in sidecars(other)}
     for sidecar in own:
         sidecar.unlink()
-    site.library.scan()
+    site.catalog.scan()
     # A copy elsewhere keeps the index, unless that may hold the words of these subtitles.
     return reply({"warnings": drop(home, [video for video in cached if own or is_gone(home, video)])})
 
 
 def _path(request: Request) -> Path:
-    return site_of(request).library.path(request.path_params["id"])
+    return site_of(request).catalog.path(request.path_params["id"])
 
 
 def _video(request: Request) -> Video:

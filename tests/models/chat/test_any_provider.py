@@ -13,6 +13,7 @@ from support.script import Reply, Script, analyze, answer, call, in_turn, transc
 from support.videos import read_time
 from videoloop import RunFailed, Settings, ask
 from videoloop.cli import checkup, main
+from videoloop.control import Control
 from videoloop.models.chat.client import ChatClient, Prompt
 from videoloop.models.chat.clients import connect
 from videoloop.models.providers import PROVIDERS
@@ -69,9 +70,7 @@ def test_openai_itself_is_asked_on_the_responses_route(monkeypatch):
     model = connect("openai:gpt-5.4", {}, 30, "high")
     with Provider(Script(analyst=in_turn(Reply("Hello.")))) as server:
         model.root_client.base_url = server.url
-        ChatClient(model, True, lambda spend: None, print, lambda: None).send(
-            Prompt("Greet.", ["Hi."], "low")
-        )
+        ChatClient(model, True, lambda spend: None, Control()).send(Prompt("Greet.", ["Hi."], "low"))
     (sent,) = server.script.history
     assert (sent.path, sent.body["store"], sent.body["reasoning"]) == (
         "/responses",

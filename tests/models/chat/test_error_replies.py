@@ -5,6 +5,7 @@ import pytest
 from support.provider import Raw
 from support.script import Reply, Script, analyze, answer, append, edit, in_turn, transcribe
 from videoloop import RunFailed, Settings, ask, resume
+from videoloop.control import Control
 from videoloop.errors import VideoLoopError
 from videoloop.events import Notice
 from videoloop.models.chat.client import ChatClient, Prompt
@@ -223,7 +224,7 @@ def send(model, provider, reply):
     provider.script = Script(analyst=in_turn(reply, Reply("Seen.")))
     connected = connect(model, {model.partition(":")[0]: provider.url}, 30, None)
     prompt = Prompt("Look.", ["word " * 10_000], "low")
-    return ChatClient(connected, True, lambda spend: None, print, lambda: None).send(prompt)
+    return ChatClient(connected, True, lambda spend: None, Control()).send(prompt)
 
 
 @pytest.mark.parametrize("case", HOPELESS)

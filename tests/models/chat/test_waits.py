@@ -125,7 +125,7 @@ def test_an_evaluation_reports_a_hang_and_ctrl_c_ends_it(minute, provider, relea
     monkeypatch.setattr("videoloop.evaluation.publish.can_plot", lambda: False)
     interrupt = in_turn(lambda: os.kill(os.getpid(), signal.SIGINT), lambda: None)
     monkeypatch.setattr(
-        "videoloop.nodes.context.NodeContext.notify", lambda _, text: "so far" in text and interrupt(text)()
+        "videoloop.control.Control.notify", lambda _, text: "so far" in text and interrupt(text)()
     )
     row = {"id": "one", "video": str(minute), "question": "What?", "answer": "right"}
     (tmp_path / "q.jsonl").write_text(json.dumps(row))

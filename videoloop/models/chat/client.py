@@ -10,9 +10,9 @@ from typing import Any
 import tenacity
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
-from langgraph.errors import GraphDrained
 from pydantic import SecretStr
 
+from videoloop.control import Control, Stopped
 from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
 from videoloop.models.chat.clients import history_of
@@ -64,16 +64,13 @@ class ChatClient:
     model: BaseChatModel
     force_tool_choice: bool
     meter: Callable[[Spend], None]
-    notify: Callable[[str], None]
-    before_request: Callable[[], None]
-    raise_if_stopped: Callable[[], None] = lambda: None
-    """Called throughout a wait, since Ctrl-C reaches only the main thread."""
+    control: Control
     keep: Keep | None = None
     uploads: Uploads | None = None
 
     @property
     def _waiter(self) -> Waiter:
-        return Waiter(self.notify, self.raise_if_stopped)
+        return Waiter(self.control)
 
     @property
     def served(self) -> Served | None:
@@ -115,11 +112,11 @@ class ChatClient:
         # A copy, because another thread may learn of the same refusal while this request is under way.
         without = refusals | (set() if self.force_tool_choice else _FORCING)
         sent = replace(prompt, parts=list(map(self._uploaded, prompt.parts)))
-        self.before_request()
+        self.control.before_request()
         started = time.monotonic()
         try:
             reply = self._reply(sent, without)
-        except GraphDrained:
+        except Stopped:
             raise
         except Exception as error:
             is_known = provider_of(self.model) is not OTHER
@@ -161,7 +158,7 @@ class ChatClient:
             # A client's own timeout starts again at each byte, and some hosts send spaces while they wait.
             if any(waited > history.timeout for waited in self._waiter.ticks(awaited, requests)):
                 raise TimeoutError(f"there was no reply in {history.timeout:g} s")
-        except GraphDrained:
+        except Stopped:
             if not futures.wait(requests, GRACE_SECONDS, futures.FIRST_COMPLETED).done:
                 history.left_behind[prompt.digest] = requests[0]
                 raise
@@ -173,7 +170,7 @@ class ChatClient:
         try:
             return replace(part, uri=self.uploads.uri_of(part, self.model, self._waiter))
         except Exception as error:
-            self.raise_if_stopped()
+            self.control.check()
             fault = diagnose(error, known_client=True)
         log.info("The upload failed (%s): %s", fault.kind, self._safe(fault.cause))
         raise fault
@@ -190,7 +187,7 @@ class ChatClient:
 
     def _announce(self, attempt: tenacity.RetryCallState) -> None:
         cause = excerpt(self._safe(_fault_of(attempt).cause), 200)
-        self.notify(f"Trying again in {attempt.upcoming_sleep:.1f} s: {cause}")
+        self.control.notify(f"Trying again in {attempt.upcoming_sleep:.1f} s: {cause}")
 
     def _sleep(self, seconds: float) -> None:
         self._waiter.sleep(seconds)

@@ -76,7 +76,7 @@ class ChatOrchestrator:
                 problem = reason
             if not isinstance(problem, Blocked):
                 break
-        self.client.notify(f"Memory was not edited at step {given.step.number}. {problem}")
+        self.client.control.notify(f"Memory was not edited at step {given.step.number}. {problem}")
         # In memory, blocked text would block every later call.
         if given.rejected or given.excess or isinstance(problem, Blocked):
             return []

@@ -20,12 +20,13 @@ from filelock import FileLock, Timeout
 from langchain_core.language_models import BaseChatModel
 from pydantic import BaseModel
 
+from videoloop.control import POLL_SECONDS
 from videoloop.errors import VideoLoopError, explain
 from videoloop.media.download.fetch import without_login
 from videoloop.media.video.cache import Cache
 from videoloop.models.chat.clients import connect
 from videoloop.models.chat.error_bodies import ErrorBody
-from videoloop.models.chat.waiting import POLL_SECONDS, Waiter
+from videoloop.models.chat.waiting import Waiter
 from videoloop.models.providers import GEMINI, PROVIDERS
 from videoloop.tools.question import Footage
 from videoloop.utils.files import write_atomically
@@ -242,7 +243,7 @@ class _Files:
             try:
                 self.delete(path, record)
             except Exception:  # The client raises many kinds.
-                self.waiter.raise_if_stopped()
+                self.waiter.control.check()
 
     def _if_found(self, call: Callable[..., Any], name: str, awaited: str) -> Any:
         try:

@@ -3,19 +3,16 @@
 The clients cannot be interrupted, so each request runs on a thread of its own, which a stop leaves behind.
 """
 
-import contextlib
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent import futures
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from langgraph.errors import GraphDrained
-
+from videoloop.control import POLL_SECONDS, Control
 from videoloop.utils.threads import in_background
 
-POLL_SECONDS = 0.25
 REPORT_SECONDS = 30
 
 T = TypeVar("T")
@@ -23,18 +20,14 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
-class WindingDown(GraphDrained):
-    """A stop that nobody is waiting for, so the requests under way may finish."""
-
-
 @dataclass(frozen=True)
 class Waiter:
-    notify: Callable[[str], None] = lambda text: None
-    raise_if_stopped: Callable[[], None] = lambda: None
+    control: Control = field(default_factory=Control)
+    """It is asked throughout a wait, since Ctrl-C reaches only the main thread."""
 
     def sleep(self, seconds: float) -> None:
         while seconds > 0:
-            self.raise_if_stopped()
+            self.control.check()
             time.sleep(min(seconds, POLL_SECONDS))
             seconds -= POLL_SECONDS
 
@@ -48,10 +41,9 @@ class Waiter:
         """Yields the seconds waited so far, until one of the requests has ended."""
         started, reports = time.monotonic(), 0
         while not futures.wait(requests, POLL_SECONDS, futures.FIRST_COMPLETED).done:
-            with contextlib.suppress(WindingDown):
-                self.raise_if_stopped()
+            self.control.during_request()
             if (waited := time.monotonic() - started) >= (reports + 1) * REPORT_SECONDS:
                 reports = int(waited / REPORT_SECONDS)
                 log.info(report := f"Waited {reports * REPORT_SECONDS:g} s so far for {awaited}.")
-                self.notify(report)
+                self.control.notify(report)
             yield waited

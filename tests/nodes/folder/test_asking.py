@@ -83,7 +83,7 @@ def test_a_policy_that_never_settles_is_made_to_answer(ask_talks):
 
 
 def test_calls_and_prompts_stop_growing_with_the_folder(ask_talks, talks, minute, monkeypatch):
-    monkeypatch.setattr("videoloop.collection.chat.LISTED", 6)
+    monkeypatch.setattr("videoloop.models.chat.folder.LISTED", 6)
     ask_talks(few := FolderScript())
     for number in range(10):
         write_talk(talks / f"buses/{number}.mp4", minute, f"Bus {number} is late.")

@@ -1,18 +1,16 @@
-"""The files that a calling agent may name."""
+"""Finds the file that an agent or a chat means, with errors that help it to name one."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
 
-from videoloop.collection.create import is_a_folder
 from videoloop.errors import InputError
 from videoloop.media.download.fetch import is_url
 from videoloop.media.video.folders import media_files, nothing_in
-from videoloop.runs.access import PathLike
-from videoloop.runs.config import AppConfig
+from videoloop.runs.access import is_a_folder
+from videoloop.runs.library import Library
 from videoloop.utils.left_out import ListWithWarnings
 from videoloop.utils.text import well_formed
 
@@ -20,58 +18,34 @@ SUGGESTIONS = 10
 
 
 @dataclass(frozen=True)
-class Library:
-    config: AppConfig
+class Finder:
+    library: Library
     nearby: Path | None = None
     """One more place where a relative path may start, such as the folder that a chat is about."""
 
-    @classmethod
-    def configured(cls, folders: Sequence[PathLike] | None, allow_urls: bool, **options: Any) -> Self:
-        """The environment widens nothing here: it may have been set for another server."""
-        # An empty name, as from an unset variable, would stand for the working directory.
-        if (
-            folders is None
-            or not (folders or allow_urls)
-            or (isinstance(folders, list | tuple) and "" in folders)
-        ):
-            raise InputError("Name the folders that callers may read.")
-        config = AppConfig.configured(folders=folders, **options)
-        library = cls(replace(config, access=replace(config.access, allow_urls=allow_urls)))
-        for folder in library.folders:
-            if not folder.is_dir():
-                raise InputError(f"{folder} is not a folder. Check the path.")
-        return library
-
     @property
     def folders(self) -> list[Path]:
-        return list(self.config.access.folders or [])
+        return list(self.library.access.folders or [])
 
     @property
     def scope(self) -> str:
         """For a model, so that it need not guess."""
-        if self.config.access.folders is None:
+        if self.library.access.folders is None:
             return f"Check the path. A relative one starts at {Path.cwd()}."
         files = (
             f"Files must be in: {', '.join(map(str, self.folders))}."
             if self.folders
             else "No file may be read."
         )
-        advice = f" {self.config.access.advice}".rstrip()
-        if self.config.access.allow_urls:
+        advice = f" {self.library.access.advice}".rstrip()
+        if self.library.access.allow_urls:
             return f"{files} The video can also be the http(s) URL of a file or of a page.{advice}"
         return f"{files} URLs are not allowed.{advice}"
-
-    def holds(self, path: PathLike) -> bool:
-        try:
-            self.config.access.permitted(path)
-        except InputError:
-            return False
-        return True
 
     def video(self, given: str) -> str:
         if not is_url(given):
             return self.file(given)
-        if not self.config.access.allow_urls:
+        if not self.library.access.allow_urls:
             raise InputError(f"Give the path of a file. {self.scope}")
         return given
 
@@ -97,8 +71,12 @@ class Library:
     def _places(self, given: str) -> list[Path]:
         """A relative path starts at the folders, since a caller knows nothing of our working directory."""
         expanded = os.path.expanduser(given)  # noqa: PTH111  (Path's version raises on ~name)
-        starts = [Path.cwd()] if self.config.access.folders is None else self.folders
-        return sorted(filter(self.holds, {start / expanded for start in [*starts, self.nearby] if start}))
+        starts = [Path.cwd()] if self.library.access.folders is None else self.folders
+        return sorted(
+            filter(
+                self.library.access.permits, {start / expanded for start in [*starts, self.nearby] if start}
+            )
+        )
 
     def videos_in(self, given: str | None) -> ListWithWarnings[str]:
         """A file or URL, the videos of a folder, or all that there are."""
@@ -117,7 +95,7 @@ class Library:
         self, within: Sequence[Path] = (), warn: Callable[[str], None] = lambda text: None
     ) -> Iterator[Path]:
         """Those that a caller could go on to name."""
-        permitted = self.config.access.permitted
+        permitted = self.library.access.permitted
         for top in sorted(set(within or self.folders)):
             for path in media_files(top, permitted, warn):
                 try:

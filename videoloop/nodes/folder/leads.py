@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from videoloop.collection.names import looked_for, name_score
-from videoloop.collection.state import Lead, Listed
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import SOURCES, Gaps, Moment, Query, Source, build_sources, seconds_to_build
+from videoloop.index.names import looked_for, name_score
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
-from videoloop.runs.search import Search
-from videoloop.runs.videos import VideoOpener
+from videoloop.models.folder import Lead, Listed
+from videoloop.runs.library import Library
+from videoloop.runs.search import Search, labelled
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span, excerpt, one_line, span, well_formed
@@ -34,7 +34,7 @@ class FolderIndex:
 
     folder: Path
     listing: list[Listed]
-    opener: VideoOpener
+    library: Library
     bounds: Span | None
     progress: Progress
 
@@ -63,7 +63,7 @@ class FolderIndex:
     def search(self, text: str, image: bytes | None = None) -> ListWithWarnings[Lead]:
         """Best first, and before them any video that the text names. Each is marked in the listing."""
         query = Query(looked_for(text), image, self.progress)
-        search = Search(self.opener, query, SOURCES, *self._range, limit=len(WEIGHTS), build=False)
+        search = Search(self.library, query, SOURCES, *self._range, limit=len(WEIGHTS), build=False)
         leads, warned = [], []
         for number, listed, progress in self._each("Searching the videos"):
             with _noting_failure(listed):
@@ -100,15 +100,16 @@ class FolderIndex:
         for number, listed in enumerate(self.listing, 1):
             self.progress(activity, (number - 1) / len(self.listing))
             if not listed.error:
-                yield number, listed, self._labelled(f"{listed.name} ({number} of {len(self.listing)})")
+                yield (
+                    number,
+                    listed,
+                    labelled(f"{listed.name} ({number} of {len(self.listing)})", self.progress),
+                )
         self.progress(activity, 1)
 
-    def _labelled(self, label: str) -> Progress:
-        return lambda activity, fraction: self.progress(f"{label}: {activity}", fraction)
-
     def _open(self, listed: Listed, progress: Progress) -> tuple[Video, Transcript | None]:
-        video = self.opener.open(self.folder / listed.name, progress)
-        return video, self.opener.transcript(video, progress)
+        video = self.library.open(self.folder / listed.name, progress)
+        return video, self.library.transcript(video, progress)
 
 
 def sources_within(wait: float, work: Mapping[int, Work]) -> list[Source]:

@@ -1,55 +1,16 @@
-"""What the policy can do about a folder, and the check of its answer."""
+"""The check of an answer about a folder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
-from pydantic import Field
-
-from videoloop.collection.context import FolderContext
-from videoloop.collection.state import Investigation
 from videoloop.memory.coverage import SLACK_SECONDS
+from videoloop.models.folder import FolderAnswer, Investigation, VideoCitation
+from videoloop.nodes.folder.context import FolderContext
 from videoloop.result import Evidence
-from videoloop.tools.action import Action, Arguments, Seconds
-from videoloop.tools.answer import MAX_LEADS, Answer, bare_verdict, checked_output
+from videoloop.tools.answer import MAX_LEADS, bare_verdict, checked_output
 from videoloop.tools.base import ToolError, Verdict
 from videoloop.utils.text import span
-
-MOST_CITATIONS = 1000
-
-
-class SearchFolder(Action):
-    """Search every video for one thing that is shown, said or written on screen."""
-
-    tool = "search"
-
-    query: str = Field(description="A short description, or words that would be said.")
-
-
-class Investigate(Action):
-    """Have each of these videos investigated, by an agent that can read its words and look at its frames."""
-
-    tool = "investigate"
-
-    videos: list[int] = Field(description="Their numbers, the likeliest first.")
-    question: str = Field(
-        description="What to find out in each. The agent sees only its own video and this, so say it in full."
-    )
-
-
-class VideoCitation(Arguments):
-    video: int = Field(description="Its number.")
-    start: Seconds
-    end: Seconds
-
-
-class FolderAnswer(Answer):
-    """Give the final answer, with the moments that prove it."""
-
-    evidence: list[VideoCitation] = Field([], max_length=MOST_CITATIONS)  # type: ignore[assignment]
-    found: bool = Field(
-        True, description="false unless the findings show the answer. With options, still guess."
-    )
 
 
 def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) -> Verdict:

@@ -10,7 +10,7 @@ from PIL import Image
 from support.chat_model import ScriptedModel
 from support.folder import QUESTION, FolderScript, combine, investigate
 from videoloop import Result, RunFailed, Settings
-from videoloop.graph.folder import build_folder_graph
+from videoloop.graph.serving import build_folder_graph
 
 THREAD = {"configurable": {"thread_id": "talks"}}
 

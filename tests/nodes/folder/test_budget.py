@@ -1,8 +1,9 @@
 """Dollars and seconds, which a scripted run does not spend."""
 
 from videoloop import Settings
-from videoloop.collection.budget import limit_reached, share_of_limits
-from videoloop.collection.state import FolderState, Investigation
+from videoloop.models.folder import Investigation
+from videoloop.nodes.folder.budget import limit_reached, share_of_limits
+from videoloop.nodes.folder.state import FolderState
 from videoloop.usage import Spend, Usage
 
 

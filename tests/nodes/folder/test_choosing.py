@@ -5,8 +5,8 @@ import pytest
 from support.encoders import film
 from support.folder import FolderScript, combine, investigate, lock, write_talk
 from support.script import Script, answer, call, transcribe
-from videoloop.collection.names import HINTED, NAMED, looked_for, name_score
-from videoloop.collection.state import FolderState
+from videoloop.index.names import HINTED, NAMED, looked_for, name_score
+from videoloop.nodes.folder.state import FolderState
 
 
 @pytest.mark.parametrize(
@@ -36,8 +36,8 @@ def test_which_video_is_no_part_of_what_is_looked_for(ask_talks, talks, minute):
 
 
 def test_videos_that_matched_and_stayed_closed_are_counted(ask_talks, talks, minute, monkeypatch):
-    monkeypatch.setattr("videoloop.collection.chat.LEADS_SHOWN", 1)
-    monkeypatch.setattr("videoloop.collection.chat.LISTED", 1)
+    monkeypatch.setattr("videoloop.models.folder.LEADS_SHOWN", 1)
+    monkeypatch.setattr("videoloop.models.folder.LISTED", 1)
     write_talk(talks / "west.mp4", minute, "The ferry leaves at ten.")
     script = FolderScript(call("search", query="bread"), investigate(3), combine("One."))
     result = ask_talks(script)
@@ -93,5 +93,5 @@ def test_a_folder_that_finds_nothing_offers_each_videos_best_leads(ask_talks, ta
 
 def test_a_checkpoint_that_has_its_ranking_as_leads_opens():
     stored = {"run_id": "a", "settings": {}, "leads": [{"number": 2, "score": 1, "moments": []}]}
-    state = FolderState.model_validate(stored)
-    assert state.ranking[0].number == 2 and FolderState.model_validate(state.dump() | {"leads": []}) == state
+    state = FolderState.load(stored)
+    assert state.ranking[0].number == 2 and FolderState.load(state.dump() | {"leads": []}) == state

@@ -1,22 +1,17 @@
 """One budget for a folder's own steps and all its investigations."""
 
-from videoloop.collection.state import FolderState
+from videoloop.models.folder import videos_affordable
 from videoloop.nodes.check_budget import first_limit_reached
+from videoloop.nodes.folder.state import FolderState
 from videoloop.settings import Settings
 from videoloop.usage import Usage
 
-FEWEST_STEPS = 4
-"""In which a video can be searched, read, looked at and answered."""
 _LEAST = 1e-6
 
 
 def limit_reached(state: FolderState) -> str | None:
     """Only the step limit can keep the first video closed, just as a video's run always takes one step."""
     return first_limit_reached(state.steps, state.usage if state.ended else Usage(), state.settings)
-
-
-def videos_affordable(steps: int) -> int:
-    return max(1, steps // FEWEST_STEPS)
 
 
 def share_of_limits(state: FolderState) -> Settings:

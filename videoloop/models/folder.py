@@ -1,35 +1,62 @@
-"""The folder graph's state: `FolderState` for nodes, and `Channels`, its plain JSON, for checkpoints."""
+"""The policy for a folder: all that it is allowed to know, and what it can do."""
 
 from collections import Counter
-from pathlib import Path
-from typing import cast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from videoloop.index import PART_NAMES, Source
-from videoloop.memory.filesystem import INPUTS
-from videoloop.memory.steps import Step, ToolCall
-from videoloop.result import Evidence, Result, VideoOutcome
-from videoloop.runs import migrate
+from videoloop.memory.steps import Step
+from videoloop.result import Evidence, Result
 from videoloop.settings import Settings
-from videoloop.state import Json, State
-from videoloop.steering import Pause, Reply
-from videoloop.tools.base import Verdict
+from videoloop.tools.action import Action, Arguments, Seconds
+from videoloop.tools.answer import Answer
+from videoloop.tools.question import Question
 from videoloop.usage import Usage
-from videoloop.utils.text import plural, well_formed
+from videoloop.utils.text import excerpt, one_line, plural
+
+FEWEST_STEPS = 4
+"""In which a video can be searched, read, looked at and answered."""
+LISTED = 100
+LEADS_SHOWN = 10
+MOMENTS_SHOWN = 2
+MOST_CITATIONS = 1000
 
 
-class Channels(State, total=False):
-    """The input and output are those of the graph for one video."""
+class SearchFolder(Action):
+    """Search every video for one thing that is shown, said or written on screen."""
 
-    listing: list[Json]
-    ranking: list[Json]
-    investigations: list[Json]
-    history: list[Json]
-    own_usage: Json
-    pause: Json | None
-    reply: Json | None
-    verdict: Json | None
+    tool = "search"
+
+    query: str = Field(description="A short description, or words that would be said.")
+
+
+class Investigate(Action):
+    """Have each of these videos investigated, by an agent that can read its words and look at its frames."""
+
+    tool = "investigate"
+
+    videos: list[int] = Field(description="Their numbers, the likeliest first.")
+    question: str = Field(
+        description="What to find out in each. The agent sees only its own video and this, so say it in full."
+    )
+
+
+class VideoCitation(Arguments):
+    video: int = Field(description="Its number.")
+    start: Seconds
+    end: Seconds
+
+
+class FolderAnswer(Answer):
+    """Give the final answer, with the moments that prove it."""
+
+    evidence: list[VideoCitation] = Field([], max_length=MOST_CITATIONS)  # type: ignore[assignment]
+    found: bool = Field(
+        True, description="false unless the findings show the answer. With options, still guess."
+    )
 
 
 class Listed(BaseModel):
@@ -80,12 +107,10 @@ class Investigation(BaseModel):
         return [cited for cited in self.result.evidence if cited.seen] if self.result else []
 
 
-class FolderState(BaseModel):
-    """A node changes it in place."""
+class Findings(BaseModel):
+    """What a question about a folder has come to so far."""
 
-    run_id: str
     settings: Settings
-    format: int = migrate.FORMAT
     listing: list[Listed] = []
     ranking: list[Lead] = []
     """From the search for the question itself, best first."""
@@ -93,23 +118,9 @@ class FolderState(BaseModel):
     """Those that have ended, then the current one, then those that wait."""
     history: list[Step] = []
     """The folder's own steps. They are numbered together with those of the investigations."""
-    artifacts: list[str] = [INPUTS]
     own_usage: Usage = Usage()
-    hints: list[str] = []
     hint_texts: list[str] = []
     """The hints as they were typed, which each video's run is given."""
-    action: ToolCall | None = None
-    """From `decide` to the node that carries it out."""
-    pause: Pause | None = None
-    reply: Reply | None = None
-    """From `await-reply` to `investigate`, with the pause that it answers."""
-    verdict: Verdict | None = None
-    limit_reached: str | None = None
-    warnings: list[str] = []
-
-    @classmethod
-    def load(cls, stored: Channels) -> "FolderState":
-        return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
 
     @property
     def ended(self) -> list[Investigation]:
@@ -145,36 +156,34 @@ class FolderState(BaseModel):
         gaps = [f"{PART_NAMES[source]} of {plural(count, 'video')}" for source, count in counts.items()]
         return f"Not indexed: {', '.join(gaps)}." if gaps else ""
 
-    def outcomes(self, folder: Path) -> list[VideoOutcome]:
-        begun = [*self.ended, *self.waiting[:1]]
-        numbers = {one.number for one in begun}
-        opened = [
-            VideoOutcome(
-                video=folder / self.video(one.number).name,
-                status=_status(one),
-                run_id=None if one.error and not one.usage.calls else one.run_id,  # It may never have begun.
-                question=one.question,
-                answer=one.result and one.result.answer,
-                unread=one.result.unread if one.result else [],
-                error=one.error,
-            )
-            for one in begun
-        ]
-        rest = [
-            VideoOutcome(
-                video=folder / one.name, status="failed" if one.error else "unopened", error=one.error
-            )
-            for number, one in enumerate(self.listing, 1)
-            if number not in numbers
-        ]
-        return opened + rest
-
-    def dump(self) -> Channels:
-        stored = self.model_dump(mode="json") | {"steps": self.steps}
-        return cast(Channels, well_formed(stored | {"usage": self.usage.model_dump(mode="json")}))
+    def title(self, number: int) -> str:
+        return f"[{number}] {excerpt(one_line(self.video(number).name), 200)}"
 
 
-def _status(investigation: Investigation) -> str:
-    if investigation.result:
-        return "found" if investigation.result.found else "not_found"
-    return "failed" if investigation.error else "opened"
+@dataclass(frozen=True)
+class FolderInput:
+    question: Question
+    findings: Findings
+    offered: Sequence[type[Action]]
+    spent: Sequence[str] = ()
+    """A sentence on each limit that is set."""
+    notice: str = ""
+    """Why the answer is forced or was refused."""
+
+
+class FolderPolicy(Protocol):
+    def decide(self, given: FolderInput, /) -> Action: ...
+
+
+def videos_affordable(steps: int) -> int:
+    return max(1, steps // FEWEST_STEPS)
+
+
+def describe_leads(leads: Sequence[Lead], findings: Findings) -> str:
+    lines = [f"{plural(len(leads), 'video')} matched."] if leads[LEADS_SHOWN:] else []
+    for lead in leads[:LEADS_SHOWN]:
+        lines += [findings.title(lead.number), *(f"- {moment}" for moment in lead.moments[:MOMENTS_SHOWN])]
+    if rest := leads[LEADS_SHOWN:]:
+        more = f", and {len(rest) - LISTED:,} more that are not listed" if rest[LISTED:] else ""
+        lines.append(f"Weaker matches in: {', '.join(str(lead.number) for lead in rest[:LISTED])}{more}.")
+    return "\n".join(lines) or "Nothing matched."

@@ -1,0 +1,73 @@
+"""A node's view of a folder's run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from videoloop.control import Control
+from videoloop.events import StepFinished
+from videoloop.nodes.context import Attempt, Context
+from videoloop.nodes.folder.leads import FolderIndex
+from videoloop.nodes.folder.state import FolderState
+from videoloop.result import Result
+from videoloop.runs.create import Origin
+from videoloop.runs.library import Library
+from videoloop.runs.request import Request
+from videoloop.runs.store import Run, RunStatus
+from videoloop.settings import Settings
+from videoloop.steering import Reply
+from videoloop.tools.base import Observation
+
+
+@dataclass(frozen=True)
+class VideoJob:
+    """One video's run, to start or to continue."""
+
+    run: Run
+    request: Request
+    settings: Settings
+    reply: Reply | None
+    library: Library
+    control: Control
+    origin: Origin
+
+
+RunVideo = Callable[[VideoJob], Result]
+"""It raises as a `Runner` does."""
+
+
+class FolderContext(Context):
+    """Its tracker counts only the folder's own calls and seconds."""
+
+    def __init__(self, attempt: Attempt, state: FolderState, run_video: RunVideo) -> None:
+        super().__init__(attempt, state, state.own_usage)
+        self.state = state
+        self.run_video = run_video
+
+    @property
+    def index(self) -> FolderIndex:
+        # Voices are told apart only in the videos that get investigated.
+        library = replace(self.library, settings=self.settings.model_copy(update={"speakers": False}))
+        record, listing = self.record, self.state.listing
+        return FolderIndex(record.video, listing, library, record.bounds, self.control.progress)
+
+    def path_of(self, number: int) -> Path:
+        return self.record.video / self.state.video(number).name
+
+    def finish_step(self, observation: Observation) -> None:
+        state, number = self.state, self.state.steps + 1
+        assert state.action is not None
+        folder = self.filesystem.new_folder("steps", number)
+        state.history.append(self.file_step(folder, state.action, observation))
+        state.artifacts.append(folder.name)
+        state.action, state.own_usage = None, self.tracker.usage
+        self.control.listen(StepFinished(number, observation.summary, 0, state.usage))
+
+    def status(self) -> RunStatus:
+        state = self.state
+        return RunStatus(
+            artifacts=state.artifacts,
+            steps=state.steps,
+            usage=state.usage,
+            videos=state.outcomes(self.record.video),
+        )

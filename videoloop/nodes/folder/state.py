@@ -1,0 +1,84 @@
+"""The folder graph's state: `FolderState` for nodes, and `Channels`, its plain JSON, for checkpoints."""
+
+from pathlib import Path
+from typing import cast
+
+from pydantic import Field
+
+from videoloop.memory.filesystem import INPUTS
+from videoloop.memory.steps import ToolCall
+from videoloop.models.folder import Findings, Investigation
+from videoloop.result import VideoOutcome
+from videoloop.runs import migrate
+from videoloop.state import Json, State
+from videoloop.steering import Pause, Reply
+from videoloop.tools.base import Verdict
+from videoloop.utils.text import well_formed
+
+
+class Channels(State, total=False):
+    """The input and output are those of the graph for one video."""
+
+    listing: list[Json]
+    ranking: list[Json]
+    investigations: list[Json]
+    history: list[Json]
+    own_usage: Json
+    pause: Json | None
+    reply: Json | None
+    verdict: Json | None
+
+
+class FolderState(Findings):
+    """A node changes it in place, so that the run's status is true in the middle of a long one."""
+
+    run_id: str
+    format: int = migrate.FORMAT
+    artifacts: list[str] = Field([INPUTS])
+    hints: list[str] = Field([])
+    action: ToolCall | None = None
+    """From `decide` to the node that carries it out."""
+    pause: Pause | None = None
+    reply: Reply | None = None
+    """From `await-reply` to `investigate`, with the pause that it answers."""
+    verdict: Verdict | None = None
+    limit_reached: str | None = None
+    warnings: list[str] = Field([])
+
+    @classmethod
+    def load(cls, stored: Channels) -> "FolderState":
+        return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
+
+    def outcomes(self, folder: Path) -> list[VideoOutcome]:
+        begun = [*self.ended, *self.waiting[:1]]
+        numbers = {one.number for one in begun}
+        opened = [
+            VideoOutcome(
+                video=folder / self.video(one.number).name,
+                status=_status(one),
+                run_id=None if one.error and not one.usage.calls else one.run_id,  # It may never have begun.
+                question=one.question,
+                answer=one.result and one.result.answer,
+                unread=one.result.unread if one.result else [],
+                error=one.error,
+            )
+            for one in begun
+        ]
+        rest = [
+            VideoOutcome(
+                video=folder / one.name, status="failed" if one.error else "unopened", error=one.error
+            )
+            for number, one in enumerate(self.listing, 1)
+            if number not in numbers
+        ]
+        return opened + rest
+
+    def dump(self) -> Channels:
+        stored = self.model_dump(mode="json") | {"steps": self.steps}
+        return cast(Channels, well_formed(stored | {"usage": self.usage.model_dump(mode="json")}))
+
+
+def _status(investigation: Investigation) -> str:
+    if investigation.result:
+        return "found" if investigation.result.found else "not_found"
+    return "failed" if investigation.error else "opened"
