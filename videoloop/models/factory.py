@@ -33,7 +33,7 @@ from videoloop.models.providers import (
     Servers,
     model_name,
     provider_named,
-    takes_video,
+    video_limits,
 )
 from videoloop.models.roles import Roles
 from videoloop.settings import LOCAL, Settings
@@ -129,7 +129,7 @@ def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
 
 
 def _check_takes_uploads(model: Model, settings: Settings, servers: Servers) -> None:
-    if not takes_video(model):
+    if not video_limits(model):
         name = model if isinstance(model, str) else model_name(model)
         raise InputError(f"{name} cannot be sent video. Name a Gemini model, or leave out --native-video.")
     client: Any = _client(model, within_limits(settings, servers), servers)

@@ -11,12 +11,26 @@ from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
 from videoloop.settings import Detail
+from videoloop.tools.question import VideoLimits
 
 GEMINI, OPENAI, OLLAMA = "google_genai", "openai", "ollama"
 
 Options = dict[str, Any]
 Servers = dict[str, str]
 """Base URLs by provider."""
+
+_GEMINI_VIDEO = VideoLimits(
+    clip_bytes=11_000_000,  # It takes 20 MB a request, of which base64 uses a quarter.
+    upload_bytes=2_000_000_000,  # On a free key.
+    context_tokens=1_000_000,
+    frames=10_800,
+    frame_tokens={"low": 70, "high": 280},  # A quarter as much as a still.
+    sound_tokens_a_second=32,
+    formats={
+        "video/mp4": ("mov", {"h264", "hevc", "av1", "mpeg4"}, {"aac", "mp3"}),
+        "video/webm": ("matroska", {"vp8", "vp9", "av1"}, {"opus", "vorbis"}),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -125,8 +139,8 @@ class Provider:
     has_responses_route: bool = False
     caching: Callable[[BaseChatModel], Caching | None] = lambda model: None
     max_images: int | None = None
-    video_models: str | None = None
-    """What the names of the models that take video and sound have in them."""
+    video_models: Mapping[str, VideoLimits] = field(default_factory=dict)
+    """For the models that take video and sound, by what their names have in them."""
     context_tokens: int | None = None
     """The default for a server that must be told its context size."""
     price_list: str | None = None
@@ -163,7 +177,7 @@ PROVIDERS = {
         needs_key=True,
         default_model="gemini-3.8-flash",
         client_options=_gemini,
-        video_models="gemini",  # Its Gemma models do not.
+        video_models={"gemini": _GEMINI_VIDEO},  # Its Gemma models do not.
         # The client sends this only when it is given call by call.
         call_options=lambda detail: {"media_resolution": f"MEDIA_RESOLUTION_{detail.upper()}"},
     ),
@@ -243,14 +257,14 @@ def model_name(model: BaseChatModel) -> str:
     return str(next(filter(None, names), type(model).__name__))
 
 
-def takes_video(model: BaseChatModel | str | None) -> bool:
-    """Given a client, or its name as PROVIDER:NAME."""
+def video_limits(model: BaseChatModel | str | None) -> VideoLimits | None:
+    """Given a client, or its name as PROVIDER:NAME. None if it takes no video."""
     if isinstance(model, BaseChatModel):
         provider, name = provider_of(model), model_name(model)
     else:
         prefix, _, name = (model or "").partition(":")
         provider = provider_named(prefix)
-    return provider.video_models is not None and provider.video_models in name.lower()
+    return next((limits for word, limits in provider.video_models.items() if word in name.lower()), None)
 
 
 def checked_url(url: str) -> str:

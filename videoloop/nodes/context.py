@@ -22,7 +22,7 @@ from videoloop.memory.steps import Step, ToolCall, fit_window
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
 from videoloop.models.limits import within_limits
-from videoloop.models.providers import takes_video
+from videoloop.models.providers import video_limits
 from videoloop.models.roles import Roles
 from videoloop.nodes.folder.state import FolderState
 from videoloop.result import Result
@@ -203,7 +203,7 @@ class NodeContext(Context):
             own_frames=state.coverage.frames,
             analyst=lambda: self.roles.analyst,
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
-            takes_video=takes_video(self.library.model or self.settings.model),
+            video_limits=video_limits(self.library.model or self.settings.model),
         )
 
     def data_of(self, step: Step) -> ObservationData | None:

@@ -95,7 +95,7 @@ def _look(action: Analyze, context: ToolContext) -> Observation:
 
     speech = _nearby_speech(_times(images), context)
     request = cut_remark(action.question, context.budget.page_tokens)
-    # The embedded model reads text itself, and the paper's method has only the analyst's report.
+    # Only a model that plans reads the annotations.
     annotates = context.settings.model_plans and context.settings.has_extras
     cuts = annotates and _is_survey(action)
     text = annotates and (cuts or action.detail == "high") and has_encoders()
@@ -261,7 +261,7 @@ def _which(images: Sequence[Image], action: Analyze) -> str:
 
 
 def _offers_clips(context: ToolContext) -> bool:
-    return context.takes_video and context.settings.has_extras
+    return context.video_limits is not None and context.settings.has_extras
 
 
 def _has_images(context: ToolContext) -> bool:
@@ -287,5 +287,5 @@ ANALYZE = Tool(
     available=_available,
     withheld=_withheld,
     without_picture="Ask an analyst about what the words do not tell. This file has sound only.",
-    in_paper=True,
+    is_basic=True,
 )

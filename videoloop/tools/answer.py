@@ -102,7 +102,7 @@ def checked_output(output: Any, found: bool, schema: OutputSchema | None) -> Any
 
 
 def _check_groundwork(context: ToolContext) -> None:
-    """The paper's rule against answering early."""
+    """A rule against answering early."""
     tools_used = Counter(context.tools_used)
     lacking = {
         "read the transcript": context.transcript and not tools_used[Transcribe.tool],
@@ -156,7 +156,7 @@ def _pause(action: Answer, context: ToolContext) -> Pause:
 ANSWER = Tool(
     Answer,
     answer,
-    in_paper=True,
+    is_basic=True,
     withheld=lambda context: [] if context.settings.has_extras else ["found"],
     approval=Approval(
         lambda settings: settings.pause_before_answer,

@@ -16,7 +16,7 @@ from videoloop.settings import Settings
 from videoloop.steering import Pause
 from videoloop.tools.action import Action
 from videoloop.tools.analyst import Analyst
-from videoloop.tools.question import Image, Question
+from videoloop.tools.question import Image, Question, VideoLimits
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span, span
 
@@ -47,8 +47,8 @@ class ToolContext:
     analyst: Callable[[], Analyst]
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
-    takes_video: bool = False
-    """Whether the analyst can be played a clip."""
+    video_limits: VideoLimits | None = None
+    """None unless the model can be played a clip."""
 
     @property
     def bounds(self) -> Span:
@@ -132,15 +132,15 @@ class Tool(Generic[Called]):
     """A line of advice for the policy's instructions, given while the tool is on offer."""
     returns_speech: bool = False
     """Its observations quote the video's words, so they are left out of a prompt that a provider blocks."""
-    in_paper: bool = False
-    """Only these are offered under `--preset paper`."""
+    is_basic: bool = False
+    """It is offered even when the settings turn the extras off."""
 
     @property
     def name(self) -> str:
         return self.schema.tool
 
     def is_offered(self, context: ToolContext) -> bool:
-        return (self.in_paper or context.settings.has_extras) and self.available(context)
+        return (self.is_basic or context.settings.has_extras) and self.available(context)
 
 
 def with_notes(lines: Sequence[str], notes: Sequence[str]) -> str:

@@ -120,5 +120,5 @@ EXECUTE = Tool(
         refusal="did not let this code run",
     ),
     guidance=GUIDANCE,
-    in_paper=True,
+    is_basic=True,
 )

@@ -1,6 +1,6 @@
 """The question as tools and models see it, and the images and footage that go with a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +8,6 @@ from videoloop.result import Exchange
 from videoloop.schema import OutputSchema
 from videoloop.settings import Detail
 from videoloop.utils.text import Span, span, without_letters
-
-# Gemini's figures for video, in which a frame costs a quarter as much as a still.
-FRAME_TOKENS: dict[Detail, int] = {"low": 70, "high": 280}
-SOUND_TOKENS_A_SECOND = 32
 
 
 @dataclass(frozen=True)
@@ -21,6 +17,21 @@ class Image:
     """Its place among the run's artifacts, which is also how an edit pins it."""
     label: str
     time: float | None = None
+
+
+@dataclass(frozen=True)
+class VideoLimits:
+    """What a model that takes video accepts, and what it counts for it."""
+
+    clip_bytes: int
+    """For a clip that goes inside a request."""
+    upload_bytes: int
+    context_tokens: int
+    frames: int
+    frame_tokens: Mapping[Detail, int]
+    sound_tokens_a_second: int
+    formats: Mapping[str, tuple[str, set[str], set[str]]]
+    """By MIME type, the files that it reads as they are: a container, and its picture and sound codecs."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,7 @@ class Footage:
     fps: float | None
     """How many frames of each second the model is shown. None for sound alone."""
     has_sound: bool
+    limits: VideoLimits
     upload_as: str | None = None
     """What tells it from other uploads of this video. None if it goes inside the request."""
     uri: str | None = None
@@ -49,10 +61,11 @@ class Footage:
 
     @property
     def sound_tokens(self) -> int:
-        return round((self.end - self.start) * SOUND_TOKENS_A_SECOND) if self.has_sound else 0
+        return round((self.end - self.start) * self.limits.sound_tokens_a_second) if self.has_sound else 0
 
     def tokens(self, detail: Detail) -> int:
-        return self.sound_tokens + round((self.end - self.start) * (self.fps or 0) * FRAME_TOKENS[detail])
+        frames = (self.end - self.start) * (self.fps or 0)
+        return self.sound_tokens + round(frames * self.limits.frame_tokens[detail])
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ SpeakerLabel = Annotated[str | None, Field(description="Only this speaker's word
 
 
 def speakers_in(context: ToolContext) -> list[Speaker]:
-    """The paper's method knows none."""
     if context.transcript is None or not context.settings.has_extras:
         return []
     return context.transcript.speakers(context.progress)

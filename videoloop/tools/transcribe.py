@@ -168,4 +168,4 @@ def _said_by(labels: Sequence[str], cues: Sequence[Cue]) -> list[Cue]:
     return [cue for cue in cues if not labels or cue.speaker in labels]
 
 
-TRANSCRIBE = Tool(Transcribe, transcribe, withheld=without_speakers, returns_speech=True, in_paper=True)
+TRANSCRIBE = Tool(Transcribe, transcribe, withheld=without_speakers, returns_speech=True, is_basic=True)
