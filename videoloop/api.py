@@ -105,8 +105,11 @@ def _resumption(
 def _taking(checked: Callable[Arguments, _Call]) -> Callable[[Callable[[_Call], T]], Callable[Arguments, T]]:
     """Gives a function the parameters of `checked`, for editors and `help` as well."""
 
+    signature = inspect.signature(checked)
+
     def decorate(run: Callable[[_Call], T]) -> Callable[Arguments, T]:
         def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> T:
+            signature.bind(*arguments, **keywords)  # Its error names no private function.
             return run(checked(*arguments, **keywords))
 
         async def acall(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
@@ -115,7 +118,7 @@ def _taking(checked: Callable[Arguments, _Call]) -> Callable[[Callable[[_Call], 
         public: Any = functools.wraps(run)(acall if inspect.iscoroutinefunction(run) else call)
         returned = run.__annotations__["return"]
         public.__annotations__ = checked.__annotations__ | {"return": returned}
-        public.__signature__ = inspect.signature(checked).replace(return_annotation=returned)
+        public.__signature__ = signature.replace(return_annotation=returned)
         return public  # type: ignore[no-any-return]
 
     return decorate

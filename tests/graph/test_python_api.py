@@ -13,8 +13,10 @@ from pydantic import ValidationError
 
 import videoloop
 from support.chat_model import ScriptedModel
+from support.provider import SPECS
 from support.script import Script, analyze, answer, transcribe
-from videoloop import Result, RunFailed, Settings, ask, build_graph, resume
+from videoloop import Result, RunFailed, RunPaused, Settings, ask, build_graph, resume
+from videoloop.runs.store import Home
 
 THREAD = {"configurable": {"thread_id": "one"}}
 
@@ -196,3 +198,21 @@ def test_a_served_graph_reads_only_its_folders(minute, captions, tmp_path):
 def test_settings_cannot_carry_what_belongs_to_the_owner(name):
     with pytest.raises(ValidationError):
         Settings(**{name: "x"})
+
+
+def test_a_model_can_be_given_by_name(minute, provider):
+    provider.script = Script([analyze(timestamps=[5]), answer("yes")])
+    named = {"model": SPECS["openai"], "memory_model": "openai:small", "base_url": provider.url}
+    with pytest.raises(RunPaused) as held:
+        ask(minute, "Is it?", settings=Settings(model="local", pause_before_answer=True), **named)
+    run = Home.at().run(held.value.run_id)
+    assert (run.record().settings.model, run.record().settings.memory_model) == (
+        SPECS["openai"],
+        "openai:small",
+    )
+
+    assert resume(run.id, approve=True, model="openai:other").answer == "yes"  # No object is passed again.
+    assert (run.record().settings.model, run.record().app_objects) == ("openai:other", [])
+    assert build_graph(**named).invoke({"video": minute, "question": "Is it?"})["answer"] == "yes"
+    with pytest.raises(ValueError, match="model: 'gpt' is not google_genai:NAME"):
+        ask(minute, "Is it?", model="gpt")

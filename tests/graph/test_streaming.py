@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import threading
 
 import pytest
@@ -128,3 +129,19 @@ def test_failures_and_pauses_are_raised_and_a_resume_can_be_watched(minute):
     heard = []
     resume(held.value.run_id, approve=True, model=two_steps(), on_event=heard.append)
     assert kinds(heard) == [events.Started, events.StepFinished] and heard[0].steps_taken == 1
+
+
+def test_every_item_can_be_dumped_as_json_and_events_still_match(minute):
+    items = list(stream(minute, "Is it?", model=two_steps()))
+    items += [events.Notice("Café"), events.Working("Indexing", 0.5), events.Opened("a.mp4", "run")]
+    for item in items:
+        assert json.loads(item.model_dump_json(indent=1)) == item.model_dump(mode="json")
+
+    finished = next(item for item in items if item.kind == "step_finished")
+    assert finished.model_dump(mode="json")["usage"]["roles"]["policy"]["calls"] == 1
+    assert items[-3].model_dump() == {"text": "Café", "kind": "notice"}
+    match items[-2:]:
+        case [events.Working(activity, fraction), events.Opened(run_id=run_id)]:
+            assert (activity, fraction, run_id) == ("Indexing", 0.5, "run")
+        case _:
+            pytest.fail("The events did not match.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
+from pathlib import Path
 
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.models.folder import FolderAnswer, Investigation, VideoCitation
@@ -33,6 +34,15 @@ def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) 
         leads=[] if found else _leads(context),
         output=checked_output(action.output, found, question.schema),
     )
+
+
+def moved(verdict: Verdict, old: Path | None, new: Path) -> Verdict:
+    """The folder may have moved while the answer waited for a person."""
+
+    def here(cited: Evidence) -> Evidence:
+        return cited.model_copy(update={"video": cited.video and new / cited.video.relative_to(old or new)})
+
+    return replace(verdict, evidence=list(map(here, verdict.evidence)), leads=list(map(here, verdict.leads)))
 
 
 def _leads(context: FolderContext) -> list[Evidence]:

@@ -15,7 +15,7 @@ from videoloop.nodes.act import failed
 from videoloop.nodes.approval import Refused, reply_to
 from videoloop.nodes.check_budget import describe_spent
 from videoloop.nodes.finalize import NOT_HELD, first_valid_answer
-from videoloop.nodes.folder.answer import check_answer
+from videoloop.nodes.folder.answer import check_answer, moved
 from videoloop.nodes.folder.budget import limit_reached
 from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
@@ -70,6 +70,7 @@ def await_reply(state: FolderState, context: FolderContext) -> None:
         return
     state.pause = None
     if reply.approve:
+        state.verdict = moved(state.verdict, pause.video, context.record.video)
         _accept(state.verdict, context)
         return
     assert ANSWER.approval is not None

@@ -101,7 +101,7 @@ def _request(current: Investigation, state: FolderState, context: FolderContext)
         {
             "video": context.path_of(current.number),
             "question": current.question,
-            # A chat model weighs the options once it has every video's findings.
+            # A policy that plans weighs the options once it has every video's findings.
             "options": [] if state.settings.model_plans else record.options,
             "images": [context.filesystem.locate(path) for path in record.images],
             "follow": _followed(current, state, context),

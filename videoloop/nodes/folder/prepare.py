@@ -60,7 +60,6 @@ def _sources_to_build(state: FolderState, context: FolderContext) -> dict[int, l
     """For each video, what fits the wait. By default, none is left to be judged by its name alone."""
     settings, work = state.settings, context.index.survey()
     most = (settings.max_seconds or math.inf) / 2
-    # The embedded model has no other way to choose.
     sources = sources_within(min(most, settings.longest_index_wait), work)
     wanted = dict.fromkeys(work, sources)
     unknown = {number: one for number, one in work.items() if state.video(number).name_only}
