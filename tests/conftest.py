@@ -10,6 +10,7 @@ from hypothesis import settings
 from support.chat_model import ScriptedModel
 from support.encoders import use_stand_ins
 from support.provider import ALL_SPECS, PROVIDER_VARIABLES, SPECS, Provider
+from support.shortcuts import read_text_on_screen, skip_flushes
 from support.videos import make_video
 from videoloop import Settings, ask
 
@@ -17,9 +18,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    skip_flushes()
+    gc.disable()  # Importing leaves little garbage, and looking for it takes a third of the time.
+
+
 def pytest_collection_finish():
     """Each full collection of garbage would otherwise walk all that has been imported."""
     gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
+
+
+def pytest_runtest_setup(item):
+    read_text_on_screen(really=bool(item.get_closest_marker("weights")))
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # Both pytest and Python collect several times on their way out.
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +61,6 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("VIDEOLOOP_", "LANGSMITH_", "LANGCHAIN_", *PROVIDER_VARIABLES)):
             monkeypatch.delenv(name)
     monkeypatch.setenv("VIDEOLOOP_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("VIDEOLOOP_ESTIMATE_TOKENS", "1")
     return tmp_path / "home"
 
 

@@ -11,6 +11,7 @@ from unittest import mock
 
 import pytest
 
+from support.children import run_command
 from support.process import finish, start, wait_until
 from support.provider import http_error
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
@@ -86,7 +87,7 @@ def test_a_killed_batch_continues_mid_question(provider, minute, tmp_path, out):
     batch = start(*command)
     assert finish(batch)[0] == -signal.SIGKILL
 
-    code, summary, _ = finish(start(*command))
+    code, summary, _ = run_command(*command)
     assert (code, summary["accuracy"]) == (0, 1)
     asked = Counter((number_of(sent), sent.step) for sent in script.sent_to("policy"))
     assert [step for step, times in asked.items() if times > 1] == [(2, 2)]

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from support.children import run_command
 from support.damage import DAMAGE, damage
-from support.process import finish, start
 from support.provider import http_error
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
 from videoloop.evaluation.batch import FAILING_VIDEOS
@@ -22,7 +22,7 @@ def test_each_damaged_question_is_named_and_the_others_finish(
     files += ["runs/q5-*/inputs/subtitles.json"]
     quiz = write_quiz(tmp_path, [minute] * 6)
     # In a process of its own, since this one would remember the subtitles that it had read.
-    finish(start("eval", quiz, "--out", out, "--limit", 5, "--no-reports", "--json", *provider.flags()))
+    run_command("eval", quiz, "--out", out, "--limit", 5, "--no-reports", "--json", *provider.flags())
     damaged = [next(out.glob(pattern)) for pattern in files]
     for path in damaged:
         damage(path, kind)

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.process import ROOT, finish, start
+from support.children import run_command
+from support.process import ROOT
 from support.quiz import FINDING, investigator, number_of, outcomes_in
 
 
@@ -15,7 +16,7 @@ def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tm
     script = provider.script = investigator(policy=guess)
     models = ["--model", "openai:gpt-5.5", "--judge", "openai:judge", "--base-url", provider.url]
     command = ["eval", folder / "quiz.jsonl", "--out", folder / "results", "--json", *models]
-    code, summary, _ = finish(start(*command, "--mode", "no-video", "--mode", "full"))
+    code, summary, _ = run_command(*command, "--mode", "no-video", "--mode", "full")
 
     assert (code, summary["error"]) == (0, None)
     assert [(number_of(sent), sent.role) for sent in script.history] == [(2, "policy"), *[(2, "forced")] * 2]

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.killing import spawn
+from support.children import spawn
 from support.process import wait_until
 from support.provider import SPECS, Provider, Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, edit, execute, transcribe

@@ -2,7 +2,6 @@
 
 import pydoc_data.topics
 import random
-import resource
 import shutil
 import signal
 import threading
@@ -11,7 +10,7 @@ from collections import Counter
 import pytest
 
 from support.chat_model import ScriptedModel
-from support.killing import spawn
+from support.children import run_command, spawn
 from support.process import finish, start, wait_until
 from support.provider import SPECS, http_error
 from support.script import Reply, Script, analyze, answer, append, edit, execute, look_forever, transcribe
@@ -117,7 +116,7 @@ def test_ctrl_c_names_the_resume_command_and_a_second_process_is_refused(provide
 
     assert (code, printed) == (130, {"error": "Interrupted.", "run_id": "held"})
     assert "videoloop resume held" in errors and "Traceback" not in errors
-    code, printed, _ = finish(start("resume", "held", "--json"))
+    code, printed, _ = run_command("resume", "held", "--json")
     assert (code, printed["answer"], printed["steps"]) == (0, "late", 2)
 
 
@@ -191,13 +190,10 @@ def test_another_system_error_is_not_blamed_on_the_disk(play, monkeypatch):
 
 @pytest.mark.parametrize("kilobytes", [2, 30, 45, 70])
 def test_a_full_disk_leaves_the_run_resumable(provider, minute, kilobytes):
-    def fill_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (kilobytes * 1024,) * 2)
-
+    fill_disk = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({kilobytes} * 1024,) * 2)"
     provider.script = Script()
     flags = ["--run-id", "cramped", "--max-steps", 8, "--json", *provider.flags()]
-    code, printed, errors = finish(start("ask", minute, "What?", *flags, preexec_fn=fill_disk))
+    code, printed, errors = run_command("ask", minute, "What?", *flags, first=fill_disk)
 
     assert (code, printed["run_id"]) == (1, "cramped") and "Traceback" not in errors
     assert "has room" in printed["error"]
@@ -234,9 +230,8 @@ def test_checkpoints_of_fifty_steps_with_full_memory_are_small_and_inspectable(p
     dice = random.Random(0)
 
     def prose(count):
-        return " ".join(
-            word for _ in range(count // 20) for word in words[dice.randrange(len(words) - 20) :][:20]
-        )
+        starts = [dice.randrange(len(words) - 20) for _ in range(count // 20)]
+        return " ".join(word for at in starts for word in words[at : at + 20])
 
     def fill(sent):
         return (

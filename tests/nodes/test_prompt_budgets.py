@@ -7,7 +7,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from support.chat_model import ScriptedModel
-from support.process import finish, start
+from support.children import run_command
 from support.script import Reply, Script, analyze, answer, append, call, edit, execute, transcribe
 from videoloop import RunFailed, build_graph
 from videoloop.memory.tokens import count_tokens
@@ -103,7 +103,7 @@ def test_absurd_times_give_a_result_and_a_report(play, tmp_path):
 
     assert [(moment.start, moment.end, moment.seen) for moment in result.evidence] == [(4, 60, True)]
     assert "Far away" not in script.history[-1].section("memory")
-    assert finish(start("report", result.run_id, "-o", tmp_path / "proof.html", "--json"))[0] == 0
+    assert run_command("report", result.run_id, "-o", tmp_path / "proof.html", "--json")[0] == 0
 
 
 def test_deeply_nested_strings_are_refused_in_words(play):

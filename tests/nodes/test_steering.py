@@ -18,7 +18,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from support.chat_model import ScriptedModel
-from support.killing import spawn
+from support.children import spawn
 from support.process import BIN
 from support.provider import SPECS
 from support.script import Script, answer, execute, look_forever, transcribe

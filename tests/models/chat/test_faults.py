@@ -116,7 +116,7 @@ def test_a_long_wait_stops_the_run_instead(serve, refusal):
 
 
 @every_client
-def test_a_silent_server_times_out(serve):
+def test_a_silent_server_times_out(serve, waits):
     done = threading.Event()
     script = Script(lambda sent: answer("right") if len(script.history) > 1 else done.wait(60) and Raw(None))
     try:

@@ -1,11 +1,10 @@
 """Forked workers, against a server that keeps connections open."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
+from support.children import run_python
 from support.provider import ALL_SPECS, Provider
 from support.script import Script, answer
 
@@ -39,8 +38,8 @@ with multiprocessing.get_context("fork").Pool(4) as pool:
 def run_app(video, client, how):
     script = Script(lambda sent: answer(sent.section("question")))
     with Provider(script, keep_alive=True) as server:
-        command = [sys.executable, "-c", APP, video, server.url, ALL_SPECS[client], how]
-        printed = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=240).stdout
+        code, printed, errors = run_python(APP, video, server.url, ALL_SPECS[client], how)
+    assert code == 0, errors
     return json.loads(printed), script.history
 
 

@@ -9,8 +9,8 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from support.chat_model import ScriptedModel
+from support.children import spawn
 from support.folder import QUESTION, FolderScript, combine, investigate, read_and_answer
-from support.killing import spawn
 from support.provider import SPECS, http_error
 from support.script import Script, answer, execute
 from videoloop import RunFailed, RunPaused, Settings, aask, ask, resume, stream
