@@ -112,7 +112,7 @@ def shown(context=16_384, capabilities=("completion", "vision")):
 )
 def test_the_named_server_is_asked_about_the_named_model(provider, monkeypatch, about, status, words):
     provider.about = about
-    monkeypatch.setattr("videoloop.models.local_servers._known", {})
+    monkeypatch.setattr("videoloop.models.limits._known", {})
     by_flags = doctor("--model", "ollama:tiny", "--base-url", provider.url)["models"]
     assert by_flags.status == status and words in f"{by_flags.detail} {by_flags.fix}"
 

@@ -13,10 +13,10 @@ from PIL import Image
 from support.releases import put
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets import load_dataset
+from videoloop.evaluation.inputs import request_for
 from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.publish import submission
 from videoloop.evaluation.sample import Dataset, Sample
-from videoloop.evaluation.staging import request_for
-from videoloop.evaluation.submissions import submission
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.find import read_subtitles
 

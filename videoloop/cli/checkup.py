@@ -13,8 +13,7 @@ from videoloop.errors import VideoLoopError
 from videoloop.index import has_encoders
 from videoloop.media.speech.whisper_models import chosen_model, whisper_placement
 from videoloop.models.factory import choose_models, default_model
-from videoloop.models.limits import model_warnings, within_limits
-from videoloop.models.local_servers import describe
+from videoloop.models.limits import describe, model_warnings, within_limits
 from videoloop.models.providers import PROVIDERS, checked_url
 from videoloop.runs.store import Home
 from videoloop.sandbox import find_sandbox

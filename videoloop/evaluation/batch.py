@@ -7,11 +7,11 @@ from pathlib import Path
 
 from videoloop.errors import explain
 from videoloop.evaluation.ledger import Ledger
-from videoloop.evaluation.marks import damage_in, is_finished, outcome_of
 from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.plan import Batch, Task
 from videoloop.evaluation.pools import Pool
+from videoloop.evaluation.records import damage_in, is_finished, outcome_of
 from videoloop.evaluation.sample import Sample
-from videoloop.evaluation.task import Batch, Task
 from videoloop.evaluation.worker import report, work
 from videoloop.utils.redaction import redact
 

@@ -7,17 +7,16 @@ from pathlib import Path
 
 from videoloop.errors import InputError
 from videoloop.evaluation import pools
-from videoloop.evaluation.adoption import adopt
 from videoloop.evaluation.analysis.schema import Summary
 from videoloop.evaluation.batch import run_tasks, tasks_of
 from videoloop.evaluation.folder import PLAN, EvaluationFolder
 from videoloop.evaluation.ledger import Ledger
-from videoloop.evaluation.marks import damage_in, dollars_spent, is_finished
 from videoloop.evaluation.outcome import Outcome
-from videoloop.evaluation.plan import Plan
+from videoloop.evaluation.plan import Batch, Plan, Task
 from videoloop.evaluation.publish import publish
+from videoloop.evaluation.records import damage_in, dollars_spent, is_finished
 from videoloop.evaluation.sample import Dataset
-from videoloop.evaluation.task import Batch, Task
+from videoloop.evaluation.stored_plan import check_and_store_plan
 from videoloop.models.chat.uploads import delete_uploads
 from videoloop.models.factory import choose_models, servers_for
 from videoloop.models.providers import checked_url
@@ -101,7 +100,7 @@ class Evaluation:
             tasks = tasks_of(batch, self.dataset.samples)
             if (batch.folder.path / PLAN).exists():
                 doing("Checking the stored runs and their videos")
-            adopt(tasks, self.dataset, warn)
+            check_and_store_plan(tasks, self.dataset, warn)
             batch.ledger.open(lambda: dollars_spent(batch.folder), warn)
             with self._pool() as pool:
                 outcomes = run_tasks(tasks, pool, tell, doing)

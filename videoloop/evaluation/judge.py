@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from videoloop.control import Control
-from videoloop.evaluation.marks import MarkedReply
-from videoloop.evaluation.task import Batch
+from videoloop.evaluation.plan import Batch
+from videoloop.evaluation.records import Reply
 from videoloop.graph.checkpoints import CHECKPOINTS, open_checkpoints
 from videoloop.graph.node import Host
 from videoloop.graph.video import wire_video
 from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import Cache
 from videoloop.models.chat.client import Blocked, ChatClient
-from videoloop.models.chat.clients import connect
+from videoloop.models.chat.connections import connect
 from videoloop.models.chat.judge import ChatJudge
 from videoloop.models.providers import Servers
 from videoloop.models.roles import Policy, PolicyInput
@@ -41,13 +41,13 @@ class Judge:
     meter: Callable[[Spend], None]
     thinking: str | None = None
 
-    def answer(self, context: PolicyInput) -> MarkedReply:
+    def answer(self, context: PolicyInput) -> Reply:
         try:
             action = self._policy().decide(context)
             assert isinstance(action, Answer)
-            return MarkedReply.model_validate(bare_verdict(action, context.question.given_options))
+            return Reply.model_validate(bare_verdict(action, context.question.given_options))
         except (Blocked, ToolError):
-            return MarkedReply()
+            return Reply()
 
     def grade(self, question: str, expected: str, given: str) -> bool:
         return self._chat().grade(question, expected, given)

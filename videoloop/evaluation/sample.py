@@ -1,6 +1,7 @@
 """One question of a benchmark, in the same shape whatever file it came from."""
 
 import hashlib
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +44,13 @@ class Sample:
     @property
     def all_tags(self) -> dict[str, tuple[str, ...]]:
         return self.overlapping_tags | {tag: (value,) for tag, value in self.tags.items()}
+
+    def digest(self) -> str:
+        """Of what is asked. Leaves out paths, which may move, and the answer, which may be corrected."""
+        files = (one.read_bytes() if isinstance(one, Path) else one for one in (self.subtitles, *self.images))
+        contents = [hashlib.sha256(file).hexdigest() for file in files if file]
+        asked = json.dumps([self.question, self.options, contents, float(self.subtitle_offset)])
+        return hashlib.sha256(asked.encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)

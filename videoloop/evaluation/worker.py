@@ -7,10 +7,10 @@ from filelock import FileLock
 
 from videoloop.control import Control, Stopped
 from videoloop.errors import RunFailed, VideoLoopError, explain
+from videoloop.evaluation.inputs import request_for
 from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
-from videoloop.evaluation.marks import MarkedReply, Marks, grade_key
-from videoloop.evaluation.staging import request_for
-from videoloop.evaluation.task import Task
+from videoloop.evaluation.plan import Task
+from videoloop.evaluation.records import Reply, TaskRecord, grade_key
 from videoloop.graph.runner import Runner
 from videoloop.modes import MODES
 from videoloop.report.page import write_report
@@ -35,9 +35,9 @@ def report(task: Task) -> str | None:
 
     def write() -> None:
         if task.run.exists():
-            source, marks = ReportSource.open(task.run, task.batch.folder), Marks.at(task.marks_path)
-            final = marks.final(source.status)
-            grading = marks.grading(task, final)
+            source, record = ReportSource.open(task.run, task.batch.folder), TaskRecord.at(task.record_path)
+            final = record.final(source.status)
+            grading = record.grading(task, final)
             write_report(
                 source,
                 task.report_path,
@@ -47,8 +47,8 @@ def report(task: Task) -> str | None:
                 force=True,
             )
             if final:
-                marks.reported = grading
-                marks.save(task)
+                record.reported = grading
+                record.save(task)
 
     return _attempt(task, write)
 
@@ -56,7 +56,7 @@ def report(task: Task) -> str | None:
 def _attempt(task: Task, stage: Callable[[], None]) -> str | None:
     try:
         # A cluster may send a task again while a worker that it has lost touch with still holds it.
-        with FileLock(task.marks_path.with_name(f".{task.name}.lock")):
+        with FileLock(task.record_path.with_name(f".{task.name}.lock")):
             stage()
     except Stopped:
         pass
@@ -69,7 +69,7 @@ def _attempt(task: Task, stage: Callable[[], None]) -> str | None:
 class _Worker:
     def __init__(self, task: Task) -> None:
         self.task, self.batch, self.plan = task, task.batch, task.batch.plan
-        self.marks = Marks.at(task.marks_path)
+        self.record = TaskRecord.at(task.record_path)
         self.control = Control(batch=self.batch.ledger)
         self.library = Library(
             home=self.batch.folder,
@@ -83,15 +83,15 @@ class _Worker:
         if task.run.exists():
             self._follow_video()
         elif task.mode != "no-video":
-            self.marks = Marks()  # Any that are stored are of a run that has been removed.
+            self.record = TaskRecord()  # One that is stored is of a run that has been removed.
         try:
-            final = self.marks.final(task.run.status()) or self._answer()
+            final = self.record.final(task.run.status()) or self._answer()
         finally:
             if task.run.exists() and not self.batch.ledger.stopped():
                 self._note_duration()
-        if task.needs_judge and not self.marks.blind_done:
+        if task.needs_judge and not self.record.blind_done:
             self._judge_blind()
-        for reply in self.marks.ungraded(task, final):
+        for reply in self.record.ungraded(task, final):
             self._grade(reply)
 
     def _follow_video(self) -> None:
@@ -99,11 +99,11 @@ class _Worker:
         run, video = self.task.run, self.task.sample.video
         if self.task.video_was_replaced():
             run.path.rename(run.path.with_name(f"{run.id}.{run.record().created:%Y%m%d-%H%M%S}"))
-            self.marks = Marks()
+            self.record = TaskRecord()
         elif video.is_file() and video != run.record().video:
             run.save(run.record().model_copy(update={"video": video}))
 
-    def _answer(self) -> MarkedReply:
+    def _answer(self) -> Reply:
         self.control.check()
         if self.task.mode == "no-video":
             return self._guess()
@@ -112,16 +112,16 @@ class _Worker:
         settings = self.plan.settings.model_copy(update={"mode": self.task.mode, "native_video": attaches})
         try:
             if run.exists():
-                return MarkedReply.model_validate(runner.resume(run.id, settings))
-            return MarkedReply.model_validate(runner.start(self._request(), run.id, settings))
+                return Reply.model_validate(runner.resume(run.id, settings))
+            return Reply.model_validate(runner.start(self._request(), run.id, settings))
         except RunFailed:
             self.control.check()
             raise
 
-    def _guess(self) -> MarkedReply:
+    def _guess(self) -> Reply:
         def charge(call: Spend) -> None:
-            spent = self.marks.guessing
-            self.marks.guessing = spent.with_call("policy", call).at(spent.seconds + call.seconds)
+            spent = self.record.guessing
+            self.record.guessing = spent.with_call("policy", call).at(spent.seconds + call.seconds)
             self._record(call)
 
         # The other modes fail such a question, and a guess at it would tilt the comparison.
@@ -132,43 +132,43 @@ class _Worker:
         guess = guesser.answer(no_context(self._request(), self.library))
         if not guess.answer:
             raise VideoLoopError("The model gave no valid answer.")
-        self.marks.guess = guess
-        self.marks.save(self.task)
+        self.record.guess = guess
+        self.record.save(self.task)
         return guess
 
     def _note_duration(self) -> None:
-        if self.marks.duration is None:
-            self.marks.duration = reopen_video(self.task.run.record(), self.batch.folder).duration
-            self.marks.save(self.task)
+        if self.record.duration is None:
+            self.record.duration = reopen_video(self.task.run.record(), self.batch.folder).duration
+            self.record.save(self.task)
 
     def _judge_blind(self) -> None:
         judge = self._judge(self.plan.judge)
         for context in itertools.islice(
-            frozen_contexts(self.task.run, self.library), len(self.marks.blind), None
+            frozen_contexts(self.task.run, self.library), len(self.record.blind), None
         ):
             self.control.check()
-            self.marks.blind.append(judge.answer(context))
-            self.marks.save(self.task)
-        self.marks.blind_done = True
-        self.marks.save(self.task)
+            self.record.blind.append(judge.answer(context))
+            self.record.save(self.task)
+        self.record.blind_done = True
+        self.record.save(self.task)
 
-    def _grade(self, reply: MarkedReply) -> None:
+    def _grade(self, reply: Reply) -> None:
         self.control.check()
         sample = self.task.sample
         verdict = self._judge(self.plan.grader).grade(sample.question, str(sample.answer), reply.answer)
-        self.marks.grades[grade_key(self.task, reply)] = verdict
-        self.marks.save(self.task)
+        self.record.grades[grade_key(self.task, reply)] = verdict
+        self.record.save(self.task)
 
     def _judge(self, spec: str | None) -> Judge:
         def charge(call: Spend) -> None:
-            self.marks.judging += call
+            self.record.judging += call
             self._record(call)
 
         return Judge(str(spec), self.batch.judge_servers, self.batch, charge)
 
     def _record(self, call: Spend) -> None:
         self.batch.ledger.charge(call)
-        self.marks.save(self.task)
+        self.record.save(self.task)
 
     def _request(self) -> Request:
         return request_for(self.task.sample, self.batch.folder.path / "inputs")

@@ -17,7 +17,7 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.models.calls import ModelCall
 from videoloop.models.chat.analyst import ChatAnalyst
 from videoloop.models.chat.client import ChatClient
-from videoloop.models.chat.clients import connect
+from videoloop.models.chat.connections import connect
 from videoloop.models.chat.folder import ChatFolderPolicy
 from videoloop.models.chat.orchestrator import ChatOrchestrator
 from videoloop.models.chat.policy import ChatPolicy

@@ -1,16 +1,16 @@
 import pytest
 
-from videoloop.models import local_servers
-from videoloop.models.chat import clients
+from videoloop.models import limits
+from videoloop.models.chat import connections
 from videoloop.models.chat.client import ChatClient
 
 
 @pytest.fixture(autouse=True)
 def new_clients():
     """A client remembers what its server refused, and a later test's server can have the same port."""
-    clients._client.cache_clear()
+    connections._client.cache_clear()
     yield
-    local_servers._known.clear()
+    limits._known.clear()
 
 
 @pytest.fixture

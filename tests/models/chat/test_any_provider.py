@@ -15,7 +15,7 @@ from videoloop import RunFailed, Settings, ask
 from videoloop.cli import checkup, main
 from videoloop.control import Control
 from videoloop.models.chat.client import ChatClient, Prompt
-from videoloop.models.chat.clients import connect
+from videoloop.models.chat.connections import connect
 from videoloop.models.providers import PROVIDERS
 
 OPENAI_KEY = "sk-openai-0123456789"

@@ -9,7 +9,7 @@ from videoloop.control import Control
 from videoloop.errors import VideoLoopError
 from videoloop.events import Notice
 from videoloop.models.chat.client import ChatClient, Prompt
-from videoloop.models.chat.clients import connect
+from videoloop.models.chat.connections import connect
 
 OPENAI = "openai:gpt-5.4"
 GEMINI = "google_genai:gemini-3.8-flash"

@@ -13,7 +13,7 @@ from support.script import Reply, Script, analyze, answer, append, call, edit, i
 from support.videos import make_video
 from videoloop import RunFailed, Settings, ask
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.models.local_servers import Served, describe
+from videoloop.models.limits import Served, describe
 
 KINDS = ["Ollama", "llama.cpp", "LM Studio", "vLLM"]
 ANSWER = {

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.table import quoted
+from videoloop.evaluation.inputs import length_of
 from videoloop.evaluation.sample import Sample
-from videoloop.evaluation.staging import length_of
 from videoloop.media.frames.images import load_image
 from videoloop.media.subtitles.find import read_subtitles
 from videoloop.runs.request import Request

@@ -15,16 +15,15 @@ from pydantic import SecretStr
 from videoloop.control import Control, Stopped
 from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
-from videoloop.models.chat.clients import history_of
-from videoloop.models.chat.error_bodies import ErrorBody
-from videoloop.models.chat.faults import Fault, FaultKind, Refusal, diagnose, refuses_schema
+from videoloop.models.chat.connections import history_of
+from videoloop.models.chat.faults import ErrorBody, Fault, FaultKind, Refusal, diagnose, refuses_schema
 from videoloop.models.chat.pricing import estimated_tokens, spend_of
 from videoloop.models.chat.prompting import Part
 from videoloop.models.chat.uploads import Uploads
 from videoloop.models.chat.waiting import Waiter
 from videoloop.models.chat.wire import Prompt as Prompt
 from videoloop.models.chat.wire import invoke, is_constrained
-from videoloop.models.local_servers import Served
+from videoloop.models.limits import Served
 from videoloop.models.providers import OTHER, model_name, provider_of
 from videoloop.tools.question import Footage, Image
 from videoloop.usage import Spend

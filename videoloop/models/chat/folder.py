@@ -6,7 +6,6 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.memory.steps import fit_window
 from videoloop.memory.tokens import cut_to
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
-from videoloop.models.chat.output import with_output
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -14,9 +13,9 @@ from videoloop.models.chat.prompting import (
     question_text,
     question_traits,
     tagged,
-    tool_schema,
 )
 from videoloop.models.chat.replies import ask_for_call
+from videoloop.models.chat.tool_schemas import tool_schema, with_output
 from videoloop.models.folder import (
     LISTED,
     Findings,

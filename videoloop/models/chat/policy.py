@@ -7,7 +7,6 @@ from typing import Any
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
-from videoloop.models.chat.output import with_output
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -15,9 +14,9 @@ from videoloop.models.chat.prompting import (
     question_text,
     question_traits,
     tagged,
-    tool_schema,
 )
 from videoloop.models.chat.replies import ask_for_call
+from videoloop.models.chat.tool_schemas import tool_schema, with_output
 from videoloop.models.roles import PolicyInput
 from videoloop.schema import Json
 from videoloop.settings import Settings

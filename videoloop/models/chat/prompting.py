@@ -5,10 +5,8 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import jinja2
-from pydantic import BaseModel
 
 from videoloop.result import Evidence, Exchange
 from videoloop.tools.question import Footage, Image, Question
@@ -99,37 +97,3 @@ def _exchange(number: int, exchange: Exchange) -> str:
 def _cited(cited: Evidence) -> str:
     video = f"{cited.video.name}, " if cited.video else ""
     return one_line(f"{video}{span(cited.start, cited.end)} {excerpt(cited.note, NOTE_CHARACTERS)}")
-
-
-@functools.cache
-def tool_schema(
-    name: str, arguments: type[BaseModel], withheld: frozenset[str] = frozenset(), description: str = ""
-) -> dict[str, Any]:
-    """A flat schema: Gemini loses unions and references, and titles and defaults only cost tokens."""
-    schema = arguments.model_json_schema()
-    parameters = _flatten(schema, schema.get("$defs", {}))
-    docstring = one_line(parameters.pop("description"))
-    parameters["properties"] = {
-        key: one for key, one in parameters["properties"].items() if key not in withheld
-    }
-    if "thought" in parameters["properties"]:
-        parameters["required"] = ["thought", *parameters.get("required", [])]
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description or docstring, "parameters": parameters},
-    }
-
-
-def _flatten(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]]
-    if "anyOf" in schema:  # Always a type or null.
-        schema = {**schema["anyOf"][0], **schema}
-    flat: dict[str, Any] = {
-        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
-    }
-    if "items" in schema:
-        flat["items"] = _flatten(schema["items"], definitions)
-    if "properties" in schema:
-        flat["properties"] = {name: _flatten(one, definitions) for name, one in schema["properties"].items()}
-    return flat

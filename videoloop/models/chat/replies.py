@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from videoloop.errors import VideoLoopError, explain
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
-from videoloop.models.chat.prompting import tool_schema
+from videoloop.models.chat.tool_schemas import tool_schema
 from videoloop.models.providers import model_name
 from videoloop.utils.text import excerpt, well_formed
 

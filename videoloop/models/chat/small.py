@@ -10,6 +10,7 @@ from videoloop.models.chat.orchestrator import EDIT, ChatOrchestrator, EditMemor
 from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.prompting import instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import ask_for_call
+from videoloop.models.chat.tool_schemas import function_tool
 from videoloop.models.roles import OrchestratorInput, PolicyInput
 from videoloop.schema import Json
 from videoloop.tools.action import Action
@@ -89,7 +90,7 @@ def _narrowed(function: Json, given: PolicyInput) -> Json:
         arguments["found"]["description"] = "true if what you found answers the question."
         if options := given.question.options:
             arguments["answer"] = {"enum": list(map(option_letter, range(len(options))))}
-    return _tool(function["name"], description, parameters)
+    return function_tool(function["name"], description, parameters)
 
 
 def _bounded(schema: Json, given: PolicyInput, name: str = "") -> Json:
@@ -105,13 +106,6 @@ def _bounded(schema: Json, given: PolicyInput, name: str = "") -> Json:
     if "properties" in schema:
         bounded["properties"] = {key: _bounded(one, given, key) for key, one in schema["properties"].items()}
     return bounded
-
-
-def _tool(name: str, description: str, parameters: Json) -> Json:
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    }
 
 
 class SmallAnalyst(ChatAnalyst):
@@ -131,6 +125,6 @@ class SmallOrchestrator(ChatOrchestrator):
             *tagged("memory", given.memory.render()),
             *tagged("newest_step", given.step.render()),
         ]
-        tools = [_tool(name, "Add notes to the memory.", parameters) for name in EDIT]
+        tools = [function_tool(name, "Add notes to the memory.", parameters) for name in EDIT]
         prompt = Prompt(instructions("small_orchestrator", notes=NOTES_A_STEP), parts, "low", tools)
         return ask_for_call(self.client, prompt, dict.fromkeys(EDIT, EditMemory)).edits

@@ -24,8 +24,8 @@ from videoloop.control import POLL_SECONDS
 from videoloop.errors import VideoLoopError, explain
 from videoloop.media.download.fetch import without_login
 from videoloop.media.video.cache import Cache
-from videoloop.models.chat.clients import connect
-from videoloop.models.chat.error_bodies import ErrorBody
+from videoloop.models.chat.connections import connect
+from videoloop.models.chat.faults import ErrorBody
 from videoloop.models.chat.waiting import Waiter
 from videoloop.models.providers import GEMINI, PROVIDERS
 from videoloop.tools.question import Footage

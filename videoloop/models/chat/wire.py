@@ -14,10 +14,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from videoloop.media.frames.images import from_jpeg, to_jpeg
-from videoloop.models.chat.constrained import as_tool_call, describe_tools, reply_schema
 from videoloop.models.chat.faults import Refusal
 from videoloop.models.chat.prompting import Part
-from videoloop.models.local_servers import Served
+from videoloop.models.chat.tool_schemas import as_tool_call, describe_tools, reply_schema
+from videoloop.models.limits import Served
 from videoloop.models.providers import OLLAMA, PROVIDERS, Options, provider_of
 from videoloop.settings import Detail
 from videoloop.tools.question import Footage, Image

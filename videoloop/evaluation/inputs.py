@@ -32,7 +32,7 @@ def request_for(sample: Sample, folder: Path) -> Request:
 def _image(image: Path | bytes, folder: Path) -> Path:
     if isinstance(image, Path):
         return image
-    return _staged(image, folder, ".jpg" if image.startswith(b"\xff\xd8") else ".png")
+    return _written(image, folder, ".jpg" if image.startswith(b"\xff\xd8") else ".png")
 
 
 def _subtitles(sample: Sample, folder: Path) -> Path | None:
@@ -54,7 +54,7 @@ def _subtitles(sample: Sample, folder: Path) -> Path | None:
         return None
     if tuple(shifted) == cues:
         return sample.subtitles
-    return _staged(json.dumps([asdict(cue) for cue in shifted]).encode(), folder, ".json")
+    return _written(json.dumps([asdict(cue) for cue in shifted]).encode(), folder, ".json")
 
 
 def length_of(video: Path) -> float:
@@ -65,7 +65,7 @@ def length_of(video: Path) -> float:
         return math.inf  # The run will say what is wrong with the video.
 
 
-def _staged(content: bytes, folder: Path, suffix: str) -> Path:
+def _written(content: bytes, folder: Path, suffix: str) -> Path:
     """Named after its content, so whichever process writes it last writes the same."""
     path = folder.absolute() / (hashlib.sha256(content).hexdigest()[:20] + suffix)
     if not path.exists() or path.read_bytes() != content:

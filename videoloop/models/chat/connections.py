@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage
 
 from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.models.chat.faults import Refusal
-from videoloop.models.local_servers import Served, served
+from videoloop.models.limits import Served, served
 from videoloop.models.providers import (
     OTHER,
     Connection,

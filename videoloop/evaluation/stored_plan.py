@@ -1,7 +1,5 @@
 """A folder keeps to one plan, so that its results add up. What no stored work rests on may change."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.choices import PLACEHOLDERS, unlabelled, without_padding
 from videoloop.evaluation.folder import PLAN
-from videoloop.evaluation.marks import damage_in, readable_marks
-from videoloop.evaluation.plan import Plan
-from videoloop.evaluation.sample import Dataset, Sample
-from videoloop.evaluation.task import Task
+from videoloop.evaluation.migrate import digests_in_first_release, options_in_any_release
+from videoloop.evaluation.plan import Plan, Task
+from videoloop.evaluation.records import damage_in, readable_records
+from videoloop.evaluation.sample import Dataset
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.utils.files import DamagedFile, read_stored, write_atomically
@@ -37,11 +34,11 @@ class _Stored(BaseModel):
     seed: int | None = None
 
 
-def adopt(tasks: Sequence[Task], dataset: Dataset, warn: Callable[[str], None]) -> None:
+def check_and_store_plan(tasks: Sequence[Task], dataset: Dataset, warn: Callable[[str], None]) -> None:
     """The folder's plan can grow, by questions, modes, repeats or a judge."""
     folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
     samples = {task.sample.id: task.sample for task in tasks}
-    questions = {name: _digest(sample, sample.options) for name, sample in samples.items()}
+    questions = {name: sample.digest() for name, sample in samples.items()}
     seed = dataset.seed
     if (folder / PLAN).exists():
         try:
@@ -87,9 +84,9 @@ def _listed(changes: list[str]) -> str:
 
 def _judges_used(earlier: Plan, folder: Path) -> dict[str, str]:
     """Those that have given a verdict. One whose name was mistyped has not."""
-    marks = list(readable_marks(folder))
-    judge = earlier.judge if any(one.blind for one in marks) else None
-    grader = earlier.grader if any(one.grades for one in marks) else None
+    records = list(readable_records(folder))
+    judge = earlier.judge if any(one.blind for one in records) else None
+    grader = earlier.grader if any(one.grades for one in records) else None
     return {name: spec for name, spec in {"judge": judge, "grader": grader}.items() if spec}
 
 
@@ -111,10 +108,10 @@ def _changed_questions(tasks: Sequence[Task], earlier: dict[str, str], now: dict
     for task in tasks:
         name = task.sample.id
         if stored := earlier.get(name):
-            is_same = stored == now[name] or stored in _digests_in_first_release(task.sample)
+            is_same = stored == now[name] or stored in digests_in_first_release(task.sample)
         else:
             is_same = not task.run.exists() or bool(damage_in(task)) or _asks_as_its_run_did(task)
-        if not is_same and (task.run.exists() or task.marks_path.exists()):
+        if not is_same and (task.run.exists() or task.record_path.exists()):
             yield f"{name!r} had other words, options, subtitles or images"
         elif not damage_in(task) and task.run.status().result and task.video_was_replaced():
             yield f"{name!r} was about another video"
@@ -124,24 +121,4 @@ def _asks_as_its_run_did(task: Task) -> bool:
     """For a question whose digest was lost."""
     record = task.run.record()
     asked = Request.checked({"video": "", "question": task.sample.question, "options": task.sample.options})
-    return record.question == asked.question and record.options in _readings(asked.options)
-
-
-def _digests_in_first_release(sample: Sample) -> list[str]:
-    return [_digest(sample, options)[:16] for options in _readings(sample.options)]
-
-
-def _readings(options: Sequence[str]) -> list[list[str]]:
-    """Release 0.1.0 dropped placeholders and letters from options."""
-    readings = [list(options), without_padding(options, PLACEHOLDERS)]
-    return readings + [unlabelled(options) for options in readings]
-
-
-def _digest(sample: Sample, options: Sequence[str]) -> str:
-    """Leaves out paths, which may move, and the right answer, which may be corrected."""
-    files = (
-        file.read_bytes() if isinstance(file, Path) else file for file in (sample.subtitles, *sample.images)
-    )
-    contents = [hashlib.sha256(file).hexdigest() for file in files if file]
-    asked = json.dumps([sample.question, options, contents, float(sample.subtitle_offset)])
-    return hashlib.sha256(asked.encode()).hexdigest()[:32]
+    return record.question == asked.question and record.options in options_in_any_release(asked.options)

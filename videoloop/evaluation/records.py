@@ -1,4 +1,4 @@
-"""What an evaluation keeps beside each run, and the outcome that the two add up to."""
+"""What an evaluation records beside each run, under `marks/`, and the outcome that the two add up to."""
 
 import json
 import os
@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict
 
 from videoloop.errors import InputError
 from videoloop.evaluation.outcome import Outcome
+from videoloop.evaluation.plan import Task
 from videoloop.evaluation.sample import slug
 from videoloop.evaluation.scoring import is_correct
-from videoloop.evaluation.task import Task
 from videoloop.memory.filesystem import frame_time
 from videoloop.report.page import Grading
 from videoloop.runs.store import Home, RunStatus
@@ -24,7 +24,7 @@ _ADVICE = "Delete it to go on. Any guess, judging or grading of its question is 
 _PAGE_END = b"</html>"
 
 
-class MarkedReply(BaseModel):
+class Reply(BaseModel):
     """An empty answer means that the model gave no valid one."""
 
     model_config = ConfigDict(frozen=True, from_attributes=True)
@@ -33,15 +33,15 @@ class MarkedReply(BaseModel):
     choice: str | None = None
 
 
-class Marks(BaseModel):
+class TaskRecord(BaseModel):
     """Holds replies rather than scores, so that correcting a right answer costs no new run."""
 
     format: int = FORMAT
     duration: float | None = None
-    guess: MarkedReply | None = None
+    guess: Reply | None = None
     """The answer in no-video mode, which has no run."""
     guessing: Usage = Usage()
-    blind: list[MarkedReply] = []
+    blind: list[Reply] = []
     """The blind judge's answer after 0, 1, 2… steps."""
     blind_done: bool = False
     grades: dict[str, bool] = {}
@@ -51,45 +51,47 @@ class Marks(BaseModel):
     """What the run's page says of its answer. None until a page is written that has an answer."""
 
     @classmethod
-    def at(cls, path: Path) -> "Marks":
+    def at(cls, path: Path) -> "TaskRecord":
         return read_stored(path, cls, FORMAT, _ADVICE) if path.exists() else cls()
 
     def save(self, task: Task) -> None:
-        write_atomically(task.marks_path, self.model_dump_json(indent=1))
+        write_atomically(task.record_path, self.model_dump_json(indent=1))
 
-    def final(self, status: RunStatus) -> MarkedReply | None:
-        return MarkedReply.model_validate(status.result) if status.result else self.guess
+    def final(self, status: RunStatus) -> Reply | None:
+        return Reply.model_validate(status.result) if status.result else self.guess
 
-    def ungraded(self, task: Task, final: MarkedReply) -> list[MarkedReply]:
+    def ungraded(self, task: Task, final: Reply) -> list[Reply]:
         replies = dict.fromkeys([final, *self.blind]) if task.needs_grader else {}
         return [reply for reply in replies if reply.answer and grade_key(task, reply) not in self.grades]
 
-    def score(self, task: Task, reply: MarkedReply) -> bool | None:
+    def score(self, task: Task, reply: Reply) -> bool | None:
         if task.needs_grader:
             return self.grades.get(grade_key(task, reply))
         return is_correct(task.sample, reply.answer, reply.choice, task.batch.benchmark)
 
-    def grading(self, task: Task, final: MarkedReply | None) -> Grading:
+    def grading(self, task: Task, final: Reply | None) -> Grading:
         sample, correct = task.sample, self.score(task, final) if final else None
         return Grading(
             sample.id, correct, sample.answer, sample.spans, f"../index.html#question-{slug(sample.id)}"
         )
 
 
-def grade_key(task: Task, reply: MarkedReply) -> str:
+def grade_key(task: Task, reply: Reply) -> str:
     return json.dumps([task.sample.answer, reply.answer], ensure_ascii=False)
 
 
-def readable_marks(folder: Path) -> Iterator[Marks]:
+def readable_records(folder: Path) -> Iterator[TaskRecord]:
     for path in folder.glob("marks/*.json"):
         with suppress(InputError, OSError):  # It is named as its own question's error.
-            yield Marks.at(path)
+            yield TaskRecord.at(path)
 
 
 def dollars_spent(folder: Home) -> float:
     """By all the work that the folder still holds, whichever questions it was for."""
     costs = [
-        cost for marks in readable_marks(folder.path) for cost in (marks.guessing.cost, marks.judging.cost)
+        cost
+        for record in readable_records(folder.path)
+        for cost in (record.guessing.cost, record.judging.cost)
     ]
     for run in folder.runs():
         with suppress(InputError, OSError):
@@ -100,7 +102,7 @@ def dollars_spent(folder: Home) -> float:
 def damage_in(task: Task) -> str | None:
     """Why the files that say how far a task has got cannot be read. The others are checked when used."""
     try:
-        Marks.at(task.marks_path)
+        TaskRecord.at(task.record_path)
         task.run.status()
         if task.run.exists():
             task.run.record()
@@ -112,13 +114,13 @@ def damage_in(task: Task) -> str | None:
 def is_finished(task: Task) -> bool:
     if damage_in(task):
         return False
-    marks = Marks.at(task.marks_path)
-    final = marks.final(task.run.status())
-    if final is None or marks.ungraded(task, final) or (task.needs_judge and not marks.blind_done):
+    record = TaskRecord.at(task.record_path)
+    final = record.final(task.run.status())
+    if final is None or record.ungraded(task, final) or (task.needs_judge and not record.blind_done):
         return False
     # A page is out of date once its run is resumed by hand, or its right answer is corrected.
-    has_page = marks.reported == marks.grading(task, final) and _is_whole(task.report_path)
-    return task.mode == "no-video" or (marks.duration is not None and (has_page or not task.batch.reports))
+    has_page = record.reported == record.grading(task, final) and _is_whole(task.report_path)
+    return task.mode == "no-video" or (record.duration is not None and (has_page or not task.batch.reports))
 
 
 def _is_whole(report: Path) -> bool:
@@ -131,13 +133,13 @@ def _is_whole(report: Path) -> bool:
 
 def outcome_of(task: Task, error: str | None) -> Outcome:
     """Read from the folder alone, so however often a task was tried, it counts once."""
-    marks, status = Marks(), RunStatus()
+    record, status = TaskRecord(), RunStatus()
     try:
         status = task.run.status()
-        marks = Marks.at(task.marks_path)
+        record = TaskRecord.at(task.record_path)
     except (InputError, OSError) as damage:
         error = str(damage)
-    final = marks.final(status)
+    final = record.final(status)
     unanswered = "failed" if error else "unfinished"
     return Outcome(
         id=task.sample.id,
@@ -149,14 +151,14 @@ def outcome_of(task: Task, error: str | None) -> Outcome:
         answer=final.answer if final else None,
         choice=final.choice if final else None,
         found=status.result.found if status.result else None,
-        correct=marks.score(task, final) if final else None,
+        correct=record.score(task, final) if final else None,
         evidence=status.result.evidence if status.result else [],
         steps=status.steps,
-        usage=marks.guessing if task.mode == "no-video" else status.usage,
-        duration=marks.duration,
+        usage=record.guessing if task.mode == "no-video" else status.usage,
+        duration=record.duration,
         frames=_frames_seen(task, status),
-        retrievable=[bool(marks.score(task, reply)) for reply in marks.blind] if marks.blind_done else [],
-        judging=marks.judging,
+        retrievable=[bool(record.score(task, reply)) for reply in record.blind] if record.blind_done else [],
+        judging=record.judging,
     )
 
 
