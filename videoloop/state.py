@@ -3,9 +3,9 @@
 It holds no image bytes and no keys. Only this module converts between the two.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Annotated, Any, get_origin
 
 from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, GetPydanticSchema, TypeAdapter
@@ -16,14 +16,14 @@ from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step, ToolCall
-from videoloop.result import Evidence, Range, Result, VideoOutcome
+from videoloop.outcome import Range, StoredResult, Verdict
 from videoloop.runs import migrate
+from videoloop.runs.request import Request
 from videoloop.settings import Settings
-from videoloop.tools.base import Verdict
 from videoloop.usage import Usage
 from videoloop.utils.text import well_formed
 
-Json = dict[str, Any]
+State = dict[str, Any]
 
 
 def _described_as(model: Any) -> GetPydanticSchema:
@@ -38,59 +38,28 @@ class _Question(EphemeralValue[Any]):
         return super().update([text.replace("\0", "") if isinstance(text, str) else text for text in values])
 
 
-class Output(TypedDict, total=False):
-    """The fields of `videoloop.Result`."""
-
-    run_id: str
-    status: str | None
-    answer: str | None
-    choice: str | None
-    evidence: Annotated[list[Json], _described_as(list[Evidence])]
-    steps: int
-    usage: Annotated[Json, _described_as(Usage)]
-    run_dir: str
-    unread: Annotated[list[Json], _described_as(list[Range])]
-    warnings: list[str]
-    found: bool
-    leads: Annotated[list[Json], _described_as(list[Evidence])]
-    output: Any
-    videos: Annotated[list[Json], _described_as(list[VideoOutcome])]
+def with_result(name: str, own: Mapping[str, Any]) -> Any:
+    """A graph's schema, which has a channel for each field of a result besides its own."""
+    described = {
+        key: Annotated[Any, _described_as(one.annotation)] for key, one in StoredResult.model_fields.items()
+    }
+    return TypedDict(name, {**own, **described}, total=False)  # type: ignore[operator]
 
 
-class State(Output, total=False):
-    video: str
+def channels(own: Iterable[str]) -> Any:
+    """The schema of a graph that takes a `Request`, and whose state has these fields."""
     # Cleared once `prepare` has read them, so a thread's next question cannot inherit them.
-    question: Annotated[str, _Question]
-    options: Annotated[list[str], EphemeralValue]
-    subtitles: Annotated[str | None, EphemeralValue]
-    images: Annotated[list[str], EphemeralValue]
-    follow: Annotated[bool | str, EphemeralValue]
-    start: Annotated[float | None, EphemeralValue]
-    end: Annotated[float | None, EphemeralValue]
-    output_schema: Annotated[Json | None, EphemeralValue]
-
-    format: int
-    asked: str
-    settings: Json
-    memory: Json
-    manifest: Json
-    artifacts: list[str]
-    window: list[Json]
-    coverage: Json
-    tools_used: dict[str, int]
-    workspace: str | None
-    inherited_coverage: Json
-    hints: list[str]
-    hint_texts: list[str]
-    refused_code: list[str]
-    action: Json | None
-    telling_frames: list[Json]
-    limit_reached: str | None
+    asked = dict.fromkeys(Request.model_fields, Annotated[Any, EphemeralValue])
+    given = {**asked, "video": str, "question": Annotated[str, _Question]}
+    return with_result("State", dict.fromkeys(own, Any) | given)
 
 
-# Callers read these from streamed updates, so they are there even when their values have not changed.
-_WITH_THE_ANSWER = {"status", "answer", "choice", "evidence", "found", "leads", "output"}
-_AT_THE_END = {"run_id", "run_dir", "unread", "usage", "found", "output", "evidence", "leads", "videos"}
+Output = with_result("Output", {})
+# On a used thread, the last question's answer must not pass for this one's.
+UNANSWERED: State = {
+    name: [] if get_origin(one.annotation) is list else None if one.is_required() else one.default
+    for name, one in StoredResult.model_fields.items()
+}
 
 
 class FrameRef(BaseModel):
@@ -143,39 +112,34 @@ class RunState:
     limit_reached: str | None = None
     """From `check-budget` to `finalize`."""
 
+    verdict: Verdict | None = None
+    """Its fields are stored side by side with the others, where callers read them."""
     status: str | None = None
-    answer: str | None = None
-    choice: str | None = None
-    found: bool = True
-    output: Any = None
-    evidence: list[Evidence] = field(default_factory=list)
-    leads: list[Evidence] = field(default_factory=list)
     unread: list[Range] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    videos: list[VideoOutcome] = field(default_factory=list)
-    """Only a folder's run has any."""
 
     @classmethod
     def load(cls, stored: State) -> "RunState":
-        return _ADAPTER.validate_python(stored if "format" in stored else migrate.video_state(stored))
+        stored = stored if "format" in stored else migrate.video_state(stored)
+        return _ADAPTER.validate_python(stored | {"verdict": stored if stored.get("status") else None})
 
     def dump(self, since: "RunState | None" = None, *, is_last: bool = False) -> State:
         """The fields that were replaced since an earlier state, or all of them."""
         if self.format < migrate.FORMAT:  # A checkpoint is never left half at one format.
-            return replace(self, format=migrate.FORMAT).dump()
+            return replace(self, format=migrate.FORMAT).dump(is_last=is_last)
         changed = {
             name for name, value in vars(self).items() if not since or value is not getattr(since, name)
         }
-        if "status" in changed:
-            changed |= _WITH_THE_ANSWER
-        if is_last:
-            changed |= _AT_THE_END
-        stored: State = well_formed(_ADAPTER.dump_python(self, mode="json", include=changed - {"memory"}))
+        stored: State = _ADAPTER.dump_python(self, mode="json", include=changed - {"memory"})
+        stored |= stored.pop("verdict", None) or {}
+        if is_last and (result := self.result):
+            stored |= result.model_dump(mode="json")
+        stored = well_formed(stored if since else UNANSWERED | stored)
         # Each edit to memory is cleaned as it is applied.
-        return stored | State(memory=self.memory.stored()) if "memory" in changed else stored
+        return stored | {"memory": self.memory.stored()} if "memory" in changed else stored
 
     def answered(self, verdict: Verdict, status: str = "answered") -> "RunState":
-        return replace(self, status=status, **vars(verdict))
+        return replace(self, status=status, verdict=verdict)
 
     @property
     def all_coverage(self) -> Coverage:
@@ -186,22 +150,23 @@ class RunState:
         )
 
     @property
-    def result(self) -> Result | None:
-        return Result.model_validate(self, from_attributes=True) if self.status else None
+    def result(self) -> StoredResult | None:
+        return StoredResult.model_validate(vars(self) | vars(self.verdict)) if self.verdict else None
 
 
 _ADAPTER = TypeAdapter(RunState)
+VideoChannels = channels(one.name for one in fields(RunState) if one.name != "verdict")
 
 
 class StateConverter:
     """For one graph. Memory is most of the state, so JSON that it has just written is not read back."""
 
     def __init__(self) -> None:
-        self._written: tuple[Json, Memory] | None = None
+        self._written: tuple[State, Memory] | None = None
 
     def load(self, stored: State) -> RunState:
         if (written := self._written) and stored.get("memory") is written[0]:
-            return replace(RunState.load(stored | State(memory={})), memory=written[1])
+            return replace(RunState.load(stored | {"memory": {}}), memory=written[1])
         return RunState.load(stored)
 
     def dump(self, state: RunState, since: RunState | None, *, is_last: bool) -> State:

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from videoloop.errors import InputError, RunStopped, explain
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence
 from videoloop.utils.text import well_formed
 
 MAX_HINT_CHARACTERS = 2000

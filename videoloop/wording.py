@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from videoloop.result import Evidence, Result, VideoOutcome
+from videoloop.outcome import Evidence, StoredResult, VideoOutcome
 from videoloop.utils.text import clock_span, one_line
 
 BEST_GUESS = "Best guess"
@@ -38,7 +38,7 @@ def remark(cited: Evidence, has_picture: bool = False) -> str:
     return "" if "picture" in cited.basis else f" ({label(cited, has_picture).lower()})"
 
 
-def caveats(result: Result) -> list[str]:
+def caveats(result: StoredResult) -> list[str]:
     """All that a reader should know before relying on it."""
     said = []
     if result.status == "forced":

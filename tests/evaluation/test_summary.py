@@ -7,7 +7,7 @@ import pytest
 from support.outcomes import outcome, question, summary_of
 from videoloop.evaluation.analysis import schema
 from videoloop.evaluation.analysis.measures import by_difficulty, hits
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence
 from videoloop.usage import Spend, Usage
 
 FOUR = [question(id) for id in ("a1", "a2", "b1", "b2")]

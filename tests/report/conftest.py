@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from support.videos import make_video
 from videoloop.cli import main
+from videoloop.outcome import Evidence
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
-from videoloop.result import Evidence
 from videoloop.runs.store import Home
 
 

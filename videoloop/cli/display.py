@@ -7,13 +7,13 @@ import click
 
 from videoloop import wording
 from videoloop.cli.failures import print_json, printable
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.steering import Pause
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
 
 
-def print_result(result: Result, as_json: bool) -> None:
+def print_result(result: StoredResult, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
@@ -29,7 +29,7 @@ def print_result(result: Result, as_json: bool) -> None:
     )
 
 
-def print_answer(given: Result | Pause, *, err: bool, folder: Path | None) -> None:
+def print_answer(given: StoredResult | Pause, *, err: bool, folder: Path | None) -> None:
     """With a `folder`, each moment follows its video's name."""
     if not (found := given.found is not False):
         click.secho(wording.not_found(in_folder=bool(folder)), fg="yellow", bold=True, err=err)

@@ -13,7 +13,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.utils.text import excerpt, one_line, plural
 
 if TYPE_CHECKING:
-    from videoloop.result import VideoOutcome
+    from videoloop.outcome import VideoOutcome
     from videoloop.runs.store import Home, Run
 
 

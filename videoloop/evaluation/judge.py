@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 from videoloop.control import Control
 from videoloop.evaluation.plan import Batch
@@ -24,7 +23,7 @@ from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.settings import LOCAL
-from videoloop.state import RunState, State
+from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, bare_verdict
 from videoloop.tools.base import ToolError
 from videoloop.tools.question import Image, Question
@@ -73,7 +72,7 @@ def frozen_contexts(run: Run, library: Library) -> Iterator[PolicyInput]:
         graph = wire_video(Host.of_one_run(library, Control(), run), checkpoints)
         for snapshot in graph.get_state_history({"configurable": {"thread_id": "run"}}):
             if snapshot.next in (("observe",), ("finalize",)) and not snapshot.values["status"]:
-                states.setdefault(snapshot.values["steps"], RunState.load(cast(State, snapshot.values)))
+                states.setdefault(snapshot.values["steps"], RunState.load(snapshot.values))
     if not states:
         raise DamagedFile.at(run.path / CHECKPOINTS, "it holds no checkpoint")
     settings = run.record().settings

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence
 from videoloop.settings import Mode
 from videoloop.usage import Spend, Usage
 

@@ -6,7 +6,7 @@ to `decide`.
 
 import functools
 from collections.abc import Callable
-from typing import Literal, cast
+from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -19,14 +19,14 @@ from videoloop.nodes.folder.decide import await_reply, decide, search
 from videoloop.nodes.folder.finalize import finalize
 from videoloop.nodes.folder.investigate import investigate
 from videoloop.nodes.folder.prepare import prepare
-from videoloop.nodes.folder.state import Channels, FolderState
-from videoloop.result import Result
+from videoloop.nodes.folder.state import FolderChannels, FolderState
+from videoloop.outcome import StoredResult
 from videoloop.runs.request import FolderRequest
 from videoloop.settings import Settings
-from videoloop.state import Output
+from videoloop.state import UNANSWERED, Output, State
 
-FolderGraph = CompiledStateGraph[Channels, Settings, FolderRequest, Output]
-Node = Callable[[FolderState, FolderContext], Result | None]
+FolderGraph = CompiledStateGraph[Any, Settings, FolderRequest, Any]
+Node = Callable[[FolderState, FolderContext], StoredResult | None]
 
 NODES: dict[str, Node] = {
     "prepare": prepare,
@@ -36,12 +36,10 @@ NODES: dict[str, Node] = {
     "await-reply": await_reply,
     "finalize": finalize,
 }
-# On a used thread, the last question's answer must not pass for this one's.
-_UNANSWERED = Channels(status=None, answer=None, choice=None, evidence=[], leads=[], output=None, videos=[])
 
 
 def wire_folder(host: Host, checkpointer: Checkpointer, run_video: RunVideo) -> FolderGraph:
-    graph = StateGraph(Channels, Settings, input_schema=FolderRequest, output_schema=Output)
+    graph = StateGraph(FolderChannels, Settings, input_schema=FolderRequest, output_schema=Output)
     for name, node in NODES.items():
         graph.add_node(name, GraphNode(host, name, functools.partial(_run, node, run_video)))
 
@@ -55,7 +53,7 @@ def wire_folder(host: Host, checkpointer: Checkpointer, run_video: RunVideo) -> 
     return graph.compile(checkpointer, name="videoloop-folder").with_config(recursion_limit=RECURSION_LIMIT)
 
 
-def _next_node(channels: Channels) -> Literal["await-reply", "finalize", "search", "investigate", "decide"]:
+def _next_node(channels: State) -> Literal["await-reply", "finalize", "search", "investigate", "decide"]:
     state = FolderState.load(channels)
     if state.pause and not state.reply:
         return "await-reply"
@@ -66,7 +64,7 @@ def _next_node(channels: Channels) -> Literal["await-reply", "finalize", "search
     return "investigate" if state.waiting else "decide"
 
 
-def _run(node: Node, run_video: RunVideo, stored: Channels, attempt: Attempt) -> Channels:
+def _run(node: Node, run_video: RunVideo, stored: State, attempt: Attempt) -> State:
     run = attempt.run
     if node is prepare:
         state = FolderState(run_id=run.id, settings=run.record().settings)
@@ -82,5 +80,5 @@ def _run(node: Node, run_video: RunVideo, stored: Channels, attempt: Attempt) ->
             state.own_usage = context.tracker.usage
         context.save_status(result=result, pause=None if state.reply else state.pause)
     if result:
-        return cast(Channels, result.model_dump(mode="json"))
-    return _UNANSWERED | state.dump() if node is prepare else state.dump()
+        return result.model_dump(mode="json")
+    return UNANSWERED | state.dump() if node is prepare else state.dump()

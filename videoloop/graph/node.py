@@ -54,7 +54,7 @@ class Host:
 
 
 @dataclass(eq=False)
-class GraphNode(Runnable[State, State]):
+class GraphNode(Runnable[Any, State]):
     """It opens the run, and gives `work` the stored state and all that is not in it."""
 
     host: Host

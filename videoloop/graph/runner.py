@@ -26,6 +26,7 @@ from videoloop.graph.folder import wire_folder
 from videoloop.graph.node import Host
 from videoloop.graph.video import wire_video
 from videoloop.nodes.folder.context import VideoJob
+from videoloop.outcome import StoredResult
 from videoloop.result import Result
 from videoloop.runs.access import PathLike, is_a_folder
 from videoloop.runs.create import Origin, check_can_fill, check_folder, create_run
@@ -159,10 +160,10 @@ class Runner:
             raise RunPaused(f"The run is paused before {waiting}, and waits for a reply.", run.id, outcome)
         return self._typed(outcome)
 
-    def _typed(self, result: Result) -> Result:
-        return result.model_copy(update={"output": as_instance(result.output, self.library.output_class)})
+    def _typed(self, result: StoredResult) -> Result:
+        return Result(**dict(result, output=as_instance(result.output, self.library.output_class)))
 
-    def _invoke(self, run: Run, record: RunRecord, fresh: bool, reply: Reply | None) -> Result | Pause:
+    def _invoke(self, run: Run, record: RunRecord, fresh: bool, reply: Reply | None) -> StoredResult | Pause:
         own = self.checkpointer
         with open_checkpoints(run.path) if own is None else contextlib.nullcontext(own) as checkpointer:
             # A run's own file needs no name for its one thread, so its folder can be renamed.
@@ -188,7 +189,7 @@ class Runner:
             output = graph.invoke(request, thread, context=record.settings, durability="sync")
         if interrupts := output.get("__interrupt__"):
             return Pause.model_validate(interrupts[0].value)
-        return Result.model_validate(output)
+        return StoredResult.model_validate(output)
 
 
 def run_video(job: VideoJob, checkpointer: BaseCheckpointSaver[Any] | None = None) -> Result:

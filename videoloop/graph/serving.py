@@ -21,7 +21,7 @@ from videoloop.runs.request import Request
 from videoloop.runs.servers import main_model, serving
 from videoloop.runs.store import Run, RunStatus
 from videoloop.settings import Settings
-from videoloop.state import RunState, State
+from videoloop.state import RunState
 
 
 def build_graph(
@@ -115,7 +115,7 @@ def _create(
     request, reached = Request.checked(asked.state), None
     if (last_id := asked.state.get("run_id")) and request.follow in (True, last_id):
         request.follow = last_id
-        reached = None if is_folder else _reached(RunState.load(asked.state | State(video=request.video)))
+        reached = None if is_folder else _reached(RunState.load(asked.state | {"video": request.video}))
     named = library.settings.model_dump(exclude_unset=True) | asked.settings.model_dump(exclude_unset=True)
     run, origin = library.home.new_run(), Origin(["graph"], reached)
     return create_run(run, request, Settings(**named), library, control, origin, is_folder=is_folder)

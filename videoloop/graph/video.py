@@ -6,7 +6,7 @@ Native mode goes from prepare straight to finalize, whose forced answer is its o
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -22,9 +22,9 @@ from videoloop.nodes.orchestrate_memory import orchestrate_memory
 from videoloop.nodes.prepare import initial_state, prepare
 from videoloop.runs.request import Request
 from videoloop.settings import Settings
-from videoloop.state import Output, RunState, State, StateConverter
+from videoloop.state import Output, RunState, State, StateConverter, VideoChannels
 
-Graph = CompiledStateGraph[State, Settings, Request, Output]
+Graph = CompiledStateGraph[Any, Settings, Request, Any]
 Node = Callable[[RunState, NodeContext], RunState]
 
 NODES: dict[str, Node] = {
@@ -38,7 +38,7 @@ NODES: dict[str, Node] = {
 
 
 def wire_video(host: Host, checkpointer: Checkpointer) -> Graph:
-    graph = StateGraph(State, Settings, input_schema=Request, output_schema=Output)
+    graph = StateGraph(VideoChannels, Settings, input_schema=Request, output_schema=Output)
     converter = StateConverter()
     for name, node in NODES.items():
         graph.add_node(name, GraphNode(host, name, functools.partial(_run, node, converter)))

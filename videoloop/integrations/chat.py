@@ -9,7 +9,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import Runnable
@@ -29,14 +29,14 @@ from videoloop.integrations.finder import Finder
 from videoloop.integrations.mentions import read_message
 from videoloop.integrations.wording import describe_in_chat
 from videoloop.media.download.fetch import is_url, public_url
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.runs.access import is_a_folder
 from videoloop.runs.create import check_folder
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.library import Library
 from videoloop.runs.sources import reopen_video
 from videoloop.settings import Settings
-from videoloop.state import Output
+from videoloop.state import with_result
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import well_formed
 
@@ -48,7 +48,10 @@ class Messages(TypedDict):
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class ChatState(Messages, Output, total=False):
+class ChatState(Messages, total=False):
+    """The graph also has a channel for each field of a result."""
+
+    run_id: str
     video: str
     """What the chat is about. It stays until a message names another."""
     question: str
@@ -62,7 +65,8 @@ def build_chat(
 ) -> CompiledStateGraph[ChatState, Settings, Messages, Messages]:
     """As for the graph that Studio serves beside it, the owner's choices come from the environment."""
     library = Library.configured()
-    chat = StateGraph(ChatState, Settings, input_schema=Messages, output_schema=Messages)
+    schema = with_result("ChatState", get_type_hints(ChatState, include_extras=True))
+    chat = StateGraph(schema, Settings, input_schema=Messages, output_schema=Messages)
     graphs: dict[str, Runnable[Any, Any]] = {
         "investigate": build_graph(),
         "investigate-folder": build_folder_graph(),
@@ -126,9 +130,11 @@ def _can_follow(run_id: str, library: Library) -> bool:
     return False
 
 
-def _reply(state: ChatState) -> dict[str, Any]:
+def _reply(state: Any) -> dict[str, Any]:
     video = state["video"]
-    text = describe_in_chat(Result.model_validate(state), _title(video), Path(video), bool(state["follow"]))
+    text = describe_in_chat(
+        StoredResult.model_validate(state), _title(video), Path(video), bool(state["follow"])
+    )
     return {"messages": [AIMessage(_as_markdown(text))]}
 
 

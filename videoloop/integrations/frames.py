@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.frames.images import load_image, to_jpeg
+from videoloop.outcome import StoredResult
 from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.source import ReportSource
-from videoloop.result import Result
 from videoloop.runs.store import Home
 from videoloop.utils.files import write_atomically
 from videoloop.utils.text import clock, one_line, seconds
@@ -42,12 +42,12 @@ class EvidenceFrame(BaseModel):
     time: float = Field(description="Seconds from the start of the video.")
     path: Path = Field(description="A JPEG file, which lasts as long as the run.")
 
-    def shown(self, result: Result) -> ShownFrame:
+    def shown(self, result: StoredResult) -> ShownFrame:
         where = f" of {one_line(self.video.name)}" if result.videos else ""
         return ShownFrame(f"Frame{where} at {clock(self.time)}:", self.path.read_bytes())
 
 
-def evidence_frames(result: Result, home: Home) -> list[EvidenceFrame]:
+def evidence_frames(result: StoredResult, home: Home) -> list[EvidenceFrame]:
     """Those that can be read. An answer is worth having without them."""
     with suppress(VideoLoopError, OSError):
         source = ReportSource.open(home.run(result.run_id), home)

@@ -6,7 +6,7 @@ from pathlib import Path
 from videoloop import wording
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
 
@@ -15,7 +15,7 @@ LINE_CHARACTERS = 300
 ANSWER_CHARACTERS = 20_000
 
 
-def describe_result(result: Result) -> str:
+def describe_result(result: StoredResult) -> str:
     # Indented, so that no line of the answer can pass for one of ours.
     answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
     reply = lettered(result.choice, answer)
@@ -32,7 +32,7 @@ def describe_result(result: Result) -> str:
     return "\n".join([*lines, *_moments(result), *output, *notes, f"Run: {result.run_id}"])
 
 
-def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: bool) -> str:
+def describe_in_chat(result: StoredResult, title: str, folder: Path, is_follow_up: bool) -> str:
     """For a person, in Markdown's paragraphs. The videos of a folder go by their paths inside it."""
     answer = lettered(result.choice, result.answer)
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
@@ -48,7 +48,7 @@ def describe_in_chat(result: Result, title: str, folder: Path, is_follow_up: boo
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _moments(result: Result, folder: Path | None = None) -> list[str]:
+def _moments(result: StoredResult, folder: Path | None = None) -> list[str]:
     lines = []
     for cited in result.evidence[:MAX_MOMENTS] or result.leads:
         video = f"{wording.video_name(cited.video, folder)}, " if result.videos and cited.video else ""
@@ -59,7 +59,7 @@ def _moments(result: Result, folder: Path | None = None) -> list[str]:
     return lines
 
 
-def _notes(result: Result, folder: Path | None = None) -> list[str]:
+def _notes(result: StoredResult, folder: Path | None = None) -> list[str]:
     return list(map(_line, [*wording.videos_tried(result.videos, folder), *wording.caveats(result)]))
 
 

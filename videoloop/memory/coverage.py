@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.result import Basis
+from videoloop.outcome import Basis
 from videoloop.utils.text import Span, span
 
 # Citations are usually rounded to whole seconds.

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from videoloop.index import PART_NAMES, Source
 from videoloop.memory.steps import Step
-from videoloop.result import Evidence, Result
+from videoloop.outcome import Evidence, StoredResult
 from videoloop.settings import Settings
 from videoloop.tools.action import Action, Arguments, Seconds
 from videoloop.tools.answer import Answer
@@ -94,7 +94,7 @@ class Investigation(BaseModel):
     """How many hints had been given when it was chosen."""
     steps: int = 0
     usage: Usage = Usage()
-    result: Result | None = None
+    result: StoredResult | None = None
     error: str | None = None
 
     @property

@@ -25,7 +25,7 @@ from videoloop.models.limits import within_limits
 from videoloop.models.providers import video_limits
 from videoloop.models.roles import Roles
 from videoloop.nodes.folder.state import FolderState
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.runs.calls import keep_call
 from videoloop.runs.library import Library
 from videoloop.runs.servers import named_servers, permit_models
@@ -108,7 +108,7 @@ class Context(ABC):
         number = self._so_far.steps + 1
         return Step(**dict(call), number=number, observation=observation.text, artifact=artifact)
 
-    def file_result(self, result: Result) -> None:
+    def file_result(self, result: StoredResult) -> None:
         """`status.json` follows the latest fork, so each fork's result is also kept on its own."""
         folder = self.filesystem.new_folder("results", result.steps)
         folder.write("result.json", result.model_dump_json(indent=1))

@@ -10,12 +10,12 @@ from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext
 from videoloop.nodes.observe import policy_input
-from videoloop.result import Range
+from videoloop.outcome import Range, Verdict
 from videoloop.runs.sources import stored_subtitles
 from videoloop.settings import Settings
 from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, check_answer
-from videoloop.tools.base import ToolError, Verdict
+from videoloop.tools.base import ToolError
 from videoloop.tools.overview import overview
 
 FORCED_ATTEMPTS = 3

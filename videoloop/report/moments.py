@@ -10,8 +10,8 @@ from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import frames_at
 from videoloop.memory.coverage import SLACK_SECONDS
+from videoloop.outcome import Evidence
 from videoloop.report.source import ReportSource
-from videoloop.result import Evidence
 from videoloop.runs.reader import StoredStep
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property

@@ -8,7 +8,7 @@ from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.inheritance import PreviousRunFiles
-from videoloop.result import Exchange
+from videoloop.outcome import Exchange
 from videoloop.runs.library import Library
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.settings import Settings

@@ -16,7 +16,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.memory.filesystem import INHERITANCE, Filesystem, Inheritance, json_beside
 from videoloop.memory.observations import ObservationData, TranscriptPage
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence
 from videoloop.utils.files import Content
 
 FORMAT = 2

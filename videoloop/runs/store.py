@@ -19,7 +19,7 @@ from videoloop.errors import InputError
 from videoloop.media.video.cache import users_of
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
-from videoloop.result import Exchange, Result, VideoOutcome
+from videoloop.outcome import Exchange, StoredResult, VideoOutcome
 from videoloop.runs import layout, migrate
 from videoloop.runs.migrate import FORMAT
 from videoloop.sandbox import remove_workspace
@@ -91,7 +91,7 @@ class RunStatus(BaseModel):
     steps: int = 0
     usage: Usage = Usage()
     coverage: Coverage = Coverage()
-    result: Result | None = None
+    result: StoredResult | None = None
     error: str | None = None
     pause: Pause | None = None
     videos: list[VideoOutcome] = []

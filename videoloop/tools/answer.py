@@ -4,18 +4,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence, Verdict
 from videoloop.schema import InvalidOutput, OutputSchema
 from videoloop.steering import Pause
 from videoloop.tools.action import Action, Arguments, Seconds
 from videoloop.tools.analyze import Analyze
-from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolError, Verdict
+from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolError
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 
@@ -70,22 +69,20 @@ def answer(action: Answer, context: ToolContext) -> Observation:
 
 def check_answer(action: Answer, context: ToolContext) -> Verdict:
     cited = [_checked(one, context) for one in action.evidence if not _is_outside(one, context)]
-    return replace(
-        bare_verdict(action, context.question.given_options),
-        evidence=cited if action.found else [],
-        leads=[] if action.found else cited[:MAX_LEADS],
-        output=checked_output(action.output, action.found, context.question.schema),
-    )
+    bare = bare_verdict(action, context.question.given_options)
+    output = checked_output(action.output, action.found, context.question.schema)
+    moments = {"evidence": cited} if action.found else {"leads": cited[:MAX_LEADS]}
+    return bare.model_copy(update={**moments, "output": output})
 
 
 def bare_verdict(action: Answer, options: Sequence[str]) -> Verdict:
     """Without evidence or output."""
     if options:
         index = _chosen(action.answer, without_letters(options))
-        return Verdict(options[index], option_letter(index), [], action.found)
+        return Verdict(answer=options[index], choice=option_letter(index), evidence=[], found=action.found)
     if not action.answer.strip():
         raise ToolError("The answer is empty.")
-    return Verdict(action.answer.strip(), None, [], action.found)
+    return Verdict(answer=action.answer.strip(), choice=None, evidence=[], found=action.found)
 
 
 def checked_output(output: Any, found: bool, schema: OutputSchema | None) -> Any:

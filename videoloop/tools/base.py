@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
@@ -10,7 +10,7 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.observations import ObservationData
-from videoloop.result import Evidence
+from videoloop.outcome import Verdict
 from videoloop.sandbox import Sandbox
 from videoloop.settings import Settings
 from videoloop.steering import Pause
@@ -66,16 +66,6 @@ class ToolContext:
         if last < first:
             raise ToolError("The range ends before it starts.")
         return first, last
-
-
-@dataclass(frozen=True)
-class Verdict:
-    answer: str
-    choice: str | None
-    evidence: list[Evidence]
-    found: bool
-    output: Any = None
-    leads: list[Evidence] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

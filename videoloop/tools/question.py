@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from videoloop.result import Exchange
+from videoloop.outcome import Exchange
 from videoloop.schema import OutputSchema
 from videoloop.settings import Detail
 from videoloop.utils.text import Span, span, without_letters

@@ -5,11 +5,11 @@ from typing import Any
 
 from videoloop import wording
 from videoloop.errors import VideoLoopError
+from videoloop.outcome import StoredResult
 from videoloop.report.changes import lines_of
 from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, moments
 from videoloop.report.source import ReportSource
-from videoloop.result import Result
 from videoloop.runs.library import Library
 from videoloop.runs.reader import standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
@@ -89,7 +89,7 @@ def _pause(pause: Pause, source: ReportSource) -> Json:
     return {"step": pause.step, "prompt": pause.prompt, "thought": pause.thought, **held}
 
 
-def _answer(given: Result | Pause, source: ReportSource) -> Json:
+def _answer(given: StoredResult | Pause, source: ReportSource) -> Json:
     return {
         "html": render_markdown(given.answer or ""),
         "choice": given.choice,

@@ -1,16 +1,15 @@
 """The check of an answer about a folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
 
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.models.folder import FolderAnswer, Investigation, VideoCitation
 from videoloop.nodes.folder.context import FolderContext
-from videoloop.result import Evidence
+from videoloop.outcome import Evidence, Verdict
 from videoloop.tools.answer import MAX_LEADS, bare_verdict, checked_output
-from videoloop.tools.base import ToolError, Verdict
+from videoloop.tools.base import ToolError
 from videoloop.utils.text import span
 
 
@@ -28,12 +27,10 @@ def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) 
         for cited in supported:
             here = {"video": context.path_of(citation.video)}  # The folder may have moved since.
             evidence[citation.video, cited.start, cited.end, cited.note] = cited.model_copy(update=here)
-    return replace(
-        bare_verdict(action.model_copy(update={"found": found}), question.given_options),
-        evidence=list(evidence.values()),
-        leads=[] if found else _leads(context),
-        output=checked_output(action.output, found, question.schema),
-    )
+    bare = bare_verdict(action.model_copy(update={"found": found}), question.given_options)
+    output = checked_output(action.output, found, question.schema)
+    moments = {"evidence": list(evidence.values())} if found else {"leads": _leads(context)}
+    return bare.model_copy(update={**moments, "output": output})
 
 
 def moved(verdict: Verdict, old: Path | None, new: Path) -> Verdict:

@@ -9,7 +9,7 @@ from videoloop.events import StepFinished
 from videoloop.nodes.context import Attempt, Context
 from videoloop.nodes.folder.leads import FolderIndex
 from videoloop.nodes.folder.state import FolderState
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.runs.create import Origin
 from videoloop.runs.library import Library
 from videoloop.runs.request import Request
@@ -32,7 +32,7 @@ class VideoJob:
     origin: Origin
 
 
-RunVideo = Callable[[VideoJob], Result]
+RunVideo = Callable[[VideoJob], StoredResult]
 """It raises as a `Runner` does."""
 
 

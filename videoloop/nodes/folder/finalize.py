@@ -4,14 +4,14 @@ from pathlib import Path
 
 from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
-from videoloop.result import Result
+from videoloop.outcome import StoredResult
 from videoloop.utils.left_out import by_warning, some_of
 from videoloop.utils.text import plural, well_formed
 
 FAILURES_NAMED = 5
 
 
-def finalize(state: FolderState, context: FolderContext) -> Result:
+def finalize(state: FolderState, context: FolderContext) -> StoredResult:
     assert state.verdict is not None
     status, results = context.status(), [(state.video(one.number), one.result) for one in state.ended]
     hurried = [listed.name for listed, result in results if result and result.status == "forced"]
@@ -25,7 +25,7 @@ def finalize(state: FolderState, context: FolderContext) -> Result:
         *([f"A limit cut short the search of {', '.join(hurried)}."] if hurried else []),
         *by_warning(said),
     ]
-    result = Result(
+    result = StoredResult(
         **vars(state.verdict),
         run_id=context.run.id,
         run_dir=context.run.path,

@@ -1,32 +1,17 @@
-"""The folder graph's state: `FolderState` for nodes, and `Channels`, its plain JSON, for checkpoints."""
+"""The folder graph's state: `FolderState` for nodes, and `State`, its plain JSON, for checkpoints."""
 
 from pathlib import Path
-from typing import cast
 
 from pydantic import Field
 
 from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.steps import ToolCall
 from videoloop.models.folder import Findings, Investigation
-from videoloop.result import VideoOutcome
+from videoloop.outcome import Verdict, VideoOutcome
 from videoloop.runs import migrate
-from videoloop.state import Json, State
+from videoloop.state import State, channels
 from videoloop.steering import Pause, Reply
-from videoloop.tools.base import Verdict
 from videoloop.utils.text import well_formed
-
-
-class Channels(State, total=False):
-    """The input and output are those of the graph for one video."""
-
-    listing: list[Json]
-    ranking: list[Json]
-    investigations: list[Json]
-    history: list[Json]
-    own_usage: Json
-    pause: Json | None
-    reply: Json | None
-    verdict: Json | None
 
 
 class FolderState(Findings):
@@ -46,7 +31,7 @@ class FolderState(Findings):
     warnings: list[str] = Field([])
 
     @classmethod
-    def load(cls, stored: Channels) -> "FolderState":
+    def load(cls, stored: State) -> "FolderState":
         return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
 
     def outcomes(self, folder: Path) -> list[VideoOutcome]:
@@ -73,9 +58,12 @@ class FolderState(Findings):
         ]
         return opened + rest
 
-    def dump(self) -> Channels:
+    def dump(self) -> State:
         stored = self.model_dump(mode="json") | {"steps": self.steps}
-        return cast(Channels, well_formed(stored | {"usage": self.usage.model_dump(mode="json")}))
+        return well_formed(stored | {"usage": self.usage.model_dump(mode="json")})
+
+
+FolderChannels = channels(FolderState.model_fields)
 
 
 def _status(investigation: Investigation) -> str:
