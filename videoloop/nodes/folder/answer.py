@@ -39,7 +39,8 @@ def moved(verdict: Verdict, old: Path | None, new: Path) -> Verdict:
     def here(cited: Evidence) -> Evidence:
         return cited.model_copy(update={"video": cited.video and new / cited.video.relative_to(old or new)})
 
-    return replace(verdict, evidence=list(map(here, verdict.evidence)), leads=list(map(here, verdict.leads)))
+    moments = {"evidence": list(map(here, verdict.evidence)), "leads": list(map(here, verdict.leads))}
+    return verdict.model_copy(update=moments)
 
 
 def _leads(context: FolderContext) -> list[Evidence]:
