@@ -24,7 +24,7 @@ from videoloop.events import Event, StepFinished
 from videoloop.graph.runner import Runner
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.video.probe import open_video
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.settings import Settings

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from videoloop.embedded.english import descriptions, things_in
 from videoloop.embedded.plan import Kind, plan_for
 from videoloop.embedded.times import count_in, time_span
-from videoloop.tools.question import Question
+from videoloop.tools.base import Question
 
 YES_NO = ["Yes", "No"]
 

@@ -15,7 +15,7 @@ from videoloop.embedded.reader import Reading
 from videoloop.memory.document import Entry, Memory
 from videoloop.memory.steps import Step
 from videoloop.tools.answer import ANSWER
-from videoloop.tools.question import Question
+from videoloop.tools.base import Question
 
 # The right option is first. The last column is a second that a citation must come within 10 s of.
 CASES = [

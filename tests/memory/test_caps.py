@@ -5,10 +5,9 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from videoloop.memory.document import SECTIONS, Entry, Memory
+from videoloop.memory.budget import count_tokens
+from videoloop.memory.document import SECTIONS, Entry, Memory, evict, excess
 from videoloop.memory.edits import apply_edits
-from videoloop.memory.eviction import evict, excess
-from videoloop.memory.tokens import count_tokens
 
 FRAMES = [f"steps/001/{second}s.jpg" for second in range(12)]
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from videoloop.errors import VideoLoopError
-from videoloop.memory import tokens
+from videoloop.memory import budget
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.manifest import Manifest, Record
@@ -47,7 +47,7 @@ def test_past_its_cap_the_window_shrinks_the_oldest_observations():
         )
         for number in (1, 2, 3)
     ]
-    first, second, third = fit_window(steps, int(2.5 * tokens.count_tokens(steps[0].render())))
+    first, second, third = fit_window(steps, int(2.5 * budget.count_tokens(steps[0].render())))
     assert first.observation.endswith("The whole observation is in path1.]") and len(first.observation) < 500
     assert [second, third] == steps[1:]
     assert fit_window(steps, 200)[-1] == steps[-1]
@@ -163,4 +163,4 @@ def test_thinning_frames_changes_no_verdict(times, start, length):
     ],
 )
 def test_the_count_errs_high_in_any_script(text, o200k_tokens):
-    assert o200k_tokens <= tokens.count_tokens(text) < 4 * o200k_tokens
+    assert o200k_tokens <= budget.count_tokens(text) < 4 * o200k_tokens

@@ -4,7 +4,7 @@ import re
 
 from support.script import Script, analyze, answer, append, call, edit, execute, transcribe
 from support.videos import read_time
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 
 TWO_LOOKS = [analyze(timestamps=[1]), analyze(timestamps=[2]), answer()]
 

@@ -10,7 +10,7 @@ from support.chat_model import ScriptedModel
 from support.children import run_command
 from support.script import Reply, Script, analyze, answer, append, call, edit, execute, transcribe
 from videoloop import RunFailed, build_graph
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 from videoloop.utils.text import well_formed
 
 

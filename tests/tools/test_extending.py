@@ -10,8 +10,7 @@ from support.script import Script, analyze, answer, call
 from videoloop.cli import main
 from videoloop.modes import MODES, ModeSpec
 from videoloop.tools import TOOLS
-from videoloop.tools.action import Action
-from videoloop.tools.base import Observation, Tool, ToolError
+from videoloop.tools.base import Action, Observation, Tool, ToolError
 
 
 class Share(Action):

@@ -19,9 +19,8 @@ from videoloop.embedded.words import (
     share_in,
     shared_score,
 )
-from videoloop.memory.observations import FrameNotes
-from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
-from videoloop.tools.question import Image
+from videoloop.memory.steps import FrameNotes
+from videoloop.tools.base import MAX_TELLING_FRAMES, Analysis, AnalystInput, Image
 from videoloop.utils.text import excerpt, seconds
 
 VOTE_MARGIN = 3.5

@@ -12,7 +12,7 @@ from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import best_moments
 from videoloop.embedded.times import gap
 from videoloop.embedded.words import QUOTE_CHARACTERS, agree
-from videoloop.memory.observations import SearchHit, SearchResults
+from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.models.roles import PolicyInput
 from videoloop.tools.answer import MAX_LEADS, Answer, Citation
 from videoloop.utils.text import clock, excerpt, option_letter, plural

@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from videoloop.embedded.plan import Plan
 from videoloop.index import Source
 from videoloop.memory.document import Entry
-from videoloop.memory.observations import FrameNotes, ObservationData
-from videoloop.memory.steps import Step
+from videoloop.memory.steps import FrameNotes, ObservationData, Step
 from videoloop.utils.text import Span
 
 FOUND = 1.0

@@ -10,7 +10,7 @@ from videoloop.models.folder import (
     Investigation,
     VideoCitation,
 )
-from videoloop.tools.action import Action
+from videoloop.tools.base import Action
 from videoloop.utils.left_out import some_of
 
 MOST_OPENED = 3

@@ -8,7 +8,7 @@ from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.words import rank_cues, rank_speech
 from videoloop.memory.document import MAX_KEYFRAMES, Memory
 from videoloop.memory.edits import UNPIN, Edit
-from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
+from videoloop.memory.steps import ObservationData, SearchResults, TranscriptPage
 from videoloop.models.roles import OrchestratorInput
 from videoloop.tools.execute import Execute
 from videoloop.tools.search import Search

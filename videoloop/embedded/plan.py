@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 
 from videoloop.embedded.english import AUXILIARY, OCCURS, ON_SCREEN, SAID, SEEN, has, without_article
 from videoloop.embedded.times import time_span
-from videoloop.tools.question import Question
+from videoloop.tools.base import Question
 from videoloop.utils.text import Span, excerpt, one_line
 
 MAX_TARGETS = 8

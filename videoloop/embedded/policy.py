@@ -15,12 +15,11 @@ from videoloop.embedded.search import CLOSE_LOOKS, times_to_look
 from videoloop.embedded.times import gap
 from videoloop.embedded.words import OUTLINE_PARTS, asked, rank_cues
 from videoloop.media.cues import Cue
-from videoloop.memory.observations import SearchResults, TranscriptPage
-from videoloop.memory.steps import Step
+from videoloop.memory.steps import SearchResults, Step, TranscriptPage
 from videoloop.models.roles import PolicyInput
-from videoloop.tools.action import Action
 from videoloop.tools.analyze import MAX_FRAMES, Analyze
 from videoloop.tools.answer import Answer
+from videoloop.tools.base import Action
 from videoloop.tools.execute import Execute
 from videoloop.tools.search import Search
 from videoloop.tools.transcribe import Transcribe

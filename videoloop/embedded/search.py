@@ -12,7 +12,7 @@ from videoloop.embedded.times import gap
 from videoloop.index import SOURCES, Gaps, Query, Source, build_sources, search_video
 from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage, merge
-from videoloop.memory.observations import SearchHit, SearchResults
+from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.tools.base import Observation, ToolContext, with_notes
 from videoloop.tools.search import SEARCH, Search, describe_hit, search_hit
 from videoloop.utils.text import plural, span

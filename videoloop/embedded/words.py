@@ -12,7 +12,7 @@ from videoloop.embedded.plan import Kind, Plan, means_any_speech
 from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import CONTEXT_SECONDS, queries
 from videoloop.media.cues import Cue
-from videoloop.memory.observations import SearchHit, SearchResults
+from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.utils.fulltext import TextIndex, query_terms
 from videoloop.utils.text import Span, excerpt, one_line
 

@@ -25,8 +25,7 @@ from videoloop.runs.store import Run
 from videoloop.settings import LOCAL
 from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, bare_verdict
-from videoloop.tools.base import ToolError
-from videoloop.tools.question import Image, Question
+from videoloop.tools.base import Image, Question, ToolError
 from videoloop.usage import Spend
 from videoloop.utils.files import DamagedFile
 from videoloop.utils.progress import silent

@@ -15,8 +15,7 @@ from videoloop.integrations.frames import ShownFrame, within_one_reply
 from videoloop.integrations.service import Service
 from videoloop.runs.servers import main_model
 from videoloop.settings import LOCAL
-from videoloop.tools.action import Seconds
-from videoloop.tools.base import with_notes
+from videoloop.tools.base import Seconds, with_notes
 from videoloop.utils.text import excerpt, one_line, well_formed
 
 # Under 10,000 tokens in any script. Claude Code warns at that size, and drops a reply at 25,000.

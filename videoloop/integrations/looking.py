@@ -36,10 +36,8 @@ from videoloop.media.frames.shots import bounds_to_index
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import UNLIMITED
-from videoloop.tools.action import Seconds
-from videoloop.tools.base import with_notes
-from videoloop.tools.page import as_lines
-from videoloop.tools.speakers import by
+from videoloop.tools.base import Seconds, with_notes
+from videoloop.tools.transcribe import as_lines, by
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span, clock, one_line, plural, span
 

@@ -1,4 +1,4 @@
-"""Working memory: six sections of entries with stable ids."""
+"""Working memory: six sections of entries with stable ids, and the eviction that keeps it within its caps."""
 
 import functools
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 from videoloop.utils.text import span
 
 Section = Literal["metadata", "narrative", "evidence", "coverage", "activity", "open_questions"]
@@ -15,6 +15,14 @@ MAX_KEYFRAMES = 6
 
 Meta = dict[str, JsonValue]
 """What a role tells its later self and the other roles. The core stores it and never looks inside."""
+FIRST_TO_GO: tuple[Section, ...] = (
+    "activity",
+    "narrative",
+    "coverage",
+    "evidence",
+    "open_questions",
+    "metadata",
+)
 
 
 class Entry(BaseModel):
@@ -106,3 +114,47 @@ class Memory(BaseModel):
 def line_tokens(line: str) -> int:
     """Counted line by line, memory costs a step only what that step changed."""
     return count_tokens(line) + 1
+
+
+def excess(memory: Memory, max_tokens: int) -> str:
+    """Which caps are passed and by how much; empty when both hold."""
+    passed = []
+    if (tokens := memory.tokens()) > max_tokens:
+        passed.append(f"{tokens:,} tokens against a cap of {max_tokens:,}")
+    if (keyframes := len(memory.keyframes())) > MAX_KEYFRAMES:
+        passed.append(f"{keyframes} keyframes against a cap of {MAX_KEYFRAMES}")
+    return " and ".join(passed)
+
+
+def evict(memory: Memory, max_tokens: int) -> Memory:
+    """The last resort that makes both caps hold, whatever the orchestrator returned.
+
+    It unpins the oldest keyframes, then drops entries in `_eviction_order` until memory fits.
+    """
+    memory = memory.editable_copy()
+    unpinned = set(memory.keyframes()[:-MAX_KEYFRAMES])
+    memory.evidence = [
+        entry.model_copy(update={"frame": None}) if entry.frame in unpinned else entry
+        for entry in memory.evidence
+    ]
+    over = memory.tokens() - max_tokens
+    for section, entry, size in _eviction_order(memory, max_tokens) if over > 0 else ():
+        memory.section(section).remove(entry)
+        if (over := over - size) <= 0:
+            break
+    return memory
+
+
+def _eviction_order(memory: Memory, max_tokens: int) -> list[tuple[Section, Entry, int]]:
+    """An entry over a quarter of the cap goes first, so that it cannot push out everything else.
+
+    Then sections go in `FIRST_TO_GO` order. Within one, entries with no time go before those with one,
+    pinned entries go last, and older go before newer.
+    """
+
+    def worth(item: tuple[Section, Entry, int]) -> tuple[bool, int, bool, bool]:
+        section, entry, size = item
+        return size <= max_tokens / 4, FIRST_TO_GO.index(section), bool(entry.frame), entry.start is not None
+
+    sized = [(section, entry, line_tokens(entry.render())) for section, entry in memory.entries()]
+    return sorted(sized, key=worth)

@@ -20,7 +20,7 @@ from pydantic import BaseModel, TypeAdapter
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Entry, Memory
-from videoloop.memory.observations import ObservationData
+from videoloop.memory.steps import ObservationData
 from videoloop.utils.files import Content, read_file, replacing, write_atomically
 from videoloop.utils.text import seconds
 

@@ -1,19 +1,56 @@
-"""The window: the latest thought-action-observation triples."""
+"""A step's action and what it found, and the window of the latest steps."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from videoloop.media.cues import Cue
+from videoloop.memory.budget import count_tokens, cut_to
 from videoloop.memory.document import Meta
-from videoloop.memory.tokens import count_tokens, cut_to
 from videoloop.utils.text import excerpt
 
 EXCERPT_CHARACTERS = 400
 # An hour of fast speech, timestamps not counted.
 PAGE_CHARACTERS = 64_000
 REMARK_CHARACTERS = 8000
+
+
+class TranscriptPage(BaseModel):
+    cues: list[Cue]
+    next_start: float | None = None
+    """Where the next page begins, if one follows."""
+    next_skip: int = 0
+
+
+class FrameNotes(BaseModel):
+    """What an analyst passes to the other roles about each frame."""
+
+    frames: list[Meta]
+
+
+class SearchHit(BaseModel):
+    start: float
+    end: float
+    time: float
+    """The instant that matched best."""
+    score: float
+    source: Literal["picture", "speech", "text"]
+    text: str
+    query: str = ""
+    """Which query found it, if there were several."""
+
+
+class SearchResults(BaseModel):
+    moments: list[SearchHit]
+    """Best first, for each query in turn."""
+    cues: list[Cue] = []
+    """The lines of the speech that was found."""
+
+
+ObservationData = TranscriptPage | FrameNotes | SearchResults
+"""What a tool found. Models are shown text, and code reads this."""
 
 
 class ToolCall(BaseModel):

@@ -11,9 +11,8 @@ from videoloop.index import PART_NAMES, Source
 from videoloop.memory.steps import Step
 from videoloop.outcome import Evidence, StoredResult
 from videoloop.settings import Settings
-from videoloop.tools.action import Action, Arguments, Seconds
 from videoloop.tools.answer import Answer
-from videoloop.tools.question import Question
+from videoloop.tools.base import Action, Arguments, Question, Seconds
 from videoloop.usage import Usage
 from videoloop.utils.text import excerpt, one_line, plural
 

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 
 from videoloop.errors import InputError
 from videoloop.settings import Detail
-from videoloop.tools.question import VideoLimits
+from videoloop.tools.base import VideoLimits
 
 GEMINI, OPENAI, OLLAMA = "google_genai", "openai", "ollama"
 

@@ -9,13 +9,9 @@ from typing import Any, Protocol
 
 from videoloop.media.cues import Cue
 from videoloop.memory.document import Memory
-from videoloop.memory.observations import ObservationData
-from videoloop.memory.steps import Step
-from videoloop.tools.action import Action
-from videoloop.tools.analyst import Analyst
+from videoloop.memory.steps import ObservationData, Step
 from videoloop.tools.answer import ANSWER
-from videoloop.tools.base import Tool
-from videoloop.tools.question import Footage, Image, Question
+from videoloop.tools.base import Action, Analyst, Footage, Image, Question, Tool
 from videoloop.utils.text import Span
 
 DataOf = Callable[[Step], ObservationData | None]

@@ -16,9 +16,8 @@ from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.filesystem import ACTION, FiledAction, Folder
-from videoloop.memory.observations import ObservationData
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
-from videoloop.memory.steps import Step, ToolCall, fit_window
+from videoloop.memory.steps import ObservationData, Step, ToolCall, fit_window
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
 from videoloop.models.limits import within_limits
@@ -36,8 +35,7 @@ from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.schema import OutputSchema
 from videoloop.settings import Settings
 from videoloop.state import RunState
-from videoloop.tools.base import Observation, ToolContext
-from videoloop.tools.question import Image, Question
+from videoloop.tools.base import Image, Observation, Question, ToolContext
 from videoloop.usage import Role, Spend, Usage
 from videoloop.utils.text import Span
 from videoloop.utils.threads import cached_property

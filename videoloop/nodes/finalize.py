@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.observations import TranscriptPage
+from videoloop.memory.steps import TranscriptPage
 from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext

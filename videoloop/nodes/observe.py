@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from videoloop.events import Decided
 from videoloop.media.transcript import write_cues
-from videoloop.memory.document import Memory
-from videoloop.memory.eviction import evict
+from videoloop.memory.document import Memory, evict
 from videoloop.memory.filesystem import frame_time
 from videoloop.memory.steps import ToolCall
 from videoloop.models.roles import PolicyInput
@@ -13,9 +12,8 @@ from videoloop.nodes.check_budget import describe_spent
 from videoloop.nodes.context import NodeContext
 from videoloop.state import RunState
 from videoloop.tools import TOOLS
-from videoloop.tools.question import Image
-from videoloop.tools.speakers import speakers_in
-from videoloop.tools.transcribe import pinned_cues
+from videoloop.tools.base import Image
+from videoloop.tools.transcribe import pinned_cues, speakers_in
 
 
 def observe(state: RunState, context: NodeContext) -> RunState:

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from videoloop.memory.bookkeeping import update_system_entries
-from videoloop.memory.document import Memory
+from videoloop.memory.document import Memory, evict, excess
 from videoloop.memory.edits import Edited, apply_edits
-from videoloop.memory.eviction import evict, excess
 from videoloop.memory.steps import Step
 from videoloop.models.roles import OrchestratorInput
 from videoloop.nodes.context import NodeContext

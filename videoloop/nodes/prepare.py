@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from videoloop.memory.bookkeeping import list_speakers, update_system_entries
-from videoloop.memory.eviction import evict
+from videoloop.memory.document import evict
 from videoloop.models.limits import model_warnings
 from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run, RunRecord
 from videoloop.sandbox import SandboxUnavailable
 from videoloop.state import RunState
 from videoloop.tools.search import index_warnings
-from videoloop.tools.speakers import speakers_in
+from videoloop.tools.transcribe import speakers_in
 from videoloop.utils.text import LATEST_TIME, clock, clock_span, span
 
 

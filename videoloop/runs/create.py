@@ -16,10 +16,9 @@ from videoloop.media.frames.images import load_image
 from videoloop.media.video.folders import media_files, nothing_in
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
-from videoloop.memory.budget import ContextBudget
+from videoloop.memory.budget import ContextBudget, count_tokens
 from videoloop.memory.filesystem import EARLIER, INPUTS, Folder
 from videoloop.memory.inheritance import PreviousRunFiles
-from videoloop.memory.tokens import count_tokens
 from videoloop.runs.access import FileAccess
 from videoloop.runs.follow_up import Earlier
 from videoloop.runs.library import Library

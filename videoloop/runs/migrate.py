@@ -15,7 +15,7 @@ from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import SECTIONS, Entry, Memory
 from videoloop.memory.filesystem import INHERITANCE, Filesystem, Inheritance, json_beside
-from videoloop.memory.observations import ObservationData, TranscriptPage
+from videoloop.memory.steps import ObservationData, TranscriptPage
 from videoloop.outcome import Evidence
 from videoloop.utils.files import Content
 

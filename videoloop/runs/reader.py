@@ -15,7 +15,7 @@ from videoloop.memory.filesystem import (
     frame_time,
     step_number,
 )
-from videoloop.memory.observations import ObservationData, SearchResults, TranscriptPage
+from videoloop.memory.steps import ObservationData, SearchResults, TranscriptPage
 from videoloop.runs import migrate
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.utils.threads import cached_property

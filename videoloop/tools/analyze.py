@@ -17,14 +17,21 @@ from videoloop.media.frames.sampling import frames_distinct, frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
 from videoloop.settings import Detail
-from videoloop.tools.action import Action, Seconds
-from videoloop.tools.analyst import MAX_TELLING_FRAMES, AnalystInput
 from videoloop.tools.annotations import annotated
-from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
+from videoloop.tools.base import (
+    MAX_TELLING_FRAMES,
+    Action,
+    AnalystInput,
+    Image,
+    Observation,
+    Seconds,
+    Tool,
+    ToolContext,
+    ToolError,
+    with_notes,
+)
 from videoloop.tools.footage import LONGEST_CLIP, short_clip
-from videoloop.tools.page import Page
-from videoloop.tools.question import Image
-from videoloop.tools.transcribe import pinned_cues
+from videoloop.tools.transcribe import Page, pinned_cues
 from videoloop.utils.text import excerpt, one_line, plural, seconds, span
 from videoloop.utils.threads import shared_pool
 

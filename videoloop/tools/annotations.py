@@ -11,8 +11,7 @@ from videoloop.media.frames.cuts import Edge, shots_around
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.extract import rounded_up
 from videoloop.media.video.info import Video
-from videoloop.tools.base import ToolContext
-from videoloop.tools.question import Image
+from videoloop.tools.base import Image, ToolContext
 from videoloop.utils.allocator import return_freed_memory
 from videoloop.utils.text import Span, excerpt, one_line, seconds, span
 

@@ -12,9 +12,17 @@ from pydantic.json_schema import SkipJsonSchema
 from videoloop.outcome import Evidence, Verdict
 from videoloop.schema import InvalidOutput, OutputSchema
 from videoloop.steering import Pause
-from videoloop.tools.action import Action, Arguments, Seconds
 from videoloop.tools.analyze import Analyze
-from videoloop.tools.base import Approval, Observation, Tool, ToolContext, ToolError
+from videoloop.tools.base import (
+    Action,
+    Approval,
+    Arguments,
+    Observation,
+    Seconds,
+    Tool,
+    ToolContext,
+    ToolError,
+)
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 

@@ -1,29 +1,192 @@
-"""What a tool is, what it is given, and what it gives back."""
+"""What a tool is, the arguments and context that it is given, and what it gives back."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_origin
 
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import from_json
+
+from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.document import Meta
 from videoloop.memory.filesystem import Filesystem, Folder
-from videoloop.memory.observations import ObservationData
-from videoloop.outcome import Verdict
+from videoloop.memory.steps import FrameNotes, ObservationData
+from videoloop.outcome import Exchange, Verdict
 from videoloop.sandbox import Sandbox
-from videoloop.settings import Settings
+from videoloop.schema import OutputSchema
+from videoloop.settings import Detail, Settings
 from videoloop.steering import Pause
-from videoloop.tools.action import Action
-from videoloop.tools.analyst import Analyst
-from videoloop.tools.question import Image, Question, VideoLimits
 from videoloop.utils.progress import Progress
-from videoloop.utils.text import Span, span
+from videoloop.utils.text import LATEST_TIME, Span, from_clock, span, without_letters
 
-Called = TypeVar("Called", bound=Action)
+MAX_TELLING_FRAMES = 3
 
 Workspace = dict[str, str]
 """Each file of the `execute` workspace, and the artifact that holds its content."""
+
+
+def _bounded(time: float) -> float:
+    """A model may mean "the end" by a huge number, so one is not refused."""
+    return float(max(-LATEST_TIME, min(time, LATEST_TIME)))
+
+
+# Questions give times as `7:13`, and models sometimes pass them on.
+Seconds = Annotated[float, BeforeValidator(from_clock), AfterValidator(_bounded)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+    may_be_blank: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        """Some models fill every optional argument with a blank, or send a list as a JSON string."""
+        if not isinstance(given, dict):
+            return given
+        lists = {name for name, field in cls.model_fields.items() if get_origin(field.annotation) is list}
+        return {
+            name: from_json(value) if name in lists and isinstance(value, str) else value
+            for name, value in given.items()
+            if value not in (None, "", []) or name in cls.may_be_blank
+        }
+
+
+class Action(Arguments):
+    # A subclass is also the schema that a chat model is sent, and its docstring the description.
+    tool: ClassVar[str]
+    """The name that a model calls it by."""
+
+    thought: str = Field("", description="What you know and lack, and why this is next.")
+    meta: SkipJsonSchema[Meta | None] = Field(None, exclude=True)
+
+    def arguments(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"thought"}, exclude_defaults=True)
+
+
+Called = TypeVar("Called", bound=Action)
+
+
+@dataclass(frozen=True)
+class Image:
+    jpeg: bytes
+    path: str
+    """Its place among the run's artifacts, which is also how an edit pins it."""
+    label: str
+    time: float | None = None
+
+
+@dataclass(frozen=True)
+class VideoLimits:
+    """What a model that takes video accepts, and what it counts for it."""
+
+    clip_bytes: int
+    """For a clip that goes inside a request."""
+    upload_bytes: int
+    context_tokens: int
+    frames: int
+    frame_tokens: Mapping[Detail, int]
+    sound_tokens_a_second: int
+    formats: Mapping[str, tuple[str, set[str], set[str]]]
+    """By MIME type, the files that it reads as they are: a container, and its picture and sound codecs."""
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A range of the video as moving picture, sound or both."""
+
+    file: Path
+    path: str
+    """Its place among the run's artifacts, or on the disk if it is not one of them."""
+    mime_type: str
+    start: float
+    end: float
+    fps: float | None
+    """How many frames of each second the model is shown. None for sound alone."""
+    has_sound: bool
+    limits: VideoLimits
+    upload_as: str | None = None
+    """What tells it from other uploads of this video. None if it goes inside the request."""
+    uri: str | None = None
+    """Where the provider has it, once it is uploaded."""
+
+    @property
+    def label(self) -> str:
+        kind = "Video" + ("" if self.has_sound else " without sound") if self.fps else "Sound"
+        clock = f". Count times from {span(self.start)} at its start, not from 0" if self.start else ""
+        return f"{kind}, {span(self.start, self.end)}{clock}"
+
+    @property
+    def sound_tokens(self) -> int:
+        return round((self.end - self.start) * self.limits.sound_tokens_a_second) if self.has_sound else 0
+
+    def tokens(self, detail: Detail) -> int:
+        frames = (self.end - self.start) * (self.fps or 0)
+        return self.sound_tokens + round(frames * self.limits.frame_tokens[detail])
+
+
+@dataclass(frozen=True)
+class Question:
+    """As tools and models see it."""
+
+    text: str
+    given_options: Sequence[str] = ()
+    images: Sequence[Image] = ()
+    earlier: Sequence[Exchange] = ()
+    """The questions that this one follows, oldest first. Memory marks their entries (Q1), (Q2) and so on."""
+    hints: Sequence[str] = ()
+    """What the person who asked has said at pauses, each after its step and what it refused."""
+    bounds: Span | None = None
+    """The range that it is about, unless that is the whole video."""
+    schema: OutputSchema | None = None
+    hint_texts: Sequence[str] = ()
+    """The hints as they were typed, for code."""
+
+    @property
+    def options(self) -> Sequence[str]:
+        """For a model, which is shown each after its letter."""
+        return without_letters(self.given_options)
+
+
+@dataclass(frozen=True)
+class AnalystInput:
+    """What the analyst is asked."""
+
+    question: str
+    frames: Sequence[Image]
+    speech: Sequence[Cue]
+    detail: Detail
+    question_images: Sequence[Image] = ()
+    meta: Meta | None = None
+    """The action's own."""
+    clip: Footage | None = None
+    """In place of frames, for a model that takes video."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    text: str
+    telling: Sequence[Image] = ()
+    """Up to MAX_TELLING_FRAMES of the look's frames, best first."""
+    unseen: Sequence[Image] = ()
+    """Frames that the provider refused to show to the model."""
+    notes: FrameNotes | None = None
+    read_speech: bool = True
+    """Whether it read the speech that it was given with the frames."""
+    telling_times: Sequence[float] | None = None
+    """Of a clip, best first. None if the provider refused to show it."""
+
+
+class Analyst(Protocol):
+    """The role that `analyze` shows frames to. `videoloop.models` has the models that play it."""
+
+    def describe(self, given: AnalystInput, /) -> Analysis: ...
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from pathlib import Path
 from videoloop.memory.filesystem import SCRIPT, WORKSPACE
 from videoloop.sandbox import Job, Limits, remove_workspace, workspace_files
 from videoloop.steering import Pause
-from videoloop.tools.action import Action
-from videoloop.tools.base import Approval, Observation, Tool, ToolContext, Workspace, with_notes
+from videoloop.tools.base import Action, Approval, Observation, Tool, ToolContext, Workspace, with_notes
 from videoloop.utils.files import link_or_copy
 from videoloop.utils.text import excerpt, one_line
 

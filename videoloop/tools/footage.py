@@ -18,8 +18,7 @@ from videoloop.media.video.info import Video
 from videoloop.media.video.packets import format_of
 from videoloop.memory.coverage import Coverage, merge, uncovered
 from videoloop.settings import Detail
-from videoloop.tools.base import ToolContext, ToolError
-from videoloop.tools.question import Footage, VideoLimits
+from videoloop.tools.base import Footage, ToolContext, ToolError, VideoLimits
 from videoloop.utils.text import Span, clock, span
 
 LONGEST_CLIP = 60

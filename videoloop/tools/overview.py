@@ -6,9 +6,8 @@ from videoloop.media.frames.sampling import frames_spread
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import PAGE_CHARACTERS
 from videoloop.tools.analyze import LONGEST_SIDE, file_frames
-from videoloop.tools.base import Observation, ToolContext
+from videoloop.tools.base import Footage, Image, Observation, ToolContext
 from videoloop.tools.footage import whole_video
-from videoloop.tools.question import Footage, Image
 from videoloop.tools.transcribe import Transcribe, transcribe
 
 TRANSCRIPT_PAGES = 10

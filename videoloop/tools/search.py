@@ -19,10 +19,9 @@ from videoloop.index import (
     seconds_to_build,
 )
 from videoloop.memory.coverage import Coverage, merge
-from videoloop.memory.observations import SearchHit, SearchResults
-from videoloop.tools.action import Action, Seconds
-from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
-from videoloop.tools.speakers import SpeakerLabel, by, chosen_labels, without_speakers
+from videoloop.memory.steps import SearchHit, SearchResults
+from videoloop.tools.base import Action, Observation, Seconds, Tool, ToolContext, ToolError, with_notes
+from videoloop.tools.transcribe import SpeakerLabel, by, chosen_labels, without_speakers
 from videoloop.utils.text import Span, excerpt, one_line, plural, span
 
 MOMENTS = 8

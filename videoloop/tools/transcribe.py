@@ -1,29 +1,104 @@
 """TRANSCRIBE: a page of the transcript, or the lines that match a query."""
 
 import math
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated
 
 from pydantic import Field
 
-from videoloop.media.cues import Cue
-from videoloop.media.transcript import Transcript
-from videoloop.memory.budget import UNLIMITED, ContextBudget
-from videoloop.memory.coverage import Coverage, uncovered
-from videoloop.memory.observations import TranscriptPage
-from videoloop.memory.steps import PAGE_CHARACTERS
+from videoloop.media.cues import Cue, Speaker, labels_meant, listed
+from videoloop.media.transcript import Transcript, write_cues
+from videoloop.memory.budget import UNLIMITED, ContextBudget, count_tokens
+from videoloop.memory.coverage import Coverage, merge, uncovered
+from videoloop.memory.steps import PAGE_CHARACTERS, TranscriptPage
 from videoloop.settings import Settings
-from videoloop.tools.action import Action, Seconds
-from videoloop.tools.base import Observation, Tool, ToolContext, ToolError, with_notes
-from videoloop.tools.page import Page, as_lines
-from videoloop.tools.speakers import SpeakerLabel, by, chosen_labels, without_speakers
+from videoloop.tools.base import Action, Observation, Seconds, Tool, ToolContext, ToolError, with_notes
 from videoloop.utils.fulltext import TextIndex, query_terms
 from videoloop.utils.spelling import Spellings
 from videoloop.utils.text import Span, excerpt, one_line, plural, seconds, span
 
+LONGEST_LINE = 400
+# Shorter lines count as this long, so that their timestamps cannot more than double a page.
+SHORTEST_LINE = 16
+SpeakerLabel = Annotated[str | None, Field(description="Only this speaker's words. Give the label as shown.")]
+"""An argument that tools offer where the transcript has speakers."""
 MAX_MATCHES = 60
 LINES_AROUND_A_MATCH = 1
 FEW_NEAR = 10
 """So many near spellings are shown first, since common words would crowd out a misheard name."""
+
+
+def as_lines(cues: Iterable[Cue], tokens: int) -> Iterator[Cue]:
+    """Cues without repeats. A long one becomes several lines with its times, so that a page can end in it."""
+    width = min(LONGEST_LINE, tokens // 6)
+    seen = set()
+    for cue in cues:
+        if cue not in seen:
+            seen.add(cue)
+            texts = textwrap.wrap(cue.words, width) if len(cue.words) > width else ()
+            yield from [replace(cue, text=text).said_by(cue.speaker) for text in texts] or [cue]
+
+
+@dataclass
+class Page:
+    """As many lines of a transcript as one model call should hold."""
+
+    tokens_left: int
+    characters_left: int = PAGE_CHARACTERS
+    _cues: list[Cue] = field(default_factory=list)
+
+    def filled(self, cues: Iterable[Cue]) -> list[Cue]:
+        """The first of these that fit, in time order."""
+        for line in as_lines(cues, self.tokens_left):
+            if not self.has_room():
+                break
+            self.add(line)
+        return self.cues()
+
+    def has_room(self) -> bool:
+        return self.characters_left > 0 and self.tokens_left > 0
+
+    def add(self, line: Cue) -> None:
+        self._cues.append(line)
+        self.characters_left -= max(len(line.text), SHORTEST_LINE)
+        if self.tokens_left < UNLIMITED:
+            self.tokens_left -= count_tokens(write_cues([line])) + 1
+
+    def cues(self) -> list[Cue]:
+        return sorted(self._cues, key=lambda cue: (cue.start, cue.end))
+
+    def lines(self) -> list[str]:
+        return write_cues(self.cues()).splitlines()
+
+    def heard(self) -> list[Span]:
+        return merge((cue.start, cue.end) for cue in self._cues)
+
+
+def speakers_in(context: ToolContext) -> list[Speaker]:
+    if context.transcript is None or not context.settings.has_extras:
+        return []
+    return context.transcript.speakers(context.progress)
+
+
+def without_speakers(context: ToolContext) -> tuple[str, ...]:
+    return () if speakers_in(context) else ("speaker",)
+
+
+def chosen_labels(asked: str | None, context: ToolContext) -> list[str]:
+    """Empty if nobody is asked for."""
+    if asked is None:
+        return []
+    if not (speakers := speakers_in(context)):
+        raise ToolError("This transcript does not say who speaks. Leave out speaker.")
+    if not (labels := labels_meant(asked, speakers)):
+        raise ToolError(f"No speaker has that label. The labels are: {listed(speakers)}.")
+    return labels
+
+
+def by(labels: Sequence[str]) -> str:
+    return f" by {excerpt(' or '.join(labels), 100)}" if labels else ""
 
 
 class Transcribe(Action):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from videoloop.memory.observations import SearchResults, TranscriptPage
+from videoloop.memory.steps import SearchResults, TranscriptPage
 from videoloop.report.changes import versions
 from videoloop.report.markdown import render_markdown
 from videoloop.report.source import ReportSource

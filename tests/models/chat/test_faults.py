@@ -12,7 +12,7 @@ from support.provider import ALL_SPECS, Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
 from support.videos import read_time
 from videoloop import RunFailed, Settings, resume
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 from videoloop.models.chat.faults import diagnose
 from videoloop.runs.store import Home
 

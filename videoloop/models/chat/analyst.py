@@ -11,8 +11,7 @@ from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_text
-from videoloop.tools.analyst import MAX_TELLING_FRAMES, Analysis, AnalystInput
-from videoloop.tools.question import Footage, Image
+from videoloop.tools.base import MAX_TELLING_FRAMES, Analysis, AnalystInput, Footage, Image
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000

@@ -25,7 +25,7 @@ from videoloop.models.chat.wire import Prompt as Prompt
 from videoloop.models.chat.wire import invoke, is_constrained
 from videoloop.models.limits import Served
 from videoloop.models.providers import OTHER, model_name, provider_of
-from videoloop.tools.question import Footage, Image
+from videoloop.tools.base import Footage, Image
 from videoloop.usage import Spend
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import excerpt

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from videoloop.memory.budget import ContextBudget
+from videoloop.memory.budget import ContextBudget, cut_to
 from videoloop.memory.steps import fit_window
-from videoloop.memory.tokens import cut_to
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import (
     Part,
@@ -26,7 +25,7 @@ from videoloop.models.folder import (
     videos_affordable,
 )
 from videoloop.settings import Settings
-from videoloop.tools.action import Action
+from videoloop.tools.base import Action
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import clock, excerpt, one_line, plural, span
 

@@ -8,8 +8,8 @@ from videoloop.models.chat.client import ChatClient, Prompt
 from videoloop.models.chat.prompting import instructions, labelled, question_text, tagged
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.roles import PolicyInput
-from videoloop.tools.action import Action
 from videoloop.tools.answer import Answer
+from videoloop.tools.base import Action
 
 
 class Grade(BaseModel):

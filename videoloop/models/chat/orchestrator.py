@@ -17,7 +17,7 @@ from videoloop.models.chat.prompting import Part, instructions, question_text, q
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
 from videoloop.models.roles import OrchestratorInput
 from videoloop.settings import Settings
-from videoloop.tools.question import Image
+from videoloop.tools.base import Image
 from videoloop.utils.text import excerpt
 
 LOOKUP_ROUNDS = 3

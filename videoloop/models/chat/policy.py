@@ -21,10 +21,9 @@ from videoloop.models.roles import PolicyInput
 from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
-from videoloop.tools.action import Action
 from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
-from videoloop.tools.base import Tool
+from videoloop.tools.base import Action, Tool
 from videoloop.tools.execute import EXECUTE
 from videoloop.utils.text import plural, span
 

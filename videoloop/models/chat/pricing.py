@@ -8,7 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from pydantic import BaseModel, Field, ValidationError
 
-from videoloop.memory.tokens import count_tokens
+from videoloop.memory.budget import count_tokens
 from videoloop.models.chat.wire import Prompt
 from videoloop.models.providers import model_name, provider_of
 from videoloop.settings import Detail

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import jinja2
 
 from videoloop.outcome import Evidence, Exchange
-from videoloop.tools.question import Footage, Image, Question
+from videoloop.tools.base import Footage, Image, Question
 from videoloop.utils.text import LATEST_TIME, excerpt, one_line, option_letter, span, without_letters
 
 Part = str | Image | Footage

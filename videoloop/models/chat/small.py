@@ -13,11 +13,10 @@ from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.chat.tool_schemas import function_tool
 from videoloop.models.roles import OrchestratorInput, PolicyInput
 from videoloop.schema import Json
-from videoloop.tools.action import Action
 from videoloop.tools.analyze import ANALYZE, MAX_FRAMES, Analyze
 from videoloop.tools.answer import ANSWER, Answer
+from videoloop.tools.base import Action, Image
 from videoloop.tools.execute import EXECUTE
-from videoloop.tools.question import Image
 from videoloop.utils.text import option_letter
 
 NOTES_A_STEP = 4

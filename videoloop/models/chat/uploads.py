@@ -28,7 +28,7 @@ from videoloop.models.chat.connections import connect
 from videoloop.models.chat.faults import ErrorBody
 from videoloop.models.chat.waiting import Waiter
 from videoloop.models.providers import GEMINI, PROVIDERS
-from videoloop.tools.question import Footage
+from videoloop.tools.base import Footage
 from videoloop.utils.files import write_atomically
 from videoloop.utils.progress import Progress
 from videoloop.utils.redaction import redact

@@ -20,7 +20,7 @@ from videoloop.models.chat.tool_schemas import as_tool_call, describe_tools, rep
 from videoloop.models.limits import Served
 from videoloop.models.providers import OLLAMA, PROVIDERS, Options, provider_of
 from videoloop.settings import Detail
-from videoloop.tools.question import Footage, Image
+from videoloop.tools.base import Footage, Image
 
 SMALL_SIDE: dict[Detail, int] = {"low": 512, "high": 896}
 SMALL_REPLY_TOKENS = 1500

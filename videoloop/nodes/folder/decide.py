@@ -22,9 +22,8 @@ from videoloop.nodes.folder.state import FolderState
 from videoloop.outcome import Verdict
 from videoloop.runs.request import MAX_QUESTION_CHARACTERS
 from videoloop.steering import Pause
-from videoloop.tools.action import Action
 from videoloop.tools.answer import ANSWER
-from videoloop.tools.base import Observation, ToolError
+from videoloop.tools.base import Action, Observation, ToolError
 from videoloop.utils.text import excerpt, one_line, plural
 
 MOST_SEARCHES = 4
