@@ -133,7 +133,7 @@ def _failed(name: str, errors: Iterable[BaseException]) -> IndexedVideo:
 
 
 def _announced(items: Iterable[T], warnings: Iterable[str], control: Control) -> ListWithWarnings[T]:
-    result = ListWithWarnings(items, well_formed(list(warnings)))
+    result = ListWithWarnings(items, warnings)
     for warning in result.warnings:
         control.notify(warning)
     return result

@@ -149,7 +149,7 @@ def _explain(library: Library, state: ChatState, error: NodeError) -> Command[An
 
 
 def _say(text: str, **changes: str) -> Command[Any]:
-    return Command(update={"messages": [AIMessage(_as_markdown(well_formed(redact(text))))], **changes})
+    return Command(update={"messages": [AIMessage(_as_markdown(redact(text)))], **changes})
 
 
 def _as_markdown(text: str) -> str:

@@ -12,7 +12,6 @@ from videoloop.media.video.folders import media_files, nothing_in
 from videoloop.runs.access import is_a_folder
 from videoloop.runs.library import Library
 from videoloop.utils.left_out import ListWithWarnings
-from videoloop.utils.text import well_formed
 
 SUGGESTIONS = 10
 
@@ -89,7 +88,7 @@ class Finder:
     def listing(self, within: Sequence[Path] = ()) -> ListWithWarnings[str]:
         warnings: list[str] = []
         found = list(dict.fromkeys(map(str, self.videos(within, warnings.append))))
-        return ListWithWarnings(found, well_formed(warnings))
+        return ListWithWarnings(found, warnings)
 
     def videos(
         self, within: Sequence[Path] = (), warn: Callable[[str], None] = lambda text: None

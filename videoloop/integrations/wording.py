@@ -8,7 +8,7 @@ from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.outcome import StoredResult
 from videoloop.utils.redaction import redact
-from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural, well_formed
+from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural
 
 MAX_MOMENTS = 20
 LINE_CHARACTERS = 300
@@ -64,7 +64,7 @@ def _notes(result: StoredResult, folder: Path | None = None) -> list[str]:
 
 
 def describe_failure(error: Exception) -> str:
-    message = well_formed(redact(str(error)))
+    message = redact(str(error))
     if isinstance(error, RunFailed):
         return f"{message}\nRun {error.run_id} keeps its work. The same call again continues it."
     return message

@@ -16,7 +16,6 @@ from videoloop.media.video.info import Video
 from videoloop.runs.library import NO_SPEAKERS, Library, shown_name, speaker_labels
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress, silent
-from videoloop.utils.text import well_formed
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,7 @@ class Search:
         """Best first."""
         if self.speaker:
             speaker_labels(self.speaker, self._speakers)
-        return ListWithWarnings(self._best, [*self.query.warnings, *well_formed(by_warning(self._warned))])
+        return ListWithWarnings(self._best, [*self.query.warnings, *by_warning(self._warned)])
 
     def _check(self) -> None:
         query, sources = self.query, self.sources

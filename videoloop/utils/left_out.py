@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from videoloop.utils.text import well_formed
+
 T = TypeVar("T")
 MOST_NAMED = 5
 
@@ -12,7 +14,7 @@ class ListWithWarnings(list[T]):
 
     def __init__(self, items: Iterable[T] = (), warnings: Iterable[str] = ()) -> None:
         super().__init__(items)
-        self.warnings = list(dict.fromkeys(warnings))
+        self.warnings = well_formed(list(dict.fromkeys(warnings)))  # They quote the names of files.
 
 
 def some_of(names: Sequence[str]) -> str:

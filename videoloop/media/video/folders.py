@@ -10,7 +10,6 @@ from PIL import Image
 from videoloop.errors import InputError
 from videoloop.media.video.container import read_regular_file
 from videoloop.utils.left_out import MOST_NAMED, ListWithWarnings
-from videoloop.utils.text import well_formed
 
 # Source code has these too: TypeScript, Go, Squirrel, device trees and others.
 _UNLESS_TEXT = (".ts", ".mts", ".tp", ".dts", ".nut", ".au", ".ape", ".rm", ".ra", ".dv", ".asf")
@@ -53,7 +52,7 @@ MayEnter = Callable[[Path], object]
 def list_media(top: Path, may_enter: MayEnter) -> ListWithWarnings[Path]:
     warnings: list[str] = []
     files = list(media_files(top, may_enter, warnings.append))
-    return ListWithWarnings(files, well_formed(warnings))
+    return ListWithWarnings(files, warnings)
 
 
 def media_files(

@@ -6,7 +6,7 @@ from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
 from videoloop.outcome import StoredResult
 from videoloop.utils.left_out import by_warning, some_of
-from videoloop.utils.text import plural, well_formed
+from videoloop.utils.text import plural
 
 FAILURES_NAMED = 5
 
@@ -34,7 +34,7 @@ def finalize(state: FolderState, context: FolderContext) -> StoredResult:
         usage=status.usage,
         videos=status.videos,
         unread=[],
-        warnings=well_formed(list(dict.fromkeys(warnings))),
+        warnings=list(dict.fromkeys(warnings)),
     )
     context.file_result(result)
     return result
