@@ -145,6 +145,12 @@ def test_a_legacy_encoding_is_read_and_named_as_the_guess_it_is(read, encoding, 
     assert subtitles.source.startswith("subtitle file words.txt (read as ")
 
 
+def test_an_encoding_that_rests_on_few_letters_is_said_to_be_unsure(read):
+    captions = [(n, n + 1, "Où est le café ? Ça va très bien.") for n in range(20)]
+    assert "save it as UTF-8" in read(srt(captions[0]), "cp1252").warnings[0]
+    assert read(srt(*captions), "cp1252").warnings == ()
+
+
 def test_unusual_utf8_is_not_taken_for_a_legacy_encoding(read):
     subtitles = read(srt(*[(n, n + 1, "♪♪ 今日は Привет é") for n in range(50)]))
     assert texts(subtitles) == ["♪♪ 今日は Привет é"] * 50

@@ -28,6 +28,7 @@ from videoloop.utils.text import plural
 MAX_SUBTITLE_BYTES = 50_000_000
 
 _FAULTS_NAMED = 5
+_LETTERS_TO_TELL_AN_ENCODING = 20
 _OPENING_BYTES = 16_384
 
 _SAMPLED, _CHARACTERS_JUDGED = 200, 1000
@@ -112,7 +113,14 @@ def _read_file(path: Path) -> SubtitleTranscript:
     except Malformed as error:
         raise InputError(f"Cannot read {path}: {error}. Mend it, or give another subtitle file.") from error
     guess = f" (read as {encoding})" if encoding else ""
-    return SubtitleTranscript(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
+    subtitles = SubtitleTranscript(f"subtitle file {path.name}{guess}", cues, _left_out(path, faults))
+    letters = [one for cue in cues if encoding for one in cue.text if one.isalpha() and not one.isascii()]
+    if 0 < len(letters) < _LETTERS_TO_TELL_AN_ENCODING:
+        return subtitles.warned(
+            f"{path.name} has too few special letters to tell its encoding, and was read as {encoding}. "
+            "If they look wrong, save it as UTF-8."
+        )
+    return subtitles
 
 
 def _left_out(path: Path, faults: Sequence[str]) -> tuple[str, ...]:
