@@ -1,5 +1,8 @@
 """Failures whose message is written for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class VideoLoopError(Exception):
     """A failure that one plain sentence explains."""
@@ -22,6 +25,17 @@ class RunStopped(VideoLoopError):
 
 class RunFailed(RunStopped):
     """A run stopped without an answer. `resume(error.run_id)` continues it."""
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Around Pydantic's check of something that a caller gave."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
 
 
 def explain(error: BaseException) -> str:

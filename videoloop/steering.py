@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from videoloop.errors import InputError, RunStopped, explain
+from videoloop.errors import RunStopped, as_input_error
 from videoloop.outcome import Evidence
 from videoloop.utils.text import well_formed
 
@@ -56,10 +56,8 @@ class Reply(BaseModel):
 
     @classmethod
     def checked(cls, given: object) -> "Reply":
-        try:
+        with as_input_error():
             return cls.model_validate(given)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
 
     @classmethod
     def of(cls, approve: bool | None, hint: str | None) -> "Reply | None":

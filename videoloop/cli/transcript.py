@@ -37,31 +37,25 @@ def transcript(
 ) -> None:
     """Print or save a video's words, from its subtitles or its speech."""
     from videoloop.cli.watch import Watch
-    from videoloop.events import Event, Notice
+    from videoloop.events import Notice
     from videoloop.media.subtitles.export import WRITERS
     from videoloop.search_api import transcribe
 
     output = None if output == "-" else output
     settings, suffix = flags.settings_from(words), Path(output or "").suffix[1:].lower()
     destination = _destination(output, video, subtitles, speaker, force) if output else None
-    warnings: list[str] = []
-
-    def listen(event: Event) -> None:
-        if isinstance(event, Notice):
-            warnings.append(event.text)
-        watch.show(event)
-
     with Watch() as watch:
-        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=listen)
+        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=watch.show)
         written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
         if destination:
             if not (cues or force) and destination.would_replace:
                 raise InputError(f"No words were found, so {output} is kept. Add --force to empty it.")
             destination.write(written)
             for note in _surprises(destination.path, speaker):
-                listen(Notice(note))
+                cues.warnings.append(note)
+                watch.show(Notice(note))
     if as_json:
-        print_json({"cues": list(map(asdict, cues)), "warnings": warnings})
+        print_json({"cues": list(map(asdict, cues)), "warnings": cues.warnings})
     elif not destination:
         click.echo(printable(written), nl=False)
     elif not destination.is_stdout:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import from_json
 
 from videoloop.control import Control
-from videoloop.errors import InputError, explain
+from videoloop.errors import as_input_error
 from videoloop.integrations.frames import ShownFrame, within_one_reply
 from videoloop.integrations.service import Service
 from videoloop.runs.servers import main_model
@@ -104,10 +104,8 @@ class AgentTool(Generic[Given]):
         return self.description.format(scope=service.finder.scope, model=EMBEDDED_MODEL * is_embedded)
 
     def job(self, arguments: dict[str, Any], service: Service) -> Callable[[Control], ToolReply]:
-        try:
+        with as_input_error():
             given = self.arguments.model_validate(arguments)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
 
         def call(control: Control) -> ToolReply:
             reply = self.run(given, service, control)

@@ -2,7 +2,7 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -31,7 +31,7 @@ from videoloop.media.cues import Cue
 from videoloop.media.download.fetch import is_url, public_url
 from videoloop.media.frames.extract import NO_PICTURE, frames_at
 from videoloop.media.frames.images import Crop
-from videoloop.media.frames.sampling import frames_distinct, frames_spread
+from videoloop.media.frames.sampling import Sampling, frames_in
 from videoloop.media.frames.shots import bounds_to_index
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
@@ -127,7 +127,7 @@ class WhichFrames(ToolArguments):
     count: int | None = Field(
         None, ge=1, le=MAX_FRAMES, description=f"Frames from the range. Default: {DEFAULT_FRAMES}."
     )
-    sampling: Literal["even", "distinct"] = Field(
+    sampling: Sampling = Field(
         "even", description="distinct picks frames of the range that are unlike each other."
     )
     crop: Annotated[list[float], MaybeEncoded] = Field(
@@ -151,15 +151,13 @@ def get_frames(given: WhichFrames, service: Service, control: Control) -> ToolRe
     count = len(given.timestamps) or given.count or DEFAULT_FRAMES
     side = next(side for most, side in SIDE_UP_TO_COUNT.items() if count <= most)
     crop: Crop | None = (given.crop[0], given.crop[1], given.crop[2], given.crop[3]) if given.crop else None
-    start, end = _range(video, given.start, given.end)
-    if given.timestamps or start == end:
-        fetched = frames_at(video, given.timestamps or [start], max_side=side, crop=crop)
-    elif given.sampling == "even":
-        fetched = frames_spread(video, start, end, count, max_side=side, crop=crop)
+    asked = _range(video, given.start, given.end)
+    if given.timestamps:
+        fetched = frames_at(video, given.timestamps, max_side=side, crop=crop)
     else:
-        bounds = bounds_to_index(video, start, end)
-        fetched = frames_distinct(
-            video, start, end, count, bounds=bounds, max_side=side, crop=crop, progress=progress
+        bounds = bounds_to_index(video, *asked)
+        fetched = frames_in(
+            video, asked, count, given.sampling, bounds=bounds, max_side=side, crop=crop, progress=progress
         )
     notes = few_notes(fetched.problems)
     if not fetched.frames:

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from videoloop.errors import InputError, explain
+from videoloop.errors import InputError, as_input_error
 from videoloop.index import Gaps, Source, build_sources
 from videoloop.media.cues import Cue, Speaker, labels_meant, listed
 from videoloop.media.download.fetch import is_url, public_url
@@ -95,10 +95,8 @@ class Library:
 
             base_url = checked_url(base_url)
         models = {"model": model, "memory_model": memory_model}
-        try:
+        with as_input_error():
             named = Settings.model_validate({key: one for key, one in models.items() if isinstance(one, str)})
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
         return cls(
             home=Home.at(home),
             access=FileAccess.configured(folders, allow_urls),

@@ -12,13 +12,12 @@ from pydantic import (
     ConfigDict,
     Field,
     StrictBool,
-    ValidationError,
     field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from videoloop.errors import InputError, explain
+from videoloop.errors import as_input_error
 from videoloop.schema import Json, checked_schema
 from videoloop.utils.text import LATEST_TIME, clock, from_clock, one_line, option_letter, well_formed
 
@@ -57,10 +56,8 @@ class Request(BaseModel):
 
     @classmethod
     def checked(cls, fields: Mapping[str, object]) -> Self:
-        try:
+        with as_input_error():
             return cls.model_validate(fields)
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
 
     @field_validator("options", "images", mode="before")
     @classmethod

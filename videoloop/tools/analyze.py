@@ -4,7 +4,7 @@ import bisect
 import math
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -13,7 +13,7 @@ from videoloop.index import has_encoders
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import Frame, Frames, frames_at
 from videoloop.media.frames.images import Crop, load_image
-from videoloop.media.frames.sampling import frames_distinct, frames_spread
+from videoloop.media.frames.sampling import Sampling, frames_in
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import cut_remark
 from videoloop.settings import Detail
@@ -57,7 +57,7 @@ class Analyze(Action):
     start: Seconds | None = None
     end: Seconds | None = None
     count: int | None = Field(None, ge=1, le=MAX_FRAMES)
-    sampling: Literal["even", "distinct"] = Field(
+    sampling: Sampling = Field(
         "even", description="distinct picks frames unlike each other and unlike those already seen."
     )
     files: list[str] = Field([], max_length=MAX_FRAMES, description="Images in the execute workspace.")
@@ -169,16 +169,11 @@ def _video_frames(action: Analyze, context: ToolContext, count: int, max_side: i
     video, crop = context.video, _crop(action)
     if action.timestamps:
         return _frames_within_bounds(action.timestamps, context, max_side, crop)
-    start, end = context.range(action.start, action.end)
-    if start == end:
-        return frames_at(video, [start], max_side=max_side, crop=crop)
-    if action.sampling == "even":
-        return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
-    return frames_distinct(
+    return frames_in(
         video,
-        start,
-        end,
+        context.range(action.start, action.end),
         count,
+        action.sampling,
         seen=context.own_frames,  # Earlier questions looked for other things.
         bounds=context.question.bounds,
         max_side=max_side,

@@ -6,12 +6,12 @@ import logging
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from starlette.requests import Request
 from starlette.responses import Response
 
-from videoloop.errors import InputError, VideoLoopError, explain
+from videoloop.errors import VideoLoopError, as_input_error, explain
 from videoloop.runs.library import Library
 from videoloop.utils.redaction import redact
 from videoloop.web.catalog import Catalog, NotFound
@@ -41,17 +41,13 @@ def site_of(request: Request) -> Site:
 
 
 def query_of(request: Request, kind: type[Fields]) -> Fields:
-    try:
+    with as_input_error():
         return kind.model_validate(dict(request.query_params))
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
 
 
 async def body_of(request: Request, kind: type[Fields]) -> Fields:
-    try:
+    with as_input_error():
         return kind.model_validate_json(await request.body() or b"{}")
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
 
 
 def reply(content: object, status: int = 200) -> Response:

@@ -1,6 +1,7 @@
 """Which frames to show of a range: evenly spread ones, or ones that differ."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -32,6 +33,8 @@ from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, seconds
 
+Sampling = Literal["even", "distinct"]
+
 _NOTICEABLE = 1.0
 _UNLIKE_ANYTHING = 2.0 * THUMBNAIL_SIZE
 _UNLIKE_A_NEW_SLIDE = 100.0
@@ -42,6 +45,29 @@ _SECONDS_AS_GOOD_AS_A_SHOT = 10
 _MOST_STEPS = 256
 _OFTEN = 0.3
 """A cell that changes in this share of a view's steps is one that moves."""
+
+
+def frames_in(
+    video: Video,
+    span: Span,
+    count: int,
+    sampling: Sampling,
+    *,
+    seen: Sequence[float] = (),
+    bounds: Span | None,
+    max_side: int,
+    crop: Crop | None,
+    progress: Progress,
+) -> Frames:
+    """A range as a model asks for it. One of no length is an instant."""
+    start, end = span
+    if start == end:
+        return frames_at(video, [start], max_side=max_side, crop=crop)
+    if sampling == "even":
+        return frames_spread(video, start, end, count, max_side=max_side, crop=crop)
+    return frames_distinct(
+        video, start, end, count, seen=seen, bounds=bounds, max_side=max_side, crop=crop, progress=progress
+    )
 
 
 def frames_spread(
