@@ -8,8 +8,7 @@ if TYPE_CHECKING:
     from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
     from videoloop.graph.serving import build_folder_graph, build_graph
-    from videoloop.integrations.tool import video_tool
-    from videoloop.integrations.toolkit import VideoToolkit
+    from videoloop.integrations.langchain import VideoToolkit, video_tool
     from videoloop.result import Result
     from videoloop.search_api import build_index, search, transcribe
     from videoloop.settings import Settings
@@ -41,7 +40,7 @@ _MODULES = {
     "RunFailed": "errors",
     "RunPaused": "steering",
     "Settings": "settings",
-    "VideoToolkit": "integrations.toolkit",
+    "VideoToolkit": "integrations.langchain",
     "aask": "api",
     "aresume": "api",
     "ask": "api",
@@ -53,7 +52,7 @@ _MODULES = {
     "search": "search_api",
     "stream": "api",
     "transcribe": "search_api",
-    "video_tool": "integrations.tool",
+    "video_tool": "integrations.langchain",
 }
 
 if not TYPE_CHECKING:

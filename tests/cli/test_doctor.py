@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from support.provider import SPECS
-from videoloop.cli import checkup, hardware, main
+from videoloop.cli import checkup, main
 from videoloop.utils.devices import Placement
 
 
@@ -22,7 +22,7 @@ def machine(monkeypatch, tmp_path):
     def become(gigabytes, gpus="", system=("Linux", "x86_64")):
         monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=gigabytes * 2**30))
         monkeypatch.setattr(
-            hardware, "platform", SimpleNamespace(system=lambda: system[0], machine=lambda: system[1])
+            checkup, "platform", SimpleNamespace(system=lambda: system[0], machine=lambda: system[1])
         )
         if gpus:
             (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{gpus}'\n")

@@ -14,7 +14,7 @@ from support.process import wait_until
 from support.script import Script, analyze, answer, look_forever, transcribe
 from videoloop import Result, Settings
 from videoloop.errors import InputError
-from videoloop.integrations.tool import video_tool
+from videoloop.integrations.langchain import video_tool
 from videoloop.runs.store import Home
 
 

@@ -19,7 +19,8 @@ from support.script import call as choose
 from support.videos import read_time
 from videoloop import Result, Settings
 from videoloop.cli import main
-from videoloop.integrations import looking, server
+from videoloop.integrations import looking
+from videoloop.integrations import mcp as server
 from videoloop.models.chat.client import GRACE_SECONDS
 from videoloop.runs.store import Home
 

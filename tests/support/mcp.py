@@ -7,7 +7,7 @@ from mcp import Client, StdioServerParameters
 
 from support.chat_model import ScriptedModel
 from support.process import BIN
-from videoloop.integrations.server import Server
+from videoloop.integrations.mcp import Server
 from videoloop.integrations.service import Service, for_agents
 
 

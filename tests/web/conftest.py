@@ -10,8 +10,8 @@ import uvicorn
 from support.process import wait_until
 from support.provider import SPECS
 from videoloop import Settings
-from videoloop.web.app import build_app
 from videoloop.web.catalog import Catalog, id_of
+from videoloop.web.server import build_app
 
 TOKEN = "the-test-token"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

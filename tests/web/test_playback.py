@@ -9,7 +9,7 @@ import pytest
 
 from support.videos import make_video, read_time
 from videoloop.media.video.probe import open_video
-from videoloop.web.pieces import UNIT_SECONDS, piece
+from videoloop.web.playback import UNIT_SECONDS, piece
 
 SECONDS, FPS = 20, 5
 SEEK = """async (time) => {

@@ -6,14 +6,13 @@ from videoloop.cli.ask import ask, demo, resume
 from videoloop.cli.doctor import doctor
 from videoloop.cli.evaluate import evaluate
 from videoloop.cli.failures import PlainFailures
-from videoloop.cli.index import index, search
-from videoloop.cli.mcp import mcp
+from videoloop.cli.flags import verbose
 from videoloop.cli.report import reel, report
-from videoloop.cli.serve import serve
+from videoloop.cli.search import index, search
+from videoloop.cli.serve import mcp, serve
 from videoloop.cli.stored import remove, runs, show
 from videoloop.cli.suite import suite
 from videoloop.cli.transcript import transcript
-from videoloop.cli.verbose import verbose
 from videoloop.utils.allocator import share_one_heap
 
 

@@ -1,11 +1,14 @@
 """Flags that several commands share. Each of `SETTINGS` sets the field of `Settings` with its name."""
 
+import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from click import Choice, option
+from click import Choice, Context, Parameter, echo, option
 
+from videoloop.cli.failures import printable
 from videoloop.errors import InputError, explain
+from videoloop.utils.redaction import redact
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -113,3 +116,28 @@ def checked(kind: type[Checked], flags: dict[str, Any]) -> Checked:
     except ValidationError as error:
         name, _, reason = explain(error).partition(": ")
         raise InputError(f"--{name.replace('_', '-')}: {reason}") from None
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        echo(printable(redact(self.format(record))), err=True)
+
+
+def _log_to_stderr(context: Context, _: Parameter, wanted: bool) -> None:
+    if not wanted:
+        return
+    handler, log = _Echo(), logging.getLogger("videoloop")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s: %(message)s", "%H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    context.call_on_close(lambda: log.removeHandler(handler))
+
+
+verbose = option(
+    "--verbose",
+    "-v",
+    is_flag=True,
+    expose_value=False,
+    callback=_log_to_stderr,
+    help="Log what it does on stderr.",
+)

@@ -1,4 +1,4 @@
-"""The command that serves the page."""
+"""The commands that serve a library: to a browser, and to MCP clients."""
 
 import importlib.util
 import threading
@@ -56,3 +56,32 @@ def serve(
 
     catalog = Catalog.configured(folders, flags.settings_from(given), base_url, allow_unsandboxed)
     server.serve(catalog, port, round(max_upload * 10**9), announce)
+
+
+@click.command()
+@click.option(
+    "--folder", "folders", multiple=True, required=True, metavar="DIR", help="May be read. Repeat for more."
+)
+@click.option("--allow-urls", is_flag=True, help="Let clients fetch whatever this machine can reach.")
+@flags.with_flags(*flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN)
+def mcp(
+    folders: tuple[str, ...], allow_urls: bool, base_url: str | None, allow_unsandboxed: bool, **given: Any
+) -> None:
+    """Serve the videos in some folders to an MCP client, over stdio.
+
+    \b
+    videoloop mcp --folder ~/Videos --max-cost 0.50
+    """
+    if importlib.util.find_spec("mcp") is None:
+        raise InputError('The server needs the MCP SDK. Run: pip install ".[mcp]"')
+    from videoloop.integrations.mcp import Server
+    from videoloop.integrations.service import Service, for_agents
+    from videoloop.media.video.cache import in_use
+
+    settings = flags.settings_from(given)
+    service = Service(
+        for_agents(folders, allow_urls, settings, base_url=base_url, allow_unsandboxed=allow_unsandboxed)
+    )
+    with in_use(service.library.home.cache, "mcp"):
+        Server(service).run("stdio")
+        service.finish()

@@ -1,4 +1,4 @@
-"""A tool for another agent, defined once. `server.py` offers it over MCP, and `tool.py` to LangChain."""
+"""A tool for another agent, defined once. `mcp.py` offers it over MCP, and `langchain.py` to LangChain."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress

@@ -1,10 +1,32 @@
-"""Whether a browser can be given the file itself. If it cannot play it, the page turns to `pieces`."""
+"""How a browser plays a video: the file itself if it can, or else any stretch of it as H.264 and AAC.
 
+A piece is a whole fragmented MP4 that starts at zero, and the page puts it in its place on the clock. Pieces
+are made when they are asked for and never stored, so the last hour of a video starts as soon as the first.
+"""
+
+import io
+import threading
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from PIL import Image, ImageOps
+
+from videoloop.media.clips import even
+from videoloop.media.frames.decoding import Deadline, decode
+from videoloop.media.frames.images import fit
+from videoloop.media.frames.rendering import is_ordinary, to_image
 from videoloop.media.languages import chosen_language
+from videoloop.media.speech.audio import AudioReader
 from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.container import open_container
-from videoloop.media.video.info import Track, Video
-from videoloop.media.video.packets import format_of
+from videoloop.media.video.geometry import Geometry
+from videoloop.media.video.info import UNNOTICED, Picture, Track, Video
+from videoloop.media.video.packets import AnyPacket, PacketReader, Spot, format_of
 from videoloop.settings import Settings
 
 # Browsers seek in bare MP3 and AAC by estimate, and so land seconds away from the time that they show.
@@ -13,6 +35,20 @@ _PICTURE_CODECS = ("h264", "hevc", "vp8", "vp9", "av1")
 # With any other, a browser plays the picture in silence and reports nothing.
 _SOUND_CODECS = ("aac", "mp3", "opus", "vorbis", "flac", "pcm_s16le")
 _AT_ONCE = 0.1
+UNIT_SECONDS = 1.6
+"""Pieces start and end on multiples of this. It is a whole number of AAC frames, so sound has no seams."""
+MOST_UNITS = 4
+MAX_SIDE = 1280
+
+_RATE, _AAC_FRAME = 48_000, 1024
+_OVERLAP = 4 * _AAC_FRAME
+"""An AAC frame is blended with its neighbours, so the encoder is also given some sound on either side."""
+_TICKS_A_SECOND = 30
+_LONGEST_HOLD = 6
+"""Ticks after which a frame is sent again. Browsers take a long wait between frames for a hole."""
+_TIME_BASE = Fraction(1, 90_000)
+_TIMEOUT = 60.0
+_BT709, _UNTAGGED = 1, 2
 
 
 def direct_type(video: Video) -> str | None:
@@ -38,3 +74,133 @@ def played_track(video: Video, settings: Settings) -> Track | None:
     """The one that is transcribed."""
     number = settings.audio_track if (settings.audio_track or 0) <= len(video.audio) else None
     return audio_track(video, chosen_language(settings.language), number)
+
+
+def piece_type(video: Video) -> str:
+    codecs = ["avc1.42E028"] * bool(video.picture) + ["mp4a.40.2"] * bool(video.audio)
+    return f'{"video" if video.picture else "audio"}/mp4; codecs="{", ".join(codecs)}"'
+
+
+def piece(video: Video, track: Track | None, first_unit: int, units: int) -> bytes:
+    """Where the file is damaged, the picture is black and the sound is silent."""
+    start, seconds = first_unit * UNIT_SECONDS, units * UNIT_SECONDS
+    seconds = max(min(seconds, video.duration - start), 1 / _TICKS_A_SECOND)
+    content = io.BytesIO()
+    flags = {"movflags": "frag_custom+empty_moov+default_base_moof+skip_trailer"}
+    with av.open(content, "w", format="mp4", container_options=flags) as output:
+        packets = _picture_packets(output, video, video.picture, start, seconds) if video.picture else []
+        packets += _sound_packets(output, video, track, start, seconds) if track else []
+        output.mux(sorted(packets, key=lambda packet: (packet.pts or 0) * packet.time_base))
+    return content.getvalue()
+
+
+def _picture_packets(
+    output: OutputContainer, video: Video, picture: Picture, start: float, seconds: float
+) -> list[AnyPacket]:
+    options = {"preset": "ultrafast", "crf": "22", "x264-params": "keyint=infinite"}
+    stream = output.add_stream("libx264", rate=_TICKS_A_SECOND, options=options)
+    encoder = stream.codec_context
+    size = encoder.width, encoder.height = even(fit(picture.width, picture.height, MAX_SIDE))
+    encoder.pix_fmt, encoder.time_base = "yuv420p", _TIME_BASE
+    encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+    packets: list[AnyPacket] = []
+    for time, frame in _frames(video, start, seconds, _Painter(size)):
+        frame.pts, frame.time_base = round((time - start) / _TIME_BASE), _TIME_BASE
+        frame.pict_type = PictureType.NONE  # Or the encoder would copy the source's choice.
+        packets += stream.encode(frame)
+    packets += stream.encode()
+    ends = [*(packet.pts or 0 for packet in packets[1:]), round(seconds / _TIME_BASE)]
+    for packet, end in zip(packets, ends, strict=True):
+        packet.duration = max(1, end - (packet.pts or 0))
+    return packets
+
+
+def _frames(
+    video: Video, start: float, seconds: float, painter: "_Painter"
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """What is on screen at each tick, with the time at which it really appears."""
+    ticks = [start + tick / _TICKS_A_SECOND for tick in range(round(seconds * _TICKS_A_SECOND))]
+    shown: dict[float, tuple[float, av.VideoFrame]] = {}
+    for part in video.parts:
+        if part.picture and (own := [tick for tick in ticks if part.start <= tick < part.duration]):
+            shown |= _decoded(part, part.picture, own, painter)
+    black, latest, held = painter.encodable(Image.new("RGB", painter.size)), None, 0
+    for before, tick in zip([start, *ticks], ticks, strict=False):
+        appears, frame = shown.get(tick, (tick, black))
+        held += 1
+        if frame is not latest or held == _LONGEST_HOLD:
+            yield appears if frame is not latest and before + 1e-4 < appears < tick else tick, frame
+            latest, held = frame, 0
+
+
+def _decoded(
+    part: Video, picture: Picture, ticks: list[float], painter: "_Painter"
+) -> dict[float, tuple[float, av.VideoFrame]]:
+    inside = {
+        tick: min(max(tick, picture.start), picture.end)
+        for tick in ticks
+        if tick >= picture.start - UNNOTICED and not any(first <= tick < last for first, last in part.missing)
+    }
+    with PacketReader(part, picture) as reader:
+        spots = reader.locate(inside.values())
+        frames: dict[Spot, av.VideoFrame] = dict(
+            decode(reader, set(spots.values()), painter.paint, Deadline(_TIMEOUT))
+        )
+        return {
+            tick: (reader.clock.seconds(spot.stamp), frames[spot])
+            for tick, time in inside.items()
+            if (spot := spots.get(time)) and spot in frames
+        }
+
+
+class _Painter(threading.local):
+    """Turns frames upright, at one size. Each thread gets scalers of its own, which cannot be shared."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.size = size
+        self._direct, self._to_rgb, self._to_yuv = (VideoReformatter() for _ in range(3))
+
+    def paint(self, frame: av.VideoFrame, geometry: Geometry) -> av.VideoFrame:
+        room = self.size[::-1] if geometry.rotation % 180 else self.size
+        shape = frame.width * geometry.pixel_aspect, frame.height
+        scale = min(room[0] / shape[0], room[1] / shape[1])
+        fitted = max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+        is_same_shape = room[0] - fitted[0] <= 2 and room[1] - fitted[1] <= 2
+        if is_same_shape and not (geometry.rotation or geometry.mirrored) and _is_bt709(frame):
+            return self._direct.reformat(frame, *room, "yuv420p", dst_color_range=ColorRange.MPEG, threads=1)
+        image = to_image(frame, room if is_same_shape else fitted, self._to_rgb, Interpolation.BILINEAR)
+        if geometry.rotation:
+            image = image.rotate(geometry.rotation, expand=True)
+        if geometry.mirrored:
+            image = ImageOps.mirror(image)
+        return self.encodable(image if is_same_shape else ImageOps.pad(image, self.size, color=0))
+
+    def encodable(self, image: Image.Image) -> av.VideoFrame:
+        pixels = np.asarray(image)
+        rgb = av.VideoFrame.from_numpy_buffer(pixels, format="rgb24" if pixels.shape[2] == 3 else "rgba")
+        return self._to_yuv.reformat(
+            rgb,
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+
+
+def _is_bt709(frame: av.VideoFrame) -> bool:
+    """Such a frame is spared the trip through RGB. Players take untagged HD video for one."""
+    is_untagged_hd = frame.colorspace == _UNTAGGED and frame.height >= 720 and not frame.format.is_rgb
+    return is_ordinary(frame) and (frame.colorspace == _BT709 or is_untagged_hd)
+
+
+def _sound_packets(
+    output: OutputContainer, video: Video, track: Track, start: float, seconds: float
+) -> list[AnyPacket]:
+    stream = output.add_stream("aac", rate=_RATE, layout="mono", options={"aac_coder": "fast"})
+    stream.codec_context.bit_rate = 128_000
+    with AudioReader(video, track) as reader:
+        sound = reader.read(start - _OVERLAP / _RATE, start + seconds + _OVERLAP / _RATE, _RATE)
+    frame = av.AudioFrame.from_ndarray(sound.samples.clip(-1, 1)[None], format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = _RATE, -_OVERLAP
+    packets = [*stream.encode(frame), *stream.encode()]
+    return [packet for packet in packets if 0 <= (packet.pts or 0) < round(seconds * _RATE)]

@@ -1,20 +1,46 @@
-"""Listening on loopback."""
+"""The web application, with the page's files, its API and the queue behind it, on loopback."""
 
+import asyncio
 import logging
+import mimetypes
 import secrets
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
-from videoloop.errors import InputError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.video.cache import Cache, in_use
+from videoloop.runs.servers import main_model
 from videoloop.runs.store import Home
-from videoloop.web.app import build_app
+from videoloop.settings import LOCAL
+from videoloop.web import job_routes, run_routes, search_routes, uploads, video_routes
 from videoloop.web.catalog import Catalog
+from videoloop.web.guard import LOOPBACK_NAMES, Guard
+from videoloop.web.jobs import Lane, Queue
+from videoloop.web.readiness import readiness
+from videoloop.web.replies import Site, failure, reply, site_of
+from videoloop.web.work import Work
 
 HOST, DEFAULT_PORT = "127.0.0.1", 8642
+STATIC = Path(__file__).with_name("static")
+REPORT_STYLE = Path(__file__).parents[1] / "report" / "templates" / "style.css"
+HOSTED_QUESTIONS_AT_ONCE = 3
+CONVERSIONS_AT_ONCE = 2
+MAX_BODY_BYTES = 1_000_000
+SECONDS_TO_FINISH = 3
+
+mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail.
 
 
 def serve(catalog: Catalog, port: int | None, max_upload: int, announce: Callable[[str], None]) -> None:
@@ -52,3 +78,50 @@ def _listen(port: int | None) -> socket.socket:
         if port is None:
             return _listen(0)
         raise InputError(f"Port {port} is in use or not allowed. Choose another with --port.") from error
+
+
+def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
+    library = catalog.library
+    work = Work(library)
+    is_local = main_model(library, library.settings) == LOCAL
+    room: dict[Lane, int] = {
+        "question": 1 if is_local else HOSTED_QUESTIONS_AT_ONCE,
+        "index": 1,
+        "transcribe": 1,
+    }
+    queue = Queue(library.home.path / "web" / "queues", room, work.do)
+    queue.recover(lambda job: library.access.holds(job.path), work.is_outdated)
+    uploads.remove_abandoned(catalog.uploads)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        queue.advance()
+        yield
+        await queue.close(SECONDS_TO_FINISH)
+
+    api = [
+        Route("/readiness", _readiness),
+        *(
+            route
+            for module in (video_routes, search_routes, run_routes, job_routes)
+            for route in module.ROUTES
+        ),
+    ]
+    app = Starlette(
+        routes=[
+            Route("/", lambda request: FileResponse(STATIC / "index.html")),
+            Route("/static/report.css", lambda request: FileResponse(REPORT_STYLE)),
+            Mount("/static", StaticFiles(directory=STATIC)),
+            Mount("/api", routes=api),
+        ],
+        middleware=[Middleware(TrustedHostMiddleware, LOOPBACK_NAMES), Middleware(Guard, token)],
+        exception_handlers=dict.fromkeys([VideoLoopError, OSError, ClientDisconnect, Exception], failure),
+        lifespan=lifespan,
+        max_body_size=MAX_BODY_BYTES,
+    )
+    app.state.site = Site(catalog, queue, max_upload, asyncio.Semaphore(CONVERSIONS_AT_ONCE))
+    return app
+
+
+def _readiness(request: Request) -> Response:
+    return reply(readiness(site_of(request).library))

@@ -20,8 +20,15 @@ from videoloop.media.video.info import Video
 from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
 from videoloop.web import uploads
 from videoloop.web.catalog import NotFound, id_of, named
-from videoloop.web.pieces import MAX_SIDE, MOST_UNITS, UNIT_SECONDS, piece, piece_type
-from videoloop.web.playback import direct_type, played_track
+from videoloop.web.playback import (
+    MAX_SIDE,
+    MOST_UNITS,
+    UNIT_SECONDS,
+    direct_type,
+    piece,
+    piece_type,
+    played_track,
+)
 from videoloop.web.replies import UNCHANGING, query_of, reply, site_of
 
 
