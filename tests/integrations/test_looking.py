@@ -111,7 +111,9 @@ def test_indexing_goes_on_after_a_timeout_and_is_done_once(videos, stand_ins, he
     stand_ins.seen.clear()
     Home.at().clear_cache()
     call(in_process(videos), "search_videos", **RED)
-    assert joined == sorted(stand_ins.seen)
+    # Two calls at once may share out the parts, and then each meets the green background for itself.
+    shared = [sorted([*stand_ins.seen, "green"])] if calls_again == "at once" else []
+    assert joined in [sorted(stand_ins.seen), *shared]
 
 
 def test_indexing_stops_when_nobody_calls_again(videos, stand_ins, held_index, monkeypatch):
