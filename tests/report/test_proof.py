@@ -30,6 +30,7 @@ def test_a_moment_that_was_only_heard_says_so(stored_basis, play, report, captio
     result = play(Script(steps), subtitles=captions)
     if not stored_basis:  # As release 0.1.0 left it.
         status = json.loads((result.run_dir / "status.json").read_text())
+        del status["format"]
         for cited in status["result"]["evidence"]:
             del cited["basis"], cited["video"]
         (result.run_dir / "status.json").write_text(json.dumps(status))

@@ -1,5 +1,6 @@
 """The commands that look after stored runs: runs, show and remove."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,7 +50,6 @@ def runs(as_json: bool) -> None:
 @flags.as_json
 def show(run_id: str, step: int | None, as_json: bool) -> None:
     """Show a run's steps, memory and answer, finished or not."""
-    from videoloop.cli.calls import print_calls
     from videoloop.cli.display import describe_spend, print_result
     from videoloop.cli.steer import print_commands, print_pause, reply_commands
     from videoloop.runs.reader import OVERVIEW, RunReader
@@ -60,7 +60,7 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
     run = Home.at().run(run_id)
     outline, record, status = _outline(run), run.record(), run.status()
     if step is not None:
-        print_calls(run, step, as_json)
+        _print_calls(run, step, as_json)
         return
     reader, options = RunReader(run, record, status), record.options
     steps = [one for one in reader.steps if one.action.tool != OVERVIEW]
@@ -161,6 +161,30 @@ def remove(
     if cache:
         home.clear_cache()
         click.echo("Removed the cache")
+
+
+def _print_calls(run: "Run", step: int, as_json: bool) -> None:
+    from videoloop.runs.calls import kept_calls
+
+    if not (calls := kept_calls(run, step)):
+        advice = "" if run.record().settings.keep_prompts else " Ask with --keep-prompts to keep them."
+        raise InputError(f"Run {run.id} has kept no model call for step {step}.{advice}")
+    if as_json:
+        print_json({"run_id": run.id, "step": step, "calls": [call.model_dump() for call in calls]})
+        return
+    for call in calls:
+        sections = {
+            "System": [call.system],
+            "Tools": [", ".join(tool["function"]["name"] for tool in call.tools)],
+            "Prompt": list(map(str, call.prompt)),
+            "Reply": [call.reply, *(json.dumps(made, ensure_ascii=False) for made in call.tool_calls)],
+            "Error": [call.error or ""],
+        }
+        click.secho(printable(f"Step {step}, {call.role}, {call.model}"), bold=True, reverse=True)
+        for title, lines in sections.items():
+            if any(lines):
+                click.secho(title, bold=True, underline=True)
+                click.echo(printable("\n".join(filter(None, lines))) + "\n")
 
 
 def _remove_videos(home: "Home", given: tuple[str, ...], missing: bool) -> None:

@@ -25,12 +25,11 @@ from videoloop.models.providers import video_limits
 from videoloop.models.roles import Roles
 from videoloop.nodes.folder.state import FolderState
 from videoloop.outcome import StoredResult
-from videoloop.runs.calls import keep_call
+from videoloop.runs.calls import UsageTracker, keep_call
 from videoloop.runs.library import Library
 from videoloop.runs.servers import named_servers, permit_models
 from videoloop.runs.sources import KEPT_OPEN, reopen_video, stored_subtitles, transcript_of
 from videoloop.runs.store import Run, RunStatus
-from videoloop.runs.tracker import UsageTracker
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.schema import OutputSchema
 from videoloop.settings import Settings

@@ -16,8 +16,7 @@ from videoloop.steering import Reply
 from videoloop.web.catalog import NotFound, id_of
 from videoloop.web.jobs import Job, Question, Resumption
 from videoloop.web.replies import body_of, reply, site_of
-from videoloop.web.run_views import permitted_run
-from videoloop.web.step_views import frames_under_way
+from videoloop.web.run_views import frames_under_way, permitted_run
 
 
 async def jobs(request: Request) -> Response:
