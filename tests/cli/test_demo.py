@@ -25,7 +25,9 @@ def test_the_demo_finds_its_sign_and_writes_a_report(tmp_path, monkeypatch):
         images=lambda frames: np.eye(768, dtype=np.float32)[[int(is_sign(frame)) for frame in frames]],
         texts=lambda texts: np.eye(768, dtype=np.float32)[[int("sign" in text) for text in texts]],
         boxes=lambda frame: np.zeros((0, 4)),
-        weigh=lambda question, options, frame, pictures=(): [is_sign(frame) and it == "42" for it in options],
+        weigh=lambda question, options, frame, pictures=(): [
+            9 * (is_sign(frame) and it == "42") for it in options
+        ],
         lettering=lambda frame: "",
     )
     monkeypatch.setattr("videoloop.embedded.Scorer", lambda *_: eyes)

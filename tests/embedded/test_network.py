@@ -7,7 +7,8 @@ import pytest
 from PIL import Image
 
 from support.videos import scenery
-from videoloop.embedded.reader import REPOSITORY, Probe, Reader
+from videoloop.embedded.reader import REPOSITORY, Reader
+from videoloop.embedded.tree import Probe
 from videoloop.media.video.cache import Cache
 from videoloop.utils.progress import silent
 

@@ -266,7 +266,7 @@ def test_words_that_look_like_a_score_stay_words(film):
 
 def test_with_no_video_an_open_question_is_guessed(film):
     film.ask(*TRACTOR)
-    film.scorer.reply = lambda question, jpegs: Reading(f"Paris, from {jpegs}", -9)
+    film.scorer.reply = lambda question, jpegs, pictures: Reading(f"Paris, from {jpegs}", -9)
     assert (
         blind(film, question=Question("What is the capital of France?"), duration=0).answer
         == "Paris, from []"
@@ -279,3 +279,12 @@ def test_native_mode_takes_its_frames_at_the_detail_asked_for(play, tmp_path):
         script = Script()
         play(script, video=video, mode="native", native_frames=1, detail=detail)
         assert [Image.open(io.BytesIO(jpeg)).width for jpeg in script.history[0].images] == [width]
+
+
+@pytest.mark.parametrize(("town", "platform"), [("Oslo", "Platform 4"), ("Rome", "Platform 9")])
+def test_a_passage_is_read_with_the_screen_that_it_points_to(film, town, platform):
+    film.speech[200] = f"Maria takes her train to {town}."
+    assert (
+        film.ask("Which platform does Maria take her train from?", ["Platform 4", "Platform 9"])[0]
+        == platform
+    )

@@ -26,13 +26,13 @@ class FilmedScorer:
     shows = likeness
 
     def weigh(self, question, options, jpeg, pictures=()):
-        return [3.0 * len(words(option) & self._words(jpeg)) for option in options]
+        return [6.0 * len(words(option) & self._words(jpeg)) for option in options]
 
     def choose(self, question, options, passage):
         return max(sorted(options), key=lambda option: len(words(option) & words(passage)))
 
-    def reply(self, question, jpegs):
-        return Reading(" ".join(sorted(self._words(jpegs[-1]) - words(question))), 0)
+    def reply(self, question, jpegs, pictures=()):
+        return Reading(" ".join(sorted(self._words(jpegs[0]) - words(question))), 0)
 
     def relevance(self, question, passage):
         return 3 * len(words(passage) & words(question)) - 9

@@ -1,12 +1,12 @@
 """The analyst: a score and the text on screen for every frame, and an answer from those it reads closely."""
 
-import math
 from collections.abc import Sequence
 
 from videoloop.embedded import calibration
 from videoloop.embedded.english import descriptions, has, things_in
 from videoloop.embedded.findings import FOUND, Finding, Task, ranked
 from videoloop.embedded.plan import MAX_TARGETS, Kind, Plan, means_any_speech, refers_to_picture
+from videoloop.embedded.reader import ROW_MARK
 from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import CLOSE_LOOKS
 from videoloop.embedded.words import (
@@ -81,7 +81,7 @@ def read_frames(
     findings = glance_at(frames, plan, pictures, scorer)
     jpegs = {finding.start: frame.jpeg for finding, frame in zip(findings, frames, strict=True)}
     written = _read_text({one: jpegs[one.start] for one in findings if one.text}, plan, scorer)
-    if not any(one.reply for one in written) and (plan.options or plan.takes_frame):
+    if not any(one.reply for one in written) and (plan.options or plan.takes_picture):
         likeliest = {one: jpegs[one.start] for one in ranked(findings)[:CLOSE_LOOKS]}
         seen = _read_pictures(likeliest, plan, [picture.jpeg for picture in pictures], scorer)
     else:
@@ -111,17 +111,17 @@ def _likeness(
 def _read_text(frames: dict[Finding, bytes], plan: Plan, scorer: Scorer) -> list[Finding]:
     findings = []
     for finding, jpeg in frames.items():
-        words = excerpt(scorer.lettering(jpeg), PASSAGE_CHARACTERS)
+        # The readers cannot see a line break, and would give a role to the name in the next row.
+        words = excerpt(scorer.lettering(jpeg).replace(ROW_MARK, "; "), PASSAGE_CHARACTERS)
         relevance = scorer.relevance(asked(plan), words)
         scores = (merit(relevance, share_in(words, asked(plan))),)
         findings.append(
             (finding.model_copy(update={"source": "text", "scores": scores, "passage": words}), relevance)
         )
     findings.sort(key=lambda pair: -pair[0].scores[0])
-    if findings and plan.takes_frame:
+    if findings and plan.takes_phrase:
         best, relevance = findings[0]
-        words = best.passage.replace(" / ", "\n")
-        reply = backed_reply(plan.question, words, words, relevance, scorer)
+        reply = backed_reply(plan.question, best.passage, best.passage, relevance, scorer)
         findings[0] = best.model_copy(update={"reply": reply}), relevance
     return [finding for finding, _ in findings]
 
@@ -143,16 +143,18 @@ def _read_pictures(
     findings = []
     for at, ((finding, jpeg), score) in enumerate(zip(frames.items(), scores, strict=True)):
         # Whoever points to a moment has seen it, so it need not resemble the question.
-        is_like = finding.scores[0] > 0 or bool(plan.pointer)
-        is_shown = is_like and all(yes > calibration.SHOWN for yes in odds[at][1:])
+        is_like = finding.scores[0] > -FOUND or bool(plan.pointer)
+        shown = min(odds[at][1:], default=max(odds[at][0], 0))
+        is_shown = is_like and shown > calibration.SHOWN
         reply, votes = "", []
         if plan.options and score >= max(scores) - VOTE_MARGIN:
             votes = scorer.weigh(question, plan.options, jpeg, pictures)
             reply = plan.options[votes.index(max(votes))] * is_shown
         elif is_shown and at == scores.index(max(scores)):
-            words, likelihood = scorer.reply(question, [*pictures, jpeg])
-            is_new = share_in(question, words) < 1
-            reply = words * (is_new and math.exp(likelihood) >= calibration.SURE_OF_FRAME)
+            others = [other for other in frames.values() if other != jpeg]
+            words, likelihood = scorer.reply(question, [jpeg, *others], pictures)
+            is_sure = likelihood + calibration.SHOWN_WEIGHT * shown >= calibration.SURE_OF_FRAME
+            reply = words if is_sure and share_in(question, words) < 1 else ""
         if needs_text and not agree(reply, scorer.lettering(jpeg)):
             reply = ""
         changes = {

@@ -5,21 +5,24 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
+from videoloop.embedded import calibration
 from videoloop.embedded.arithmetic import Conclusion, work_out
 from videoloop.embedded.findings import FOUND, Finding, ranked
 from videoloop.embedded.plan import Kind, Plan
+from videoloop.embedded.reader import ROW_MARK
 from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import best_moments
 from videoloop.embedded.times import gap
-from videoloop.embedded.words import QUOTE_CHARACTERS, agree
+from videoloop.embedded.words import QUOTE_CHARACTERS, agree, share_in
 from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.models.roles import PolicyInput
 from videoloop.tools.answer import MAX_LEADS, Answer, Citation
+from videoloop.utils.fulltext import query_terms
 from videoloop.utils.text import clock, excerpt, option_letter, plural
 
 COULD_NOT_TELL = "The embedded model could not tell."
 
-_MOST_READ = 3
+_MOST_READ, _READ_MARGIN = 3, 5
 _AROUND_SECONDS, _BESIDE_SECONDS = 6, 12
 
 
@@ -58,7 +61,7 @@ class Answering:
             )
         if not self._given.duration:  # With no video to go on, a guess is all that is asked for.
             return Conclusion(
-                self._scorer.reply(plan.question, self._pictures).text or COULD_NOT_TELL, [], ""
+                self._scorer.reply(plan.question, [], self._pictures).text or COULD_NOT_TELL, [], ""
             )
         if backed and (backed[0].source != "picture" or not self._is_in_words):
             return Conclusion(backed[0].reply, backed[:1], "Two models agree on this.")
@@ -69,8 +72,12 @@ class Answering:
         voters = [one for one in self._findings if one.votes]
         told = [one for one in self._backed if one.passage]
         if self._words and (told or self._is_in_words or not voters):
-            read = list(dict.fromkeys([*told, *self._words]))[:_MOST_READ]
-            choice = self._scorer.choose(plan.question, options, "\n\n".join(one.passage for one in read))
+            near = [one for one in self._words if one.scores[0] >= self._words[0].scores[0] - _READ_MARGIN]
+            read = list(dict.fromkeys([*told, *near]))[:_MOST_READ]
+            if rows := self._rows_named_in(near[0]):
+                read, told = [near[0], *rows], []
+            words = "\n\n".join(one.passage for one in read)
+            choice = self._scorer.choose(plan.question, options, words)
             basis = [one for one in told if self._scorer.choose(plan.question, options, one.reply) == choice]
             clear = [one for one in read if one.scores[0] >= FOUND or (plan.pointer and plan.spoken)]
             basis = basis or [one for one in clear if agree(one.passage, choice)]
@@ -79,10 +86,23 @@ class Answering:
             leaning = self._scorer.weigh(plan.question, options, None, self._pictures)
             return Conclusion(options[np.argmax(leaning)], [], "There is nothing to go on.", found=False)
         # As probabilities, so that one frame's scorn for an option cannot outweigh all the rest.
-        votes = np.exp([np.add(one.votes, one.scores[0]) for one in voters])
-        choice = options[votes.sum(axis=0).argmax()]
+        votes = np.exp([np.add(one.votes, one.scores[0]) for one in voters]).sum(axis=0)
+        choice, share = options[votes.argmax()], votes.max() / votes.sum()
         basis = [one for one in self._backed if one.reply == choice][:1]
-        return Conclusion(choice, basis, f'The frames favour "{choice}".', found=bool(basis))
+        reason = f'The frames give {share:.0%} of their vote to "{choice}".'
+        return Conclusion(choice, basis, reason, bool(basis and share >= calibration.SURE_OF_CHOICE))
+
+    def _rows_named_in(self, said: Finding) -> list[Finding]:
+        """Speech may only name the row that holds an option, as a town does on a board of departures."""
+        known = " ".join([self._plan.question, *self._plan.options])
+        names = " ".join(word for word in query_terms(said.text) if not share_in(known, word))
+        return [
+            frame.model_copy(update={"passage": row, "text": row, "scores": said.scores, "reply": ""})
+            for frame in self._findings
+            for row in frame.text.split(ROW_MARK)
+            if said.spoken and not frame.spoken and share_in(row, names)
+            if any(share_in(row, option) == 1 for option in self._plan.options)
+        ][:1]
 
     @property
     def _is_in_words(self) -> bool:

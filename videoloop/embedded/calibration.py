@@ -4,14 +4,18 @@ SEARCH_WEIGHT = 10.0
 """What a passage's search score, from 0 to 1, is worth beside the ranker's logit."""
 RELEVANT = 2.0
 """The sum of those two from which words outrank any frame."""
-LEAST_STRENGTH = -13.0
-"""The extractor's margin over "no answer" below which its span backs nothing."""
+LEAST_STRENGTH = -15.0
+"""The sum of the ranker's logit and the extractor's margin below which an extracted span backs nothing."""
 SURE_OF_WORDS = 0.5
 """The probability at which the writer's answer stands with the ranker's support alone."""
-SURE_OF_FRAME = 0.42
-"""The probability that an answer from a frame needs."""
+SHOWN_WEIGHT = 0.5
+"""What the log odds that a frame shows what the question names are worth beside an answer's likelihood."""
+SURE_OF_FRAME = -0.5
+"""The sum of those two that an answer from a frame needs."""
 SHOWN = -0.4
-"""The log odds of "Yes" at which a frame shows a thing that the question names."""
+"""The least that those odds can be, with options too."""
+SURE_OF_CHOICE = 0.75
+"""The share of the frames' vote below which an option is only a guess."""
 
 LIKENESS_WEIGHT = 1.75
 FITS_WEIGHT = 0.75

@@ -11,8 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from videoloop.embedded.network import IMAGE_SIDE, IMAGE_TOKENS, WIDTH, Network, Past
-from videoloop.embedded.reader import Probe
-from videoloop.embedded.tree import TokenTree
+from videoloop.embedded.tree import Probe, TokenTree
 from videoloop.index.layers import inference
 from videoloop.media.frames.images import from_jpeg
 from videoloop.usage import Spend

@@ -35,6 +35,20 @@ _NO_THING = (
 _ASKING = (
     r"\b(?:what|which|where|who|how many)(?: colou?rs?)?(?:'s| is| are| was| were)?\b|\b(?:do|does|did)\b|\?"
 )
+_ASKS_AMOUNT = (
+    r"how (?:many|much|long|old|tall|high|far|wide|big|heavy|fast)|"
+    r"(?:what|which) (?:percent\w*|year|price|age)"
+)
+_AMOUNT = (
+    r"\w*\d\w*|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|"
+    r"(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|[mb]illion|dozen|half|quarter|"
+    r"an? (?:second|minute|hour|day|week|month|year|third|couple)"
+)
+
+
+def lacks_amount(question: str, answer: str) -> bool:
+    """As "far too long" does for "How long is it?"."""
+    return has(_ASKS_AMOUNT, question) and not has(_AMOUNT, answer)
 
 
 def things_in(question: str) -> tuple[str, ...]:

@@ -36,11 +36,12 @@ _A_SPEAKER = r"(?<=\w )(?:(?:talking|speaking)(?! about)|giving (?:a|the) \w+)"
 """It tells who is meant, and not that the answer is spoken."""
 _PART = rf"\b(?:at|near|towards?) the (?:very )?(start|beginning|end)(?: of {_VIDEO}|(?=[,.?]|$| there\b)),?"
 _NO_PHRASE = (
-    rf"^{AUXILIARY}(?! you)|summar\w+|recap|explain|describe|(?:me|say|said) about|think (?:of|about)|feel"
+    rf"^{AUXILIARY}(?! you| {AUXILIARY})|summar\w+|recap|explain|describe|(?:me|say|said) about|"
+    r"think (?:of|about)|feel"
 )
 """A few words cannot answer these."""
-_NO_FRAME = rf"{_PLACE}|before|after|next(?! to)|then|order|how many|why"
-"""Nor can one frame answer these."""
+_NO_PICTURE = rf"{_PLACE}|before|after|next(?! to)|then|order|how many|why"
+"""Nor can one picture answer these."""
 
 
 class Kind(StrEnum):
@@ -79,8 +80,8 @@ class Plan:
     within: Span | None = None
     """The part of the video that a hint or the question points to."""
     takes_phrase: bool = True
-    takes_frame: bool = True
-    """Whether the answer may be stated as a few words, and whether from one frame."""
+    takes_picture: bool = True
+    """Whether the answer may be stated as a few words, and whether from one picture."""
 
     @property
     def pointer(self) -> str:
@@ -103,7 +104,7 @@ def plan_for(question: Question, duration: float) -> Plan:
         # The earlier question says where to look. What the pronoun means there would be a guess.
         earlier = question.earlier[-1]
         pointers += [phrase(earlier.question), *[phrase(earlier.answer or "")] * earlier.found]
-        plan = replace(plan, takes_phrase=False, takes_frame=False)
+        plan = replace(plan, takes_phrase=False, takes_picture=False)
     for hint in question.hint_texts:
         if span := time_span(hint, (first, last)):
             near = max(first, span[0] - NEAR_SECONDS), min(last, span[1] + NEAR_SECONDS)
@@ -169,7 +170,7 @@ def _by_wording(question: Question) -> Plan:
         question=plan.question or asked,
         options=tuple(sorted(question.options)),
         takes_phrase=takes_phrase,
-        takes_frame=takes_phrase and not has(_NO_FRAME, text),
+        takes_picture=takes_phrase and not has(_NO_PICTURE, text),
     )
 
 

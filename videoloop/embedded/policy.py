@@ -13,7 +13,7 @@ from videoloop.embedded.plan import Kind, means_any_speech, plan_for
 from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import CLOSE_LOOKS, times_to_look
 from videoloop.embedded.times import gap
-from videoloop.embedded.words import OUTLINE_PARTS, asked, rank_cues
+from videoloop.embedded.words import OUTLINE_PARTS, agree, asked, rank_cues
 from videoloop.media.cues import Cue
 from videoloop.memory.steps import SearchResults, Step, TranscriptPage
 from videoloop.models.roles import PolicyInput
@@ -93,8 +93,10 @@ class _Turn:
 
     def _look(self) -> Action | None:
         plan = self._plan
-        # Without options, what the frames say about order, time or number would not be stated.
-        if any(one.spoken and one.reply for one in self._findings) or not (plan.options or plan.takes_frame):
+        # Without options, what the frames say about order, time or presence would not be stated.
+        is_of_use = plan.options or (plan.kind is Kind.DETAIL and plan.takes_phrase)
+        said = [one.reply for one in self._findings if one.spoken and one.reply]
+        if not is_of_use or any(agree(reply, one) for reply in said for one in plan.options or [reply]):
             return None
         if isinstance(results := self._last and self._given.data_of(self._last), SearchResults):
             return self._look_at(times_to_look(plan, results.moments))

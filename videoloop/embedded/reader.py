@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from videoloop.embedded.tree import Probe
 from videoloop.errors import VideoLoopError
 from videoloop.index import encoders
 from videoloop.index.encoders import Encoder, Vectors
@@ -36,14 +37,6 @@ LARGEST_BATCH = 40
 ROW_MARK = " / "
 
 Jpegs = Sequence[bytes]
-
-
-class Probe(NamedTuple):
-    """The model is asked `prompt` and has begun with `opening`. How likely is `reply` to follow?"""
-
-    prompt: str
-    reply: str
-    opening: str = ""
 
 
 class Reading(NamedTuple):

@@ -8,7 +8,8 @@ from rapidfuzz import fuzz, process, utils
 
 from videoloop.embedded import calibration
 from videoloop.embedded.english import descriptions, without_article
-from videoloop.embedded.reader import Probe, Reader, Reading
+from videoloop.embedded.reader import Reader, Reading
+from videoloop.embedded.tree import Probe
 from videoloop.index.pictures import BY_IMAGE, BY_TEXT
 from videoloop.media.frames.images import from_jpeg, to_jpeg
 from videoloop.utils.text import excerpt, one_line, option_letter
@@ -83,11 +84,16 @@ class Scorer:
             scores = calibration.WORDED_WEIGHT * scores + likeness - likeness.max()
         return [float(scores[ordered.index(option)]) for option in shown]
 
-    def reply(self, question: str, jpegs: Sequence[bytes]) -> Reading:
-        """From the pixels alone, so that the frame's text is a second opinion."""
-        words = self._reader.reply(prompt := _briefly(question), jpegs[-MAX_PICTURES:])
-        ((likelihood,),) = self._reader.likelihoods([Probe(prompt, words)], [jpegs[-MAX_PICTURES:]])
-        return Reading(one_line(words).rstrip("."), likelihood)
+    def reply(self, question: str, jpegs: Sequence[bytes], pictures: Sequence[bytes] = ()) -> Reading:
+        """From the first frame's pixels. Its score is its mean log probability there and in the next best.
+
+        The frame's text is not given, so that it stays a second opinion.
+        """
+        prompt, shown = _briefly(question), list(pictures[:MAX_PICTURES])
+        batch = [[*shown, jpeg] for jpeg in jpegs] or [shown]
+        words = self._reader.reply(prompt, batch[0])
+        first, *others = (row[0] for row in self._reader.likelihoods([Probe(prompt, words)], batch))
+        return Reading(one_line(words).rstrip("."), (first + max(others, default=first)) / 2)
 
     def lettering(self, jpeg: bytes) -> str:
         """The text that a frame shows, if any."""

@@ -17,7 +17,7 @@ from videoloop.tools.base import Observation, ToolContext, with_notes
 from videoloop.tools.search import SEARCH, Search, describe_hit, search_hit
 from videoloop.utils.text import plural, span
 
-CONTEXT_SECONDS = 8
+CONTEXT_SECONDS = 11
 """The speech on either side of a hit is returned with it, since an answer may go on there."""
 CLOSE_LOOKS, GLANCES = 3, 12
 
@@ -71,7 +71,7 @@ def _search(action: Search, context: ToolContext) -> Observation:
         text=with_notes([f"Searched {found}.", *map(describe_hit, reversed(best.values()))], gaps.describe()),
         summary=f"search {found}",
         times=(start, end),
-        coverage=Coverage(heard=merge(part for part in heard if cues)),
+        coverage=Coverage(heard=merge((cue.start, cue.end) for cue in cues)),
         data=SearchResults(moments=hits, cues=cues),
         warnings=gaps.describe(),
     )

@@ -46,7 +46,9 @@ class Extractor(Bert):
         best = int(torch.where(allowed, starts[:, None] + ends, -torch.inf).argmax())
         first, last = divmod(best, len(ends))
         margin = starts[first] + ends[last] - starts[0] - ends[0]
-        return passage[tokens.offsets[first][0] : tokens.offsets[last][1]], float(margin)
+        # A token may be part of a word.
+        start, end = (tokens.word_to_chars(tokens.word_ids[at] or 0, 1) or (0, 0) for at in (first, last))
+        return passage[start[0] : end[1]], float(margin)
 
 
 class Writer:

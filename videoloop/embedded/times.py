@@ -2,7 +2,7 @@
 
 import re
 
-from videoloop.utils.text import Span
+from videoloop.utils.text import CLOCK, Span, clock_seconds
 
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _UNIT = r"(hours?|h|minutes?|mins?|m|seconds?|secs?|s)\b"
@@ -60,7 +60,7 @@ def gap(one: Span, other: Span) -> float:
 
 
 def _time(text: str) -> float | None:
-    if clock := re.search(r"(?:(\d+):)?(\d+):(\d\d)", text):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + int(clock[3])
+    if clock := CLOCK.search(text):
+        return clock_seconds(clock[0])
     amounts = re.findall(rf"{_NUMBER}\s*{_UNIT}", text)
     return sum(float(number) * _UNITS[unit[0]] for number, unit in amounts) if amounts else None

@@ -1,11 +1,20 @@
-"""Token sequences merged where they begin alike, so that what prompts share is read once."""
+"""Prompts to score, merged where they begin alike, so that what they share is read once."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 _ROOT = -1
+
+
+class Probe(NamedTuple):
+    """The model is asked `prompt` and has begun with `opening`. How likely is `reply` to follow?"""
+
+    prompt: str
+    reply: str
+    opening: str = ""
 
 
 class TokenTree:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
 from videoloop.embedded import calibration
-from videoloop.embedded.english import has, without_fillers
+from videoloop.embedded.english import has, lacks_amount, without_fillers
 from videoloop.embedded.findings import FOUND, Finding
 from videoloop.embedded.plan import Kind, Plan, means_any_speech
 from videoloop.embedded.scorer import Scorer
@@ -20,7 +20,7 @@ OUTLINE_PARTS = 8
 PASSAGE_CHARACTERS, QUOTE_CHARACTERS = 1500, 300
 
 _MOST_RANKED, _MOST_LISTED = 10, 20
-_PAUSE_SECONDS, _QUOTED_SECONDS, _REACH_SECONDS = 4, 3, 15
+_PAUSE_SECONDS, _QUOTED_SECONDS, _RANKED_SECONDS, _REACH_SECONDS = 4, 3, 5, 15
 _SHORTEST_TERM = 5
 
 
@@ -31,13 +31,15 @@ def rank_speech(results: SearchResults, plan: Plan, scorer: Scorer) -> list[Find
         count = str(len(said))
         return [_said(hit.start, hit.end, hit.text, (FOUND,), reply=count) for hit in said[:_MOST_LISTED]]
     is_read = plan.kind in (Kind.DETAIL, Kind.NEIGHBOUR)
-    stretches: list[tuple[float, float, SearchHit, list[Cue]]] = []
+    stretches: list[tuple[float, float, SearchHit]] = []
     for hit in _apart(said)[: _MOST_RANKED if is_read else None]:
-        if cues := _stretch(results.cues, hit):
+        if cues := _stretch(results.cues, hit, _RANKED_SECONDS):
             relevance = scorer.relevance(asked(plan), _plain(cues)) if is_read else 0
-            stretches.append((merit(relevance, hit.score), relevance, hit, cues))
+            stretches.append((merit(relevance, hit.score), relevance, hit))
     findings: list[Finding] = []
-    for worth, relevance, hit, cues in sorted(stretches, key=lambda stretch: -stretch[0]):
+    for worth, relevance, hit in sorted(stretches, key=lambda stretch: -stretch[0]):
+        # Wider than what was ranked, whose edge may cut "seventy five" to "five".
+        cues = _stretch(results.cues, hit, CONTEXT_SECONDS)
         passage, reply = _by_turns(cues) if is_read else "", ""
         if not findings and plan.takes_phrase and not (plan.pointer and plan.spoken is False):
             reply = backed_reply(plan.question, _plain(cues), passage, relevance, scorer)
@@ -81,11 +83,13 @@ def backed_reply(question: str, words: str, passage: str, relevance: float, scor
     `passage` is the same words with their speakers' labels, which are never an answer.
     """
     span = scorer.extract(question, words)
-    has_span, is_relevant = span.score >= calibration.LEAST_STRENGTH, relevance > 0
+    has_span, is_relevant = span.score + relevance >= calibration.LEAST_STRENGTH, relevance > 0
     if not (has_span or is_relevant):
         return ""
     reply, likelihood = scorer.read(question, passage)
     if share_in(words, reply) < 1 or share_in(question, reply) == 1 or has("^(?:yes|yeah|no|oui|ja)$", reply):
+        return ""
+    if lacks_amount(question, reply):
         return ""
     is_sure = is_relevant and math.exp(likelihood) >= calibration.SURE_OF_WORDS
     return reply if is_sure or (has_span and agree(reply, span.text)) else ""
@@ -130,10 +134,10 @@ def _apart(hits: Sequence[SearchHit]) -> list[SearchHit]:
     return kept
 
 
-def _stretch(cues: Sequence[Cue], hit: SearchHit) -> list[Cue]:
+def _stretch(cues: Sequence[Cue], hit: SearchHit, seconds: float) -> list[Cue]:
     """The speech around a hit's best line, up to a pause on either side."""
     stretch: list[Cue] = []
-    for cue in _near(cues, (hit.start, hit.end), CONTEXT_SECONDS):
+    for cue in _near(cues, (hit.start, hit.end), seconds):
         if stretch and cue.start - max(said.end for said in stretch) > _PAUSE_SECONDS:
             if cue.start > hit.time:
                 break
