@@ -1,6 +1,6 @@
 """Whether a question about a folder opens the right video, and what the other videos cost.
 
-WORKDIR needs `meetings/`, which docs/internals/footage.md describes.
+WORKDIR needs `meetings/`, which docs/internals/benchmarks.md describes.
 """
 
 import json

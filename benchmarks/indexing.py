@@ -1,6 +1,6 @@
 """The time to build an index, beside transformers' SigLIP2 on a frame every two seconds.
 
-WORKDIR needs `footage/`, which docs/internals/footage.md describes.
+WORKDIR needs `footage/`, which docs/internals/benchmarks.md describes.
 Set OMP_NUM_THREADS=1, since idle threads spin.
 """
 

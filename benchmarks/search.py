@@ -1,6 +1,6 @@
 """How often a search finds the right moment, and nothing for what is absent.
 
-WORKDIR needs `footage/` and `meetings/`, which docs/internals/footage.md describes.
+WORKDIR needs `footage/` and `meetings/`, which docs/internals/benchmarks.md describes.
 """
 
 import json
@@ -22,11 +22,14 @@ def measure(workdir: Path) -> list[Row]:
     given, own = searches(workdir)
     held_out = _lines(Path(__file__).with_name("held-out-searches.jsonl"))
     sets = {"Given": given, "Further": own, "Held-out": held_out}
-    return [*(row for name in sets for row in _footage(name, sets[name], workdir)), *_meetings(workdir)]
+    rows = [row for name, cases in sets.items() if cases for row in _footage(name, cases, workdir)]
+    return [*rows, *_meetings(workdir)]
 
 
 def searches(workdir: Path) -> tuple[list[dict], list[dict]]:
-    given = [{"video": FILM, **case} for case in _lines(workdir / "footage/bunny-searches.jsonl")]
+    """Any searches of the film that lie beside it, and ours."""
+    path = workdir / "footage/bunny-searches.jsonl"
+    given = [{"video": FILM, **case} for case in _lines(path)] if path.exists() else []
     return given, _lines(Path(__file__).with_name("searches.jsonl"))
 
 

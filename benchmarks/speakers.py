@@ -1,6 +1,6 @@
 """How often `--speakers` is right, what it costs beside Whisper, and whether it lasts through hours.
 
-WORKDIR needs `voices/`, which docs/guides/speakers.md describes.
+WORKDIR needs `voices/`, which docs/internals/benchmarks.md describes.
 """
 
 import json

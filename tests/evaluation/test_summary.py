@@ -217,6 +217,6 @@ def test_the_papers_figures_appear_only_where_they_apply(benchmark, split, mode,
 
 
 def test_every_public_field_is_documented():
-    manual = (Path(__file__).parents[2] / "docs/reference/statistics.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/guides/evaluation.md").read_text(encoding="utf-8")
     fields = {name for model in schema.Frozen.__subclasses__() for name in model.model_fields}
     assert fields - set(re.findall(r"`(\w+)`", manual)) == set()

@@ -18,6 +18,7 @@ from videoloop.cli import main
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
+NOTEBOOKS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("notebooks/*.ipynb"))
 # These need weights, uploads, a cluster, a web site or an earlier run, and have tests of their own.
 ONLY_PARSED = re.compile(
     r"--model local|--native-video|--scheduler|https://|RUN_ID|videoloop (demo|serve|suite)"
@@ -87,13 +88,26 @@ def test_commands_run(page, readers_folder, script, provider, minute, monkeypatc
         assert bool(figures["paper"]) == (figures["benchmark"] not in (None, "lvbench"))
 
 
-@pytest.mark.parametrize("page", sorted(PAGES))
+@pytest.mark.parametrize("page", [*sorted(PAGES), *NOTEBOOKS])
 def test_links_lead_to_files_and_headings(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text()):
         path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists(), target
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_code_names_only_pages_that_exist():
+    sources = [path for top in ("videoloop", "benchmarks") for path in (ROOT / top).rglob("*.py")]
+    named = {page for path in sources for page in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+
+    assert named and named <= set(PAGES)
+
+
+def test_the_readme_lists_every_page():
+    assert [
+        page for page in PAGES if page.startswith("docs/") and f"({page})" not in PAGES["README.md"]
+    ] == []
 
 
 def test_the_graph_is_drawn_from_the_code():

@@ -26,7 +26,7 @@ _ROWS_IN_CPU_CACHE = 128
 
 @dataclass(frozen=True)
 class Scale:
-    """How to read the cosines of one kind of query. docs/internals/index.md gives their calibration."""
+    """How to read the cosines of one kind of query. docs/internals/architecture.md gives the thresholds."""
 
     threshold: float
     spread: float

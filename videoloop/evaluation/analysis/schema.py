@@ -1,4 +1,4 @@
-"""The fields of summary.json, which are public. docs/reference/statistics.md gives each one's method."""
+"""The fields of summary.json, which are public. docs/guides/evaluation.md gives each one's method."""
 
 from typing import Literal
 
