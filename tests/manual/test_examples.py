@@ -12,7 +12,7 @@ from PIL import Image
 from support.process import ROOT
 from support.releases import write_releases
 from support.script import analyze, answer, transcribe
-from videoloop import Result, Settings, build_graph
+from videoloop import Result, Settings, build_folder_graph, build_graph
 from videoloop.cli import main
 
 PAGES = {
@@ -110,10 +110,18 @@ def test_the_readme_lists_every_page():
     ] == []
 
 
-def test_the_graph_is_drawn_from_the_code():
+def test_the_graphs_are_drawn_from_the_code():
     assert blocks("docs/internals/architecture.md", "mermaid") == [
-        build_graph().get_graph().draw_mermaid(with_styles=False)
+        build().get_graph().draw_mermaid(with_styles=False) for build in (build_graph, build_folder_graph)
     ]
+
+
+def test_the_maintainers_page_names_only_files_that_exist():
+    page = PAGES["docs/internals/maintaining.md"]
+    paths = set(re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page)) - {"tools/cuts.py", "tests/tools/test_cuts.py"}
+    places = [ROOT, ROOT / "videoloop", ROOT / "videoloop/evaluation", ROOT / "videoloop/web"]
+
+    assert paths and [path for path in paths if not any((place / path).exists() for place in places)] == []
 
 
 def test_every_public_name_is_documented():
