@@ -118,7 +118,10 @@ def test_the_graphs_are_drawn_from_the_code():
 
 def test_the_maintainers_page_names_only_files_that_exist():
     page = PAGES["docs/internals/maintaining.md"]
-    paths = set(re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page)) - {"tools/cuts.py", "tests/tools/test_cuts.py"}
+    paths = set(re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page)) - {
+        "tools/cuts.py",
+        "tests/tools/test_cuts.py",
+    }
     places = [ROOT, ROOT / "videoloop", ROOT / "videoloop/evaluation", ROOT / "videoloop/web"]
 
     assert paths and [path for path in paths if not any((place / path).exists() for place in places)] == []
