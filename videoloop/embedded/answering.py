@@ -149,11 +149,11 @@ class Answering:
     def _cite(self, finding: Finding) -> Citation:
         """A frame is too brief to play, so it is cited with the stretch in which the search found it."""
         start, end = finding.span
-        around = [hit for hit in self._hits if hit.source == finding.source and hit.start <= start < hit.end]
+        around = [hit for hit in self._hits if hit.source != "speech" and hit.start <= start < hit.end]
         if around and not finding.spoken:
             hit = max(around, key=lambda hit: hit.score)
             # A picture's moment opens a second before its first frame, which may be in the shot before.
-            start = min(start, max(hit.start + (finding.source == "picture"), start - _AROUND_SECONDS))
+            start = min(start, max(hit.start + (hit.source == "picture"), start - _AROUND_SECONDS))
             end = min(hit.end, end + _AROUND_SECONDS)
         is_seen = finding.source == "picture" and finding.reply
         note = f"Seen here: {finding.reply}" if is_seen else finding.text
