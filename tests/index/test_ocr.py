@@ -3,6 +3,7 @@ import io
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from support.shortcuts import read_text_on_screen
 from videoloop.embedded import reader
 from videoloop.index.ocr import Ocr
 from videoloop.media.video.cache import Cache
@@ -24,6 +25,7 @@ TABLE = slide((60, 103, "Revenue"), (600, 100, "4,718"), (60, 140, "Costs"), (60
     ("jpeg", "text"), [(TABLE, "Revenue 4,718 / Costs 392"), (slide(), "")], ids=["table", "blank"]
 )
 def test_a_frame_is_read_once_by_rows_quietly_and_as_model_time(jpeg, text, tmp_path, capfd):
+    read_text_on_screen(really=True)
     spent = []
     for _ in range(2):
         assert reader.Reader(spent.append, Cache(tmp_path), silent).lettering(jpeg) == text

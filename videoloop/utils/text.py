@@ -18,7 +18,7 @@ CLOCK = re.compile(r"(-)?(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d)(?:[.,]
 
 def seconds(value: float) -> str:
     """A time as models read and write it: `433`, `433.5`, `12.04`."""
-    return f"{value:.2f}".rstrip("0").rstrip(".")
+    return f"{round(value, 2):.12g}"
 
 
 def span(start: float, end: float | None = None) -> str:
