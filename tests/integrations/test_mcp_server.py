@@ -14,6 +14,7 @@ from click.testing import CliRunner
 from support.folder import QUESTION, TALKS, FolderScript, write_talk
 from support.mcp import call, in_process, installed
 from support.process import start, wait_until
+from support.provider import SPECS
 from support.script import Script, analyze, answer, look_forever, transcribe
 from support.script import call as choose
 from support.videos import read_time
@@ -61,6 +62,11 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     assert (run["run_id"], run["video"], run["status"]) == (result.run_id, f"{site.url}/...", "answered")
 
 
+def successor(videos, provider):
+    """A server like the installed one. It shares only the disk with it, and needs no time to start."""
+    return in_process(videos, settings=Settings(model=SPECS["openai"]), base_url=provider.url)
+
+
 def test_a_cancellation_stops_the_run_and_a_later_server_continues_it(videos, provider):
     released = threading.Event()
     provider.script = script = Script(
@@ -81,7 +87,7 @@ def test_a_cancellation_stops_the_run_and_a_later_server_continues_it(videos, pr
                 wait_until, lambda: (runs := Home.at().runs()) and not runs[0].is_running()
             )
             assert len(script.history) <= 1
-        async with installed("--folder", videos, *provider.flags()) as client:
+        async with successor(videos, provider) as client:
             [run] = (await client.call_tool("list_runs")).structured_content["runs"]
             assert run["status"] == "interrupted"
             return await client.call_tool("resume_run", {"run_id": run["run_id"]})
@@ -154,7 +160,7 @@ def test_a_new_server_takes_over_the_same_call(videos, provider, ending):
     provider.script = script
 
     async def again():
-        async with installed("--folder", videos, *provider.flags()) as client:
+        async with successor(videos, provider) as client:
             return await client.call_tool(
                 "ask_video", TALK, progress_callback=releasing_once_joined(released)
             )

@@ -18,8 +18,9 @@ def installed(*arguments):
     )
 
 
-def in_process(folder, script=None, allow_urls=False, settings=None):
-    library = for_agents([folder], allow_urls, settings, model=script and ScriptedModel(script=script))
+def in_process(folder, script=None, allow_urls=False, settings=None, **options):
+    model = script and ScriptedModel(script=script)
+    library = for_agents([folder], allow_urls, settings, model=model, **options)
     return Client(Server(Service(library)))
 
 
