@@ -113,15 +113,30 @@ def test_a_word_is_counted_each_time_that_it_is_said(film):
     assert film.ask("Is flour mentioned?", start=200)[0] == "Yes. “flour” is said 1 time."
 
 
+def test_where_nothing_is_said_nothing_is_left_unread(film):
+    film.ask("Is flour mentioned?", start=200, end=300)
+    assert not film.result.unread
+    film.ask("Is flour mentioned?", start=100, end=300)
+    assert film.result.unread
+
+
+def test_a_count_takes_in_a_word_s_plural_and_no_other_word(film):
+    film.speech = {10: "A battery, batteries and boxes.", 20: "The plan has two planes."}
+    for word, count in {"battery": "2 times", "box": "1 time", "plan": "1 time"}.items():
+        assert film.ask(f"How often is {word} mentioned?")[0] == f"“{word}” is said {count}."
+
+
 def test_an_outline_is_quotations_and_frames(film):
     answer, _ = film.ask("What is this video about?")
     assert answer.splitlines()[1:] == [
         f"{time} “{line}”" for time, line in zip(["1:25", "2:24", "6:40"], film.speech.values(), strict=True)
     ]
     assert ["picture"] in [cited.basis for cited in film.result.evidence]
+    assert all(cited.note for cited in film.result.evidence)
     film.speech = {}
     film.ask("What is this video about?")
-    assert len(leads(film)) == 3
+    first, _, last = leads(film)
+    assert first[0] < 200 and last[0] > 400 and all(lead.note for lead in film.result.leads)
 
 
 def test_a_follow_up_looks_where_the_last_question_did_and_never_for_its_refusal(film):

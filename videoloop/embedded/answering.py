@@ -24,6 +24,7 @@ COULD_NOT_TELL = "The embedded model could not tell."
 
 _MOST_READ, _READ_MARGIN = 3, 5
 _AROUND_SECONDS, _BESIDE_SECONDS = 6, 12
+_QUOTED = {"text": "Quoted in the outline."}
 
 
 class Answering:
@@ -52,7 +53,7 @@ class Answering:
         plan, backed = self._plan, self._backed
         if plan.kind is Kind.OUTLINE and (said := [one for one in self._findings if one.spoken]):
             lines = "\n".join(f"{clock(one.start)} “{one.text}”" for one in said)
-            parts = [one.model_copy(update={"text": ""}) if one.spoken else one for one in self._findings]
+            parts = [one.model_copy(update=_QUOTED) if one.spoken else one for one in self._findings]
             return Conclusion(f"From each part:\n{lines}", parts, "These lines are typical of their parts.")
         if plan.counted and backed:
             told = f"“{plan.counted}” is said {plural(int(backed[0].reply), 'time')}."
@@ -121,6 +122,10 @@ class Answering:
     def _leads(self) -> Iterator[Citation]:
         """Words that are on the subject, then pictures. Neither kind takes every place."""
         plan = self._plan
+        if plan.kind is Kind.OUTLINE:  # No frame is likelier than another, so they are spread out.
+            parts = np.array_split(np.arange(len(self._findings)), MAX_LEADS)
+            yield from (self._cite(self._findings[part[len(part) // 2]]) for part in parts if len(part))
+            return
         targets = range(1 if plan.kind is Kind.NEIGHBOUR else len(plan.targets))
 
         def in_turn(findings: Sequence[Finding]) -> list[Finding]:
@@ -157,6 +162,7 @@ class Answering:
             end = min(hit.end, end + _AROUND_SECONDS)
         is_seen = finding.source == "picture" and finding.reply
         note = f"Seen here: {finding.reply}" if is_seen else finding.text
+        note = note or f"The picture at {clock(finding.start)}."
         return Citation(start=round(start, 2), end=round(max(end, start + 1), 2), note=note)
 
     def _cite_hit(self, hit: SearchHit) -> Citation:

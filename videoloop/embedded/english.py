@@ -78,6 +78,13 @@ def without_article(thing: str) -> str:
     return re.sub("^(?:the|an?) ", "", thing)
 
 
+def plural_of(word: str) -> str:
+    """By the regular rules, so that "planes" is not taken for "plan"."""
+    if re.search("[^aeiou]y$", word, re.I):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if re.search("(?:[sxz]|[cs]h)$", word, re.I) else f"{word}s"
+
+
 def without_fillers(speech: str) -> str:
     return re.sub(r"(?<!\S)(?:u[hm]+|erm|hmm+|mm-hmm|uh-huh|(?-i:Mm+))[,.]?(?: |$)", "", speech, flags=re.I)
 

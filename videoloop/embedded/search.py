@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, zip_longest
 
-from videoloop.embedded.english import descriptions
+from videoloop.embedded.english import descriptions, plural_of
 from videoloop.embedded.plan import Kind, Plan, plan_for, refers_to_picture
 from videoloop.embedded.times import gap
 from videoloop.index import SOURCES, Gaps, Query, Source, build_sources, search_video
@@ -58,6 +58,7 @@ def _search(action: Search, context: ToolContext) -> Observation:
             )
             hits += [search_hit(moment, text) for moment in moments]
     cues = transcript.known(start, end) if transcript else []
+    is_silent = transcript and not cues and not transcript.pending(start, end)  # So nothing is left unread.
     if plan.counted and (said := list(_occurrences(plan.counted, cues))):
         hits = said
     elif plan.pointer and plan.spoken:  # What is said at a moment need share no word with the question.
@@ -71,7 +72,9 @@ def _search(action: Search, context: ToolContext) -> Observation:
         text=with_notes([f"Searched {found}.", *map(describe_hit, reversed(best.values()))], gaps.describe()),
         summary=f"search {found}",
         times=(start, end),
-        coverage=Coverage(heard=merge((cue.start, cue.end) for cue in cues)),
+        coverage=Coverage(
+            heard=merge((cue.start, cue.end) for cue in cues), read=[(start, end)] if is_silent else []
+        ),
         data=SearchResults(moments=hits, cues=cues),
         warnings=gaps.describe(),
     )
@@ -92,8 +95,8 @@ def queries(plan: Plan, source: Source) -> list[str]:
 def _occurrences(words: str, cues: Sequence[Cue]) -> Iterator[SearchHit]:
     """A hit for each time that the words are said, even twice in a line or across two. It has no query."""
     ends = list(accumulate(len(cue.words) + 1 for cue in cues))
-    pattern = r"[\W_]+".join(map(re.escape, words.split()))
-    for found in re.finditer(rf"(?<!\w){pattern}(?:e?s)?(?!\w)", " ".join(cue.words for cue in cues), re.I):
+    pattern = "|".join(r"[\W_]+".join(map(re.escape, form.split())) for form in (words, plural_of(words)))
+    for found in re.finditer(rf"(?<!\w)(?:{pattern})(?!\w)", " ".join(cue.words for cue in cues), re.I):
         lines = cues[bisect_right(ends, found.start()) : bisect_right(ends, found.end() - 1) + 1]
         start, text = lines[0].start, " ".join(cue.text for cue in lines)
         yield SearchHit(start=start, end=lines[-1].end, time=start, score=1, source="speech", text=text)
