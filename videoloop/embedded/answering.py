@@ -166,7 +166,5 @@ class Answering:
         return Citation(start=round(start, 2), end=round(max(end, start + 1), 2), note=note)
 
     def _cite_hit(self, hit: SearchHit) -> Citation:
-        note = (
-            excerpt(hit.text, QUOTE_CHARACTERS) or f"The picture at {clock(hit.time)} is like the question."
-        )
+        note = excerpt(hit.text, QUOTE_CHARACTERS) or f"One of the closest pictures is at {clock(hit.time)}."
         return Citation(start=round(hit.start, 2), end=round(hit.end, 2), note=note)
