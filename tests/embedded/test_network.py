@@ -30,7 +30,7 @@ def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     reader.likelihoods([Probe("Is this a dog?", "No")], [[jpeg.getvalue()]])
     _, ours = reader.likelihoods(exchanges, [[other.getvalue()], [jpeg.getvalue()]])
     monkeypatch.setattr("videoloop.embedded.engine._REMEMBERED_IMAGES", 1)
-    assert "red" in reader.captions([other.getvalue(), jpeg.getvalue()])[0].lower()
+    assert "red" in reader.reply("What colour is this?", [other.getvalue()]).lower()
 
     tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
     model = AutoModelForImageTextToText.from_pretrained(REPOSITORY, dtype=torch.float32)
