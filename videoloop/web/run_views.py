@@ -173,10 +173,10 @@ def _headline(step: StoredStep) -> str | None:
     times = [frame.time for frame in step.frames if frame.time is not None]
     who = f" by {one_line(str(speaker))}" if (speaker := given.get("speaker")) else ""
     if isinstance(data, SearchResults):
-        queries = [hit.query for hit in data.moments if hit.query] or [given.get("query") or ""]
-        return f"for {_quoted(queries)}{who}{_asked_range(step)}: {plural(len(data.moments), 'moment')}"
+        found = plural(len(data.moments), "moment")
+        return f"for {_quoted(given.get('query') or '')}{who}{_asked_range(step)}: {found}"
     if isinstance(data, TranscriptPage):
-        around = f" around {_quoted([query])}" if (query := given.get("query")) else ""
+        around = f" around {_quoted(query)}" if (query := given.get("query")) else ""
         read = step.coverage.read
         where = f", {clock_span(read[0][0], read[-1][1], '–')}" if read else _asked_range(step)
         return f"{plural(len(data.cues), 'line')}{who}{around}{where}"
@@ -193,8 +193,8 @@ def _asked_range(step: StoredStep) -> str:
     return "".join(f" {word} {clock(max(time, 0))}" for word, time in ends.items() if time)
 
 
-def _quoted(queries: list[str]) -> str:
-    return _brief(", ".join(f"“{query}”" for query in dict.fromkeys(queries)))
+def _quoted(query: str) -> str:
+    return f"“{_brief(query)}”"
 
 
 def _brief(text: str) -> str:
