@@ -64,3 +64,6 @@ def test_the_real_models_state_what_is_said_and_nothing_else(tmp_path):
         result = videoloop.ask(video, question, settings=SETTINGS)
         assert (answer in result.answer) if answer else not result.found, (question, result.answer)
         assert second is None or second in [moment.start for moment in result.evidence or result.leads]
+
+    written = videoloop.ask(video, "What does the slide say the rig weighs?", settings=SETTINGS)
+    assert "1.5" in written.answer or not written.found

@@ -9,6 +9,9 @@ SAID = (
 )
 OCCURS = rf"{SEEN}|{SAID}|happen\w*|comes?|came|occur\w*|follows?"
 ON_SCREEN = rf"{SEEN}|slide|sign|label|board|caption|heading|wearing"
+_SURFACE = r"(?:slide|sign|label|caption|heading|screen)s?"
+WRITTEN = rf"{_SURFACE} (?:says?|said|reads?|shows?)|(?:on|according to) the slides?|written"
+"""It asks for what is on screen, which the speaker may contradict."""
 AUXILIARY = r"(?:is|are|was|were|do|does|did|can)"
 
 _ARTICLE = r"the|an?|his|her|its|their"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
 from videoloop.embedded import calibration
-from videoloop.embedded.english import has, lacks_amount, without_fillers
+from videoloop.embedded.english import WRITTEN, has, lacks_amount, without_fillers
 from videoloop.embedded.findings import FOUND, Finding
 from videoloop.embedded.plan import Kind, Plan, means_any_speech
 from videoloop.embedded.scorer import Scorer
@@ -31,6 +31,7 @@ def rank_speech(results: SearchResults, plan: Plan, scorer: Scorer) -> list[Find
         count = str(len(said))
         return [_said(hit.start, hit.end, hit.text, (FOUND,), reply=count) for hit in said[:_MOST_LISTED]]
     is_read = plan.kind in (Kind.DETAIL, Kind.NEIGHBOUR)
+    is_on_screen = (plan.pointer and plan.spoken is False) or has(WRITTEN, plan.question)
     stretches: list[tuple[float, float, SearchHit]] = []
     for hit in _apart(said)[: _MOST_RANKED if is_read else None]:
         if cues := _stretch(results.cues, hit, _RANKED_SECONDS):
@@ -41,7 +42,7 @@ def rank_speech(results: SearchResults, plan: Plan, scorer: Scorer) -> list[Find
         # Wider than what was ranked, whose edge may cut "seventy five" to "five".
         cues = _stretch(results.cues, hit, CONTEXT_SECONDS)
         passage, reply = _by_turns(cues) if is_read else "", ""
-        if not findings and plan.takes_phrase and not (plan.pointer and plan.spoken is False):
+        if not findings and plan.takes_phrase and not is_on_screen:
             reply = backed_reply(plan.question, _plain(cues), passage, relevance, scorer)
         quoted = _quoted(cues, reply, asked(plan) if is_read else hit.query)
         shown = _near(cues, (hit.start, hit.end), 0) or cues if is_read and not reply else quoted
