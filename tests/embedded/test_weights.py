@@ -47,6 +47,9 @@ def test_the_real_models_read_a_sign_and_real_whisper_hears_a_sentence(tmp_path,
     assert heard.choice == "C"
     assert heard.evidence[0].start <= 6 <= heard.evidence[0].end
     assert heard.usage.images == 0
+
+    unrelated = videoloop.ask(video, "What colour is the sign?", settings=SETTINGS)
+    assert "yellow" not in unrelated.answer.lower()  # The basket is.
     assert "Warning" not in capfd.readouterr().err
 
 

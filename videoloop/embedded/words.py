@@ -85,7 +85,8 @@ def backed_reply(question: str, words: str, passage: str, relevance: float, scor
     """
     span = scorer.extract(question, words)
     has_span, is_relevant = span.score + relevance >= calibration.LEAST_STRENGTH, relevance > 0
-    if not (has_span or is_relevant):
+    # Both readers would take the only colour in a passage for that of a thing which it never names.
+    if not (is_relevant or (has_span and share_in(words, question))):
         return ""
     reply, likelihood = scorer.read(question, passage)
     if share_in(words, reply) < 1 or share_in(question, reply) == 1 or has("^(?:yes|yeah|no|oui|ja)$", reply):
