@@ -60,7 +60,7 @@ class Context(ABC):
         self.library, self.control, self.run = attempt.library, attempt.control, attempt.run
         self.record = self.run.record()
         permit_models(self.library, state.settings)  # A caller's context can change them in mid-run.
-        self.servers = named_servers(self.run, state.settings, self.library.base_url)
+        self.servers = named_servers(self.run, self.record.servers, state.settings, self.library.base_url)
         self.settings = within_limits(state.settings, self.servers)
         self.filesystem = self.run.filesystem(self.record, state.artifacts)
         self.tracker = UsageTracker(self.run.path, attempt.task, usage)

@@ -61,7 +61,9 @@ def permit_models(library: Library, settings: Settings) -> None:
 def chosen_models(library: Library, settings: Settings, run: Run | None = None) -> tuple[Settings, Servers]:
     """Settings that name the models for good, and their servers. Those of `run` stay as they are."""
     own = library.model, library.memory_model
-    known = named_servers(run, name_models(settings, *own), library.base_url) if run else {}
+    known: Servers = {}
+    if run:
+        known = named_servers(run, run.record().servers, name_models(settings, *own), library.base_url)
     return choose_models(settings, *own, library.base_url, known)
 
 
@@ -76,9 +78,9 @@ def seal_servers(run: Run, servers: Servers) -> None:
         write_atomically(run.path / SEAL, _seal(run, servers))
 
 
-def named_servers(run: Run, settings: Settings, base_url: str | None) -> Servers:
-    """The run's servers, with `base_url` in the place of one. Refuses any that this user has not named."""
-    stored, given = run.record().servers, servers_for(settings, base_url)
+def named_servers(run: Run, stored: Servers, settings: Settings, base_url: str | None) -> Servers:
+    """The `stored` servers, with `base_url` in the place of one. Refuses any that this user has not named."""
+    given = servers_for(settings, base_url)
     if (run.path / SEAL).is_file() and (run.path / SEAL).read_bytes() == _seal(run, stored):
         return stored | given
     in_use = {name: stored[name] for name in settings.providers - given.keys() if name in stored}
@@ -95,6 +97,5 @@ def named_servers(run: Run, settings: Settings, base_url: str | None) -> Servers
 
 def _seal(run: Run, servers: Servers) -> bytes:
     """A folder keeps its inode number when it is renamed. A copy gets one that its sender cannot know."""
-    return (
-        hashlib.sha256(repr((run.path.stat().st_ino, sorted(servers.items()))).encode()).hexdigest().encode()
-    )
+    sealed = repr((run.path.stat().st_ino, sorted(servers.items())))
+    return hashlib.sha256(sealed.encode()).hexdigest().encode()
