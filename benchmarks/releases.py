@@ -7,7 +7,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def unpacked(commit: str, folder: Path) -> Path:
-    """A folder to put on `PYTHONPATH`. Start Python with `-P`, or it finds the working folder's code first."""
+    """A folder for `PYTHONPATH`. Start Python with `-P`, or it finds the working folder's code first."""
     target = folder / commit
     target.mkdir(parents=True, exist_ok=True)
     archive = subprocess.check_output(["git", "archive", commit, "videoloop"], cwd=ROOT)
