@@ -6,6 +6,7 @@ Check the destination before any slow or paid work, and write to it afterwards:
     destination.write(content)
 """
 
+import hashlib
 import os
 import shutil
 import stat
@@ -20,8 +21,10 @@ from typing import BinaryIO, Self
 
 from videoloop.errors import InputError
 from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, is_sidecar
+from videoloop.media.video.cache import Cache
 from videoloop.media.video.folders import MEDIA_SUFFIXES
 from videoloop.runs.layout import is_a_run
+from videoloop.runs.store import Home
 from videoloop.utils.files import replacing
 
 _MARKED_BYTES = 2**20
@@ -35,6 +38,22 @@ class Kind:
     recognises: Callable[[Path], bool]
     may_be_subtitles: bool = False
     """Whether a new file may take a name that makes it a video's subtitles."""
+    after_writing: Callable[[Path], object] = lambda path: None
+
+    @classmethod
+    def unedited(cls, name: str, home: Home) -> Self:
+        """For files that people go on to edit. Only one that is still exactly as we wrote it is replaced."""
+        written = Cache(home.cache / "written")
+
+        def digest(path: Path) -> str:
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+        return cls(
+            f"{name} as VideoLoop wrote it",
+            lambda path: written.get(digest(path)) is not None,
+            after_writing=lambda path: written.put(digest(path), b""),
+        )
 
     @classmethod
     def marked(cls, name: str, mark: str) -> Self:
@@ -107,6 +126,9 @@ class Destination:
                 file.seek(0)
                 with self._opened() as target:
                     shutil.copyfileobj(file, target)
+        if self.would_replace:
+            with suppress(OSError):  # The file is written. Without a note, replacing it takes --force.
+                self.kind.after_writing(self.path)
 
     def _can_swap(self, real: Path) -> bool:
         """Whether a new file can take this one's place with nothing but its content changed."""

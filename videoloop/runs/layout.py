@@ -46,6 +46,8 @@ _OURS: dict[str, _Test] = {
     "cache/models/fingerprints": _FINGERPRINT,
     "cache/blind": _named(r".+-v\d+"),
     "cache/questions": _named(r"[0-9a-f]{16}\.lock"),
+    "cache/ledgers": _named(_HASH),
+    "cache/written": _named(_HASH),
     "cache/in-use": _named(rf"{_HASH}-.+\.lock"),
     "web": _named(r"token|\.token\.lock|uploads"),
     "web/queues": _named(rf"{_HASH}\.(json|lock)"),
