@@ -18,6 +18,9 @@ class Range(BaseModel):
 
 
 Basis = Literal["picture", "speech"]
+Support = Literal["supports", "contradicts", "unclear"]
+FilePath = Annotated[Path, PlainSerializer(str, return_type=str)]
+"""It is dumped as text, so that what holds it stays plain JSON."""
 
 
 class Evidence(Range):
@@ -26,8 +29,22 @@ class Evidence(Range):
     """Whether the run really looked at a frame, or read words, from this span."""
     basis: list[Basis] = []
     """Which of the two it did."""
-    video: Annotated[Path, PlainSerializer(str, return_type=str)] | None = None
-    """The file that the span is in. It is dumped as text, so that dumped evidence stays plain JSON."""
+    video: FilePath | None = None
+    """The file that the span is in."""
+    support: Support | None = None
+    """What a fresh look at this span says of the answer. None if it was not checked."""
+    reason: str | None = None
+    """Why the check says so."""
+
+
+class Receipt(BaseModel):
+    """How much of the picture was looked at for this question."""
+
+    model_config = ConfigDict(frozen=True)
+
+    frames: int
+    longest_gap: float
+    """The most seconds of the asked range without a frame."""
 
 
 class Exchange(BaseModel):
@@ -66,7 +83,7 @@ class VideoOutcome(BaseModel):
 
 
 class Verdict(BaseModel):
-    """An answer that has been checked."""
+    """An answer that has been accepted."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -81,6 +98,8 @@ class Verdict(BaseModel):
     """When nothing was found, up to three moments that are the likeliest to hold the answer, best first."""
     output: Any = None
     """The answer in the caller's schema: JSON, or an instance if the schema was a Pydantic class."""
+    complete: bool | None = None
+    """For an answer that rests on there being nothing more, whether enough was seen or read. Else None."""
 
 
 class StoredResult(Verdict):
@@ -98,3 +117,9 @@ class StoredResult(Verdict):
     """What the run had to do without, such as a damaged part of the file."""
     videos: list[VideoOutcome] = []
     """For a folder, all its videos, those that were opened first. Empty for one video."""
+    coverage: Receipt | None = None
+    """None for a run that was stored without it."""
+    asked_range: Range | None = None
+    """All of the video, or the part that the question was about. None for a folder."""
+    files: list[FilePath] = []
+    """What the model's code made for the user."""

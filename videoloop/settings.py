@@ -20,7 +20,10 @@ PAPER = {
     "whisper_model": "large-v3",
     "pin_transcript": True,
     "require_groundwork": True,
+    "briefing": False,
+    "check": False,
 }
+MODEL_NAMES = ("model", "memory_model", "analyst_model")
 
 
 def _check_spec(spec: str) -> str:
@@ -49,10 +52,17 @@ class Settings(BaseModel):
     """PROVIDER:NAME or local. Unset: VIDEOLOOP_MODEL, else Gemini or OpenAI by key, else local."""
     memory_model: Spec | None = None
     """A separate model for rewriting memory. Unset: the main model."""
+    analyst_model: Spec | None = None
+    """A separate model for looking at frames. Unset: the main model."""
     mode: Mode = "full"
     """The whole method, or one of its ablations."""
     preset: Literal["paper"] | None = None
     """The paper's set-up, for every setting that is not given."""
+
+    briefing: bool = True
+    """Give the first step an overview of the picture, and the words and leads that are at hand."""
+    check: bool = True
+    """Have a fresh call say whether each cited moment supports the answer."""
 
     max_steps: int = Field(default=50, ge=1, le=1000)
     """Steps before an answer is forced."""
@@ -142,13 +152,26 @@ class Settings(BaseModel):
         return self.model != LOCAL
 
     @property
+    def briefs(self) -> bool:
+        return self.briefing and self.model_plans and not self.mode_spec.single_pass
+
+    @property
+    def checks(self) -> bool:
+        """Native mode stands for a model on its own, so it has no check."""
+        return self.check and self.model_plans and not self.mode_spec.single_pass
+
+    @property
     def longest_index_wait(self) -> float:
         """A model that does not plan has no other way to find things, so it waits for the whole index."""
         return self.index_wait if self.model_plans else math.inf
 
     @property
+    def models(self) -> set[str]:
+        return {spec for name in MODEL_NAMES if (spec := getattr(self, name))}
+
+    @property
     def providers(self) -> set[str]:
-        return {spec.partition(":")[0] for spec in (self.model, self.memory_model) if spec and spec != LOCAL}
+        return {spec.partition(":")[0] for spec in self.models - {LOCAL}}
 
     def without(self, *names: str) -> "Settings":
         """The other fields that were given."""
@@ -157,5 +180,5 @@ class Settings(BaseModel):
     def overridden_by(self, other: "Settings") -> "Settings":
         """Takes the fields that `other` was given. A run keeps its mode and, unless named, its models."""
         changes = other.model_dump(include=other.model_fields_set - {"mode"})
-        unnamed = {name for name in ("model", "memory_model") if changes.get(name) is None}
+        unnamed = {name for name in MODEL_NAMES if changes.get(name) is None}
         return self.model_copy(update={name: value for name, value in changes.items() if name not in unnamed})

@@ -16,7 +16,7 @@ from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import INPUTS
 from videoloop.memory.manifest import Manifest
 from videoloop.memory.steps import Step, ToolCall
-from videoloop.outcome import Range, StoredResult, Verdict
+from videoloop.outcome import Range, Receipt, StoredResult, Verdict
 from videoloop.runs import migrate
 from videoloop.runs.request import Request
 from videoloop.settings import Settings
@@ -91,7 +91,7 @@ class RunState:
     """The latest steps."""
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
-    coverage: Coverage = field(default_factory=Coverage)
+    own_coverage: Coverage = field(default_factory=Coverage)
     """What this run's own steps have seen and heard."""
     inherited_coverage: Coverage = field(default_factory=Coverage)
     """What the questions that this one follows saw and heard."""
@@ -117,10 +117,13 @@ class RunState:
     status: str | None = None
     unread: list[Range] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    coverage: Receipt | None = None
+    asked_range: Range | None = None
+    files: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, stored: State) -> "RunState":
-        stored = stored if "format" in stored else migrate.video_state(stored)
+        stored = stored if stored.get("format") == migrate.FORMAT else migrate.video_state(stored)
         return _ADAPTER.validate_python(stored | {"verdict": stored if stored.get("status") else None})
 
     def dump(self, since: "RunState | None" = None, *, is_last: bool = False) -> State:
@@ -143,11 +146,8 @@ class RunState:
 
     @property
     def all_coverage(self) -> Coverage:
-        return (
-            self.coverage
-            if self.inherited_coverage == Coverage()
-            else self.coverage | self.inherited_coverage
-        )
+        own, inherited = self.own_coverage, self.inherited_coverage
+        return own if inherited == Coverage() else own | inherited
 
     @property
     def result(self) -> StoredResult | None:

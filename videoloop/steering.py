@@ -32,6 +32,7 @@ class Pause(BaseModel):
     found: bool | None = None
     leads: list[Evidence] | None = None
     output: Any = None
+    complete: bool | None = None
     video: Path | None = None
     """In a folder's run: the video that the code would run on, or the folder that the answer is about."""
 

@@ -4,12 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from videoloop.outcome import Evidence, StoredResult, VideoOutcome
-from videoloop.utils.text import clock_span, one_line
+from videoloop.outcome import Evidence, Receipt, StoredResult, VideoOutcome
+from videoloop.utils.text import clock, clock_span, one_line, plural
 
 BEST_GUESS = "Best guess"
 LEADS = "Moments worth checking"
 MOST_GAPS, MOST_VIDEOS = 8, 10
+CLOSE_SECONDS = 5.0
+"""Frames that are no further apart than this count as a sweep."""
+_SUPPORT = {"supports": "Checked", "contradicts": "Contradicted", "unclear": "Unclear"}
 _OUTCOMES = {
     "found": "Found in",
     "not_found": "No answer from",
@@ -25,7 +28,9 @@ def not_found(*, in_folder: bool) -> str:
 
 
 def label(cited: Evidence, has_picture: bool = False) -> str:
-    """What the run had to go on. `has_picture` is for a moment that is shown with a frame."""
+    """What the check said, or else what the run had to go on. `has_picture`: it is shown with a frame."""
+    if cited.support:
+        return _SUPPORT[cited.support]
     if not cited.seen:
         return "Unconfirmed"
     if cited.basis == ["speech"]:
@@ -34,8 +39,34 @@ def label(cited: Evidence, has_picture: bool = False) -> str:
 
 
 def remark(cited: Evidence, has_picture: bool = False) -> str:
-    """The label in a line of text, where a moment that was seen needs none."""
-    return "" if "picture" in cited.basis else f" ({label(cited, has_picture).lower()})"
+    """The label in a line of text, where a moment that was only seen needs none."""
+    if not cited.support and "picture" in cited.basis:
+        return ""
+    why = f": {one_line(cited.reason)}" if cited.reason and cited.support != "supports" else ""
+    return f" ({label(cited, has_picture).lower()}{why})"
+
+
+def receipt(result: StoredResult) -> str:
+    """How far the answer was checked, and how much was looked at. It may be empty."""
+    said = []
+    if result.evidence:
+        supporting = sum(cited.support == "supports" for cited in result.evidence)
+        moments = plural(len(result.evidence), "moment")
+        is_checked = any(cited.support for cited in result.evidence)
+        said.append(f"A check confirmed {supporting} of {moments}." if is_checked else "No check was made.")
+    looked, asked = result.coverage, result.asked_range
+    is_swept = bool(looked and looked.frames and looked.longest_gap <= CLOSE_SECONDS)
+    if looked and looked.frames:
+        whole, gap = clock(asked.end - asked.start) if asked else "the videos that were opened", _gap(looked)
+        sparse = f"Looked at {plural(looked.frames, 'frame')} of {whole}, with gaps of up to {gap}."
+        said.append(f"Looked at a frame every {gap} of {whole}." if is_swept else sparse)
+    if result.complete and not (is_swept or result.unread or result.videos):
+        said.append("All of the transcript was read.")
+    return " ".join(said)
+
+
+def _gap(looked: Receipt) -> str:
+    return f"{max(round(looked.longest_gap, 0 if looked.longest_gap > CLOSE_SECONDS + 1 else 1), 0.1):,g} s"
 
 
 def caveats(result: StoredResult) -> list[str]:
@@ -45,7 +76,10 @@ def caveats(result: StoredResult) -> list[str]:
         said.append("A limit ended the search, so this is the best answer so far.")
     if result.found and not result.evidence:
         said.append("The answer cites no moment.")
-    if not all(cited.seen for cited in result.evidence):
+    supports = {cited.support for cited in result.evidence}
+    if "unclear" in supports and "supports" not in supports:
+        said.append("The check could not confirm this answer from the moments that it cites.")
+    if not all(cited.seen or cited.support for cited in result.evidence):
         said.append("Where a moment is unconfirmed, the run saw no frame and read no words.")
     said += result.warnings
     if gaps := [clock_span(gap.start, gap.end) for gap in result.unread]:

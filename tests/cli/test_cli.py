@@ -61,7 +61,12 @@ def test_json_is_one_object(ask, home, minute):
         "choice": None,
         "evidence": [
             {"start": 4, "end": 6, "note": "proof", "seen": False, "basis": [], "video": str(minute)}
+            | {"support": None, "reason": None}
         ],
+        "complete": None,
+        "coverage": {"frames": 0, "longest_gap": 60},
+        "asked_range": {"start": 0, "end": 60},
+        "files": [],
         "found": True,
         "output": None,
         "videos": [],

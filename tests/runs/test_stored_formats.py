@@ -102,7 +102,7 @@ def test_a_stored_run_that_is_resumed_and_stopped_again_is_still_whole(video, pr
     with pytest.raises(RunFailed):
         resume("follow-up", video=video, base_url=provider.url)
     record = json.loads((home / "runs/follow-up/run.json").read_text())
-    assert (record["format"], record["first_format"]) == (2, 1)
+    assert (record["format"], record["first_format"]) == (3, 1)
     command("report", "follow-up", "-o", home / "page.html")
     assert "<ins>0:11–0:13: A red buoy floats by.</ins>" in (home / "page.html").read_text()
 
@@ -125,7 +125,7 @@ def test_a_thread_that_an_app_checkpointed_goes_on_at_todays_format(video, provi
 
     assert (output["answer"], output["evidence"][0]["basis"]) == ("A buoy", ["speech"])
     blue = state["memory"]["evidence"][0]
-    assert (state["format"], blue["question"], blue["text"]) == (2, 1, "The ferry is blue.")
+    assert (state["format"], blue["question"], blue["text"]) == (3, 1, "The ferry is blue.")
 
 
 def test_reading_a_stored_run_needs_no_write(video, home, tmp_path, monkeypatch):

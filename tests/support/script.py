@@ -33,6 +33,8 @@ class Sent:
             return "analyst"
         if "edit_memory" in self.tools:
             return "orchestrator"
+        if "verdicts" in self.tools:
+            return "checker"
         return "policy" if self.tools.keys() & {"analyze", "transcribe"} else "forced"
 
     @property
@@ -70,9 +72,21 @@ def execute(code):
     return call("execute", thought="Compute.", code=code)
 
 
-def answer(text="A", *spans):
+def answer(text="A", *spans, **arguments):
     evidence = [{"start": start, "end": end, "note": "proof"} for start, end in spans]
-    return call("answer", thought="Done.", answer=text, evidence=evidence)
+    return call("answer", thought="Done.", answer=text, evidence=evidence, **arguments)
+
+
+def verdicts(*supports):
+    """A checker that says these of the citations in turn, and the last of all the rest."""
+
+    def check(sent):
+        numbers = map(int, re.findall(r"^Citation (\d+)", sent.text, re.MULTILINE))
+        said = [(number, supports[min(number, len(supports)) - 1]) for number in numbers]
+        given = [{"citation": number, "support": one, "reason": f"It {one}."} for number, one in said]
+        return call("verdicts", verdicts=given)
+
+    return check
 
 
 def edit(*edits):
@@ -96,11 +110,12 @@ def look_forever(sent):
 class Script:
     """`policy` is a list with a reply for each step, or a function like the other roles."""
 
-    def __init__(self, policy=look_forever, *, analyst=None, orchestrator=None, forced=None):
+    def __init__(self, policy=look_forever, *, analyst=None, orchestrator=None, forced=None, checker=None):
         self.roles = {
             "policy": policy if callable(policy) else lambda sent: policy[sent.step - 1],
             "analyst": analyst or (lambda sent: Reply(f"Report on {sent.section('request')}")),
             "orchestrator": orchestrator or (lambda sent: edit(append(f"Finding of step {sent.step}."))),
+            "checker": checker or verdicts("supports"),
             "forced": forced or (lambda sent: answer()),
         }
         self.history = []

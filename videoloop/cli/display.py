@@ -22,6 +22,10 @@ def print_result(result: StoredResult, as_json: bool) -> None:
     print_output(result.output, err=False)
     for line in wording.videos_tried(result.videos, folder):
         click.echo(printable(line))
+    for file in result.files:
+        click.echo(printable(f"Made for you: {file}"))
+    if receipt := wording.receipt(result):
+        click.echo(receipt)
     for note in wording.caveats(result):
         click.secho(printable(f"Note: {note}"), fg="yellow")
     click.secho(

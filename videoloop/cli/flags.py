@@ -47,6 +47,8 @@ SETTINGS: list[Flag] = [
         "--model", metavar="SPEC", help="PROVIDER:NAME or local. Default: VIDEOLOOP_MODEL, or by your keys."
     ),
     option("--memory-model", metavar="SPEC", help="A separate model for rewriting memory."),
+    option("--analyst-model", metavar="SPEC", help="A separate model for looking at frames."),
+    option("--check/--no-check", default=None, help="Check the answer against its moments. Default: yes."),
     option("--timeout", type=float, metavar="SECONDS", help="Wait for one reply. Default: 300."),
     option("--max-steps", type=int, metavar="N", help="Force an answer after N steps. Default: 50."),
     option("--max-tokens", type=int, metavar="N", help="Force an answer after N tokens."),
@@ -80,6 +82,7 @@ native_video = option(
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [
     *_TRACKS,
     option("--preset", type=Choice(["paper"]), help="The paper's set-up, for settings not given."),
+    option("--briefing/--no-briefing", default=None, help="Start from an overview. Default: yes."),
     option("--pin-transcript/--no-pin-transcript", default=None, help="Keep the transcript in every call."),
     option("--require-groundwork/--no-require-groundwork", default=None, help="Refuse an early answer."),
 ]

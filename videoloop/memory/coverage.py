@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from videoloop.outcome import Basis
+from videoloop.outcome import Basis, Receipt
 from videoloop.utils.text import Span, span
+from videoloop.wording import CLOSE_SECONDS
 
 # Citations are usually rounded to whole seconds.
 SLACK_SECONDS = 1.0
-CLOSE_SECONDS = 5.0
 SPANS_SHOWN = 12
 
 
@@ -59,6 +59,14 @@ class Coverage(BaseModel):
     def describe_words(self, bounds: Span) -> str:
         unread = _longest(self.unread(bounds), SPANS_SHOWN)
         return f"Transcript read: {_longest(self.read, SPANS_SHOWN)}. Unread: {unread}."
+
+
+def receipt(frames: Iterable[float], bounds: Span) -> Receipt:
+    first, last = bounds
+    times = sorted({round(time, 2) for time in frames})
+    edges = [first, *(time for time in times if first < time < last), last]
+    gap = max(end - start for start, end in itertools.pairwise(edges))
+    return Receipt(frames=len(times), longest_gap=round(gap, 2))
 
 
 def _thinned(times: list[float]) -> list[float]:

@@ -159,6 +159,12 @@ class Filesystem:
     def read_action(self, folder: str) -> FiledAction:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
 
+    def frames_seen(self) -> list[float]:
+        """By the run's own steps. None is thinned out, as they are in its coverage."""
+        filed = (folder for folder in self.folders if f"{folder}/{ACTION}" in self)
+        seen = (self.read_action(folder).coverage for folder in filed)
+        return [time for coverage in seen if coverage for time in coverage.frames]
+
     def read_data(self, path: str) -> ObservationData | None:
         """Like the two that follow, it takes the path of the text file."""
         return self.read(beside, _DATA.validate_json) if (beside := json_beside(path)) in self else None

@@ -42,7 +42,7 @@ def act(state: RunState, context: NodeContext) -> RunState:
         artifacts=[*state.artifacts, folder.name],
         manifest=state.manifest.with_record(record),
         window=context.window(step),
-        coverage=state.coverage | observation.coverage,
+        own_coverage=state.own_coverage | observation.coverage,
         tools_used=dict(Counter(state.tools_used) + Counter([call.tool])),
         workspace=observation.workspace or state.workspace,
         warnings=[*state.warnings, *warnings] if warnings else state.warnings,

@@ -134,8 +134,8 @@ class NodeContext(Context):
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        """What a failed node has paid for still counts."""
-        if failure:
+        """What a failed or stopped node has paid for still counts."""
+        if failure or self.control.is_stopped:
             with contextlib.suppress(OSError):
                 self.tracker.save()
                 self.run.save(self.run.status().model_copy(update={"usage": self.tracker.usage}))
@@ -197,7 +197,7 @@ class NodeContext(Context):
             progress=self.control.progress,
             step=step,
             tools_used=state.tools_used,
-            own_frames=state.coverage.frames,
+            own_frames=state.own_coverage.frames,
             analyst=lambda: self.roles.analyst,
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
             video_limits=video_limits(self.library.model or self.settings.model),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from videoloop.errors import VideoLoopError
-from videoloop.memory.coverage import Coverage
+from videoloop.memory.coverage import Coverage, receipt
 from videoloop.memory.steps import TranscriptPage
 from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
@@ -32,9 +32,12 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
             state = replace(state, warnings=[*state.warnings, NOT_HELD])
 
     unread = coverage.unread(context.bounds) if context.transcript else []
+    frames = [*state.own_coverage.frames, *context.filesystem.frames_seen()]
     state = replace(
         state,
         unread=[Range(start=start, end=end) for start, end in unread],
+        coverage=receipt(frames, context.bounds),
+        asked_range=Range(start=context.bounds[0], end=context.bounds[1]),
         usage=context.tracker.usage,
         run_id=context.run.id,
         run_dir=str(context.run.path),
@@ -71,7 +74,10 @@ def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> t
     if words and isinstance(words.data, TranscriptPage):
         shown = replace(shown, transcript=words.text, cues=words.data.cues)
     state = replace(
-        state, artifacts=[*state.artifacts, tool_context.folder.name], warnings=[*state.warnings, *warnings]
+        state,
+        artifacts=[*state.artifacts, tool_context.folder.name],
+        own_coverage=coverage,
+        warnings=[*state.warnings, *warnings],
     )
     return state.answered(_force_answer(shown, coverage, context)), coverage
 

@@ -1,7 +1,8 @@
-"""Opens what was stored at format 1. It only reads, and nothing else in the package knows that format.
+"""Opens what was stored at earlier formats. It only reads, and nothing else in the package knows them.
 
-Two releases wrote it. The first kept memory and observations as text alone, so this parses our own prose.
-The second kept JSON beside the text, with the embedded model's scores in fields of their own.
+Format 2 kept what a run had seen under `coverage`, which is a result's field.
+Two releases wrote format 1. The first kept memory and observations as text alone, so this parses our own
+prose. The second kept JSON beside the text, with the embedded model's scores in fields of their own.
 """
 
 import itertools
@@ -19,7 +20,7 @@ from videoloop.memory.steps import ObservationData, TranscriptPage
 from videoloop.outcome import Evidence
 from videoloop.utils.files import Content
 
-FORMAT = 2
+FORMAT = 3
 
 Json = dict[str, Any]
 
@@ -69,6 +70,11 @@ class FirstFormatFiles(Filesystem):
 
 def video_state(stored: Mapping[str, Any]) -> Json:
     """A checkpoint of the graph for one video."""
+    second = stored if "format" in stored else _second_format(stored)
+    return {**second, "own_coverage": second.get("coverage", {}), "coverage": None}
+
+
+def _second_format(stored: Mapping[str, Any]) -> Json:
     own, inherited = (Coverage(**stored.get(name, {})) for name in ("coverage", "inherited_coverage"))
     cited = [Evidence(**one) for one in stored.get("evidence", [])]
     return {

@@ -44,8 +44,8 @@ def permit_models(library: Library, settings: Settings) -> None:
     if library.providers is None:
         return
     named, own = name_models(settings, library.model, library.memory_model), library.settings
-    for spec in {named.model, named.memory_model} - {own.model, own.memory_model}:
-        if spec and (provider := spec.partition(":")[0]) not in library.providers:
+    for spec in named.models - own.models:
+        if (provider := spec.partition(":")[0]) not in library.providers:
             raise InputError(
                 f"This server does not offer {provider} models. "
                 "Its owner can allow them with providers= or VIDEOLOOP_PROVIDERS."

@@ -120,7 +120,7 @@ class Run:
         return record
 
     def filesystem(self, record: RunRecord, folders: list[str]) -> Filesystem:
-        return (Filesystem if record.first_format == FORMAT else migrate.FirstFormatFiles)(self.path, folders)
+        return (migrate.FirstFormatFiles if record.first_format == 1 else Filesystem)(self.path, folders)
 
     def status(self) -> RunStatus:
         if not (self.path / "status.json").is_file():
@@ -128,7 +128,7 @@ class Run:
         status = read_stored(self.path / "status.json", RunStatus, FORMAT)
         if status.result:  # The folder may have been copied or renamed.
             status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
-        if status.format < FORMAT and (given := status.result or status.pause) and given.evidence:
+        if status.format == 1 and (given := status.result or status.pause) and given.evidence:
             video = self.record().video
             given.evidence[:] = [migrate.evidence(one, status.coverage, video) for one in given.evidence]
         return status
