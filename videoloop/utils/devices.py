@@ -1,7 +1,9 @@
 """What all the models that run in this process share: the choice of a device, and turns on it."""
 
+import ctypes
 import logging
 import os
+import platform
 import sys
 import threading
 from dataclasses import dataclass
@@ -34,6 +36,16 @@ def wanted_device() -> str:
     if name not in _DEVICES:
         raise InputError(f"{VARIABLE} is {name!r}. Set it to one of {', '.join(_DEVICES)}.")
     return name
+
+
+def may_have_gpu() -> bool:
+    """Whether to ask torch, which takes seconds to start."""
+    if (wanted := wanted_device()) != "auto":
+        return wanted != "cpu"
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    except OSError:
+        return (platform.system(), platform.machine()) == ("Darwin", "arm64")
 
 
 def give_up_gpu(model: str, problem: object) -> None:

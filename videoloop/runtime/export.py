@@ -1,0 +1,89 @@
+"""Writes a definition out for ONNX Runtime, in 8 bits. As a program: DEFINITION SOURCE INTO."""
+
+import os
+import pkgutil
+import re
+import sys
+import threading
+from pathlib import Path
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from videoloop.runtime.networks import GRAPH
+
+
+class Definition(nn.Module):
+    """A subclass takes the folder of the published weights, and its `forward` gives a tensor or a tuple."""
+
+    dynamic: ClassVar[dict[str, dict[int, str]]] = {}
+    """The axes of each input whose length varies."""
+    coarse: ClassVar[str] = "(?!)"
+    """Matches the linear layers that bear one scale for a whole token, which is quicker than one a block."""
+
+    def example(self) -> dict[str, Tensor]:
+        """Every input, in order. An axis that varies needs a length over 1."""
+        raise NotImplementedError
+
+    def export(self, into: Path) -> None:
+        import onnx
+        from onnxruntime.quantization import QuantType, quantize_dynamic
+        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+        for name, layer in list(self.named_modules()):
+            if isinstance(layer, nn.Linear) and re.search(self.coarse, name):
+                self.set_submodule(name, _ByToken(layer))
+            elif isinstance(layer, nn.Embedding):  # A vocabulary can be most of a model.
+                layer.half().register_forward_hook(lambda _, __, rows: rows.float())
+        example, plain = self.example(), into / "plain.onnx"
+        shapes = {name: self.dynamic.get(name) for name in example}
+        torch.onnx.export(self, (), plain, kwargs=example, dynamic_shapes=shapes, opset_version=23)
+        if coarse := [
+            node.name
+            for node in onnx.load(plain, load_external_data=False).graph.node
+            if node.op_type == "MatMul" and _ByToken.__name__ in str(node.metadata_props)
+        ]:
+            # Seven bits, since AVX2 adds two products in 16, and eight could overflow that.
+            options = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range": True}
+            quantize_dynamic(plain, plain, nodes_to_quantize=coarse, **options)
+        blocks = MatMulNBitsQuantizer(
+            onnx.load(plain), bits=8, block_size=128, is_symmetric=True, accuracy_level=4
+        )
+        blocks.process()
+        # Tensors in a file of their own are mapped, so most of a vocabulary is never read.
+        blocks.model.save_model_to_file(str(into / GRAPH), use_external_data_format=True)
+        for file in into.glob(f"{plain.name}*"):
+            file.unlink()
+
+
+class _ByToken(nn.Module):
+    """ONNX Runtime rounds all tokens on one scale, so each is first brought to the same size."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.linear = linear
+
+    def forward(self, state: Tensor) -> Tensor:
+        size = state.abs().amax(-1, keepdim=True).clamp_min(1e-12)
+        return (state / size) @ self.linear.weight.T * size + self.linear.bias
+
+
+def load(definition: str, source: Path) -> Definition:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    module: Definition = pkgutil.resolve_name(f"videoloop.runtime.definitions.{definition}")(source)
+    return module.eval()
+
+
+def _end_with_parent() -> None:
+    """An orphan would write into the folder that the next process is converting."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    load(sys.argv[1], Path(sys.argv[2])).export(Path(sys.argv[3]))
