@@ -12,7 +12,17 @@ from pydantic import TypeAdapter
 
 from videoloop.usage import Usage
 
-__all__ = ["Decided", "Event", "Listener", "Notice", "Opened", "Started", "StepFinished", "Working"]
+__all__ = [
+    "Decided",
+    "Event",
+    "Listener",
+    "Notice",
+    "Opened",
+    "Scanned",
+    "Started",
+    "StepFinished",
+    "Working",
+]
 
 _adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
@@ -69,6 +79,16 @@ class Working(_Dumpable):
 
 
 @dataclass(frozen=True, slots=True)
+class Scanned(_Dumpable):
+    """A scan has swept from `start` to `end`, and found `hits` there. Its parts finish in any order."""
+
+    start: float
+    end: float
+    hits: list[tuple[float, float]]
+    kind: Literal["scanned"] = field(default="scanned", init=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class StepFinished(_Dumpable):
     """The tool has run and memory is rewritten. `usage` is the run's so far."""
 
@@ -87,7 +107,7 @@ class Notice(_Dumpable):
     kind: Literal["notice"] = field(default="notice", init=False, repr=False)
 
 
-Event = Started | Opened | Decided | Working | StepFinished | Notice
+Event = Started | Opened | Decided | Working | Scanned | StepFinished | Notice
 Listener = Callable[[Event], None]
 
 

@@ -29,7 +29,7 @@ class Sent:
 
     @property
     def role(self):
-        if not self.tools:
+        if not self.tools or "sightings" in self.tools:
             return "analyst"
         if "edit_memory" in self.tools:
             return "orchestrator"

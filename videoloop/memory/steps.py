@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from videoloop.media.cues import Cue
 from videoloop.memory.budget import count_tokens, cut_to
 from videoloop.memory.document import Meta
-from videoloop.utils.text import excerpt
+from videoloop.utils.text import Span, excerpt
 
 EXCERPT_CHARACTERS = 400
 # An hour of fast speech, timestamps not counted.
@@ -49,7 +49,29 @@ class SearchResults(BaseModel):
     """The lines of the speech that was found."""
 
 
-ObservationData = TranscriptPage | FrameNotes | SearchResults
+class Occurrence(BaseModel):
+    """Frames in a row that show what a scan looked for."""
+
+    start: float
+    end: float
+    time: float
+    """One of them, to stand for all."""
+    before: float | None
+    """The frame before, which does not show it. Like `after`, None if that frame was not scanned."""
+    after: float | None
+    note: str
+    sure: bool
+    """Whether the analyst was sure of any of the frames."""
+    doubts: list[Span]
+
+
+class ScanResults(BaseModel):
+    every: float
+    occurrences: list[Occurrence]
+    unswept: list[Span]
+
+
+ObservationData = TranscriptPage | FrameNotes | SearchResults | ScanResults
 """What a tool found. Models are shown text, and code reads this."""
 
 

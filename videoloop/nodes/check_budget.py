@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from videoloop.events import StepFinished
-from videoloop.nodes.context import NodeContext
+from videoloop.nodes.context import NodeContext, shares_spent
 from videoloop.settings import Settings
 from videoloop.state import RunState
 from videoloop.usage import Usage
@@ -27,13 +27,3 @@ def describe_spent(usage: Usage, settings: Settings) -> list[str]:
     return [
         f"{share:.0%} of the {name} limit is spent." for name, share in shares_spent(usage, settings).items()
     ]
-
-
-def shares_spent(usage: Usage, settings: Settings) -> dict[str, float]:
-    """For each limit that is set, the fraction that is used."""
-    limits = {
-        "token": (usage.tokens, settings.max_tokens),
-        "cost": (usage.cost or 0, settings.max_cost),
-        "time": (usage.seconds, settings.max_seconds),
-    }
-    return {name: spent / limit for name, (spent, limit) in limits.items() if limit}

@@ -200,6 +200,8 @@ class NodeContext(Context):
             own_frames=state.own_coverage.frames,
             analyst=lambda: self.roles.analyst,
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
+            control=self.control,
+            spent=lambda: shares_spent(self.tracker.usage, self.settings),
             video_limits=video_limits(self.library.model or self.settings.model),
         )
 
@@ -217,3 +219,13 @@ class NodeContext(Context):
 def _passage_index(run_path: Path, created: datetime, process: int) -> PassageIndex:
     """A removed run's id can be used again, and a fork can leave an index locked."""
     return PassageIndex()
+
+
+def shares_spent(usage: Usage, settings: Settings) -> dict[str, float]:
+    """For each limit that is set, the fraction that is used."""
+    limits = {
+        "token": (usage.tokens, settings.max_tokens),
+        "cost": (usage.cost or 0, settings.max_cost),
+        "time": (usage.seconds, settings.max_seconds),
+    }
+    return {name: spent / limit for name, (spent, limit) in limits.items() if limit}

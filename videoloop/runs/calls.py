@@ -1,5 +1,6 @@
 """What a run stores of each model call as it returns: its usage and, with `keep_prompts`, the call itself."""
 
+import threading
 import time
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from videoloop.usage import Role, Spend, Usage
 from videoloop.utils.files import read_file, write_atomically
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import well_formed
+from videoloop.utils.threads import per_process
 
 _ADVICE = "Delete it to go on. The run's usage may then lack its last few calls."
+_numbering = per_process(threading.Lock)
 
 
 class _Attempt(BaseModel):
@@ -29,6 +32,7 @@ class UsageTracker:
     def __init__(self, run_path: Path, task: str, checkpointed: Usage) -> None:
         self._path = run_path / "attempt.json"
         self.task = task
+        self._lock = threading.RLock()  # A scan makes several calls at once.
         self._started = time.monotonic()
         last = read_file(self._path, _Attempt.model_validate_json, _ADVICE) if self._path.exists() else None
         self._usage = last.usage if last and last.task == task else checkpointed
@@ -38,11 +42,13 @@ class UsageTracker:
         return self._usage.at(self._usage.seconds + time.monotonic() - self._started)
 
     def add(self, role: Role, call: Spend) -> None:
-        self._usage = self._usage.with_call(role, call)
-        self.save()
+        with self._lock:
+            self._usage = self._usage.with_call(role, call)
+            self.save()
 
     def save(self) -> None:
-        write_atomically(self._path, _Attempt(task=self.task, usage=self.usage).model_dump_json())
+        with self._lock:
+            write_atomically(self._path, _Attempt(task=self.task, usage=self.usage).model_dump_json())
 
 
 class KeptCall(ModelCall):
@@ -52,9 +58,10 @@ class KeptCall(ModelCall):
 def keep_call(run: Run, step: int, role: Role, call: ModelCall) -> None:
     """A file a call, in `calls/STEP/`. The run is locked, so the next number is free."""
     folder = run.path / "calls" / f"{step:03}"
-    number = sum(1 for _ in folder.glob("*.json")) + 1
     kept = KeptCall(role=role, **well_formed(call.model_dump()))
-    write_atomically(folder / f"{number:03}-{role}.json", redact(kept.model_dump_json(indent=1)))
+    with _numbering():
+        number = sum(1 for _ in folder.glob("*.json")) + 1
+        write_atomically(folder / f"{number:03}-{role}.json", redact(kept.model_dump_json(indent=1)))
 
 
 def kept_calls(run: Run, step: int) -> list[KeptCall]:

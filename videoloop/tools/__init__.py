@@ -6,10 +6,11 @@ from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Tool
 from videoloop.tools.execute import EXECUTE
+from videoloop.tools.scan import SCAN
 from videoloop.tools.search import SEARCH
 from videoloop.tools.transcribe import TRANSCRIBE
 
-TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, SEARCH, EXECUTE, ANSWER]
+TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, SEARCH, SCAN, EXECUTE, ANSWER]
 
 
 def returns_speech(name: str) -> bool:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import from_json
 
+from videoloop.control import Control
 from videoloop.media.cues import Cue
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
@@ -210,6 +211,9 @@ class ToolContext:
     analyst: Callable[[], Analyst]
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
+    control: Control
+    spent: Callable[[], Mapping[str, float]]
+    """For each limit on tokens, cost or time that is set, the fraction that is used by now."""
     video_limits: VideoLimits | None = None
     """None unless the model can be played a clip."""
 

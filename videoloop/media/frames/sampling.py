@@ -112,6 +112,13 @@ def frames_distinct(
     return Frames(result.frames, problems + result.problems)
 
 
+def regular_times(video: Video, start: float, end: float, every: float) -> tuple[list[float], list[str]]:
+    """A time every so many seconds wherever the range has a picture, and what is wrong with the rest."""
+    spans, problems = _readable(video, start, end)
+    times = [time for first, last in spans for time in np.arange(first, last, every).tolist() or [first]]
+    return list(map(rounded_up, times)), problems
+
+
 def _readable(video: Video, start: float, end: float) -> tuple[list[Span], list[str]]:
     """The parts of a range that have a picture, and what is wrong with the rest."""
     if (picture := video.picture) is None:

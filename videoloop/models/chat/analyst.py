@@ -1,21 +1,34 @@
-"""The analyst: a report on some frames, or on a clip."""
+"""The analyst: a report on some frames or on a clip, or the sightings in a scan's sheets."""
 
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from pydantic import ConfigDict, Field
+
+from videoloop.control import Control
 from videoloop.media.transcript import write_cues
 from videoloop.memory.budget import ContextBudget
 from videoloop.models.chat.client import Blocked, ChatClient, Prompt
 from videoloop.models.chat.prompting import Part, instructions, labelled, tagged
-from videoloop.models.chat.replies import NoUsableReply, ask_for_text
-from videoloop.tools.base import MAX_TELLING_FRAMES, Analysis, AnalystInput, Footage, Image
+from videoloop.models.chat.replies import NoUsableReply, ask_for_call, ask_for_text
+from videoloop.tools.base import MAX_TELLING_FRAMES, Analysis, AnalystInput, Arguments, Footage, Image
+from videoloop.tools.sweep import Hit, Report
 
 # Gemini takes 20 MB a request, and base64 adds a third.
 MAX_BATCH_BYTES = 13_000_000
+CALLS_AT_ONCE = 8
 _TELLING = re.compile(r"[*_`]*telling frames?[*_`]*:(.*)", re.IGNORECASE | re.DOTALL)
+
+
+class Sightings(Arguments):
+    """Report where the sheets show it."""
+
+    model_config = ConfigDict(extra="forbid")  # Hits under another name must not pass for none.
+
+    hits: list[Hit] = Field([])
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,25 @@ class ChatAnalyst:
         best_first = itertools.chain(*itertools.zip_longest(*(report.telling for report in reports)))
         unseen = [frame for report in reports for frame in report.unseen]
         return Analysis("\n\n".join(texts), list(filter(None, best_first))[:MAX_TELLING_FRAMES], unseen)
+
+    @property
+    def is_blind(self) -> bool:
+        return self.client.is_blind
+
+    @property
+    def calls_at_once(self) -> int:
+        """A local server would queue the others, and their wait would count towards the timeout."""
+        return 1 if self.client.served else CALLS_AT_ONCE
+
+    def scan(
+        self, query: str, sheets: Sequence[Image], question_images: Sequence[Image], control: Control
+    ) -> Report:
+        parts = [*labelled(question_images), *tagged("request", query), *labelled(sheets)]
+        client, prompt = replace(self.client, control=control), Prompt(instructions("scan"), parts, "high")
+        try:
+            return Report(hits=ask_for_call(client, prompt, {"sightings": Sightings}).hits)
+        except (Blocked, NoUsableReply) as reason:
+            return Report(failure=str(reason))
 
     def _batches(self, given: AnalystInput) -> Iterator[list[Image]]:
         """No frame is dropped to fit a server's limit."""

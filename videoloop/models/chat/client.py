@@ -1,6 +1,7 @@
 """One call to a chat model, with the only retries there are."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from concurrent import futures
@@ -12,7 +13,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from pydantic import SecretStr
 
-from videoloop.control import Control, Stopped
+from videoloop.control import POLL_SECONDS, Control, Stopped
 from videoloop.errors import VideoLoopError
 from videoloop.models.calls import Keep, ModelCall, ShownFootage, ShownImage
 from videoloop.models.chat.connections import history_of
@@ -83,6 +84,10 @@ class ChatClient:
         # Ollama would drop the images, and the model would make up what they show.
         if prompt.images and self.served and self.is_blind:
             raise VideoLoopError(f"{model_name(self.model)} cannot see images. {self.served.vision_advice}")
+        # While one request waits out a rate limit, new ones would only prolong it.
+        held_up = history_of(self.model).held_up
+        while held_up:
+            self._sleep(POLL_SECONDS)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Fault),
             wait=_next_wait,
@@ -103,6 +108,8 @@ class ChatClient:
             if fault.quota:
                 words = replace(prompt, parts=[part for part in prompt.parts if part not in prompt.footage])
                 failure = OverQuota(message, fault.quota - estimated_tokens(words))
+        finally:
+            held_up.discard(threading.get_ident())
         # Raised out here so that the client's exception, which may hold the key, is not attached.
         raise failure
 
@@ -124,7 +131,9 @@ class ChatClient:
                 fault = replace(fault, refused="reply-schema")
             log.info("%s failed (%s): %s", model_name(self.model), fault.kind, self._safe(fault.cause))
             self._record(prompt, error=self._safe(fault.cause))
-            if may_upload_again and ErrorBody.of(error).status == 403 and any(f.uri for f in sent.footage):
+            if (status := ErrorBody.of(error).status) == 429:
+                history_of(self.model).held_up.add(threading.get_ident())
+            if may_upload_again and status == 403 and any(f.uri for f in sent.footage):
                 return self._attempt(prompt, may_upload_again=False)  # The file went after it was checked.
             if fault.refused is None or fault.refused in without:
                 raise fault from None

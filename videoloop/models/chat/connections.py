@@ -94,6 +94,8 @@ class History:
     """Set for a model on a local server, unless an app built the client."""
     refusals: set[Refusal] = field(default_factory=set)
     """The parts of a request that its server has refused so far."""
+    held_up: set[int] = field(default_factory=set)
+    """The threads whose request has met a rate limit, and is not through yet."""
     left_behind: dict[str, Future[AIMessage]] = field(default_factory=dict)
     """The requests that were under way when a run was stopped, by their prompt's digest."""
 
