@@ -1,6 +1,7 @@
 """What a run tells whoever is watching it. More kinds and fields may be added.
 
-`kind` tells events apart once a server has turned them into JSON.
+`kind` tells events apart once a server has turned them into JSON. A folder's videos are investigated side by
+side, so their events are mixed, and `video` says whose each is. It is None for a run's own.
 """
 
 import functools
@@ -52,7 +53,7 @@ class Started(_Dumpable):
 
 @dataclass(frozen=True, slots=True)
 class Opened(_Dumpable):
-    """A folder's run turns to one of its videos, whose steps follow. `run_id` is that video's own run."""
+    """A folder's run turns to one of its videos. `run_id` is that video's own run."""
 
     video: str
     run_id: str
@@ -66,6 +67,7 @@ class Decided(_Dumpable):
     step: int
     tool: str
     thought: str
+    video: str | None = None
     kind: Literal["decided"] = field(default="decided", init=False, repr=False)
 
 
@@ -75,6 +77,7 @@ class Working(_Dumpable):
 
     activity: str
     fraction: float
+    video: str | None = None
     kind: Literal["working"] = field(default="working", init=False, repr=False)
 
 
@@ -85,6 +88,7 @@ class Scanned(_Dumpable):
     start: float
     end: float
     hits: list[tuple[float, float]]
+    video: str | None = None
     kind: Literal["scanned"] = field(default="scanned", init=False, repr=False)
 
 
@@ -96,6 +100,7 @@ class StepFinished(_Dumpable):
     summary: str
     memory_tokens: int
     usage: Usage
+    video: str | None = None
     kind: Literal["step_finished"] = field(default="step_finished", init=False, repr=False)
 
 
@@ -104,6 +109,7 @@ class Notice(_Dumpable):
     """Something went less well than it might, and the run goes on."""
 
     text: str
+    video: str | None = None
     kind: Literal["notice"] = field(default="notice", init=False, repr=False)
 
 

@@ -40,7 +40,7 @@ class Watch:
             disable=not self._console.is_terminal,
         )
         self._task = self._live.add_task(doing, total=None)
-        self._last_logged = ("", 0)
+        self._quarters: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         # The clients log warnings about faults that the run reports in its own words.
@@ -59,6 +59,7 @@ class Watch:
         self._live.start()
 
     def show(self, event: Event) -> None:
+        whose = f"{Path(video).name}: " if (video := getattr(event, "video", None)) else ""
         match event:
             case Started(run_id, model, base_url, steps_taken):
                 self.run_id = run_id
@@ -73,26 +74,28 @@ class Watch:
                 self._now("Thinking")
             case Decided(step, tool, thought):
                 self._now(
-                    excerpt(one_line(f"Step {step}, {tool}: {thought}"), max(20, self._console.width - 34))
+                    excerpt(
+                        one_line(f"{whose}Step {step}, {tool}: {thought}"), max(20, self._console.width - 34)
+                    )
                 )
             case Working(activity, fraction):
-                self.progress(activity, fraction)
+                self.progress(whose + activity, fraction)
             case StepFinished(step, summary, memory_tokens, usage):
-                self._print(f"{step:>3}  {summary}")
+                self._print(f"{step:>3}  {whose}{summary}")
                 memory = f"memory {memory_tokens:,} tokens; " if memory_tokens else ""
                 self._print(f"     {memory}so far {describe_spend(usage)}", "dim")
                 self._now("Thinking")
             case Notice(text):
-                self._print(text, "yellow")
+                self._print(whose + text, "yellow")
 
     def progress(self, activity: str, fraction: float) -> None:
         if fraction >= 1:
             self._now("Working")
             return
         self._live.update(self._task, description=f"{activity} {fraction:.0%}", total=1, completed=fraction)
-        quarter = (activity, int(fraction * 4))
-        if self._live.disable and quarter != self._last_logged:
-            self._last_logged = quarter
+        quarter = int(fraction * 4)
+        if self._live.disable and quarter != self._quarters.get(activity):
+            self._quarters[activity] = quarter
             self._print(f"     {activity}: {fraction:.0%}")
 
     def _now(self, description: str) -> None:

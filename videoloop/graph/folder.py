@@ -1,7 +1,7 @@
 """The graph for a folder: prepare → decide → (search | investigate | await-reply | finalize)
 
-`investigate` runs the graph for one video, once for each video that was chosen. All but `finalize` lead back
-to `decide`.
+`investigate` runs the graph for one video on several at once, until all that were chosen have ended. All but
+`finalize` lead back to `decide`.
 """
 
 import functools

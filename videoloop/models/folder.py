@@ -91,6 +91,7 @@ class Investigation(BaseModel):
     run_id: str
     hints: int = 0
     """How many hints had been given when it was chosen."""
+    has_begun: bool = False
     steps: int = 0
     usage: Usage = Usage()
     result: StoredResult | None = None
@@ -114,10 +115,12 @@ class Findings(BaseModel):
     ranking: list[Lead] = []
     """From the search for the question itself, best first."""
     investigations: list[Investigation] = []
-    """Those that have ended, then the current one, then those that wait."""
+    """In the order in which they were chosen."""
     history: list[Step] = []
     """The folder's own steps. They are numbered together with those of the investigations."""
     own_usage: Usage = Usage()
+    overlap: float = 0
+    """The seconds that would be counted more than once, because investigations ran side by side."""
     hint_texts: list[str] = []
     """The hints as they were typed, which each video's run is given."""
 
@@ -140,7 +143,7 @@ class Findings(BaseModel):
             total = total.at(total.seconds + spent.seconds)
             for role, spend in spent.roles.items():
                 total = total.with_call(role, spend)
-        return total
+        return total.at(total.seconds - self.overlap)
 
     def video(self, number: int) -> Listed:
         return self.listing[number - 1]

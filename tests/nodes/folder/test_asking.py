@@ -132,6 +132,13 @@ def test_the_policy_and_the_caller_learn_what_was_left_unread(ask_talks):
     assert [(gap.start, gap.end) for gap in result.videos[0].unread] == [(0, 45)]
 
 
+def test_a_follow_up_is_shown_an_earlier_range_that_had_no_end(ask_talks):
+    first = ask_talks(FolderScript(investigate(2), combine()), start=30)
+    ask_talks(script := FolderScript(investigate(2), combine()), follow=first.run_id, start=0, end=20)
+
+    assert "Its range: from 30 s to the end" in script.asked[0].section("earlier_questions")
+
+
 def test_a_follow_up_starts_each_video_from_its_notes(ask_talks, minute):
     first = ask_talks(FolderScript())
     script = FolderScript(investigate(2, 1, question="And the next?"), combine())
@@ -139,7 +146,8 @@ def test_a_follow_up_starts_each_video_from_its_notes(ask_talks, minute):
 
     assert "At nine and at noon." in script.asked[0].section("earlier_questions")
     assert "north.mp4, 1:00, investigated for the last question" in script.asked[0].section("videos")
-    north, bakery = (sent for sent in script.videos.sent_to("policy") if sent.step == 1)
+    firsts = [sent for sent in script.videos.sent_to("policy") if sent.step == 1]
+    north, bakery = sorted(firsts, key=lambda sent: "bakery" in sent.text)
     assert "(Q1) Finding of step 1." in north.section("memory") and "Q1" not in bakery.text
     with pytest.raises(ValueError, match="was not about this folder"):
         ask_talks(script, follow=first.videos[0].run_id)
@@ -220,7 +228,7 @@ def test_one_budget_is_shared_by_the_videos(ask_talks, limit, steps, opened):
     assert "limit is reached. Answer now" in script.asked[-1].text
 
 
-def test_a_stream_counts_as_one_run(talks):
+def test_a_stream_counts_as_one_run(talks, one_at_a_time):
     model, settings = ScriptedModel(script=FolderScript()), Settings(index_wait=0)
     *told, result = stream(talks, QUESTION, model=model, settings=settings)
 

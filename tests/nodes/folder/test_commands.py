@@ -16,7 +16,7 @@ def videoloop(*arguments):
 
 
 @pytest.fixture
-def stopped(provider, talks):
+def stopped(provider, talks, one_at_a_time):
     """Run `ferries` failed inside its second video."""
     script = FolderScript()
     provider.script = lambda sent: http_error(401) if script.calls == 5 else script(sent)

@@ -27,7 +27,7 @@ def interrupting(script, number, fault):
 
 
 @pytest.mark.parametrize("number", [1, 6, 8])
-def test_a_provider_failure_stops_the_run_and_repeats_nothing(provider, talks, number):
+def test_a_provider_failure_stops_the_run_and_repeats_nothing(provider, talks, number, one_at_a_time):
     provider.script = interrupting(script := FolderScript(), number, lambda: http_error(401))
     with pytest.raises(RunFailed) as failure:
         ask(talks, QUESTION, settings=OPENAI, base_url=provider.url, run_id="ferries")
@@ -44,23 +44,28 @@ def test_a_provider_failure_stops_the_run_and_repeats_nothing(provider, talks, n
     assert resume("ferries") == result
 
 
-def test_a_kill_inside_the_second_video_repeats_nothing(provider, talks):
-    def kill():
-        os.kill(process.pid, signal.SIGKILL)
+def test_a_kill_among_videos_side_by_side_repeats_nothing(provider, talks):
+    script, both = FolderScript(), threading.Barrier(2, lambda: os.kill(process.pid, signal.SIGKILL), 60)
+
+    def killing(sent):
+        if "This is step 2" not in sent.text:
+            return script(sent)
+        both.wait()
         return http_error(500)
 
-    provider.script = interrupting(script := FolderScript(), 7, kill)
+    provider.script = killing
     process = spawn("ask", talks, QUESTION, settings=OPENAI, base_url=provider.url, run_id="ferries")
     process.join()
     status = Home.at().run("ferries").status()
-    assert (process.exitcode, status.steps) == (-signal.SIGKILL, 4)
-    assert [one.status for one in status.videos] == ["found", "opened", "unopened"]
+    assert (process.exitcode, status.steps) == (-signal.SIGKILL, 3)
+    assert [one.status for one in status.videos] == ["opened", "opened", "unopened"]
 
+    provider.script = script
     result = resume("ferries")
     assert (result.found, result.usage.calls, script.calls) == (True, CALLS, CALLS)
 
 
-def test_leaving_a_stream_stops_the_video_too(talks):
+def test_leaving_a_stream_stops_the_video_too(talks, one_at_a_time):
     model = ScriptedModel(script=(script := FolderScript()))
     for event in (
         told := stream(talks, QUESTION, model=model, settings=Settings(index_wait=0), run_id="ferries")
@@ -72,7 +77,7 @@ def test_leaving_a_stream_stops_the_video_too(talks):
     assert resume("ferries", model=model).usage.calls == script.calls == CALLS
 
 
-def test_a_cancelled_call_stops_the_video_too(talks):
+def test_a_cancelled_call_stops_the_video_too(talks, one_at_a_time):
     script, reached, go_on = FolderScript(), threading.Event(), threading.Event()
 
     def waiting(sent):

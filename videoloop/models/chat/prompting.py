@@ -84,7 +84,7 @@ def _exchange(number: int, exchange: Exchange) -> str:
     guess = "Best guess only" if exchange.options else "Reply"
     facts = {
         f"Q{number}": exchange.question,
-        "Its range": span(*exchange.bounds) if exchange.bounds and exchange.bounds[1] < LATEST_TIME else "",
+        "Its range": _range(*exchange.bounds) if exchange.bounds else "",
         "Its options": " ".join(_lettered(without_letters(exchange.options))),
         "Answer given" if exchange.found else f"No answer was found. {guess}": exchange.answer or "none",
     }
@@ -92,6 +92,10 @@ def _exchange(number: int, exchange: Exchange) -> str:
     if cited:
         lines.append(f"{'It cited' if exchange.found else 'Its leads'}: {cited}")
     return "\n".join(lines)
+
+
+def _range(start: float, end: float) -> str:
+    return span(start, end) if end < LATEST_TIME else f"from {span(start)} to the end"
 
 
 def _cited(cited: Evidence) -> str:

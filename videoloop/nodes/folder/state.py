@@ -35,7 +35,7 @@ class FolderState(Findings):
         return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
 
     def outcomes(self, folder: Path) -> list[VideoOutcome]:
-        begun = [*self.ended, *self.waiting[:1]]
+        begun = [*self.ended, *self.waiting[:1], *(one for one in self.waiting[1:] if one.has_begun)]
         numbers = {one.number for one in begun}
         opened = [
             VideoOutcome(
