@@ -16,6 +16,7 @@ from videoloop.settings import Settings
 from videoloop.state import RunState
 from videoloop.tools.answer import ANSWER, Answer, check_answer
 from videoloop.tools.base import ToolError
+from videoloop.tools.execute import delivered
 from videoloop.tools.overview import overview
 
 FORCED_ATTEMPTS = 3
@@ -33,8 +34,10 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
 
     unread = coverage.unread(context.bounds) if context.transcript else []
     frames = [*state.own_coverage.frames, *context.filesystem.frames_seen()]
+    workspace = context.filesystem.read_listing(state.workspace) if state.workspace else {}
     state = replace(
         state,
+        files=list(map(str, delivered(workspace, context.filesystem))),
         unread=[Range(start=start, end=end) for start, end in unread],
         coverage=receipt(frames, context.bounds),
         asked_range=Range(start=context.bounds[0], end=context.bounds[1]),

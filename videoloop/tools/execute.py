@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from videoloop.memory.filesystem import SCRIPT, WORKSPACE
+from videoloop.memory.filesystem import EARLIER, SCRIPT, WORKSPACE, Filesystem
 from videoloop.sandbox import Job, Limits, remove_workspace, workspace_files
 from videoloop.steering import Pause
 from videoloop.tools.base import Action, Approval, Observation, Tool, ToolContext, Workspace, with_notes
@@ -15,6 +15,8 @@ from videoloop.utils.files import link_or_copy
 from videoloop.utils.text import excerpt, one_line
 
 FILES_NAMED = 40
+OUTPUTS = "outputs"
+"""The workspace's folder for what the user is to have."""
 GUIDANCE = (
     "Use `execute` for what looking cannot do: arithmetic, measuring motion or sound, scanning every "
     "second for a change, tiling or enlarging frames, searching earlier steps' files. Images that code "
@@ -55,7 +57,18 @@ def execute(action: Execute, context: ToolContext) -> Observation:
         ),
         summary=f"execute ({ending}): {excerpt(one_line(action.thought or action.code), 100)}",
         workspace=context.folder.write(WORKSPACE, json.dumps(workspace, indent=1)),
+        warnings=[f"A file that the code made was not kept ({one})." for one in refused if _is_output(one)],
     )
+
+
+def delivered(workspace: Workspace, filesystem: Filesystem) -> list[Path]:
+    """What this question's code left for the user. An earlier question's result lists its own."""
+    outputs = (artifact for name, artifact in sorted(workspace.items()) if _is_output(name))
+    return [filesystem.locate(artifact) for artifact in outputs if not artifact.startswith(EARLIER)]
+
+
+def _is_output(name: str) -> bool:
+    return name.startswith(f"{OUTPUTS}/")
 
 
 def _new_scratch(parent: Path) -> Path:
@@ -69,6 +82,8 @@ def _new_scratch(parent: Path) -> Path:
 def _prepare_job(code: str, context: ToolContext, scratch: Path) -> Job:
     workspace, artifacts = scratch / "workspace", scratch / "artifacts"
     workspace.mkdir()
+    if context.settings.has_extras and OUTPUTS not in context.workspace:
+        (workspace / OUTPUTS).mkdir()
     artifacts.mkdir()
     for name, artifact in context.workspace.items():
         (workspace / name).parent.mkdir(parents=True, exist_ok=True)
