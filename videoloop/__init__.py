@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from videoloop import events
     from videoloop.api import aask, aresume, ask, astream, resume, stream
     from videoloop.errors import RunFailed
+    from videoloop.exports.writing import export
     from videoloop.graph.serving import build_folder_graph, build_graph
     from videoloop.integrations.langchain import VideoToolkit, video_tool
     from videoloop.result import Result
@@ -28,6 +29,7 @@ __all__ = [
     "build_graph",
     "build_index",
     "events",
+    "export",
     "resume",
     "search",
     "stream",
@@ -48,6 +50,7 @@ _MODULES = {
     "build_folder_graph": "graph.serving",
     "build_graph": "graph.serving",
     "build_index": "search_api",
+    "export": "exports.writing",
     "resume": "api",
     "search": "search_api",
     "stream": "api",

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from videoloop.report.markdown import render_markdown
+from videoloop.report.markdown import for_terminal, mentions, portable_markdown, render_markdown
 
 
 def rendered(text):
@@ -48,3 +50,61 @@ def test_nothing_runs_or_is_fetched(text, html, ending):
 
 def test_a_table_is_aligned_without_inline_styles():
     assert '<td class="align-right">3</td>' in rendered("| cars |\n|--:|\n| 3 |")
+
+
+def link(time):
+    return f"v.mp4#t={time:g}" if time <= 4000 else None
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("At 7:13, (1:02:03) and [0:05]-0:07.5.", [433, 3723, 5, 7.5]),
+        ("在0:05处 [the proof](12s) ![A slide](433.5) ![](t=0:09)", [5, 12, 433.5, 9]),
+        ("a 16:9 ratio, a 16:10 aspect, 9:30 am, 9:30pm, a 1:20 scale, a ratio of 1:10", []),
+        ("`0:05` $0:05$ [0:05](https://a.example) http://127.0.0.1:80 00:11:22:33 v1:05", []),
+    ],
+)
+def test_only_times_of_the_video_are_links(text, times):
+    assert mentions(text)[0] == times
+
+
+def test_a_frame_or_a_time_that_the_video_lacks_stays_words():
+    assert str(render_markdown("![A slide](2:00:00) [here](9000)", link, link)).endswith(
+        ">2:00:00 A slide here</p>\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["$a-b$", r"\(a-b\)", "$$a-b$$", r"\[a-b^1\]", "So:\n$$\na\n- b\n$$", "- So\n  \\[\n  a\n  - b\n  \\]"],
+)
+def test_formulas_are_mathml_and_dollars(text):
+    assert "<mi>a</mi><mo>−</mo>" in rendered(text)
+    assert rendered(portable_markdown(text)) == rendered(text) and "\\[" not in portable_markdown(text)
+
+
+@pytest.mark.parametrize("text", ["$5 and $10", "$5-$10", "US$ 5 or US$ 6", "5$ or 6$", "$5,000 to $x", "$$"])
+def test_money_is_no_formula(text):
+    assert (rendered(text), portable_markdown(text)) == (f"<p>{text}</p>", f"{text}\n")
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [r"\text{<img src=x>}", r"\href{javascript:go()}{x}", r"\style{position:fixed}{x}", r"\frac{<img "],
+)
+def test_a_formula_brings_no_markup(latex):
+    assert not re.search(r"<img|href=|style=", rendered(f"${latex}x$"))
+    assert "<img" not in portable_markdown(f"${latex}x$")
+
+
+def test_portable_markdown_keeps_structure_and_fetches_nothing():
+    text = "# A\n\n1. b ~~c~~\n2. 0:05\n\n| d |\n| -- |\n| ![e](https://a.example/e.png) <b> |\n"
+
+    assert portable_markdown(text, link) == (
+        "# A\n\n1. b ~~c~~\n2. [0:05](v.mp4#t=5)\n\n| d |\n| -- |\n| e \\<b> |\n"
+    )
+
+
+def test_a_terminal_names_a_frame():
+    assert for_terminal("![A slide](433.5) $x^2$") == "[Frame at 7:13] A slide $x^2$"

@@ -5,6 +5,7 @@ import click
 from videoloop.cli.ask import ask, demo, resume
 from videoloop.cli.doctor import doctor
 from videoloop.cli.evaluate import evaluate
+from videoloop.cli.export import export
 from videoloop.cli.failures import PlainFailures
 from videoloop.cli.flags import verbose
 from videoloop.cli.report import reel, report
@@ -19,7 +20,7 @@ from videoloop.utils.allocator import share_one_heap
 @click.group(
     cls=PlainFailures,
     commands=[
-        *(ask, serve, resume, runs, show, report, reel, remove),
+        *(ask, serve, resume, runs, show, report, reel, export, remove),
         *(index, search, transcript),
         *(evaluate, suite, mcp, demo, doctor),
     ],

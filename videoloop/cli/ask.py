@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from videoloop.cli import flags
+from videoloop.cli.export import also_export
 from videoloop.modes import MODES
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ DEMO_REPORT = "videoloop-demo.html"
 _REPORT = click.option(
     "--report", metavar="FILE", help="Also write the run as an HTML page, even if it fails."
 )
-_SHARED = [flags.as_json, _REPORT, flags.force, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
+_SHARED = [flags.as_json, also_export, _REPORT, flags.force, *flags.OWNER, *flags.SETTINGS, *flags.PAUSES]
 
 
 @click.command()
@@ -41,6 +42,7 @@ def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
     videoloop ask talk.mp4 "Which chart follows the demo?" --run-id chart
     videoloop ask talk.mp4 "Who presents it?" --follow chart --report proof.html
     videoloop ask match.mkv "Who scores first?" --option Reds --option Blues --json
+    videoloop ask talk.mp4 "Write study notes with the key slides" -o notes.md
     videoloop ask lectures/ "Which lectures define entropy, and how?"
     """
     from videoloop.runs.request import Request

@@ -61,12 +61,9 @@ def _source(run_id: str, video: str | None, watch: "Watch") -> "ReportSource":
     from videoloop.runs.library import Library
 
     library = Library.configured(allow_urls=True)
-    run = library.home.run(run_id)
-    language = run.record().settings.language
     context = click.get_current_context()
     context.with_resource(in_use(library.home.cache, str(context.command.name)))
-    moved_to = library.access.video_file(video, language, library.home, watch.progress) if video else None
-    return ReportSource.open(run, library.home, moved_to)
+    return ReportSource.named(run_id, library, video, watch.progress)
 
 
 def _announce(run_id: str, destination: "Destination", notes: list[str], as_json: bool) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from videoloop.cli import flags
+from videoloop.cli.export import also_export, checked_export, export_beside
 from videoloop.cli.failures import print_json, printable
 from videoloop.utils.text import clock_span, excerpt
 
@@ -57,13 +58,15 @@ def index(
 @click.option(
     "--limit", type=click.IntRange(1), default=10, metavar="N", help="Moments to show. Default: 10."
 )
-@flags.with_flags(_IN, flags.speaker, *flags.WORDS, flags.as_json)
+@flags.with_flags(_IN, flags.speaker, *flags.WORDS, also_export, flags.force, flags.as_json)
 def search(
     path: str,
     query: str,
     image: str | None,
     limit: int,
     speaker: str | None,
+    output: str | None,
+    force: bool,
     sources: tuple["Source", ...],
     as_json: bool,
     **words: Any,
@@ -78,6 +81,7 @@ def search(
     from videoloop.cli.watch import Watch
 
     settings = flags.settings_from(words)
+    export = None if output is None else checked_export(output, force)
     with Watch() as watch:
         moments = search_api.search(
             path,
@@ -93,12 +97,13 @@ def search(
         fields = ("start", "end", "score", "source", "text")
         found = [{"video": str(m.video), **{f: getattr(m, f) for f in fields}} for m in moments]
         print_json({"moments": found, "warnings": moments.warnings})
-        return
-    for moment in moments:
+    for moment in [] if as_json else moments:
         where = f"{_short(str(moment.video))}  {clock_span(moment.start, moment.end)}  {moment.source}"
         click.echo(printable(f"{where}  {excerpt(moment.text, 400)}".rstrip()))
-    if not moments:
+    if not (moments or as_json):
         click.echo("Nothing found.", err=True)
+    if export:
+        export_beside(export, moments, moments.warnings, title=query)
 
 
 def _cluster(address: str, stack: ExitStack) -> "Executor":

@@ -3,15 +3,18 @@
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import click
 
+from videoloop import wording
 from videoloop.cli import steer
 from videoloop.cli.display import print_result
+from videoloop.cli.export import checked_export, export_beside
 from videoloop.cli.failures import Interrupted, printable
 from videoloop.cli.watch import Watch
 from videoloop.control import Control
-from videoloop.errors import RunFailed, explain
+from videoloop.errors import InputError, RunFailed, explain
 from videoloop.graph.runner import Runner
 from videoloop.media.video.cache import in_use
 from videoloop.result import Result
@@ -32,11 +35,15 @@ class TerminalRun:
     force: bool = False
     base_url: str | None = None
     allow_unsandboxed: bool = False
+    output: str | None = None
 
     def run(self, settings: Settings, work: TerminalWork) -> None:
-        """The report comes last, so that nothing in it can cost the answer."""
+        """Files are checked first and written last, so that nothing in them can cost the answer."""
+        export = None if self.output is None else checked_export(self.output, self.force)
         if self.report is not None:
-            Destination.checked(self.report, REPORT, force=self.force)
+            report = Destination.checked(self.report, REPORT, force=self.force)
+            if export and export.path.resolve() == report.path.resolve():
+                raise InputError("-o and --report need a file each.")
         try:
             result = self._watched(settings, work)
         except Interrupted:
@@ -50,6 +57,11 @@ class TerminalRun:
             raise
         print_result(result, self.as_json)
         self._write_report(result.run_id)
+        if export:
+            said = [wording.not_found(in_folder=bool(result.videos)), *wording.caveats(result)]
+            export_beside(
+                export, result, said, again=f"Try again with: videoloop export {result.run_id} -o FILE"
+            )
 
     @property
     def _prompts(self) -> bool:
@@ -64,7 +76,8 @@ class TerminalRun:
             "--json": self.as_json,
             "--force": self.force,
         }
-        return [*filter(switches.get, switches), *(["--report", self.report] if self.report else [])]
+        files = [[flag, name] for flag, name in (("--report", self.report), ("-o", self.output)) if name]
+        return [*filter(switches.get, switches), *chain.from_iterable(files)]
 
     def _watched(self, settings: Settings, work: TerminalWork) -> Result:
         def consult(pause: Pause) -> Reply | None:

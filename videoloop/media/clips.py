@@ -13,7 +13,7 @@ import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace
-from PIL import Image
+from PIL import Image, ImageOps
 
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.images import Crop, fit
@@ -50,6 +50,10 @@ class Clip:
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+    def holds(self, time: float) -> bool:
+        """With a second of it left to play, unless the video ends there."""
+        return self.start <= time <= self.end - (self.end < self.video.duration)
 
     def jpegs(self, max_side: int) -> list[bytes | None]:
         """What is on screen at each tick of `frame_rate`. None where the file has no frame."""
@@ -116,7 +120,7 @@ class Clip:
                 streams.append(_picture_packets(output, jpegs(self._ticks(picture, rate)), size, rate, bits))
             if self.track:
                 streams.append(_sound_packets(output, sound(self.track), "aac" if picture else "flac"))
-            for packet in heapq.merge(*streams, key=lambda one: (one.dts or 0) * (one.time_base or 0)):
+            for packet in interleaved(streams):
                 output.mux(packet)
         return written
 
@@ -160,13 +164,21 @@ def even(size: tuple[int, int]) -> tuple[int, int]:
 
 def letterboxed(jpeg: bytes | None, size: tuple[int, int]) -> Image.Image:
     """The frame in the middle of a black picture of this size. A recording may change shape midway."""
-    canvas = Image.new("RGB", size)
-    if jpeg:
-        image = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
-        scale = min(size[0] / image.width, size[1] / image.height)
-        scaled = image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
-        canvas.paste(scaled, ((size[0] - scaled.width) // 2, (size[1] - scaled.height) // 2))
-    return canvas
+    return (
+        ImageOps.pad(Image.open(io.BytesIO(jpeg), formats=["JPEG"]), size) if jpeg else Image.new("RGB", size)
+    )
+
+
+def bt709_frame(image: Image.Image) -> av.VideoFrame:
+    frame = av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), format="rgb24").reformat(
+        format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+    )
+    frame.color_primaries = frame.color_trc = _BT709
+    return frame
+
+
+def interleaved(streams: Iterable[Iterator[AnyPacket]]) -> Iterator[AnyPacket]:
+    return heapq.merge(*streams, key=lambda packet: (packet.dts or 0) * (packet.time_base or 0))
 
 
 def _picture_packets(
@@ -181,9 +193,7 @@ def _picture_packets(
     before = None
     for tick, jpeg in enumerate(jpegs):
         if tick == 0 or jpeg != before:
-            frame = av.VideoFrame.from_ndarray(np.asarray(letterboxed(jpeg, size)), format="rgb24").reformat(
-                format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
-            )
+            frame = bt709_frame(letterboxed(jpeg, size))
         frame.pts, before = tick, jpeg
         yield from stream.encode(frame)
     yield from stream.encode()

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from videoloop import wording
 from videoloop.media.clips import Clip
 from videoloop.media.cues import Cue
 from videoloop.media.frames.extract import frames_at
+from videoloop.media.video.info import Video
 from videoloop.memory.coverage import SLACK_SECONDS
 from videoloop.outcome import Evidence
 from videoloop.report.source import ReportSource
@@ -35,6 +37,14 @@ class CitedMoment:
     """The instant that stands for the whole span."""
     filed: Path | None
     """The frame at that instant, if the run looked at it."""
+
+    @property
+    def video(self) -> Video | None:
+        return self.source.video
+
+    @property
+    def label(self) -> str:
+        return wording.label(self.cited, not self.video or self.video.picture is not None)
 
     @property
     def in_video(self) -> bool:
@@ -125,6 +135,23 @@ def moments(source: ReportSource, evidence: list[Evidence]) -> list[CitedMoment]
         _moment(part, number, cited, frames[part.run])
         for number, (part, cited) in enumerate(zip(parts, evidence, strict=True), 1)
     ]
+
+
+def mentioned(source: ReportSource, cited: Sequence[CitedMoment], time: float) -> CitedMoment | None:
+    """What a time in an answer's text means. In a folder, exactly one video's citations must hold it."""
+    if source.record.is_folder:
+        holding = {
+            one.cited.video: one.source for one in cited if int(one.cited.start) <= time <= one.cited.end + 1
+        }
+        if len(holding) != 1:
+            return None
+        (source,) = holding.values()
+    if time > (source.video.duration if source.video else source.duration or 0):
+        return None
+    # 7:13 is how a frame that was seen at 433.6 s is written, and the slide may have changed in between.
+    seen = [one for one in source.status.coverage.frames if one == time or int(one) == time]
+    time = min(seen, default=time)
+    return _moment(source, 0, Evidence(start=time, end=time, note="", seen=bool(seen)), _candidates(source))
 
 
 def _part_citing(source: ReportSource, cited: Evidence) -> ReportSource:

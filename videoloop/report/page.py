@@ -14,14 +14,16 @@ from typing import Protocol, TypeVar
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.steps import ScanResults
 from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
-from videoloop.report.moments import STILL_SIDE, moments
+from videoloop.report.markdown import mentions
+from videoloop.report.moments import STILL_SIDE, mentioned, moments
 from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
 from videoloop.runs.destination import REPORT, Destination
-from videoloop.runs.reader import standing
+from videoloop.runs.reader import FiledFrame, StoredStep, standing
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, plural
 
@@ -29,7 +31,8 @@ from videoloop.utils.text import Span, plural
 LINE_CHARACTERS = 50
 MAX_BYTES = 14_500_000
 MAX_CLIPS = 12
-CLIP_SECONDS = 12
+MAX_MENTIONS = 40
+CLIP_SECONDS, MENTION_SECONDS = 12, 6
 CLIP_BYTES = 1_200_000
 FRAME_SIDE = 512
 NAMED_FILES = 5
@@ -109,9 +112,11 @@ class ReportPage:
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
-        self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in step.frames}
+        self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in _frames(step)}
         self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
         self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
+        self.figures: dict[float, InlinePicture] = {}
+        self._add_mentions(self.answer.answer or "" if self.answer and not self.answer.choice else "")
         self.played = {step.number: FiledClip(file=step.clip) for step in source.steps if step.clip}
         self.limit = TextLimit(MOST_CHARACTERS, len(source.steps))
         self.standing = standing(source.run, source.status)
@@ -123,14 +128,41 @@ class ReportPage:
 
     @property
     def has_untimed_frames(self) -> bool:
-        return any(frame.time is None for step in self.source.steps for frame in step.frames)
+        looks = (step for step in self.source.steps if step.action.tool == "analyze")
+        return any(frame.time is None for step in looks for frame in step.frames)
+
+    def clip_at(self, time: float) -> str | None:
+        moment = mentioned(self.source, self.moments, time)
+        for number, one in self.clips.items():
+            if moment and one.uri and one.clip.video == moment.video and one.clip.holds(time):
+                return f"#clip-{number}"
+        return None
+
+    def frame_at(self, time: float) -> str | None:
+        return self.figures[time].uri if time in self.figures else None
+
+    def _add_mentions(self, answer: str) -> None:
+        """The frames that the answer shows, and a clip for each of its times that no moment's clip holds."""
+        self.times, self.shown = mentions(answer)
+        for time in self.shown:
+            if moment := mentioned(self.source, self.moments, time):
+                self.figures[time] = InlinePicture(original=moment.frame)
+        for time in self.times[:MAX_MENTIONS] if self.with_clips else ():
+            moment = mentioned(self.source, self.moments, time)
+            if moment and moment.video and not self.clip_at(time):
+                clip = moment.source.clip(time, min(time + MENTION_SECONDS, moment.video.duration))
+                self.clips[len(self.moments) + len(self.clips) + 1] = Playable(clip=clip)
 
     def cites(self, time: float | None) -> bool:
         return time is not None and any(start <= time <= end for start, end in self.cited)
 
     def html(self, progress: Progress) -> bytes:
         left = MAX_BYTES - _NOTES_BYTES - self._fit_text()
-        prominent = [*self.images, *self.stills.values()]
+        prominent = [
+            *self.images,
+            *self.stills.values(),
+            *(self.figures[time] for time in self.shown if time in self.figures),
+        ]
         used = fill_pictures(
             prominent,
             STILL_SIDE,
@@ -146,7 +178,7 @@ class ReportPage:
         for played in reversed([self.played[step.number] for step in shown if step.clip]):
             played.fill(spare)
             spare, used = spare - bytes_of([played]), used + bytes_of([played])
-        frames = [self.frames[frame.path] for step in shown for frame in step.frames]
+        frames = [self.frames[frame.path] for step in shown for frame in _frames(step)]
         fill_pictures(
             frames,
             self.frame_side,
@@ -187,6 +219,8 @@ class ReportPage:
     def _clip_notes(self) -> Iterable[str]:
         if len(self.playable) > MAX_CLIPS:
             yield f"Only the first {MAX_CLIPS} of {len(self.playable)} moments have clips."
+        if self.with_clips and len(self.times) > MAX_MENTIONS:
+            yield f"Only the first {MAX_MENTIONS} times in the answer have clips."
         if lost := sum(clip.uri is None for clip in self.clips.values()):
             yield f"{plural(lost, 'clip')} could not be read from the video, or did not fit."
 
@@ -208,6 +242,11 @@ def write_report(
     destination.write(page.html(progress))
     reasons = dict.fromkeys(moment.source.no_video for moment in page.moments if clips)
     return [*(f"There are no clips: {reason}" for reason in reasons if reason), *page.notes]
+
+
+def _frames(step: StoredStep) -> list[FiledFrame]:
+    """A scan also files hundreds of contact sheets."""
+    return [one for one in step.frames if one.time is not None or not isinstance(step.data, ScanResults)]
 
 
 def _picture(path: Path) -> InlinePicture:

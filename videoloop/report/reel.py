@@ -23,7 +23,7 @@ from videoloop.report.source import ReportSource
 from videoloop.runs.destination import Destination, Kind
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural
-from videoloop.wording import remark
+from videoloop.wording import not_found, remark
 
 MAX_MOMENTS = 10
 MOMENT_SECONDS = 15
@@ -89,28 +89,30 @@ def _cited(source: ReportSource) -> list[CitedMoment]:
             f"Run {run_id} has no answer yet, so it cites nothing. "
             f"`videoloop report {run_id}` shows how far it has got."
         )
-    if not source.status.result.evidence:
+    if not (cited := source.status.result.evidence or source.status.result.leads):
         raise InputError(f"The answer of run {run_id} cites no moment, so there is nothing to cut.")
     if source.video is None:
         raise InputError(f"{source.no_video} Give the original with --video.")
-    return moments(source, source.status.result.evidence)
+    return moments(source, cited)
 
 
 def _opening(source: ReportSource, scenes: Scenes) -> Captioned:
     record, result = source.record, source.status.result
     assert result is not None
     answer = result.answer if result.choice else render_markdown(result.answer).striptags()
+    answer = answer if result.found else f"{not_found(in_folder=False)} These are leads."
     card = scenes.card(record.title, record.question, answer, CARD_SECONDS)
     return card, f"{_caption(record.question)}\n{_caption(answer)}"
 
 
 def _moment(moment: CitedMoment, count: int, scenes: Scenes) -> Captioned:
     cited, clip = moment.cited, moment.clip(MOMENT_SECONDS)
-    heading = f"{moment.number} of {count}, cited at {clock_span(cited.start, cited.end)}"
-    heading += remark(cited, has_picture=scenes.picture is not None)
+    result, said = moment.source.status.result, remark(cited, has_picture=scenes.picture is not None)
+    kind = "cited" if result and result.evidence else "a lead"
+    heading = f"{moment.number} of {count}, {kind} at {clock_span(cited.start, cited.end)}{said}"
     words = " ".join(cue.text for cue in moment.source.words(clip.start, clip.end))
     scene = scenes.moment(clip, heading, cited.note or words, words)
-    return scene, f"{clock(cited.start)} {_caption(cited.note or words)}"
+    return scene, f"{clock(cited.start)} {_caption(cited.note or words)}{said if cited.support else ''}"
 
 
 def _caption(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,12 @@ from videoloop.media.speech.tracks import audio_track
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
+from videoloop.runs.access import PathLike
+from videoloop.runs.library import Library
 from videoloop.runs.reader import RunReader
 from videoloop.runs.sources import stored_subtitles, transcript_of
 from videoloop.runs.store import Home, Run
+from videoloop.utils.progress import Progress
 from videoloop.utils.threads import cached_property
 
 
@@ -49,6 +53,17 @@ class ReportSource(RunReader):
             raise InputError(f"{moved_to} is not the video of run {run.id}: its content differs.")
         return cls(run, record, status, home, None, f"{path.name} has changed since the run.")
 
+    @classmethod
+    def named(
+        cls, run_id: str, library: Library, video: PathLike | None, progress: Progress
+    ) -> "ReportSource":
+        """`video` is where its video or folder is now, or the video's URL."""
+        run, home = library.access.permitted_run(run_id, library.home), library.home
+        language = run.record().settings.language
+        return cls.open(
+            run, home, library.access.video_file(video, language, home, progress) if video else None
+        )
+
     @cached_property
     def parts(self) -> list["ReportSource"]:
         """The runs that looked at a video: this one, or those that a folder's run has started.
@@ -72,6 +87,14 @@ class ReportSource(RunReader):
     @cached_property
     def _stored_folder(self) -> Path:
         return self.run.record().video
+
+    @property
+    def file_stem(self) -> str:
+        """For a download, such as `talk-Which-chart-follows-the-demo`."""
+        return (
+            f"{file_word(Path(self.record.title).stem)}-{file_word(self.record.question)}".strip("-")
+            or self.run.id
+        )
 
     def command(self, name: str, *flags: str, run_id: str | None = None) -> str:
         """A command about this run that works when pasted into the user's usual shell."""
@@ -101,3 +124,9 @@ class ReportSource(RunReader):
         if not self.video:
             return subtitles
         return transcript_of(self.video, subtitles, record.settings, self.home, record.bounds)
+
+
+def file_word(text: str) -> str:
+    """A short piece of a file's name that any system takes and no shell acts on, in the text's own script."""
+    kept = "".join(one if unicodedata.category(one)[0] in "LMN" else " " for one in text)
+    return "-".join(kept[:40].split())

@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import json
+import operator
 from importlib.resources import files
 
 import jinja2
@@ -87,6 +88,7 @@ TEMPLATES.filters.update(
     columns=columns,
     dollars=dollars,
     elapsed=elapsed,
+    ends=operator.attrgetter("start", "end"),
     excerpt=excerpt,
     json=functools.partial(json.dumps, ensure_ascii=False),
     letter=option_letter,

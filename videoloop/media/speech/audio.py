@@ -75,9 +75,10 @@ def tracks_in(track: Track) -> tuple[Track, ...]:
 class AudioReader(ExitStack):
     """Opens the file at the first read, and keeps it open for the next. For one thread."""
 
-    def __init__(self, video: Video, track: Track) -> None:
+    def __init__(self, video: Video, track: Track, channel: int | None = None) -> None:
+        """`channel` is 0 or 1 for one side of a stereo track. Any other track is still mixed."""
         super().__init__()
-        self._readers = [self.enter_context(_TrackReader(video, one)) for one in tracks_in(track)]
+        self._readers = [self.enter_context(_TrackReader(video, one, channel)) for one in tracks_in(track)]
 
     def read(self, start: float, end: float, rate: int = RATE) -> Sound:
         first, *others = self.read_apart(start, end, rate)
@@ -95,13 +96,13 @@ class AudioReader(ExitStack):
 
 
 class _TrackReader(ExitStack):
-    def __init__(self, video: Video, track: Track) -> None:
+    def __init__(self, video: Video, track: Track, channel: int | None) -> None:
         super().__init__()
-        self._video, self._number = video, video.audio.index(track)
+        self._video, self._number, self._channel = video, video.audio.index(track), channel
         self._current: _PartReader | None = None
 
     def read(self, start: float, end: float, rate: int) -> Sound:
-        canvas = _Canvas(start, end, rate)
+        canvas = _Canvas(start, end, rate, self._channel)
         failures = list(self._video.missing)
         for part in self._video.parts:
             if part.audio and part.start < end and (start < part.duration or part is self._video.parts[-1]):
@@ -201,10 +202,10 @@ class _PartReader(ExitStack):
 class _Canvas:
     """Resamples unbroken runs of frames into place. A jump in time or a change of format starts a run."""
 
-    def __init__(self, start: float, end: float, rate: int) -> None:
+    def __init__(self, start: float, end: float, rate: int, channel: int | None) -> None:
         self.samples: Samples = np.zeros(round((end - start) * rate), np.float32)
         self.filled: list[Span] = []
-        self._start, self._rate = start, rate
+        self._start, self._rate, self._channel = start, rate, channel
         self._mixer, self._resampler = Mixer(), av.AudioResampler()
         self._format: tuple[str, int, int] | None = None
         self._position = 0
@@ -216,7 +217,7 @@ class _Canvas:
         shape = (frame.format.name, frame.layout.nb_channels, frame.sample_rate)
         if shape != self._format or abs(time - self.filled[-1][1]) > _JITTER:
             self.flush()
-            self._mixer = Mixer()
+            self._mixer = Mixer(self._channel)
             self._resampler = av.AudioResampler("fltp", "mono", self._rate, frame_size=self._rate)
             self._format, self._position = shape, round((time - self._start) * self._rate)
             self._block_start = time
@@ -265,11 +266,14 @@ class Mixer:
     ones cancel.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, channel: int | None = None) -> None:
+        self._channel = channel
         self._weights: NDArray[np.float32] | None = None
 
     def mix(self, frames: Sequence[av.AudioFrame]) -> av.AudioFrame:
         channels = _channels(frames)
+        if self._channel is not None and len(channels) == 2:
+            channels = channels[[self._channel]]
         weights = _weights(channels)
         mono = weights @ channels
         if self._weights is not None:

@@ -33,15 +33,32 @@ function enlarge(button) {
   if (!viewer.open) viewer.showModal();
 }
 
-document.addEventListener("click", ({ target }) => {
+// A time plays over the page, so the reader keeps their place. It leads to a clip here, or to the video's file.
+function playFrom(link) {
+  const clip = document.getElementById(link.hash.slice(1));
+  const player = Object.assign(document.createElement("video"), { controls: true, autoplay: true, src: clip?.src ?? link.href });
+  if (clip) player.currentTime = link.dataset.time - clip.dataset.start;
+  player.onerror = () => player.replaceWith("The video has moved, or this browser cannot play it. ");
+  viewer.querySelector("p").replaceChildren(player, link.textContent);
+  viewer.showModal();
+  enlarged = null;
+}
+viewer.addEventListener("close", () => viewer.querySelector("video")?.pause());
+
+document.addEventListener("click", event => {
+  const { target } = event;
+  if (target.closest("a.time")) {
+    event.preventDefault();
+    playFrom(target.closest("a.time"));
+  }
   // Following the same link twice changes no hash.
-  if (target.closest("a[href^='#']")) reveal(target.closest("a").hash);
+  else if (target.closest("a[href^='#']")) reveal(target.closest("a").hash);
   else if (target.closest(".enlarge")) enlarge(target.closest(".enlarge"));
-  else if (target.closest(".viewer")) viewer.close();
+  else if (target.closest(".viewer") && !target.closest("video")) viewer.close();
 });
 
 viewer.addEventListener("keydown", ({ key }) => {
-  const frames = [...(enlarged.closest(".frames")?.querySelectorAll(".enlarge") ?? [])];
+  const frames = [...(enlarged?.closest(".frames")?.querySelectorAll(".enlarge") ?? [])];
   const next = frames[frames.indexOf(enlarged) + { ArrowLeft: -1, ArrowRight: 1 }[key]];
   if (next) enlarge(next);
 });
