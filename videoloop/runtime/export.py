@@ -27,46 +27,46 @@ class Definition(nn.Module):
         raise NotImplementedError
 
     def export(self, into: Path) -> None:
-        import onnx
-        from onnxruntime.quantization import QuantType, quantize_dynamic
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-        for name, layer in list(self.named_modules()):
+        for name in [name for name, _ in self.named_modules()]:
+            layer = self.get_submodule(name)
             if isinstance(layer, nn.Linear) and re.search(self.coarse, name):
                 self.set_submodule(name, _ByToken(layer))
             elif isinstance(layer, nn.Embedding):  # A vocabulary can be most of a model.
                 layer.half().register_forward_hook(lambda _, __, rows: rows.float())
-        example, plain = self.example(), into / "plain.onnx"
+        example = self.example()
         shapes = {name: self.dynamic.get(name) for name in example}
-        torch.onnx.export(self, (), plain, kwargs=example, dynamic_shapes=shapes, opset_version=23)
-        if coarse := [
-            node.name
-            for node in onnx.load(plain, load_external_data=False).graph.node
-            if node.op_type == "MatMul" and _ByToken.__name__ in str(node.metadata_props)
-        ]:
-            # Seven bits, since AVX2 adds two products in 16, and eight could overflow that.
-            options = {"weight_type": QuantType.QInt8, "per_channel": True, "reduce_range": True}
-            quantize_dynamic(plain, plain, nodes_to_quantize=coarse, **options)
+        program = torch.onnx.export(self, (), kwargs=example, dynamic_shapes=shapes, opset_version=23)
+        assert program is not None
         blocks = MatMulNBitsQuantizer(
-            onnx.load(plain), bits=8, block_size=128, is_symmetric=True, accuracy_level=4
+            program.model_proto, bits=8, block_size=128, is_symmetric=True, accuracy_level=4
         )
         blocks.process()
         # Tensors in a file of their own are mapped, so most of a vocabulary is never read.
         blocks.model.save_model_to_file(str(into / GRAPH), use_external_data_format=True)
-        for file in into.glob(f"{plain.name}*"):
-            file.unlink()
 
 
 class _ByToken(nn.Module):
-    """ONNX Runtime rounds all tokens on one scale, so each is first brought to the same size."""
+    """ONNX Runtime's quickest product. It rounds all tokens on one scale, so each is brought to one size."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.linear = linear
+        weight, self.bias = linear.weight.detach().T, linear.bias
+        # Seven bits, since AVX2 adds two products in 16, and eight could overflow that.
+        self.scales = nn.Buffer(weight.abs().amax(0).clamp_min(1e-12) / 63)
+        self.weight = nn.Buffer((weight / self.scales).round().to(torch.int8).contiguous())
 
     def forward(self, state: Tensor) -> Tensor:
         size = state.abs().amax(-1, keepdim=True).clamp_min(1e-12)
-        return (state / size) @ self.linear.weight.T * size + self.linear.bias
+        product = size * torch.onnx.ops.symbolic(
+            "com.microsoft::DynamicQuantizeMatMul",
+            (state / size, self.weight, self.scales),
+            dtype=state.dtype,
+            shape=(*state.shape[:-1], len(self.scales)),
+            version=1,
+        )
+        return product if self.bias is None else product + self.bias
 
 
 def load(definition: str, source: Path) -> Definition:

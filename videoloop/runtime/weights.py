@@ -41,9 +41,12 @@ class Weights:
         return is_downloaded(self.repository, [_TENSORS], self.revision)
 
     def downloaded(self, progress: Progress) -> Path:
+        def report(activity: str, fraction: float) -> None:
+            progress(f"{activity} ({self.megabytes / 1000:.1f} GB, once)", fraction)
+
         files = [_TENSORS, "config.json", *self.files]
         fetch = functools.partial(
-            download, self.repository, files, self.otherwise, progress, revision=self.revision
+            download, self.repository, files, self.otherwise, report, revision=self.revision
         )
         tensors, *_ = fetch()
         return (tensors if is_readable(tensors) else fetch(again=True)[0]).parent

@@ -31,10 +31,10 @@ class Tower(Definition):
 
 class Decoder(Definition):
     dynamic: ClassVar = {
-        "tokens": {0: "batch", 1: "new"},
-        "images": {0: "batch", 1: "new"},
+        "tokens": {0: "new"},
+        "images": {0: "new"},
         "visible": {0: "new", 1: "all"},
-        "past": {2: "batch", 4: "old"},
+        "past": {4: "old"},
         "wanted": {0: "wanted"},
     }
 
@@ -46,11 +46,11 @@ class Decoder(Definition):
     def example(self) -> dict[str, Tensor]:
         config = self.model.config
         return {
-            "tokens": torch.zeros(2, 3, dtype=torch.long),
-            "images": torch.zeros(2, 3, config.hidden_size),
+            "tokens": torch.zeros(3, dtype=torch.long),
+            "images": torch.zeros(3, config.hidden_size),
             "visible": torch.ones(3, 7, dtype=torch.bool),
             "past": torch.zeros(
-                config.num_hidden_layers, 2, 2, config.num_key_value_heads, 4, config.head_dim
+                config.num_hidden_layers, 2, 1, config.num_key_value_heads, 4, config.head_dim
             ),
             "wanted": torch.arange(2),
         }
@@ -62,14 +62,14 @@ class Decoder(Definition):
 
         `images` stands in for the tokens that are slots. Each token follows those that are `visible` to it.
         """
-        state = torch.where((tokens == self.slot)[..., None], images, self.model.embed_tokens(tokens))
+        state = torch.where((tokens == self.slot)[:, None], images, self.model.embed_tokens(tokens))
         cache = DynamicCache([(layer[0], layer[1]) for layer in past])
         state = self.model(
-            inputs_embeds=state,
+            inputs_embeds=state[None],
             attention_mask=torch.where(visible, 0, -torch.inf)[None, None],
             position_ids=visible.sum(1)[None] - 1,
             past_key_values=cache,
         ).last_hidden_state
         old = past.shape[4]
         added = [torch.stack([layer.keys[:, :, old:], layer.values[:, :, old:]]) for layer in cache.layers]
-        return self.head(state[:, wanted]).log_softmax(-1), torch.stack(added)
+        return self.head(state[0, wanted]).log_softmax(-1), torch.stack(added)
