@@ -20,3 +20,6 @@ MODES = {
     "append-only": ModeSpec(reads_files=True, keeps_all_steps=True),
     "native": ModeSpec(single_pass=True),
 }
+
+SWITCHED_OFF = {"no-briefing": "briefing", "no-check": "check"}
+"""An evaluation's further modes: `full` without one setting."""

@@ -22,6 +22,7 @@ PAPER = {
     "require_groundwork": True,
     "briefing": False,
     "check": False,
+    "agentic_video": False,
 }
 MODEL_NAMES = ("model", "memory_model", "analyst_model")
 
@@ -83,6 +84,8 @@ class Settings(BaseModel):
     """How many frames the single pass of native mode shows."""
     native_video: bool = False
     """Select native mode, and attach the video itself with its sound, in place of frames. Gemini only."""
+    agentic_video: bool = True
+    """With `native_video`, a model that can choose which parts of the video to look at does so."""
 
     timeout: float = Field(default=300, gt=0)
     """Seconds to wait for one reply from a model."""

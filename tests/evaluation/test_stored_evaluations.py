@@ -32,6 +32,21 @@ def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tm
     assert summary["modes"]["full"]["costs"]["tokens"]["total"] == 8800
 
 
+def test_a_format_1_evaluation_keeps_to_no_briefing_and_no_check(evaluate, provider, out, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data/evaluation-format-1", tmp_path / "moved")
+    (folder / "results").rename(out)
+    provider.script = investigator(policy=investigator().roles["forced"])
+    command = [folder / "quiz.jsonl", "--model", "openai:gpt-5.5", "--mode", "no-video", "--mode", "full"]
+
+    assert evaluate(*command)[0] == 0
+    stored = json.loads((out / "evaluation.json").read_text())
+    assert [stored["plan"]["settings"][name] for name in ("briefing", "check", "agentic_video")] == [
+        False
+    ] * 3
+    assert "--check was False" in evaluate(*command, "--check")[1]["error"]
+    assert "would repeat full" in evaluate(*command, "--mode", "no-check")[1]["error"]
+
+
 @pytest.mark.parametrize(
     ("columns", "continues"),
     [

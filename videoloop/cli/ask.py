@@ -34,7 +34,7 @@ _SHARED = [flags.as_json, also_export, _REPORT, flags.force, *flags.OWNER, *flag
 @click.option("--schema", metavar="FILE", help="A JSON Schema for the answer's `output`.")
 @click.option("--run-id", metavar="ID", help="A name for the run.")
 @click.option("--mode", type=click.Choice(MODES), help="Default: full.")
-@flags.with_flags(flags.native_video, *_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
+@flags.with_flags(*flags.NATIVE_VIDEO, *_SHARED, *flags.SETTINGS_OF_A_NEW_RUN)
 def ask(run_id: str | None, schema: str | None, **given: Any) -> None:
     """Answer QUESTION about VIDEO: a file, a URL or a folder of videos.
 

@@ -11,7 +11,7 @@ from click import FloatRange, IntRange, option
 
 from videoloop.cli import flags
 from videoloop.cli.failures import INTERRUPTED, print_json, printable
-from videoloop.modes import MODES
+from videoloop.modes import MODES, SWITCHED_OFF
 
 STOPPED_BY_HAND = "Interrupted."
 _A_PATH = click.Path(path_type=Path)
@@ -29,7 +29,7 @@ _POSITIVE = FloatRange(min=0, min_open=True)
     "--mode",
     "modes",
     multiple=True,
-    type=click.Choice([*MODES, "no-video", "all"]),
+    type=click.Choice([*MODES, *SWITCHED_OFF, "no-video", "all"]),
     help="Repeat to compare. all is the first four. Default: full.",
 )
 @option("--repeats", type=IntRange(1, 100), default=1, metavar="N", help="Ask every question N times.")
@@ -45,7 +45,7 @@ _POSITIVE = FloatRange(min=0, min_open=True)
 @option("--reports/--no-reports", default=True, help="Write a page for each run. Default: yes.")
 @flags.force
 @flags.with_flags(
-    flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN, flags.native_video
+    flags.as_json, *flags.OWNER, *flags.SETTINGS, *flags.SETTINGS_OF_A_NEW_RUN, *flags.NATIVE_VIDEO
 )
 def evaluate(
     questions: Path,
@@ -67,6 +67,7 @@ def evaluate(
     \b
     videoloop eval questions.csv --out results
     videoloop eval Video-MME --split long --mode all --preset paper --out ablation
+    videoloop eval questions.csv --mode full --mode no-briefing --mode no-check --out worth
     videoloop eval LVBench --limit 100 --seed 1 --out sample
     """
     if seed is not None and limit is None:

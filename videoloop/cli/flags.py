@@ -75,9 +75,10 @@ SETTINGS: list[Flag] = [
     option("--keep-prompts/--no-keep-prompts", default=None, help="Keep each model call, for `show --step`."),
 ]
 
-native_video = option(
-    "--native-video/--no-native-video", default=None, help="In native mode, attach the video itself."
-)
+NATIVE_VIDEO: list[Flag] = [
+    option("--native-video/--no-native-video", default=None, help="In native mode, attach the video itself."),
+    option("--agentic-video/--no-agentic-video", default=None, help="Let Gemini explore it. Default: yes."),
+]
 
 SETTINGS_OF_A_NEW_RUN: list[Flag] = [
     *_TRACKS,

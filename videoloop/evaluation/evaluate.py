@@ -16,7 +16,7 @@ from videoloop.evaluation.plan import Batch, Plan, Task
 from videoloop.evaluation.publish import publish
 from videoloop.evaluation.records import damage_in, dollars_spent, is_finished
 from videoloop.evaluation.sample import Dataset
-from videoloop.evaluation.stored_plan import check_and_store_plan
+from videoloop.evaluation.stored_plan import check_and_store_plan, fitted_to_folder
 from videoloop.models.chat.uploads import delete_uploads
 from videoloop.models.factory import choose_models, servers_for
 from videoloop.models.providers import checked_url
@@ -73,11 +73,10 @@ class Evaluation:
             judging = Settings(model=spec, max_cost=logistics.spending_cap)
             _, judge_servers = choose_models(judging, None, None, None, judge_servers)
         folder = EvaluationFolder.named(logistics.out, shared=logistics.scheduler is not None)
+        plan = plan.model_copy(update={"settings": plan.settings.model_copy(update={"model": named.model})})
         batch = Batch(
             folder=folder,
-            plan=plan.model_copy(
-                update={"settings": plan.settings.model_copy(update={"model": named.model})}
-            ),
+            plan=fitted_to_folder(plan, folder.path),
             benchmark=dataset.benchmark,
             ledger=Ledger(folder.path, logistics.rate_limit, logistics.spending_cap),
             base_url=library.base_url,

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from videoloop.outcome import Evidence
+from videoloop.outcome import Evidence, Support
 from videoloop.settings import Mode
 from videoloop.usage import Spend, Usage
 
-Variant = Mode | Literal["no-video"]
-"""A mode of the graph, or the same model guessing from the question alone."""
+Variant = Mode | Literal["no-briefing", "no-check", "no-video"]
+"""A mode of the graph, `full` without one setting, or the same model guessing from the question alone."""
 
 
 class Outcome(BaseModel):
@@ -30,6 +30,8 @@ class Outcome(BaseModel):
     correct: bool | None = None
     """None without an answer, or without a right answer to compare it with."""
     evidence: list[Evidence] = []
+    support: Support | None = None
+    """What the check said of the answer as a whole. None if it was not checked."""
     steps: int = 0
     usage: Usage = Usage()
     duration: float | None = None

@@ -11,7 +11,7 @@ from videoloop.evaluation.outcome import Variant
 from videoloop.evaluation.sample import Benchmark, Sample, slug
 from videoloop.media.video.cache import fingerprint
 from videoloop.models.providers import Servers
-from videoloop.modes import MODES
+from videoloop.modes import MODES, SWITCHED_OFF
 from videoloop.runs.store import Run
 from videoloop.settings import Settings, Spec
 
@@ -67,6 +67,15 @@ class Task:
     def report_path(self) -> Path:
         return self.batch.folder.path / "reports" / f"{self.name}.html"
 
+    @property
+    def settings(self) -> Settings:
+        """Of its run."""
+        settings = self.batch.plan.settings
+        if switch := SWITCHED_OFF.get(self.mode):
+            return settings.model_copy(update={"mode": "full", "native_video": False, switch: False})
+        attaches = settings.native_video and MODES[self.mode].single_pass
+        return settings.model_copy(update={"mode": self.mode, "native_video": attaches})
+
     def video_was_replaced(self) -> bool:
         """Whether the question's video is no longer the one that its run began on."""
         video, cache = self.sample.video, self.batch.folder.cache
@@ -75,7 +84,7 @@ class Task:
     @property
     def needs_judge(self) -> bool:
         """A single pass has no steps at which to freeze its context."""
-        has_steps = self.mode in MODES and not MODES[self.mode].single_pass
+        has_steps = self.mode != "no-video" and not self.settings.mode_spec.single_pass
         return bool(self.batch.plan.judge) and has_steps and self.sample.answer is not None
 
     @property

@@ -13,11 +13,12 @@ from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.plan import Task
 from videoloop.evaluation.sample import slug
 from videoloop.evaluation.scoring import is_correct
-from videoloop.memory.filesystem import frame_time
+from videoloop.memory.filesystem import ACTION, FiledAction, frame_time
+from videoloop.outcome import StoredResult, Support
 from videoloop.report.page import Grading
 from videoloop.runs.store import Home, RunStatus
 from videoloop.usage import Spend, Usage
-from videoloop.utils.files import read_stored, write_atomically
+from videoloop.utils.files import read_file, read_stored, write_atomically
 
 FORMAT = 1
 _ADVICE = "Delete it to go on. Any guess, judging or grading of its question is then done again."
@@ -153,16 +154,26 @@ def outcome_of(task: Task, error: str | None) -> Outcome:
         found=status.result.found if status.result else None,
         correct=record.score(task, final) if final else None,
         evidence=status.result.evidence if status.result else [],
+        support=_support(status.result) if status.result else None,
         steps=status.steps,
         usage=record.guessing if task.mode == "no-video" else status.usage,
         duration=record.duration,
-        frames=_frames_seen(task, status),
+        frames=sorted(time for folder in status.artifacts for time in _frames_seen(task.run.path / folder)),
         retrievable=[bool(record.score(task, reply)) for reply in record.blind] if record.blind_done else [],
         judging=record.judging,
     )
 
 
-def _frames_seen(task: Task, status: RunStatus) -> list[float]:
-    """From the filed frames, since coverage thins those that lie close together."""
-    files = (file for folder in status.artifacts for file in (task.run.path / folder).glob("*.jpg"))
-    return sorted(time for file in files if (time := frame_time(file.name)) is not None)
+def _support(result: StoredResult) -> Support | None:
+    """A contradicted answer is withdrawn, and its citations become leads."""
+    said = {cited.support for cited in [*result.evidence, *result.leads]}
+    gravest_first: list[Support] = ["contradicts", "supports", "unclear"]
+    return next((support for support in gravest_first if support in said), None)
+
+
+def _frames_seen(folder: Path) -> list[float]:
+    """A step says what it showed, on sheets too. A single pass has only its files."""
+    with suppress(InputError, OSError):
+        if coverage := read_file(folder / ACTION, FiledAction.model_validate_json).coverage:
+            return coverage.frames
+    return [time for file in folder.glob("*.jpg") if (time := frame_time(file.name)) is not None]

@@ -1,6 +1,6 @@
 """A folder keeps to one plan, so that its results add up. What no stored work rests on may change."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,14 +12,16 @@ from videoloop.evaluation.migrate import digests_in_first_release, options_in_an
 from videoloop.evaluation.plan import Plan, Task
 from videoloop.evaluation.records import damage_in, readable_records
 from videoloop.evaluation.sample import Dataset
+from videoloop.modes import SWITCHED_OFF
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.utils.files import DamagedFile, read_stored, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 LISTED_CHANGES = 5
 # The mode varies within a plan, and the others cannot change an answer.
 _FREE_SETTINGS = {"mode", "timeout", "keep_prompts"}
+_OFF_IN_FORMAT_1 = dict.fromkeys(["briefing", "check", "agentic_video"], False)
 _RECOVERY = (
     "The settings, questions and videos are checked against the stored runs instead. "
     "A change of judge, grader, seed, subtitles or images since they ran cannot be noticed."
@@ -34,18 +36,37 @@ class _Stored(BaseModel):
     seed: int | None = None
 
 
+def fitted_to_folder(plan: Plan, folder: Path) -> Plan:
+    """One that was begun in format 1 goes on without what came later, so that its results still add up."""
+    with suppress(InputError, OSError):
+        if read_stored(folder / PLAN, _Stored, FORMAT).format == 1:
+            plan = _with_settings(plan, _OFF_IN_FORMAT_1 | plan.settings.model_dump(exclude_unset=True))
+    for mode, switch in SWITCHED_OFF.items():
+        if mode in plan.modes and not (getattr(plan.settings, switch) and plan.settings.model_plans):
+            raise InputError(
+                f"This evaluation has no {switch} in any mode, so --mode {mode} would repeat full."
+            )
+    return plan
+
+
+def _with_settings(plan: Plan, changes: Mapping[str, object]) -> Plan:
+    return plan.model_copy(update={"settings": plan.settings.model_copy(update=changes)})
+
+
 def check_and_store_plan(tasks: Sequence[Task], dataset: Dataset, warn: Callable[[str], None]) -> None:
     """The folder's plan can grow, by questions, modes, repeats or a judge."""
     folder, plan = tasks[0].batch.folder.path, tasks[0].batch.plan
     samples = {task.sample.id: task.sample for task in tasks}
     questions = {name: sample.digest() for name, sample in samples.items()}
-    seed = dataset.seed
+    seed, format = dataset.seed, FORMAT
     if (folder / PLAN).exists():
         try:
             stored = read_stored(folder / PLAN, _Stored, FORMAT, _RECOVERY)
         except DamagedFile as damage:
             warn(str(damage))
             stored = _Stored(plan=_plan_of_runs(tasks[0].batch.folder.runs(), plan), questions={})
+        if (format := stored.format) == 1:
+            stored.plan = _with_settings(stored.plan, _OFF_IN_FORMAT_1)
         judges = _judges_used(stored.plan, folder)
         changes = list(_changed_settings(stored.plan, judges, plan))
         if stored.seed is not None:
@@ -63,18 +84,18 @@ def check_and_store_plan(tasks: Sequence[Task], dataset: Dataset, warn: Callable
                 "Give a changed question a new id, or give another --out."
             )
         plan, questions = plan.model_copy(update=judges), stored.questions | questions
-    write_atomically(
-        folder / PLAN, _Stored(plan=plan, questions=questions, seed=seed).model_dump_json(indent=1)
-    )
+    stored = _Stored(format=format, plan=plan, questions=questions, seed=seed)
+    write_atomically(folder / PLAN, stored.model_dump_json(indent=1))
 
 
 def _plan_of_runs(runs: Sequence[Run], now: Plan) -> Plan:
     for run in runs:
         with suppress(InputError, OSError):
             settings = run.record().settings
+            varying = {switch for mode, switch in SWITCHED_OFF.items() if mode in now.modes}
             if not settings.mode_spec.single_pass:  # Only a native run says whether video was attached.
-                settings = settings.model_copy(update={"native_video": now.settings.native_video})
-            return now.model_copy(update={"settings": settings})
+                varying |= {"native_video", "agentic_video"}
+            return _with_settings(now, settings.model_dump(exclude=varying))
     return now
 
 

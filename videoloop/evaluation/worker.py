@@ -12,7 +12,6 @@ from videoloop.evaluation.judge import Judge, frozen_contexts, no_context
 from videoloop.evaluation.plan import Task
 from videoloop.evaluation.records import Reply, TaskRecord, grade_key
 from videoloop.graph.runner import Runner
-from videoloop.modes import MODES
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
 from videoloop.runs.library import Library
@@ -107,9 +106,7 @@ class _Worker:
         self.control.check()
         if self.task.mode == "no-video":
             return self._guess()
-        run, runner = self.task.run, Runner(self.library, self.control)
-        attaches = self.plan.settings.native_video and MODES[self.task.mode].single_pass
-        settings = self.plan.settings.model_copy(update={"mode": self.task.mode, "native_video": attaches})
+        run, runner, settings = self.task.run, Runner(self.library, self.control), self.task.settings
         try:
             if run.exists():
                 return Reply.model_validate(runner.resume(run.id, settings))

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -31,6 +31,7 @@ _GEMINI_VIDEO = VideoLimits(
         "video/webm": ("matroska", {"vp8", "vp9", "av1"}, {"opus", "vorbis"}),
     },
 )
+_AGENTIC_MODELS = ("gemini-3.5-flash-lite", "gemini-3.6-flash", "gemini-3.7-flash", "gemini-3.8-flash")
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class Provider:
     caching: Callable[[BaseChatModel], Caching | None] = lambda model: None
     max_images: int | None = None
     video_models: Mapping[str, VideoLimits] = field(default_factory=dict)
-    """For the models that take video and sound, by what their names have in them."""
+    """For the models that take video and sound, by what their names have in them. The first counts."""
     context_tokens: int | None = None
     """The default for a server that must be told its context size."""
     price_list: str | None = None
@@ -177,7 +178,10 @@ PROVIDERS = {
         needs_key=True,
         default_model="gemini-3.8-flash",
         client_options=_gemini,
-        video_models={"gemini": _GEMINI_VIDEO},  # Its Gemma models do not.
+        video_models={
+            **dict.fromkeys(_AGENTIC_MODELS, replace(_GEMINI_VIDEO, is_agentic=True)),
+            "gemini": _GEMINI_VIDEO,  # Its Gemma models take none.
+        },
         # The client sends this only when it is given call by call.
         call_options=lambda detail: {"media_resolution": f"MEDIA_RESOLUTION_{detail.upper()}"},
     ),

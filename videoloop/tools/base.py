@@ -96,6 +96,8 @@ class VideoLimits:
     sound_tokens_a_second: int
     formats: Mapping[str, tuple[str, set[str], set[str]]]
     """By MIME type, the files that it reads as they are: a container, and its picture and sound codecs."""
+    is_agentic: bool = False
+    """It can choose for itself which parts of a video to look at."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Footage:
     """What tells it from other uploads of this video. None if it goes inside the request."""
     uri: str | None = None
     """Where the provider has it, once it is uploaded."""
+    is_agentic: bool = False
+    """The model chooses what to look at, so `fps` serves only to estimate the most that it may take."""
 
     @property
     def label(self) -> str:

@@ -28,6 +28,10 @@ MOST_FPS = 24
 LEAST_FPS = 0.1
 _FOOTAGE_SHARE_OF_CONTEXT = 0.85
 _SAME_CLOCK_SECONDS = 0.1
+_EXPLORED = (
+    "The model chose which parts of the video to look at, and VideoLoop cannot tell which, "
+    "so none counts as seen. With --no-agentic-video it is shown all of it."
+)
 
 Shown = tuple[Footage, Coverage, list[str]]
 """With what it lets a model see and hear, and sentences on what it lacks."""
@@ -58,7 +62,10 @@ def whole_video(context: ToolContext, detail: Detail, max_side: int) -> Shown:
     """What is to be uploaded: the user's own file where that will do, or else a copy of the asked range."""
     video, clip, limits = context.video, _clip(context, context.bounds), context.video_limits
     assert limits is not None
-    fps = _fitting_fps(clip, detail, context.settings.context_tokens or limits.context_tokens, limits)
+    room = context.settings.context_tokens
+    # Only a fixed frame rate can keep to a context size, or to the quota that takes its place.
+    explores = limits.is_agentic and context.settings.agentic_video and video.picture and not room
+    fps = 1 if explores else _fitting_fps(clip, detail, room or limits.context_tokens, limits)
     if not context.question.bounds and (mime_type := _type_as_it_is(video, limits)):
         own = _footage(clip, video.path, str(video.path), fps, limits)
         footage = replace(own, mime_type=mime_type, upload_as="whole")
@@ -70,6 +77,8 @@ def whole_video(context: ToolContext, detail: Detail, max_side: int) -> Shown:
 
         file = video.cache.remember_folder(f"copies-v1/{name}", convert) / _file_name(clip)
         footage = replace(_footage(clip, file, str(file), fps, limits), upload_as=name)
+    if explores:
+        return replace(footage, is_agentic=True), Coverage(), [_EXPLORED]
     readable = uncovered(context.bounds, video.missing)
     coverage = Coverage(
         frames=_ticks(readable, fps) if video.picture else [], heard=readable * bool(clip.track)

@@ -8,7 +8,7 @@ from support.script import Script
 from videoloop import Settings, ask
 from videoloop.errors import InputError
 
-ATTACH = Settings(mode="native", native_video=True)
+ATTACH = Settings(mode="native", native_video=True, agentic_video=False)
 
 
 def test_an_apps_own_client_is_kept_off_the_route_that_drops_the_frame_rate(minute):

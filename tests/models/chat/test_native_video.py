@@ -46,7 +46,7 @@ def attach(serve, provider, sounding):
     def run(script=None, video=sounding, **given):
         provider.log.clear()
         script = script or Script(forced=lambda sent: answer("A hum", (11, 12)))
-        return serve(script, video=video, native_video=True, **given)
+        return serve(script, video=video, native_video=True, **{"agentic_video": False, **given})
 
     return run
 
@@ -75,6 +75,50 @@ def test_the_file_is_uploaded_polled_attached_and_reused(attach, provider, sound
 
     attach(question="And then?")
     assert provider.log == ["get", "generate"]
+
+
+def test_a_model_that_can_explore_does_by_default_and_nothing_counts_as_seen(provider, sounding):
+    provider.script = Script(forced=lambda sent: answer("A hum", (11, 12)))
+    ran = videoloop("ask", sounding, "What?", "--native-video", "--json", *provider.flags("gemini"))
+
+    part, result = media_part(provider.script.history[0]), json.loads(ran.stdout)
+    assert part["mediaProcessing"] == "AGENTIC" and "videoMetadata" not in part
+    assert (result["evidence"][0]["seen"], result["coverage"]["frames"]) == (False, 0)
+    assert "chose which parts of the video to look at" in result["warnings"][0]
+
+
+def test_its_own_steps_in_a_reply_are_passed_over_and_their_tokens_counted(attach):
+    parts = [
+        {"toolCall": {"id": "1", "args": {}}},
+        {"toolResponse": {"id": "1", "response": {}}},
+        {"functionCall": {"name": "answer", "args": {"thought": "So.", "answer": "A hum"}}},
+    ]
+    usage = {"promptTokenCount": 300, "toolUsePromptTokenCount": 9000, "candidatesTokenCount": 20}
+    reply = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+    result = attach(
+        Script(forced=lambda sent: Raw(200, reply | {"usageMetadata": usage})), agentic_video=True
+    )
+
+    assert (result.answer, result.usage.calls, result.usage.input_tokens) == ("A hum", 1, 9300)
+
+
+@pytest.mark.parametrize(
+    "given", [{"model": "google_genai:gemini-3.1-pro-preview"}, {"context_tokens": 9000}]
+)
+def test_another_model_or_a_context_size_means_a_fixed_rate(attach, provider, given):
+    result = attach(agentic_video=True, **given)
+
+    assert media_part(provider.script.history[0])["mediaProcessing"] == "STATIC" and result.evidence[0].seen
+
+
+def test_exploring_gives_way_to_a_fixed_rate_when_the_quota_refuses_it(attach, provider, tmp_path):
+    quota = {"quotaId": "GenerateContentInputTokensPerModelPerMinute-FreeTier", "quotaValue": "250000"}
+    refusal = Raw(429, {"error": {"code": 429, "message": "Quota.", "details": [{"violations": [quota]}]}})
+    video = make_video(tmp_path / "hours.mp4", 4 * 3600, times=[0, 7200])
+    result = attach(Script(forced=in_turn(refusal, answer())), video=video, agentic_video=True)
+
+    assert [media_part(sent)["mediaProcessing"] for sent in provider.script.history] == ["AGENTIC", "STATIC"]
+    assert not any("chose which parts" in warning for warning in result.warnings)
 
 
 def test_a_range_comes_with_its_own_subtitles(attach, provider, captions):

@@ -29,6 +29,8 @@ MODES = {
     "no-filesystem": ("#009E73", "s"),
     "append-only": ("#D55E00", "^"),
     "native": ("#CC79A7", "D"),
+    "no-briefing": ("#56B4E9", "X"),
+    "no-check": ("#E69F00", "*"),
     "no-video": ("#777777", "v"),
 }
 # Matplotlib's own font has no Chinese, Japanese or Korean.

@@ -80,6 +80,8 @@ class ModeSummary(Frozen):
     retrievability: dict[Group, list[Estimate]]
     """The blind judge's accuracy after 0, 1, 2… steps."""
     honesty: Honesty | None = None
+    by_support: dict[str, Estimate] = {}
+    """The accuracy of answers, by what the check said of them. Empty if it said nothing."""
 
 
 class Difference(Frozen):

@@ -69,6 +69,7 @@ def sections(summary: Summary) -> dict[str, SummarySection]:
         },
         "difficulty": _breakdown(summary, "difficulty quartile", quartiles),
         "citations": _citations(summary),
+        "support": _support(summary),
         "not-found": _not_found(summary),
         "retrievability": _retrievability(summary),
         "timeline": _timeline(summary),
@@ -185,6 +186,20 @@ def _citations(summary: Summary) -> SummarySection:
         ],
         f"A hit touches a given span, and cites at most {MAX_STRAY_SECONDS} s besides, or half of the "
         "rest of the video if that is less.",
+    )
+
+
+def _support(summary: Summary) -> SummarySection:
+    return SummarySection(
+        "Checked answers",
+        ["mode", "the check", "questions", "right %", "95% interval"],
+        [
+            [name, support, f"{estimate.questions:,}", *_measured(estimate)]
+            for name, mode in summary.modes.items()
+            for support, estimate in mode.by_support.items()
+        ],
+        "The check is of use if the answers that it supports are right more often than the others.",
+        labels=2,
     )
 
 

@@ -5,6 +5,7 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import get_args
 
 from videoloop.evaluation.analysis import intervals, measures
 from videoloop.evaluation.analysis.paper import paper_figures
@@ -21,6 +22,7 @@ from videoloop.evaluation.analysis.schema import (
 )
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
+from videoloop.outcome import Support
 
 QuestionScores = Mapping[str, float]
 """By question id."""
@@ -76,7 +78,17 @@ def _mode(samples: Sequence[Sample], runs: Sequence[Outcome]) -> ModeSummary:
         citation_hits=_citation_hits(samples, runs),
         retrievability=_retrievability(scored, runs),
         honesty=_honesty(runs),
+        by_support=_by_support(scored, runs) if any(run.support for run in runs) else {},
     )
+
+
+def _by_support(scored: Sequence[Sample], runs: Sequence[Outcome]) -> dict[str, Estimate]:
+    estimates = {}
+    for support in (*get_args(Support), None):
+        own = [run for run in runs if run.support == support and run.correct is not None]
+        if right := _scores(own, lambda run: bool(run.correct)):
+            estimates[support or "unchecked"] = _estimate([one for one in scored if one.id in right], right)
+    return estimates
 
 
 def _honesty(runs: Sequence[Outcome]) -> Honesty | None:

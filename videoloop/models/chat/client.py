@@ -209,7 +209,9 @@ class ChatClient:
 
 def _as_kept(part: Part) -> str | ShownImage | ShownFootage:
     if isinstance(part, Footage):
-        return ShownFootage(footage=part.path, start=part.start, end=part.end, fps=part.fps)
+        return ShownFootage(
+            footage=part.path, start=part.start, end=part.end, fps=None if part.is_agentic else part.fps
+        )
     return ShownImage(image=part.path) if isinstance(part, Image) else part
 
 

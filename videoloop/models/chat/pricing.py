@@ -45,7 +45,7 @@ def spend_of(model: BaseChatModel, prompt: Prompt, reply: AIMessage, seconds: fl
             reasoning_tokens=usage.output_token_details.get("reasoning") or 0,
         )
         written = sum(usage.input_token_details.get(name) or 0 for name in _CACHE_WRITES)
-    cost = price(model, spend, written, sum(footage.sound_tokens for footage in prompt.footage))
+    cost = price(model, spend, written, sum(one.sound_tokens for one in prompt.footage if not one.is_agentic))
     return spend.model_copy(
         update={"calls": 1, "images": len(prompt.images), "seconds": seconds, "cost": cost}
     )

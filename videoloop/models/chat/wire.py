@@ -171,5 +171,7 @@ def _media_block(footage: Footage) -> Options:
     block |= {"file_uri": footage.uri} if footage.uri else {"data": footage.file.read_bytes()}
     if footage.fps is None:
         return block
+    if footage.is_agentic:
+        return block | {"media_processing": "AGENTIC"}
     # Left to explore the video by itself, the model would ignore the rate.
     return block | {"video_metadata": {"fps": footage.fps}, "media_processing": "STATIC"}

@@ -49,6 +49,7 @@ def share_of_limits(state: FolderState, running: Sequence[Investigation]) -> Set
         "max_cost": part(settings.max_cost, (total.cost or 0) - sum(usage.cost or 0 for usage in own)),
         "max_seconds": part(settings.max_seconds, seconds_before, math.ceil(parts / len(running))),
         "index_wait": settings.index_wait / len(state.investigations),
+        "agentic_video": False,  # A folder's answer can cite only what is known to have been seen.
         "pause_before_answer": False,  # A person approves the folder's answer, and not its parts.
     }
     return Settings.model_validate(settings.model_dump() | limits)

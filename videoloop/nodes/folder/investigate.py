@@ -63,8 +63,8 @@ class _Round:
         finally:
             self._control.stop()
             futures.wait(running)
-        for one in running:
-            one.result()  # One that has paused does so again when it comes first.
+        for other in running:
+            other.result()  # One that has paused does so again when it comes first.
         if pause:
             shown = {"step": self._step(first, pause.step), "video": self._context.path_of(first.number)}
             state.pause = pause.model_copy(update=shown)
