@@ -104,6 +104,18 @@ def test_distinct_spreads_over_a_picture_that_never_changes(video_of):
     assert max(after - before for before, after in zip([0, *times], [*times, 120], strict=True)) < 40
 
 
+def test_distinct_shows_how_a_range_ends_though_livelier_shots_abound(video_of):
+    def paint(image, time):
+        scenery(image, min(int(time // 4), 11))
+
+    video = video_of("ending.mp4", 70, fps=2, gop=4, paint=paint)
+    times = [frame.time for frame in frames_distinct(video, 0, 70, 8).frames]
+    again = [frame.time for frame in frames_distinct(video, 0, 70, 8, seen=times).frames]
+
+    assert len(times) == 8 and times[-1] > 65
+    assert again[-1] < 65
+
+
 def test_slides_that_differ_in_one_number_beside_a_moving_speaker(video_of):
     changes = [0, 93, 99, 104, 171]
 

@@ -18,6 +18,7 @@ from videoloop.media.frames.shots import ShotIndex, shot_index
 from videoloop.media.frames.thumbnails import (
     ANOTHER_VIEW,
     INSET,
+    LONGEST_GAP,
     THUMBNAIL_SIZE,
     Flags,
     Floats,
@@ -41,6 +42,7 @@ _UNLIKE_A_NEW_SLIDE = 100.0
 _MOST_COMPARISONS = 1_000_000
 _FLEETING_SECONDS = 3
 _SECONDS_AS_GOOD_AS_A_SHOT = 10
+_ENOUGH_FOR_AN_END = 8
 
 _MOST_STEPS = 256
 _OFTEN = 0.3
@@ -176,6 +178,7 @@ def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times)
     new &= ~taken
 
     picked: list[float] = []
+    last = int(np.flatnonzero(worth).max(initial=0))
     for turn in range(min(count, int(np.count_nonzero(worth)))):
         if not new.any():  # Every other turn favours calm stretches, where a small change means more.
             gain = unlike / motion if turn % 2 else unlike
@@ -188,6 +191,9 @@ def _pick_distinct(index: ShotIndex, spans: list[Span], count: int, seen: Times)
         # Among frames that look alike, time decides, so that they still spread over the range.
         allowed = new if new.any() else worth > 0
         best = int(np.argmax(np.where(allowed, worth * (gain + 0.02 * apart / length), -1)))
+        # How a range ends often matters most, though the picture may hardly change.
+        if turn == count - 1 and count >= _ENOUGH_FOR_AN_END and apart[last] > LONGEST_GAP:
+            best = last
         picked.append(rounded_up(times[best]))
         worth[best], new[best], taken[best] = 0, False, True
         show(int(samples[best]))
