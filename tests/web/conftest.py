@@ -15,21 +15,23 @@ from videoloop.web.server import build_app
 
 TOKEN = "the-test-token"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+PATIENCE_MS = 60_000
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 class Site:
     """The real server on a thread, and a client that has its token."""
 
-    def __init__(self, library, max_upload):
-        listening = socket.create_server(("127.0.0.1", 0))
+    def __init__(self, library, max_upload, port):
+        listening = socket.create_server(("127.0.0.1", port))
+        self.port = listening.getsockname()[1]
         config = uvicorn.Config(
             build_app(library, TOKEN, max_upload), log_config=None, ws="none", timeout_graceful_shutdown=1
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listening],))
         self._thread.start()
-        self.origin = f"http://127.0.0.1:{listening.getsockname()[1]}"
+        self.origin = f"http://127.0.0.1:{self.port}"
         self.url = f"{self.origin}/?token={TOKEN}"
         self.client = httpx.Client(base_url=self.origin, timeout=120, trust_env=False, verify=False)
 
@@ -78,9 +80,9 @@ def start(folder, provider):
     """Serves `folder` with the scripted provider as its model. Other keywords are settings."""
     with ExitStack() as stack:
 
-        def run(folders=(folder,), max_upload=10**7, **settings):
+        def run(folders=(folder,), max_upload=10**7, port=0, **settings):
             chosen = Settings(**{"model": SPECS["openai"], **settings})
-            site = Site(Catalog.configured(list(map(str, folders)), chosen, provider.url), max_upload)
+            site = Site(Catalog.configured(list(map(str, folders)), chosen, provider.url), max_upload, port)
             stack.callback(site.close)
             return site
 
@@ -97,7 +99,7 @@ def browser():
     sync_api = pytest.importorskip("playwright.sync_api")
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
-    sync_api.expect.set_options(timeout=60_000)
+    sync_api.expect.set_options(timeout=PATIENCE_MS)
     with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*QUIET, "--disable-sync"])
 
@@ -108,7 +110,7 @@ def tab(browser):
     faults = []
     # Without animations, a browser that has no GPU costs a third as much.
     with browser.new_page(viewport={"width": 1000, "height": 700}, reduced_motion="reduce") as tab:
-        tab.set_default_timeout(60_000)
+        tab.set_default_timeout(PATIENCE_MS)
         tab.add_init_script(
             "addEventListener('seeking', (e) => (window.sought = e.target.currentTime), true)"
         )

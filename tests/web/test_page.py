@@ -61,11 +61,12 @@ def test_a_question_is_watched_answered_followed_up_and_kept(video, captions, si
     expect(tab.locator(".answer.not-found")).to_contain_text("Not found")
     assert "Finding of step 1." in provider.script.sent_to("policy")[-1].text
     tab.get_by_role("link", name="Questions").click()
-    expect(tab.locator(".questions .pill")).to_have_text(["Not found", "Answered"])
+    expect(tab.locator(".questions .pill")).to_have_text(["Not found"])
     tab.get_by_role("link", name="How much is it?").click()
     expect(tab.locator(".question h3")).to_have_text(["When does it leave?", "How much is it?"])
     with tab.expect_download() as download:
         tab.get_by_role("button", name="Report").last.click()
+    assert download.value.suggested_filename == "harbour - How much is it.html"
     assert "No price is given." in download.value.path().read_text()
 
 
@@ -82,7 +83,7 @@ def test_a_failure_is_resumed_and_a_pause_is_replied_to(video, site, tab, provid
     expect(tab.locator(".outcome .bad")).to_contain_text("No such key. Check the API key.")
     tab.get_by_role("button", name="Resume").click()
     expect(tab.locator(".pause .markdown")).to_have_text("Red")
-    tab.get_by_label("Hint").fill("Look at the sky.")
+    tab.get_by_label("Hint", exact=True).fill("Look at the sky.")
     tab.keyboard.press("Enter")
     expect(tab.locator(".pause .markdown")).to_have_text("Blue")
     assert "Look at the sky." in provider.script.sent_to("policy")[-1].text
@@ -101,7 +102,7 @@ def test_a_folders_answer_plays_each_moment_in_its_own_video(folder, minute, sta
     expect(tab.locator(".tried")).to_have_text(
         ["Found in: harbour/north.mp4, harbour/south.mp4", "Not opened: bakery.mp4"]
     )
-    expect(tab.locator(".opens")).to_have_text(["In north.mp4", "In south.mp4"])
+    expect(tab.locator(".opens")).to_have_text(["In harbour/north.mp4", "In harbour/south.mp4"])
     tab.get_by_role("button", name="south.mp4").click()
     plays_from(tab, 50)
     expect(tab.locator(".cue[aria-current]")).to_contain_text("at noon")
@@ -140,7 +141,7 @@ def test_a_reader_keeps_their_place_as_words_arrive_and_the_video_goes(video, ca
     run = play(Script([answer("At nine")]), video=video).run_id
     tab.goto(f"{site.watching(video)}?run={run}&t=52")
     expect(tab.locator(".cue[aria-current]")).to_be_visible()
-    tab.get_by_role("tab", name="Transcript").press("Tab")
+    tab.get_by_role("button", name="Download").press("Tab")
     subtitles.write_text(f"{captions.read_text()}\n\n9\n00:00:58,000 --> 00:00:59,000\nAll aboard.\n")
     tab.evaluate("dispatchEvent(new Event('library-changed'))")
     expect(tab.locator(".cue").last).to_contain_text("All aboard.")

@@ -88,6 +88,32 @@ def test_hours_of_video_are_converted_only_around_the_playhead(folder, site, tab
     wait_for(tab, "media.buffered.length == 1")
 
 
+def test_what_the_browser_has_evicted_is_fetched_again(folder, site, tab):
+    tab.add_init_script("""{
+        const add = MediaSource.prototype.addSourceBuffer;
+        MediaSource.prototype.addSourceBuffer = function (type) { return (held = add.call(this, type)); };
+    }""")
+    tab.goto(site.watching(make_video(folder / "late.ts", SECONDS, fps=FPS, start=1000)))
+    wait_for(tab, f"media?.buffered.length && media.buffered.end(0) > {SECONDS - 1} && !held.updating")
+    shown_at(tab, 17.05)
+    tab.evaluate("held.remove(0, 10)")
+    wait_for(tab, "media.buffered.start(0) > 9")
+
+    assert shown_at(tab, 3.1) == pytest.approx(3)
+
+
+def test_noise_is_converted_at_a_rate_that_a_browser_can_hold(folder, home):
+    noise = np.random.default_rng(0)
+    with av.open(folder / "noise.avi", "w") as container:
+        stream = container.add_stream("rawvideo", rate=30, width=480, height=480, pix_fmt="gray")
+        for _ in range(48):
+            frame = av.VideoFrame.from_ndarray(noise.integers(0, 256, (480, 480), np.uint8), format="gray")
+            container.mux(stream.encode(frame))
+    converted = piece(open_video(folder / "noise.avi", home / "cache"), None, 0, 1)
+
+    assert 8 * len(converted) / UNIT_SECONDS < 14e6
+
+
 def test_sound_alone_plays(folder, site, tab):
     tab.goto(site.watching(beeping(folder / "talk.mp3")) + "?t=5")
     wait_for(tab, "media?.readyState >= 2")

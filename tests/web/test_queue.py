@@ -54,6 +54,15 @@ def test_questions_past_the_limit_wait_and_can_be_withdrawn(video, site, gate, p
     assert len(provider.script.sent_to("analyst")) == 5  # The stopped run kept the look that it had paid for.
 
 
+def test_a_server_that_is_stopped_names_the_runs_that_it_cut_short(video, site, gate, provider, capsys):
+    run = site.ask(video)
+    wait_until(lambda: provider.script.sent_to("analyst"))
+    site.close()
+
+    said = capsys.readouterr().err
+    assert "may still be charged" in said and f"videoloop resume {run}" in said
+
+
 def test_a_killed_server_loses_nothing(folder, video, start, gate, provider):
     server = process.start("serve", folder, "--no-browser", "--port", 0, "--json", *provider.flags())
     try:

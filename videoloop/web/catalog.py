@@ -21,11 +21,14 @@ class NotFound(InputError):
 
 def id_of(path: Path) -> str:
     """The same after a restart, and however the folder was spelled."""
-    return hashlib.sha256(os.fsencode(os.path.realpath(path.parent) + os.sep + path.name)).hexdigest()[:16]
+    return named(path)["id"]
 
 
 def named(path: Path) -> dict[str, str]:
-    return {"id": id_of(path), "name": path.name}
+    """`folder` tells files of one name apart."""
+    folder = os.path.realpath(path.parent)
+    digest = hashlib.sha256(os.fsencode(folder + os.sep + path.name)).hexdigest()
+    return {"id": digest[:16], "name": path.name, "folder": folder.replace(os.sep, "/")}
 
 
 @dataclass
@@ -59,6 +62,13 @@ class Catalog:
     @property
     def uploads(self) -> Path:
         return self.folders[-1]
+
+    def title(self, folder: Path) -> str:
+        """Of a served folder. Two of one name go by their whole paths."""
+        if folder == self.uploads:
+            return "Added here"
+        namesakes = [other for other in self.folders[:-1] if other.name == folder.name]
+        return folder.name if folder.name and not namesakes[1:] else str(folder)
 
     def scan(self) -> dict[Path, ListWithWarnings[Path]]:
         """Each folder's videos, by their names alone."""

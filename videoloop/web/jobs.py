@@ -70,7 +70,8 @@ class Job(BaseModel):
         return self.state in ("queued", "running", "stopping")
 
     def note(self, event: Event) -> None:
-        self.activity, self.fraction = "", None
+        """A notice, such as of a retry, lasts until the work moves on. The result has lasting warnings."""
+        notices, self.notices, self.activity, self.fraction = self.notices, [], "", None
         match event:
             case Started():
                 self.started, self.steps = True, event.steps_taken
@@ -83,7 +84,7 @@ class Job(BaseModel):
             case Working() if event.fraction < 1:
                 self.activity, self.fraction = event.activity, event.fraction
             case Notice():
-                self.notices = [*self.notices[-2:], event.text]
+                self.notices = [*notices[-2:], event.text]
 
 
 _JOBS = TypeAdapter(list[Job])
@@ -120,16 +121,20 @@ class Queue:
         for lock in ended:
             lock.unlink(missing_ok=True)
 
-    async def close(self, patience: float) -> None:
-        """Gives runs a moment to keep what they have paid for. The file stays as it is."""
+    async def close(self, patience: float) -> list[Job]:
+        """Returns the jobs that it cut short, after a moment for runs to keep what they have paid for.
+
+        The file stays as it is.
+        """
         self._closing = True
-        for job_id, task in self._tasks.items():
-            if self.jobs[job_id].state == "running":
-                self.jobs[job_id].state = "stopping"
-                task.cancel()
+        running = [job for job in self.jobs.values() if job.state == "running"]
+        for job in running:
+            job.state = "stopping"
+            self._tasks[job.id].cancel()
         if self._tasks:
             await asyncio.wait(self._tasks.values(), timeout=patience)
         self._lock.release()
+        return running
 
     def add(self, *jobs: Job) -> None:
         """One that is under way already is left as it is."""

@@ -47,6 +47,8 @@ _TICKS_A_SECOND = 30
 _LONGEST_HOLD = 6
 """Ticks after which a frame is sent again. Browsers take a long wait between frames for a hole."""
 _TIME_BASE = Fraction(1, 90_000)
+_MOST_KILOBITS = 8000
+"""A second. The minute around the playhead must fit in what a browser will hold."""
 _TIMEOUT = 60.0
 _BT709, _UNTAGGED = 1, 2
 
@@ -97,7 +99,8 @@ def piece(video: Video, track: Track | None, first_unit: int, units: int) -> byt
 def _picture_packets(
     output: OutputContainer, video: Video, picture: Picture, start: float, seconds: float
 ) -> list[AnyPacket]:
-    options = {"preset": "ultrafast", "crf": "22", "x264-params": "keyint=infinite"}
+    limits = f"keyint=infinite:vbv-maxrate={_MOST_KILOBITS}:vbv-bufsize={_MOST_KILOBITS}"
+    options = {"preset": "ultrafast", "crf": "22", "x264-params": limits}
     stream = output.add_stream("libx264", rate=_TICKS_A_SECOND, options=options)
     encoder = stream.codec_context
     size = encoder.width, encoder.height = even(fit(picture.width, picture.height, MAX_SIDE))

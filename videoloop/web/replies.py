@@ -5,6 +5,7 @@ import json
 import logging
 from dataclasses import dataclass
 from typing import TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -53,6 +54,13 @@ async def body_of(request: Request, kind: type[Fields]) -> Fields:
 def reply(content: object, status: int = 200) -> Response:
     """As ASCII, which can also spell a file name that is not UTF-8."""
     return Response(json.dumps(content, default=to_jsonable_python), status, media_type="application/json")
+
+
+def download(content: bytes | str, name: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
+    return Response(
+        content, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
+    )
 
 
 def failure(request: Request, error: Exception) -> Response:

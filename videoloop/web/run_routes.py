@@ -1,5 +1,6 @@
 """Runs, read from their folders. Those that the command line started are here too."""
 
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -8,23 +9,40 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from videoloop.errors import VideoLoopError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
 from videoloop.runs.store import Run
 from videoloop.web.catalog import NotFound
-from videoloop.web.replies import reply, site_of
-from videoloop.web.run_views import in_full, permitted_run, summary
+from videoloop.web.replies import download, reply, site_of
+from videoloop.web.run_views import conversation_of, in_full, permitted_run, summary
 
 
 def runs(request: Request) -> Response:
-    """Newest first. A video's run for a question about its folder is shown inside that one."""
-    library, found = site_of(request).library, []
+    """Newest first. `beside` keeps the conversations of some runs, which need not exist any more."""
+    library, records = site_of(request).library, []
     for run in library.home.runs():
         with suppress(VideoLoopError, OSError):  # With no readable record, it is not known to be ours.
+            # A video's run for a question about its folder is shown inside that one.
             if library.access.holds((record := run.record()).video) and not record.parent:
-                found.append((record.created, summary(run, record)))
-    return reply({"runs": [shown for _, shown in sorted(found, key=lambda pair: pair[0], reverse=True)]})
+                records.append((run, record))
+    if beside := {*request.query_params.get("beside", "").split(",")} - {""}:
+        wanted = {
+            conversation_of(run, record)
+            for run, record in records
+            if beside & {run.id, *(exchange.run_id for exchange in record.earlier)}
+        }
+        records = [pair for pair in records if conversation_of(*pair) in wanted]
+    records.sort(key=lambda pair: pair[1].created, reverse=True)
+    return reply({"runs": [summary(*pair) for pair in records]})
+
+
+def remove(request: Request) -> Response:
+    job = site_of(request).queue.jobs.get((run := _run(request)).id)
+    if job and job.is_active:
+        raise InputError("This question is being worked on. Stop it first.")
+    run.remove()
+    return reply({})
 
 
 def run(request: Request) -> Response:
@@ -46,8 +64,13 @@ def report(request: Request) -> Response:
     source = _source(request)
     with tempfile.TemporaryDirectory() as scratch:
         write_report(source, path := Path(scratch, "report.html"))
-        download = {"Content-Disposition": f'attachment; filename="{source.run.id}.html"'}
-        return Response(path.read_bytes(), media_type="text/html", headers=download)
+        return download(path.read_bytes(), f"{file_stem(source.record.video, source.record.question)}.html")
+
+
+def file_stem(video: Path, subject: str) -> str:
+    """For a download, such as `harbour - When does it leave`."""
+    words = re.sub(r"[\s\\/:*?\"<>|]+", " ", subject)
+    return f"{video.stem[:60]} - {words[:60].strip(' .')}"
 
 
 def _run(request: Request) -> Run:
@@ -61,6 +84,7 @@ def _source(request: Request) -> ReportSource:
 ROUTES = [
     Route("/runs", runs),
     Route("/runs/{id}", run),
+    Route("/runs/{id}", remove, methods=["DELETE"]),
     Route("/runs/{id}/pictures/{name:path}", picture),
     Route("/runs/{id}/report", report),
 ]

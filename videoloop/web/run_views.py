@@ -51,10 +51,19 @@ def summary(run: Run, record: RunRecord, status: RunStatus | None = None) -> Jso
         "created": record.created,
         "question": record.question,
         "video": named(record.video),
-        "earlier": [exchange.run_id for exchange in record.earlier],
+        "conversation": conversation_of(run, record),
         "state": "not-found" if result and not result.found else state,
-        "gist": result and one_line(render_markdown(excerpt(result.answer, 300)).striptags()),
+        "gist": result and _plain(result.answer),
     }
+
+
+def conversation_of(run: Run, record: RunRecord) -> str:
+    """The id of its first question's run, which may have been removed."""
+    return record.earlier[0].run_id if record.earlier else run.id
+
+
+def _plain(markdown: str) -> str:
+    return render_markdown(markdown).striptags()
 
 
 def in_full(source: ReportSource) -> Json:
@@ -97,6 +106,7 @@ def _pause(pause: Pause, source: ReportSource) -> Json:
 
 def _answer(given: StoredResult | Pause, source: ReportSource) -> Json:
     return {
+        "text": given.answer,
         "html": render_markdown(given.answer or ""),
         "choice": given.choice,
         "found": given.found is not False,
@@ -121,7 +131,7 @@ def _steps(source: ReportSource) -> list[Json]:
     if not source.record.is_folder:
         return _own_steps(source)
     inner = (
-        {**step, "opens": part.record.video.name if place == 0 else None}
+        {**step, "opens": named(part.record.video) if place == 0 else None}
         for part in source.parts
         for place, step in enumerate(_own_steps(part))
     )
@@ -150,9 +160,7 @@ def _own_steps(source: ReportSource) -> list[Json]:
         {
             "tool": step.action.tool,
             "headline": _headline(step),
-            "summary": render_markdown(step.headline).striptags()
-            if step.action.tool == "answer"
-            else step.headline,
+            **(_answer_step(step, source) if step.action.tool == "answer" else {"summary": step.headline}),
             "thought": step.action.thought,
             "code": step.action.arguments.get("code"),
             "observation": excerpt(step.observation, OBSERVATION_CHARACTERS),
@@ -165,6 +173,14 @@ def _own_steps(source: ReportSource) -> list[Json]:
         }
         for step in source.steps
     ]
+
+
+def _answer_step(step: StoredStep, source: ReportSource) -> Json:
+    """A run goes on only after an answer that was refused. Until it ends, its latest may be either."""
+    result, text = source.status.result, str(step.action.arguments.get("answer", ""))
+    is_last = step is source.steps[-1] and not (source.status.pause or source.status.error)
+    accepted = is_last and result and result.status == "answered"
+    return {"summary": _brief(_plain(result.answer if result and accepted else text)), "accepted": accepted}
 
 
 def _headline(step: StoredStep) -> str | None:

@@ -6,8 +6,10 @@ import mimetypes
 import secrets
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import uvicorn
@@ -39,6 +41,10 @@ HOSTED_QUESTIONS_AT_ONCE = 3
 CONVERSIONS_AT_ONCE = 2
 MAX_BODY_BYTES = 1_000_000
 SECONDS_TO_FINISH = 3
+_CUT_SHORT = (
+    "Stopped run {run}. A model call that was under way is lost, and may still be charged. "
+    "Go on from Questions on the page, or with: videoloop resume {run}"
+)
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail.
 
@@ -97,7 +103,9 @@ def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         queue.advance()
         yield
-        await queue.close(SECONDS_TO_FINISH)
+        for job in await queue.close(SECONDS_TO_FINISH):
+            if job.lane == "question":
+                print(_CUT_SHORT.format(run=job.id), file=sys.stderr)
 
     api = [
         Route("/readiness", _readiness),
@@ -124,4 +132,6 @@ def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
 
 
 def _readiness(request: Request) -> Response:
-    return reply(readiness(site_of(request).library))
+    catalog = site_of(request).catalog
+    folders = [{"path": one.as_posix().rstrip("/"), "name": catalog.title(one)} for one in catalog.folders]
+    return reply({**asdict(readiness(catalog.library)), "folders": folders})

@@ -90,6 +90,10 @@ def remove_abandoned(folder: Path) -> None:
             shutil.rmtree(scratch)
 
 
+def subtitle_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() in SUBTITLE_SUFFIXES)
+
+
 def _checked_name(given: str) -> str:
     name = Path(_UNSAFE.sub("_", given).lstrip(". "))
     if name.suffix.lower() not in (*MEDIA_SUFFIXES, *SUBTITLE_SUFFIXES):

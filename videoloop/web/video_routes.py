@@ -1,10 +1,10 @@
 """The library, and each video's facts, pictures, sound and words."""
 
-import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
@@ -15,9 +15,16 @@ from starlette.routing import Route
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import seconds_to_build
 from videoloop.media.frames.extract import frames_at
+from videoloop.media.subtitles.export import WRITERS
 from videoloop.media.subtitles.sidecars import sidecars
+from videoloop.media.transcript import Transcript
+from videoloop.media.video.cache import has_fingerprint
 from videoloop.media.video.info import Video
+from videoloop.memory.coverage import uncovered
 from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
+from videoloop.runs.destination import videos_served_by
+from videoloop.runs.library import Library
+from videoloop.utils.text import clock_span
 from videoloop.web import uploads
 from videoloop.web.catalog import NotFound, id_of, named
 from videoloop.web.playback import (
@@ -29,58 +36,84 @@ from videoloop.web.playback import (
     piece_type,
     played_track,
 )
-from videoloop.web.replies import UNCHANGING, query_of, reply, site_of
+from videoloop.web.replies import UNCHANGING, download, query_of, reply, site_of
 
 
 def library(request: Request) -> Response:
     site = site_of(request)
+
+    def listed(paths: Iterable[Path], folder: Path) -> list[dict[str, str]]:
+        """Each `path` begins with the served folder's title."""
+        inside = ((path, path.relative_to(folder).as_posix()) for path in paths if path != folder)
+        title = site.catalog.title(folder)
+        return [{**named(path), "path": f"{title}/{name}"} for path, name in inside]
+
     folders = [
         {
             "id": id_of(folder),
-            "name": folder.name or os.sep,
+            "name": site.catalog.title(folder),
             "path": str(folder),
             "is_uploads": folder == site.catalog.uploads,
-            "videos": [{"id": id_of(path), "name": str(path.relative_to(folder))} for path in paths],
+            "videos": listed(paths, folder),
+            "subfolders": listed({one for path in paths for one in path.parents} - {*folder.parents}, folder),
             "warnings": paths.warnings,
         }
         for folder, paths in site.catalog.scan().items()
     ]
-    return reply({"folders": folders, "max_upload": site.max_upload})
+    added = uploads.subtitle_files(site.catalog.uploads)
+    unused = [path.name for path in added if not videos_served_by(path)]
+    return reply({"folders": folders, "unused_subtitles": unused, "max_upload": site.max_upload})
 
 
 def folder(request: Request) -> Response:
     """Null if the id is not a folder's."""
-    library = site_of(request).library
+    catalog, library = site_of(request).catalog, site_of(request).library
     with suppress(NotFound):
         if (path := _path(request)).is_dir() and (videos := library.files_at(path)):
-            return reply(
-                {
-                    "name": path.name or os.sep,
-                    "first": id_of(next(filter(library.access.permits, videos), videos[0])),
-                }
-            )
+            first = next(filter(library.access.permits, videos), videos[0])
+            return reply({"name": catalog.title(path), "first": id_of(first)})
     return reply(None)
+
+
+def indexed(request: Request) -> Response:
+    """How many of a folder's videos are. One that was never opened is not, and is not opened for this."""
+    library, count = site_of(request).library, 0
+    for path in library.files_at(_path(request)):
+        with suppress(VideoLoopError, OSError):
+            if has_fingerprint(library.access.permitted(path), library.home.cache):
+                video = library.open(path)
+                count += not any(seconds_to_build(video, _transcript(library, video)).values())
+    return reply(count)
 
 
 def facts(request: Request) -> Response:
     library, video = site_of(request).library, _video(request)
-    try:
-        transcript = library.transcript(video)
-    except VideoLoopError:  # Bad subtitles do not keep a video from playing. `words` reports them.
-        transcript = None
+    transcript = _transcript(library, video)
     return reply(
         {
             **named(video.path),
             "fingerprint": video.fingerprint,
             "duration": video.duration,
             "has_picture": video.picture is not None,
-            "is_upload": video.path.parent == site_of(request).catalog.uploads,
+            "missing": video.missing,
+            "damage": _damage(video),
             "seconds_to_index": seconds_to_build(video, transcript),
             "needs_whisper": bool(transcript and transcript.pending(0, video.duration)),
             "direct": direct_type(video),
             "pieces": {"type": piece_type(video), "unit": UNIT_SECONDS, "most": MOST_UNITS},
         }
     )
+
+
+def _transcript(library: Library, video: Video) -> Transcript | None:
+    with suppress(VideoLoopError):  # Bad subtitles do not keep a video from playing. `words` reports them.
+        return library.transcript(video)
+    return None
+
+
+def _damage(video: Video) -> str | None:
+    spans = ", ".join(clock_span(*gap, "–") for gap in video.missing)
+    return f"The file is damaged: {spans} cannot be read." if spans else None
 
 
 def words(request: Request) -> Response:
@@ -101,6 +134,33 @@ def words(request: Request) -> Response:
     )
 
 
+class _Form(BaseModel):
+    form: Literal["txt", "srt", "vtt"]
+
+
+def transcript_file(request: Request) -> Response:
+    video, form = _video(request), query_of(request, _Form).form
+    transcript = site_of(request).library.transcript(video)
+    if transcript is None:
+        raise NotFound(f"{video.path.name} has neither subtitles nor sound.")
+    remark = " (incomplete)" if transcript.pending(0, video.duration) else ""
+    return download(WRITERS[form](transcript.known(0, video.duration)), f"{video.path.stem}{remark}.{form}")
+
+
+def subtitles(request: Request) -> Response:
+    """The names of those that were added on the page for this video."""
+    added = uploads.subtitle_files(site_of(request).catalog.uploads)
+    return reply([path.name for path, _ in sidecars(_path(request)) if path in added])
+
+
+def remove_subtitles(request: Request) -> Response:
+    for path in uploads.subtitle_files(site_of(request).catalog.uploads):
+        if path.name == request.query_params.get("name"):
+            path.unlink()
+            return reply({})
+    raise NotFound("No such subtitles were added on this page.")
+
+
 class _Instant(BaseModel):
     time: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     side: int = Field(default=480, ge=16, le=MAX_SIDE)
@@ -109,7 +169,9 @@ class _Instant(BaseModel):
 def frame(request: Request) -> Response:
     """Without a time, one that stands for the video. The page's URL holds the fingerprint."""
     video, wanted = _video(request), query_of(request, _Instant)
-    time, slack = (video.duration / 3, video.duration / 10) if wanted.time is None else (wanted.time, 0)
+    whole = (0.0, video.duration)
+    start, end = max(uncovered(whole, video.missing), key=lambda span: span[1] - span[0], default=whole)
+    time, slack = (start + (end - start) / 3, (end - start) / 10) if wanted.time is None else (wanted.time, 0)
     found = frames_at(video, [time], max_side=wanted.side, slack=slack)
     if not found.frames:
         raise NotFound(" ".join(found.problems))
@@ -149,9 +211,8 @@ async def upload(request: Request) -> Response:
     added = await uploads.receive(
         site.catalog.uploads, name, size, request.stream(), site.max_upload, replace
     )
-    return reply(
-        {**named(added.path), "video": added.video and added.video.name, "warning": added.warning}, 201
-    )
+    shown = {**named(added.path), "video": added.video and named(added.video), "warning": added.warning}
+    return reply(shown, 201)
 
 
 def remove(request: Request) -> Response:
@@ -187,9 +248,13 @@ def _video(request: Request) -> Video:
 ROUTES = [
     Route("/library", library),
     Route("/folders/{id}", folder),
+    Route("/folders/{id}/indexed", indexed),
     Route("/videos/{id}", facts),
     Route("/videos/{id}", remove, methods=["DELETE"]),
     Route("/videos/{id}/words", words),
+    Route("/videos/{id}/transcript", transcript_file),
+    Route("/videos/{id}/subtitles", subtitles),
+    Route("/subtitles", remove_subtitles, methods=["DELETE"]),
     Route("/videos/{id}/frame", frame),
     Route("/videos/{id}/file", file),
     Route("/videos/{id}/piece", converted),

@@ -4,6 +4,7 @@ import { watchLink } from "./address.js";
 import { remove } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
 import { allJobs, describe, isActive, order, pollJobs, stop, watchJobs } from "./jobs.js";
+import { pathOf } from "./names.js";
 import { bar, button, iconButton, spinner } from "./widgets.js";
 
 const MOST_SHOWN = 50;
@@ -50,7 +51,7 @@ function list(shown, jobs) {
 
 function row(job) {
   const href = watchLink(job.video.id, { run: job.lane === "question" && job.id });
-  const title = job.asked?.question ?? `${TITLES[job.lane]}: ${job.video.name}`;
+  const title = job.asked?.question ?? `${TITLES[job.lane]}: ${pathOf(job.video)}`;
   return h(
     `li.job.${job.state}`,
     h("div", h("a", { href, dir: "auto" }, title), h("div.job-state")),
@@ -65,7 +66,7 @@ export function retryButtons(job) {
   ];
 }
 
-async function dismiss(jobs) {
+export async function dismiss(jobs) {
   for (const job of jobs) await remove(`jobs/${job.id}`);
   await pollJobs();
 }

@@ -21,16 +21,28 @@ export async function request(path, query, options) {
   throw Object.assign(error, { status: response.status });
 }
 
+/** While the server is away it waits, so that no part of the page is left showing an error. */
+export async function patiently(path, query, signal) {
+  for (;;) {
+    try {
+      return await request(path, query, { signal });
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
+}
+
 export async function get(path, query, signal) {
-  return (await request(path, query, { signal })).json();
+  return (await patiently(path, query, signal)).json();
 }
 
 export async function post(path, body = {}) {
   return (await request(path, {}, { method: "POST", body: JSON.stringify(body) })).json();
 }
 
-export function remove(path) {
-  return request(path, {}, { method: "DELETE" });
+export function remove(path, query) {
+  return request(path, query, { method: "DELETE" });
 }
 
 /** The fingerprint lets the browser keep the frame until the file changes. */

@@ -5,7 +5,8 @@ import { frameUrl, get, remove } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
 import { clock } from "./format.js";
 import { describe, isActive, jobNamed, watchJobs } from "./jobs.js";
-import { iconButton, spinner, toast } from "./widgets.js";
+import { fileName } from "./names.js";
+import { iconButton, paged, spinner, toast } from "./widgets.js";
 
 // A browser has six connections to a server, and the rest of the page needs some.
 const lanes = [Promise.resolve(), Promise.resolve()];
@@ -14,10 +15,8 @@ function inTurn(task) {
   lanes.push(lanes.shift().then(task));
 }
 
-export function videoCards(folder, signal) {
-  const cards = new Map(
-    folder.videos.map((video) => card(video, folder, signal)).map((one) => [one.element, one]),
-  );
+export function videoCards(videos, { key, namesFolders, signal }) {
+  const cards = new Map();
   const inView = new IntersectionObserver(
     (entries) => {
       for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
@@ -27,29 +26,33 @@ export function videoCards(folder, signal) {
     },
     { rootMargin: "300px" },
   );
-  cards.forEach(({ element }) => inView.observe(element));
+  function build(video) {
+    const one = card(video, namesFolders, signal);
+    cards.set(one.element, one);
+    inView.observe(one.element);
+    return one.element;
+  }
   signal.addEventListener("abort", () => inView.disconnect());
   watchJobs(() => cards.forEach((one) => one.update()), signal);
-  return h("ul.tiles", [...cards.keys()]);
+  return paged(h("ul.tiles"), videos, build, key);
 }
 
 export function thumbnail(video, source) {
-  const picture = h("img", {
-    src: source,
-    alt: "",
-    loading: "lazy",
-    onerror: () => picture.replaceWith(icon("film")),
-  });
+  function onerror() {
+    picture.replaceWith((picture = icon("film")));
+    addEventListener("reconnected", () => picture.replaceWith(thumbnail(video, source)), { once: true });
+  }
+  let picture = h("img", { src: source, alt: "", loading: "lazy", onerror });
   return source ? picture : icon(video.has_picture === false ? "wave" : "film");
 }
 
-function card(video, folder, signal) {
+function card(video, namesFolder, signal) {
   const [picture, status] = [h("span.picture.loading"), h("span.status")];
   const link = h(
     "a.tile",
     { href: watchLink(video.id) },
     picture,
-    h("span.name", { dir: "auto" }, video.name),
+    namesFolder ? fileName(video) : h("bdi.name", video.name),
     status,
   );
   let facts, error, wasBusy;
@@ -58,6 +61,7 @@ function card(video, folder, signal) {
     try {
       [facts, error] = [await get(`videos/${video.id}`, {}, signal), null];
       const still = thumbnail(facts, facts.has_picture && frameUrl(facts));
+      if (isIndexed(facts)) dispatchEvent(new Event("found-indexed"));
       fill(picture, still, h("time.badge", clock(facts.duration)));
     } catch (failure) {
       error = failure.message;
@@ -73,8 +77,8 @@ function card(video, folder, signal) {
     wasBusy = isActive(job);
     redraw(status, [job && describe(job), facts?.seconds_to_index, error], () => {
       if (isActive(job)) return [job.state !== "queued" && spinner(), describe(job)];
-      if (error || job) return problem((error ?? job.error).replace(`${folder.path}/${video.name}`, "This"));
-      return facts && indexState(facts);
+      if (error || job) return problem((error ?? job.error).replace(`${video.folder}/${video.name}`, "This"));
+      return facts && [indexState(facts), facts.damage && h("span.toned.warn", "Damaged")];
     });
   }
 
@@ -85,15 +89,17 @@ function card(video, folder, signal) {
     dispatchEvent(new Event("library-changed"));
   }
 
-  const element = h("li", link, folder.is_uploads && iconButton("trash", `Delete ${video.name}`, discard));
+  const element = h("li", link, video.isAdded && iconButton("trash", `Delete ${video.name}`, discard));
   return { element, load, update };
 }
 
 const problem = (text) => h("span.toned.bad", { title: text }, text);
 
-function indexState({ seconds_to_index }) {
-  const work = Object.values(seconds_to_index);
+const isIndexed = (facts) => !Object.values(facts.seconds_to_index).some(Boolean);
+
+function indexState(facts) {
+  const work = Object.values(facts.seconds_to_index);
   if (!work.length) return "Nothing to index";
-  if (!work.some(Boolean)) return h("span.toned.good", icon("check"), "Indexed");
+  if (isIndexed(facts)) return h("span.toned.good", icon("check"), "Indexed");
   return work.every(Boolean) ? "Not indexed" : "Partly indexed";
 }

@@ -1,30 +1,31 @@
-// A question and its follow-ups. The address names the last, whose run lists those before it.
+// Questions and their follow-ups. The address names a run of each chain, which is enough to find the rest.
 
 import { remember } from "./address.js";
 import { composer } from "./composer.js";
 import { fill, h } from "./dom.js";
-import { order, stop } from "./jobs.js";
-import { questionList } from "./questions.js";
+import { isActive, jobNamed, order, stop } from "./jobs.js";
+import { questionList, turnsAsked } from "./questions.js";
 import { downloadNote, modelName, purposesOfQuestion, readiness } from "./readiness.js";
 import { turn } from "./turn.js";
 import { empty, notice } from "./widgets.js";
 
-export async function conversationPanel({ id, folder, runId, player, signal }) {
+export async function conversationPanel({ id, folder, runIds = [], player, signal }) {
   const thread = h("div.thread");
-  const scroller = h("div.scroller", thread);
   const form = composer({
     draftKey: id,
-    hasRange: !folder,
+    duration: !folder && (() => player.media.duration),
     onAsk: ask,
-    onStop: () => stop([turns.at(-1).id]),
-    onNew: begin,
+    onHint: (hint) => paused().resume({ hint }),
+    onStop: () => stop(turns.map((one) => one.id)),
+    onNew: () => begin(),
+    signal,
   });
-  const heading = h("header", h("h2", folder ? "Ask all videos" : "Ask"));
-  const element = h("section.conversation.card", heading, scroller, form.element);
+  const heading = h("header", h("h2", folder ? `Ask all videos in ${folder.name}` : "Ask"));
+  const element = h("section.conversation.card", heading, h("div.scroller", thread), form.element);
   let turns = [];
+  let marked; // The turn whose moments are on the timeline.
   let showing; // Ends the polling of what is in the thread.
   let isFollowing = true;
-  let wasBusy;
 
   function clear() {
     showing?.abort();
@@ -35,86 +36,96 @@ export async function conversationPanel({ id, folder, runId, player, signal }) {
   }
 
   const until = () => AbortSignal.any([signal, showing.signal]);
+  const paused = () => turns.findLast((one) => one.isPaused());
+  const busy = () => turns.findLast((one) => one.isBusy());
+  const keepInAddress = (ids) => remember({ run: (runIds = ids).join() });
 
-  async function begin() {
+  /** The latest turn that has something to build on. */
+  const followed = () => (readiness.can_follow_up ? turns.findLast((one) => one.canBeFollowed()) : undefined);
+
+  async function begin(remark) {
     clear();
-    remember({ run: null });
+    keepInAddress([]);
     changed();
     const earlier = await questionList({
       about: id,
       heading: h("h3.label", "Asked before"),
       signal: until(),
     });
-    if (!turns.length) fill(thread, introduction(folder), earlier);
+    if (!turns.length) fill(thread, remark, introduction(folder), earlier);
   }
 
   function add(runId) {
-    const added = turn({ id: runId, player, onChange: changed, onGone: forget, signal: until() });
-    turns.push(added);
-    thread.append(added.element);
-    return added;
+    if (!turns.length) clear();
+    const onPlay = (played) => (marked = played).markTimeline();
+    marked = turn({
+      id: runId,
+      player,
+      onChange: changed,
+      onPlay,
+      onGone: forget,
+      onEdit: form.edit,
+      signal: until(),
+    });
+    turns.push(marked);
+    thread.append(marked.element);
+    isFollowing = true;
+    changed();
   }
 
-  /** A follow-up that is dismissed leaves the conversation before it. */
+  /** A turn that is dismissed or removed leaves the others. */
   function forget(gone) {
     turns = turns.filter((one) => one !== gone);
     if (!turns.length) return begin();
     gone.element.remove();
-    remember({ run: turns.at(-1).id });
-    changed(turns.at(-1));
+    keepInAddress(turns.map((one) => one.id));
+    changed((marked = turns.at(-1)));
   }
 
   async function reopen() {
-    clear();
-    const last = add(runId);
-    const earlier = await last.earlier();
-    turns = [];
-    earlier.forEach(add);
-    turns.push(last);
-    thread.append(last.element);
-    changed();
+    const asked = await turnsAsked(runIds, signal);
+    if (!asked.length) return begin(notice("", "That conversation has been deleted."));
+    asked.forEach((one) => add(one.id));
   }
 
-  /** The latest turn that has something to build on. */
-  const followed = () => turns.findLast((one) => one.canBeFollowed());
-
   async function ask(question) {
-    const follow = readiness.can_follow_up ? followed()?.id : undefined;
+    const follow = followed()?.id;
     const asked = await order(`videos/${id}/questions`, { ...question, follow });
-    if (!follow) clear();
-    remember({ run: add(asked.id).id });
-    changed();
+    if (!follow) keepInAddress([...runIds, asked.id]);
+    add(asked.id);
   }
 
   function changed(which) {
-    const isBusy = turns.at(-1)?.isBusy();
     form.setMode({
       isEmpty: !turns.length,
-      isBusy,
-      isFollowUp: readiness.can_follow_up && Boolean(followed()),
+      isBusy: Boolean(busy()),
+      canStop: turns.some((one) => isActive(jobNamed(one.id))),
+      isPaused: Boolean(paused()),
+      isFollowUp: Boolean(followed()),
     });
-    if (isBusy && !wasBusy) isFollowing = true;
-    wasBusy = isBusy;
-    if (which && which === turns.at(-1)) which.markTimeline();
+    if (which && which === marked) which.markTimeline();
   }
 
   /** Keeps new work in view, unless the reader has scrolled up. A finished turn is shown from its start. */
   function keepInView() {
-    const last = turns.at(-1);
-    if (last && isFollowing)
-      scroller.scrollTop = last.isAnswered() ? last.element.offsetTop : scroller.scrollHeight;
+    const shown = busy() ?? turns.at(-1);
+    if (isFollowing) shown?.element.scrollIntoView({ block: shown.isAnswered() ? "start" : "end" });
+  }
+
+  /** On a phone it is the page that scrolls. */
+  function onScroll({ target }) {
+    const isAtEnd = target.scrollHeight - target.scrollTop - target.clientHeight < 2;
+    isFollowing ||= target.contains(thread) && isAtEnd && Boolean(busy());
   }
 
   for (const name of ["wheel", "touchmove", "pointerdown", "keydown"]) {
-    scroller.addEventListener(name, () => (isFollowing = false), { passive: true });
+    thread.addEventListener(name, () => (isFollowing = false), { passive: true });
   }
-  scroller.addEventListener("scroll", () => {
-    const below = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-    isFollowing ||= below < 2 && turns.at(-1)?.isBusy();
-  });
+  thread.addEventListener("resumed", () => (isFollowing = true));
+  addEventListener("scroll", onScroll, { capture: true, signal });
   new ResizeObserver(keepInView).observe(thread);
-  await (runId ? reopen() : begin());
-  return { element };
+  await (runIds.length ? reopen() : begin());
+  return { element, focus: form.focus };
 }
 
 function introduction(folder) {

@@ -26,7 +26,12 @@ export function redraw(element, state, build) {
   const key = JSON.stringify([state]);
   if (drawn.get(element) === key) return;
   drawn.set(element, key);
+  const hadFocus = element.contains(document.activeElement);
   fill(element, build());
+  if (hadFocus && !element.contains(document.activeElement)) {
+    element.tabIndex = -1; // The Tab key then goes on from here, and not from the top of the page.
+    element.focus({ preventScroll: true });
+  }
 }
 
 export function icon(name) {
@@ -64,5 +69,5 @@ export function moveTabStop(container, button) {
 }
 
 export function isTyping({ target }) {
-  return target.matches("textarea, select, input:not([type=range])");
+  return Boolean(target.closest("dialog, textarea, select, input:not([type=range])"));
 }

@@ -1,13 +1,13 @@
 // The server's queue, polled. Polling needs no connection of its own, and outlives a restart.
 
-import { get, post } from "./api.js";
+import { post, request } from "./api.js";
 
 const BUSY_MS = 500;
 const IDLE_MS = 2500;
 const changes = new EventTarget();
 let jobs = [];
 let byId = new Map();
-let timer;
+let timer, wasAway;
 let turn = 0;
 
 export const isActive = (job) => ["queued", "running", "stopping"].includes(job?.state);
@@ -22,8 +22,12 @@ export async function pollJobs() {
   const mine = ++turn;
   const offline = document.querySelector("#offline");
   clearTimeout(timer);
-  const outcome = await get("jobs").catch((error) => ({ error }));
+  const outcome = await request("jobs")
+    .then((reply) => reply.json())
+    .catch((error) => ({ error }));
   if (mine !== turn) return; // A later poll knows better.
+  if (!outcome.error && wasAway) dispatchEvent(new Event("reconnected"));
+  wasAway = Boolean(outcome.error);
   offline.hidden = !outcome.error;
   offline.textContent = outcome.error?.message ?? "";
   if (!outcome.error) {

@@ -1,68 +1,74 @@
-// The library: each folder's videos, under a search of them all.
+// The library: folders and their videos, under a search of their names and of what is in them.
 
 import { watchLink } from "./address.js";
 import { get } from "./api.js";
 import { videoCards } from "./cards.js";
-import { fill, h, icon } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { plural } from "./format.js";
-import { prepare } from "./jobs.js";
+import { byName, hasWords } from "./names.js";
 import { downloadNote, modelName, readiness } from "./readiness.js";
 import { leftOut, searchPanel } from "./search.js";
-import { filePicker } from "./uploads.js";
+import { shelf } from "./shelf.js";
+import { filePicker, unusedSubtitles } from "./uploads.js";
 import { button, empty, labelled, report } from "./widgets.js";
 
-export async function libraryView({ query }, signal) {
+/** With an `id`, it shows that folder alone. */
+export async function libraryView({ id, query }, signal) {
   document.title = "Library · VideoLoop";
   const picker = filePicker();
   const addButton = (kind) => button(kind, labelled("plus", "Add a video"), () => picker.click());
   const shelves = h("div.shelves");
-  const open = (moment) => (location.hash = watchLink(moment.video.id, { t: moment.start, play: 1 }));
-  const search = searchPanel({ query, hint: "Search all videos", play: open, namesVideos: true, signal });
+  let library = await get("library", {}, signal);
+  let showing, matching; // They end the loading and polling of cards that have been replaced.
+
+  const search = searchPanel({
+    within: id,
+    query,
+    hint: id ? "Search this folder" : "Search all videos",
+    play: (moment) => (location.hash = watchLink(moment.video.id, { t: moment.start, play: 1 })),
+    namesVideos: true,
+    filesNamed,
+    signal,
+  });
   search.form.append(addButton(""));
 
-  let showing; // Ends the loading and polling of cards that have been replaced.
+  function filesNamed(words) {
+    matching?.abort();
+    const videos = library.folders
+      .flatMap((folder) => folder.videos.map((video) => ({ ...video, isAdded: folder.is_uploads })))
+      .filter((video) => words && hasWords(video.path, words))
+      .sort((one, other) => one.name.length - other.name.length || byName(one, other));
+    if (!videos.length) return null;
+    const until = AbortSignal.any([signal, (matching = new AbortController()).signal]);
+    const heading = h("h2", "By name", h("small", plural(videos.length, "video")));
+    return h("section.shelf.by-name", heading, videoCards(videos, { namesFolders: true, signal: until }));
+  }
 
-  async function refresh() {
+  function draw() {
     showing?.abort();
     const until = AbortSignal.any([signal, (showing = new AbortController()).signal]);
-    const { folders } = await get("library", {}, until);
+    const folders = library.folders.filter((folder) => folder.videos.length || !folder.is_uploads);
     const hasVideos = folders.some((folder) => folder.videos.length);
+    const holder = folders.find((one) => [one, ...one.subfolders].some((folder) => folder.id === id));
+    const shown = holder ? [holder] : folders.toSorted((one, other) => other.is_uploads - one.is_uploads);
     search.element.hidden = !hasVideos;
-    const shown = folders.filter((folder) => folder.videos.length || !folder.is_uploads);
     fill(
       shelves,
-      hasVideos ? shown.map((folder) => shelf(folder, until)) : welcome(shown, addButton(".primary")),
+      unusedSubtitles(library.unused_subtitles),
+      hasVideos ? shown.map((one) => shelf(one, id, until)) : welcome(folders, addButton(".primary")),
     );
   }
 
-  await refresh();
+  async function refresh() {
+    library = await get("library", {}, signal);
+    draw();
+    search.showFiles();
+  }
+
+  draw();
   addEventListener("library-changed", () => refresh().catch(report), { signal });
   addEventListener("search-wanted", search.focus, { signal });
   return h("div.page.library", h("h1.unseen", "Library"), search.element, shelves, picker, colophon());
-}
-
-function shelf(folder, signal) {
-  const count = folder.videos.length;
-  async function indexAll() {
-    const note = downloadNote(["picture", "speech", "transcribe"]);
-    if (!note || confirm(`${note} Go on?`)) await prepare("index", [folder.id]);
-  }
-  return h(
-    "section.shelf",
-    h(
-      "header",
-      h(
-        "h2",
-        { title: folder.path },
-        folder.is_uploads ? "Added here" : folder.name,
-        h("small", plural(count, "video")),
-      ),
-      count > 0 && button(".quiet.small", labelled("search", "Index all"), indexAll),
-      count > 1 && h("a.button.quiet.small", { href: watchLink(folder.id) }, icon("chat"), "Ask all videos"),
-    ),
-    leftOut(folder.warnings),
-    count ? videoCards(folder, signal) : h("p.muted", `There is no video or sound file in ${folder.path}.`),
-  );
 }
 
 function welcome(folders, addButton) {

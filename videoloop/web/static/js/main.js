@@ -13,6 +13,7 @@ import { button, empty } from "./widgets.js";
 
 const VIEWS = { library: libraryView, questions: questionsView, watch: watchView };
 const main = document.querySelector("main");
+const places = new Map(); // How far each address was scrolled when it was left.
 let visit;
 
 async function show() {
@@ -29,7 +30,8 @@ async function show() {
     const view = await VIEWS[page](address, signal);
     if (signal.aborted) return;
     fill(main, view);
-    scrollTo(0, 0);
+    if (places.get(location.href) && page !== "watch") returnTo(places.get(location.href), view, signal);
+    else main.scrollTop = 0;
   } catch (error) {
     if (signal.aborted) return;
     fill(
@@ -37,15 +39,32 @@ async function show() {
       empty("alert", "This page did not load", h("p", error.message), button("", "Try again", show)),
     );
   } finally {
-    if (!signal.aborted) main.inert = false;
+    if (!signal.aborted) {
+      main.inert = false;
+      main.focus({ preventScroll: true });
+    }
   }
 }
 
-addEventListener("hashchange", () => show().then(() => main.focus({ preventScroll: true })));
+/** A view may have to grow first, as it does when a search's results arrive. */
+function returnTo(top, view, signal) {
+  const growth = new ResizeObserver(() => {
+    main.scrollTop = top;
+    if (main.scrollTop > top - 1) growth.disconnect();
+  });
+  growth.observe(view);
+  signal.addEventListener("abort", () => growth.disconnect());
+}
+
+addEventListener("hashchange", ({ oldURL }) => {
+  if (!main.inert) places.set(oldURL, main.scrollTop);
+  show();
+});
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || isTyping(event)) return;
+  const wanted = { "/": "search-wanted", q: "question-wanted" }[event.key];
+  if (!wanted || isTyping(event) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  dispatchEvent(new Event("search-wanted"));
+  dispatchEvent(new Event(wanted));
 });
 acceptDrops();
 showActivity();

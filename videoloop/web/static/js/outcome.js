@@ -1,27 +1,36 @@
 // How a run ended: an answer and its moments, a pause that wants a reply, or a failure.
 
 import { retryButtons } from "./activity.js";
-import { frameUrl, request, url } from "./api.js";
+import { frameUrl, url } from "./api.js";
 import { thumbnail } from "./cards.js";
-import { fill, h, icon } from "./dom.js";
+import { h, icon } from "./dom.js";
+import { copyButton, downloadButton } from "./downloads.js";
 import { elapsed, span } from "./format.js";
-import { describe, order } from "./jobs.js";
+import { describe } from "./jobs.js";
+import { fileName, pathOf } from "./names.js";
 import { modelName } from "./readiness.js";
-import { button, notice, report, spinner } from "./widgets.js";
+import { button, notice } from "./widgets.js";
 
 const BRIEF_CHARACTERS = 50;
 const BASES = { picture: ["seen", "eye"], speech: ["heard", "wave"] };
 
-export function outcome({ run, job, problem, play }) {
+export function outcome({ run, job, problem, play, resume, edit }) {
   if (problem) return notice(".bad", problem);
-  if (!run) return job && notice(job.error ? ".bad" : ".warn", describe(job), retryButtons(job));
-  const resume = (reply) => order(`runs/${run.id}/resume`, reply);
+  if (!run) {
+    const buttons = job && [button(".small", "Edit", edit), retryButtons(job)];
+    return job && notice(job.error ? ".bad" : ".warn", describe(job), buttons);
+  }
   return [
     job?.error && notice(".bad", job.error),
     run.answer ? answer(run, run.answer, play) : run.pause ? pause(run, resume, play) : stopped(run, resume),
     run.answer && run.videos.map((line) => h("p.tried", line)),
     run.notes.map((note) => notice(".warn", note)),
-    h("footer", h("small", spending(run)), reportButton(run)),
+    h(
+      "footer.tools",
+      h("small", spending(run)),
+      run.answer && copyButton(() => asText(run)),
+      downloadButton(".quiet.small", "Report", `runs/${run.id}/report`),
+    ),
   ];
 }
 
@@ -54,25 +63,14 @@ function momentButton(run, moment, number, play) {
     h(
       "span",
       h("span.status", h("time", span(moment.start, moment.end)), label),
-      video.id !== run.video.id && h("span.name", { dir: "auto" }, video.name),
+      video.id !== run.video.id && fileName(video),
       h("span.note", { dir: "auto" }, moment.note),
     ),
   );
 }
 
 function pause(run, resume, play) {
-  const { step, prompt, thought, code } = run.pause;
-  const hint = h("input", {
-    required: true,
-    maxlength: 2000,
-    placeholder: "Or give a hint",
-    "aria-label": "Hint",
-    dir: "auto",
-  });
-  function onsubmit(event) {
-    event.preventDefault();
-    resume({ step, hint: hint.value }).catch(report);
-  }
+  const { prompt, thought, code } = run.pause;
   return h(
     "div.pause",
     h("h4", icon("pause"), prompt),
@@ -80,10 +78,9 @@ function pause(run, resume, play) {
     code == null ? answer(run, run.pause.answer, play) : h("pre", code),
     h(
       "div.row",
-      button(".primary", "Approve", () => resume({ step, approve: true })),
-      button("", "Refuse", () => resume({ step, approve: false })),
+      button(".primary", "Approve", () => resume({ approve: true })),
+      button("", "Refuse", () => resume({ approve: false })),
     ),
-    h("form.row", { onsubmit }, hint, h("button.button", "Send")),
   );
 }
 
@@ -102,17 +99,11 @@ function spending({ model, usage }) {
     .join(" · ");
 }
 
-/** Cutting its clips takes a while, which a plain link would not show. */
-function reportButton(run) {
-  const made = button(".quiet.small", [icon("download"), "Report"], async () => {
-    fill(made, spinner(), "Report");
-    try {
-      const href = URL.createObjectURL(await (await request(`runs/${run.id}/report`)).blob());
-      h("a", { href, download: `${run.id}.html` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    } finally {
-      fill(made, icon("download"), "Report");
-    }
-  });
-  return made;
+/** With its moments and caveats, which it should not travel without. */
+function asText({ answer: { found, text, moments }, words, notes }) {
+  const lines = moments.map(
+    ({ video, start, end, label, note }) => `- ${pathOf(video)}, ${span(start, end)} (${label}): ${note}`,
+  );
+  const parts = [!found && words.not_found, text, !found && lines.length && words.leads, lines.join("\n")];
+  return [...parts, ...notes].filter(Boolean).join("\n\n");
 }

@@ -1,9 +1,11 @@
 // Plays what the browser cannot, from pieces that the server converts just ahead of the playhead.
 
-import { request, Unreachable } from "./api.js";
+import { patiently } from "./api.js";
 
 const AHEAD_SECONDS = 20;
 const KEPT_SECONDS = 40;
+const EDGE_SECONDS = 0.1;
+const WAKING = ["timeupdate", "seeking", "waiting"];
 
 /** Feeds `element` until the signal is aborted, which rejects the promise. */
 export async function playInPieces(element, video, signal) {
@@ -24,6 +26,17 @@ export async function playInPieces(element, video, signal) {
   const isBuffered = (at) => [...pieces].some((piece) => holds(piece, at));
   const playhead = () => Math.min(Math.floor(element.currentTime / unit), units - 1);
 
+  /** A browser that is short of memory drops what it likes, and says nothing. */
+  function forgetEvicted() {
+    const { buffered } = element;
+    const ranges = Array.from(buffered, (_, place) => [buffered.start(place), buffered.end(place)]);
+    for (const piece of pieces) {
+      const [first, last] = [piece.first * unit, Math.min(piece.end * unit, video.duration)];
+      if (!ranges.some(([start, end]) => start < first + EDGE_SECONDS && end > last - EDGE_SECONDS))
+        pieces.delete(piece);
+    }
+  }
+
   /** The first gap. Just after a seek it is short, so that the picture comes soon. */
   function wanted() {
     let first = playhead();
@@ -41,10 +54,9 @@ export async function playInPieces(element, video, signal) {
     element.addEventListener("seeking", () => holds(piece, wanted()?.first) || stale.abort(), until);
     try {
       const query = { first: piece.first, count: piece.end - piece.first };
-      return await (await request(`videos/${video.id}/piece`, query, until)).arrayBuffer();
+      return await (await patiently(`videos/${video.id}/piece`, query, until.signal)).arrayBuffer();
     } catch (error) {
-      if (error instanceof Unreachable) await new Promise((resolve) => setTimeout(resolve, 1000));
-      else if (!stale.signal.aborted) throw error;
+      if (!stale.signal.aborted) throw error;
       return null;
     } finally {
       stale.abort();
@@ -61,20 +73,31 @@ export async function playInPieces(element, video, signal) {
     }
   }
 
+  /** False if the browser has no room until more has been played. */
+  async function append(piece, content) {
+    buffer.timestampOffset = piece.first * unit;
+    try {
+      buffer.appendBuffer(content);
+    } catch (error) {
+      if (error.name === "QuotaExceededError") return false;
+      throw error;
+    }
+    await next(buffer, ["updateend"], signal);
+    return pieces.add(piece);
+  }
+
+  for (const name of WAKING) element.addEventListener(name, forgetEvicted, { signal });
   for (;;) {
     const piece = wanted();
     if (!piece) {
       if (isBuffered(units - 1) && source.readyState === "open") source.endOfStream();
-      await next(element, ["timeupdate", "seeking"], signal);
+      await next(element, WAKING, signal);
       continue;
     }
     const content = await fetched(piece);
     if (!content) continue;
     await dropDistant();
-    buffer.timestampOffset = piece.first * unit;
-    buffer.appendBuffer(content);
-    await next(buffer, ["updateend"], signal);
-    pieces.add(piece);
+    if (!(await append(piece, content))) await next(element, WAKING, signal);
   }
 }
 

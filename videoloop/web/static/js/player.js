@@ -3,13 +3,15 @@
 import { frameUrl, get, url } from "./api.js";
 import { fill, h, icon, isTyping } from "./dom.js";
 import { clock } from "./format.js";
+import { fileName } from "./names.js";
 import { playInPieces } from "./pieces.js";
 import { timeline } from "./timeline.js";
-import { empty, iconButton, waiting } from "./widgets.js";
+import { empty, iconButton, notice, waiting } from "./widgets.js";
 
 const SPEEDS = [0.5, 0.75, 1, 1.25, 1.5, 2];
 // After a seek in these, Firefox shows a frame from a few tenths of a second before the time that it states.
 const MISTIMED = navigator.userAgent.includes("Firefox") ? ["video/x-matroska"] : [];
+const PLAYS = ".cue, .tile, .moment, .pin, .frames button, [role=tab]"; // Enter still presses these.
 const JUMPS = { ArrowLeft: -5, ArrowRight: 5, j: -10, l: 10 };
 
 /** `onVideo` is given the facts of each video that is opened. */
@@ -23,7 +25,9 @@ export function videoPlayer({ onVideo, signal }) {
   const speed = h("select", { "aria-label": "Speed", onchange }, speeds);
   const expand = iconButton("expand", "Full screen", fullScreen);
   const controls = h("div.controls", playButton, time, line.legend, muteButton, speed, expand);
-  const element = h("div.player", h("div.screen", media, cover), line.element, controls);
+  const caption = h("div.caption");
+  const element = h("div.player", h("div.screen", media, cover), line.element, controls, caption);
+  let tabbedTo; // Space presses a control only if the keyboard led there.
   let video, opening, sought; // A browser forgets a seek when it gives up on a file.
 
   async function open(id, start = 0, plays = true) {
@@ -46,6 +50,7 @@ export function videoPlayer({ onVideo, signal }) {
     }
     fill(cover, !video.has_picture && icon("wave"));
     element.classList.toggle("sound-only", !video.has_picture);
+    fill(caption, fileName(video), video.damage && notice(".warn", video.damage));
     line.show(video);
     draw();
     onVideo(video);
@@ -123,7 +128,8 @@ export function videoPlayer({ onVideo, signal }) {
 
   function onKey(event) {
     if (event.defaultPrevented || isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
-    const isFree = !event.target.closest("button, a, summary");
+    const isFree =
+      event.target !== tabbedTo || !event.target.matches(`:is(button, a, summary):not(${PLAYS})`);
     if (event.key in JUMPS) seek(media.currentTime + JUMPS[event.key]);
     else if (event.key === "k" || (event.key === " " && isFree)) toggle();
     else if (event.key === "m") mute();
@@ -139,6 +145,10 @@ export function videoPlayer({ onVideo, signal }) {
     media.addEventListener(name, () => cover.querySelector("img") && fill(cover));
   }
   addEventListener("keydown", onKey, { signal });
+  addEventListener("focusin", ({ target }) => (tabbedTo = target.matches(":focus-visible") && target), {
+    signal,
+  });
+  addEventListener("pointerdown", () => (tabbedTo = null), { signal });
   signal.addEventListener("abort", unload);
   draw();
   return { element, media, open, mark: line.mark };

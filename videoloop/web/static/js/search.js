@@ -6,13 +6,16 @@ import { thumbnail } from "./cards.js";
 import { fill, h, icon, redraw } from "./dom.js";
 import { plural, span } from "./format.js";
 import { describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
+import { fileName } from "./names.js";
 import { checkReadiness, downloadNote, purposesOfIndex, readiness } from "./readiness.js";
 import { button, empty, notice, report, spinner, waiting } from "./widgets.js";
 
 const SOURCES = { picture: ["eye", "Shown"], speech: ["wave", "Said"], text: ["text", "On screen"] };
 const REFRESH_MS = 8000;
+const TYPING_MS = 150;
+const INDEXED_UNASKED = 5; // More videos than this are hours of work, and wait for a click.
 
-export function searchPanel({ within, query, hint, play, namesVideos, idle, onResults, signal }) {
+export function searchPanel({ within, query, hint, play, namesVideos, filesNamed, idle, onResults, signal }) {
   const box = h("input", {
     type: "search",
     placeholder: hint,
@@ -33,9 +36,10 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
     { role: "search", onsubmit: submit },
     h("div.field", icon("search"), box, source),
   );
-  const [status, results] = [h("div"), h("div.results")];
-  const element = h("div.search", form, status, results);
-  let asked, found, asking, askedAt, wasIndexing;
+  const [files, status, results] = [h("div"), h("div"), h("div.results")];
+  const element = h("div.search", form, files, status, results);
+  const showFiles = () => fill(files, filesNamed?.(box.value.trim()));
+  let asked, found, asking, askedAt, wasIndexing, typing;
 
   async function submit(event) {
     event?.preventDefault();
@@ -44,11 +48,14 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
     element.classList.toggle("has-query", Boolean(asked.words));
     asking?.abort();
     found = null;
+    clearTimeout(typing);
+    showFiles();
     draw();
     if (!asked.words) return;
     await search();
-    // Downloads wait for a click, and a reload starts nothing.
-    if (event && found?.unindexed.length && !downloads()) await index().catch(report);
+    // Downloads wait for a click. A reload starts nothing, and nor does a file's name.
+    const isLight = found?.unindexed.length > 0 && found.unindexed.length <= INDEXED_UNASKED && !downloads();
+    if (event && isLight && !files.firstChild) await index().catch(report);
   }
 
   async function search() {
@@ -64,11 +71,12 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
   }
 
   const indexJobs = () => found.unindexed.map(({ id }) => jobNamed(`index-${id}`)).filter(Boolean);
-  const index = () =>
-    prepare(
-      "index",
-      found.unindexed.map(({ id }) => id),
-    );
+  async function index() {
+    const ids = found.unindexed.map(({ id }) => id);
+    await prepare("index", ids);
+    wasIndexing = ids.length; // Short work may have ended before any poll saw it.
+  }
+
   const downloads = () => downloadNote(found.unindexed.flatMap(purposesOfIndex));
 
   function draw() {
@@ -82,6 +90,7 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
           "ul.tiles",
           found.moments.map((moment) => tile(moment, play, namesVideos)),
         );
+      if (files.firstChild) return null;
       const title = found.unindexed.length ? "Nothing found so far" : "Nothing found";
       return empty("search", title, h("p", "Describe what is shown, or try words that are said or written."));
     });
@@ -108,7 +117,9 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
         button(".small", "Stop", () => stop(active.map((job) => job.id))),
       );
     }
-    const subject = namesVideos ? `${plural(found.unindexed.length, "video")} not` : "This video is not";
+    const subject = namesVideos
+      ? `${plural(found.unindexed.length, "video")} ${found.unindexed[1] ? "are" : "is"} not`
+      : "This video is not";
     const failure = indexJobs()[0]?.error;
     return notice(
       ".warn",
@@ -126,9 +137,13 @@ export function searchPanel({ within, query, hint, play, namesVideos, idle, onRe
     if (hasEnded || (indexing && Date.now() - askedAt > REFRESH_MS)) search();
     else draw();
   }, signal);
-  box.addEventListener("input", (event) => box.value || submit(event));
+  box.addEventListener("input", (event) => {
+    clearTimeout(typing);
+    if (box.value) typing = setTimeout(showFiles, TYPING_MS);
+    else submit(event);
+  });
   submit();
-  return { element, form, focus: () => box.focus() };
+  return { element, form, showFiles, focus: () => box.focus() };
 }
 
 export function leftOut(texts) {
@@ -148,7 +163,7 @@ function tile(moment, play, namesVideos) {
       "button.tile",
       { onclick: () => play(moment) },
       h("span.picture", still, h("time.badge", span(moment.start, moment.end))),
-      namesVideos && h("span.name", { dir: "auto" }, video.name),
+      namesVideos && fileName(video),
       h("span.status", h(`span.toned.${moment.source === "speech" ? "heard" : "seen"}`, icon(symbol), name)),
       moment.text && h("span.quote", { dir: "auto" }, moment.text),
     ),

@@ -4,6 +4,7 @@ import { url } from "./api.js";
 import { fill, h, icon, redraw, roving } from "./dom.js";
 import { clock, plural } from "./format.js";
 import { describe } from "./jobs.js";
+import { fileName } from "./names.js";
 import { bar, notice, spinner } from "./widgets.js";
 
 /** A tool's icon and colour, what it did, and what it is doing. */
@@ -14,8 +15,9 @@ const TOOLS = {
   search: ["search", "proof", "Searched", "Searching"],
   investigate: ["film", "proof", "Chose", "Choosing videos"],
   execute: ["code", "code", "Ran code", "Running code"],
-  answer: ["check", "good", "Answer", "Answering"],
+  answer: ["chat", "plain", "Answer", "Answering"],
 };
+const VERDICTS = { true: ["check", "good", "Answer"], false: ["close", "warn", "Answer not accepted:"] };
 /** Before a step's own summary, which may be that it failed. */
 const NOUNS = { analyze: "Look", transcribe: "Transcript", search: "Search" };
 const CHANGES = { added: ["good", "Noted"], changed: ["warn", "Revised"], removed: ["bad", "Forgot"] };
@@ -40,12 +42,22 @@ export function stepList({ play }) {
     return buttons.length > 0 && roving(h("div.frames", buttons));
   }
 
-  function step({ tool, headline, summary, thought, code, observation, frames: shown, changes, opens }) {
-    const [symbol, tone, verb] = toolNamed(tool);
-    return h(
-      `li.step.${tone}`,
-      opens && h("p.opens", { dir: "auto" }, `In ${opens}`),
-      h("span.marker", icon(symbol)),
+  function step({
+    tool,
+    headline,
+    summary,
+    thought,
+    code,
+    observation,
+    frames: shown,
+    changes,
+    opens,
+    accepted,
+  }) {
+    const [symbol, tone, verb] = VERDICTS[accepted] ?? toolNamed(tool);
+    return [
+      opens && h("p.opens", "In ", fileName(opens)),
+      h(`span.marker.${tone}`, icon(symbol)),
       h(
         "details",
         h("summary", h("b", headline ? verb : (NOUNS[tool] ?? verb)), " ", headline ?? summary),
@@ -55,7 +67,7 @@ export function stepList({ play }) {
       ),
       frames(shown),
       changes.length > 0 && changeList(changes),
-    );
+    ];
   }
 
   function show(run, job, isBusy) {
@@ -68,7 +80,9 @@ export function stepList({ play }) {
       .filter(Boolean)
       .join(", ");
     redraw(title, [isBusy, counts], () => (isBusy && !steps.length ? "Working" : counts));
-    done.append(...steps.slice(done.children.length).map(step));
+    steps.forEach((one, place) => {
+      redraw(done.children[place] ?? done.appendChild(h("li.step")), one, () => step(one));
+    });
 
     live.hidden = !isBusy;
     redraw(heading, job && [describe(job), job.decided, job.notices], () => now(job));
@@ -90,8 +104,7 @@ function now(job) {
   const doing = job.decided ? toolNamed(job.decided.tool)[3] : "Thinking";
   return [
     h("p", h("b", isWorking && !job.activity ? doing : describe(job))),
-    job.state === "stopping" &&
-      h("p.thought", "The call that is under way will finish first, so that it is kept."),
+    job.state === "stopping" && h("p.thought", "A model call that is under way may still be charged."),
     isWorking && job.decided && h("p.thought", { dir: "auto" }, job.decided.thought),
     isWorking && job.activity && bar(job.fraction),
     job.notices.map((text) => notice(".warn", text)),

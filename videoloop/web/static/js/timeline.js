@@ -1,6 +1,6 @@
 // The seek bar, with what a run looked at and read, the moments that it cites, and a search's results.
 
-import { fill, h } from "./dom.js";
+import { fill, h, redraw } from "./dom.js";
 import { clock, span } from "./format.js";
 
 const PIN_PIXELS = 24;
@@ -29,9 +29,10 @@ export function timeline({ seek, play }) {
 
   function draw() {
     if (!video) return;
+    marks.missing = video.missing.map(([start, end]) => ({ video, start, end }));
     const here = (kind) => marks[kind].filter((mark) => mark.video.id === video.id);
     const moments = marks.moments[0]?.isLead ? "Leads" : "Evidence";
-    const kinds = { looked: "Looked at", read: "Read", hits: "Found", moments };
+    const kinds = { missing: "Damaged", looked: "Looked at", read: "Read", hits: "Found", moments };
     const present = Object.keys(kinds).filter((kind) => here(kind).length);
     fill(
       layers,
@@ -46,10 +47,7 @@ export function timeline({ seek, play }) {
       cited.map(({ start, end }) => (start + end) / 2 / video.duration),
       pins.clientWidth,
     );
-    fill(
-      pins,
-      cited.map((moment, index) => pin(moment, places[index])),
-    );
+    redraw(pins, [cited, places], () => cited.map((moment, index) => pin(moment, places[index])));
   }
 
   function pin(moment, left) {

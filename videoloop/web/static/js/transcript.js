@@ -1,23 +1,30 @@
 // A video's words, which follow the player.
 
-import { get } from "./api.js";
+import { get, request } from "./api.js";
 import { h, moveTabStop, redraw, roving } from "./dom.js";
+import { copyButton, formsButton } from "./downloads.js";
 import { clock } from "./format.js";
 import { allJobs, describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
 import { downloadNote } from "./readiness.js";
+import { deleteButton } from "./uploads.js";
 import { button, empty, notice, spinner } from "./widgets.js";
 
 const SPEAKER_TONES = ["seen", "heard", "code", "proof", "good", "warn"];
 const LINES_A_GROUP = 100; // The browser lays out only the groups in view, which keeps hours of lines quick.
 const READING_MS = 4000;
 const REFRESH_MS = 4000;
+const FORMS = {
+  txt: ["Text", "To read, with a time on each line"],
+  srt: ["SRT subtitles", "For players and editors"],
+  vtt: ["WebVTT subtitles", "For the web"],
+};
 
 export function transcriptPanel({ player, signal }) {
-  const [status, lines] = [h("div"), h("div.cues")];
-  const element = h("div.transcript", status, lines);
+  const [tools, status, lines] = [h("div.tools"), h("div"), h("div.cues")];
+  const element = h("div.transcript", tools, status, lines);
   let video, words, error, loadedAt, wasBusy;
   let rows = [];
-  let current = null;
+  let current = [];
   let touchedAt = 0;
 
   const jobs = () => ["transcribe", "index"].map((lane) => jobNamed(`${lane}-${video.id}`)).filter(Boolean);
@@ -26,11 +33,23 @@ export function transcriptPanel({ player, signal }) {
     const asked = video;
     loadedAt = Infinity;
     const outcome = await get(`videos/${asked.id}/words`, {}, signal).catch((failure) => ({ failure }));
+    const added = await get(`videos/${asked.id}/subtitles`, {}, signal).catch(() => []);
     if (asked !== video) return;
     [words, error, loadedAt] = [outcome.failure ? null : outcome, outcome.failure?.message, Date.now()];
     drawLines(words?.cues ?? []);
+    drawTools(added);
     drawStatus();
     follow();
+  }
+
+  function drawTools(added) {
+    const [path, hasLines] = [`videos/${video.id}/transcript`, words?.cues.length > 0];
+    redraw(tools, [path, hasLines, words?.source, added], () => [
+      hasLines && h("small", `From ${words.source}`),
+      added.map(deleteButton),
+      hasLines && copyButton(async () => (await request(path, { form: "txt" })).text()),
+      hasLines && formsButton("Download", FORMS, path),
+    ]);
   }
 
   /** Rows are kept as the transcript grows, so that a reader keeps their place and focus. */
@@ -57,14 +76,18 @@ export function transcriptPanel({ player, signal }) {
 
   function drawStatus() {
     const job = jobs().find(isActive) ?? jobs()[0];
-    redraw(status, [video.id, error, words?.pending > 0, words?.cues.length > 0, job?.state], () => {
-      if (!words) return error && notice(".bad", error);
-      const warnings = words.warnings.map((warning) => notice(".warn", warning));
-      if (words.pending) return [warnings, unheard(job)];
-      if (words.cues.length) return warnings;
-      const why = words.source ? "No speech was heard in it." : "It has neither subtitles nor sound.";
-      return [warnings, empty("wave", "This video has no words", h("p", why))];
-    });
+    redraw(
+      status,
+      [video.id, error, words?.warnings, words?.pending > 0, words?.cues.length > 0, job?.state],
+      () => {
+        if (!words) return error && notice(".bad", error);
+        const warnings = words.warnings.map((warning) => notice(".warn", warning));
+        if (words.pending) return [warnings, unheard(job)];
+        if (words.cues.length) return warnings;
+        const why = words.source ? "No speech was heard in it." : "It has neither subtitles nor sound.";
+        return [warnings, empty("wave", "This video has no words", h("p", why))];
+      },
+    );
     status.querySelector(".progress")?.replaceChildren(describe(job));
   }
 
@@ -88,21 +111,24 @@ export function transcriptPanel({ player, signal }) {
     return empty("wave", "No transcript yet", h("p", about), start(".primary"));
   }
 
+  /** Marks every line that is being said. In a silence, that is the one which ended last. */
   function follow() {
     const time = player.media.currentTime + 0.01;
-    const row = rows[words?.cues.findLastIndex((cue) => cue.start <= time)] ?? null;
-    if (row === current) return;
-    current?.removeAttribute("aria-current");
-    current = row;
-    row?.setAttribute("aria-current", "true");
-    if (row && !lines.contains(document.activeElement)) moveTabStop(lines, row);
+    const begun = words?.cues.filter((cue) => cue.start <= time) ?? [];
+    const latest = begun.reduce((end, cue) => Math.max(end, cue.end), 0);
+    const said = rows.filter((_, place) => begun[place]?.end >= Math.min(time, latest));
+    if (said.length === current.length && said.every((row) => current.includes(row))) return;
+    current.forEach((row) => row.removeAttribute("aria-current"));
+    current = said;
+    said.forEach((row) => row.setAttribute("aria-current", "true"));
+    if (said.length && !lines.contains(document.activeElement)) moveTabStop(lines, said[0]);
     if (Date.now() - touchedAt > READING_MS) reveal();
   }
 
   /** Scrolls only the list, where scrollIntoView would move the page too. */
   function reveal() {
-    if (!current) return;
-    const offset = current.getBoundingClientRect().top - lines.getBoundingClientRect().top;
+    if (!current.length) return;
+    const offset = current.at(-1).getBoundingClientRect().top - lines.getBoundingClientRect().top;
     const distance = offset - lines.clientHeight / 3;
     const isFar = Math.abs(distance) > lines.clientHeight;
     lines.scrollBy({ top: distance, behavior: isFar ? "instant" : "auto" });

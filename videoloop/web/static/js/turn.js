@@ -1,15 +1,16 @@
 // One question, from the queue to its answer. The job tells what is happening, and the run what has happened.
 
-import { get, Unreachable } from "./api.js";
+import { dismiss } from "./activity.js";
+import { get } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { clock, letter } from "./format.js";
-import { isActive, jobNamed, watchJobs } from "./jobs.js";
+import { isActive, jobNamed, order, watchJobs } from "./jobs.js";
 import { outcome } from "./outcome.js";
 import { stepList } from "./steps.js";
 
 const OPEN_END = 1e9;
 
-export function turn({ id, player, onChange, onGone, signal }) {
+export function turn({ id, player, onChange, onPlay, onGone, onEdit, signal }) {
   const [question, ending] = [h("div.question"), h("div.outcome", { "aria-live": "polite" })];
   const steps = stepList({ play: (video, time) => player.open(video.id, time) });
   const element = h("article.turn", question, steps.element, ending);
@@ -29,9 +30,9 @@ export function turn({ id, player, onChange, onGone, signal }) {
       try {
         [run, problem] = [now?.asked && !now.started ? null : await get(`runs/${id}`, {}, signal), null];
       } catch (error) {
-        if (error instanceof Unreachable || signal.aborted) return;
-        if (!run && job && !now) {
-          gone.abort(); // It was dismissed before it began.
+        if (signal.aborted) return;
+        if (error.status === 404 && !now) {
+          gone.abort(); // It was removed, or dismissed before it began.
           return onGone(self);
         }
         problem = error.message;
@@ -60,15 +61,28 @@ export function turn({ id, player, onChange, onGone, signal }) {
         ],
     );
     steps.show(run, job, isBusy());
-    redraw(ending, [run?.state, run?.pause, run?.error, isBusy(), job?.error, job?.state, problem], () =>
-      isBusy() ? null : outcome({ run, job, problem, play }),
+    redraw(
+      ending,
+      [run?.state, run?.pause, run?.error, run?.usage, isBusy(), job?.error, job?.state, problem],
+      () => (isBusy() ? null : outcome({ run, job, problem, play, resume, edit })),
     );
     onChange(self);
   }
 
   function play(moment) {
-    markTimeline();
+    onPlay(self);
     player.open(moment.video.id, moment.start);
+  }
+
+  /** A reply is for the pause that was shown, and for no later one. */
+  async function resume(reply) {
+    await order(`runs/${id}/resume`, { ...reply, step: run.pause?.step });
+    element.dispatchEvent(new Event("resumed", { bubbles: true }));
+  }
+
+  async function edit() {
+    onEdit(job.asked);
+    await dismiss([job]);
   }
 
   function markTimeline() {
@@ -96,15 +110,10 @@ export function turn({ id, player, onChange, onGone, signal }) {
     element,
     isBusy,
     markTimeline,
+    resume,
+    isPaused: () => Boolean(run?.pause) && !isBusy(),
     isAnswered: () => Boolean(run?.answer),
     canBeFollowed: () => run?.can_follow_up,
-    /** The ids of the runs that this one follows, oldest first. */
-    async earlier() {
-      await refreshing;
-      const follow = job?.asked?.follow;
-      if (run || !follow) return run?.earlier ?? [];
-      return [...(await get(`runs/${follow}`, {}, signal)).earlier, follow];
-    },
   };
   watchJobs(poll, AbortSignal.any([signal, gone.signal]));
   poll();

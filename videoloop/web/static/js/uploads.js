@@ -1,17 +1,20 @@
 // Adding files, by dropping them anywhere on the page or by choosing them.
 
-import { get, Unreachable, url } from "./api.js";
+import { watchLink } from "./address.js";
+import { get, remove, Unreachable, url } from "./api.js";
 import { h } from "./dom.js";
-import { bar, iconButton, report, spinner, toast } from "./widgets.js";
+import { bar, button, iconButton, notice, report, spinner, toast } from "./widgets.js";
 
 export function acceptDrops() {
   const overlay = document.querySelector("#drop");
+  let fading; // A drag can end with no event at all. While it lasts, "dragover" keeps coming.
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     overlay.hidden = false;
+    clearTimeout(fading);
+    fading = setTimeout(() => (overlay.hidden = true), 700);
   });
-  overlay.addEventListener("dragleave", () => (overlay.hidden = true));
   addEventListener("drop", (event) => {
     overlay.hidden = true;
     if (!event.dataTransfer.files.length) return;
@@ -49,7 +52,9 @@ async function addFiles(files) {
       // The server refuses too, but a browser that is still sending may never read why.
       if (file.size > max_upload) {
         const limit = `${max_upload / 1e9} GB`;
-        throw new Error(`${file.name} is past the limit of ${limit}. Serve its folder, or raise --max-upload.`);
+        throw new Error(
+          `${file.name} is past the limit of ${limit}. Serve its folder, or raise --max-upload.`,
+        );
       }
       if (isSubtitles(file)) await videosSent; // Their video may be on its way from an earlier drop.
       const adding = add(file);
@@ -68,9 +73,10 @@ const stem = (name) => name.replace(/\.[^.]*$/, "");
 
 async function add(file, replace) {
   try {
-    const { name, video, warning } = await send(file, replace);
-    if (warning) toast(warning);
-    else toast(video ? `Added ${file.name} to ${video}` : `Added ${name}`, "good");
+    const added = await send(file, replace);
+    if (added.warning) toast(added.warning, "warn");
+    else if (added.video) toast(`Added ${file.name} to ${added.video.name}`, "good", opener(added.video));
+    else await announce(added);
     dispatchEvent(new Event("library-changed"));
   } catch (error) {
     if (error.status !== 409) throw error;
@@ -78,11 +84,39 @@ async function add(file, replace) {
   }
 }
 
+const opener = (video) => h("a.button.small", { href: watchLink(video.id) }, "Open");
+
+/** With what its owner would not expect of it. */
+async function announce(video) {
+  const { damage } = await get(`videos/${video.id}`).catch((error) => ({ damage: error.message }));
+  toast(
+    damage ? `Added ${video.name}. ${damage}` : `Added ${video.name}`,
+    damage ? "warn" : "good",
+    opener(video),
+  );
+  for (const name of await get(`videos/${video.id}/subtitles`)) {
+    toast(`${video.name} takes its words from ${name}, which was added earlier.`, "warn", deleteButton(name));
+  }
+}
+
+export function deleteButton(subtitles) {
+  return button(".quiet.small", `Delete ${subtitles}`, async () => {
+    if (!confirm(`Delete the subtitles ${subtitles}?`)) return;
+    await remove("subtitles", { name: subtitles });
+    dispatchEvent(new Event("library-changed"));
+  });
+}
+
+export function unusedSubtitles(names) {
+  const text = "These subtitles belong to no video. One that is added under their name will use them.";
+  return names.length > 0 && notice(".warn", text, names.map(deleteButton));
+}
+
 /** `fetch` cannot report an upload's progress. */
 function send(file, replace) {
   const [request, progress] = [new XMLHttpRequest(), bar(0)];
   const cancel = iconButton("close", "Cancel", () => request.abort());
-  const shown = h("div.toast.card", spinner(), h("div", h("p", `Adding ${file.name}`), progress), cancel);
+  const shown = h("div.toast", spinner(), h("div", h("p", `Adding ${file.name}`), progress), cancel);
   document.querySelector("#toasts").append(shown);
   return new Promise((resolve, reject) => {
     request.upload.onprogress = (event) => (progress.value = event.loaded / (event.total || 1));

@@ -4,17 +4,18 @@ import { remember } from "./address.js";
 import { get } from "./api.js";
 import { conversationPanel } from "./conversation.js";
 import { fill, h, icon, roving } from "./dom.js";
+import { fileName } from "./names.js";
 import { videoPlayer } from "./player.js";
 import { searchPanel } from "./search.js";
 import { transcriptPanel } from "./transcript.js";
-import { empty } from "./widgets.js";
+import { button, empty } from "./widgets.js";
 
 const TABS = { ask: ["chat", "Ask"], transcript: ["wave", "Transcript"], search: ["search", "Search"] };
 const SIDE_BY_SIDE = matchMedia("(min-width: 60rem)");
 
 export async function watchView({ id, query }, signal) {
   const folder = await get(`folders/${id}`, {}, signal);
-  const title = h("h1", { dir: "auto" }, folder?.name);
+  const title = h("h1", folder?.name);
   const player = videoPlayer({ onVideo, signal });
   const play = (moment) => player.open(moment.video.id, moment.start);
   const transcript = transcriptPanel({ player, signal });
@@ -32,22 +33,38 @@ export async function watchView({ id, query }, signal) {
     onResults: (hits) => player.mark({ hits }),
     signal,
   });
-  const conversation = await conversationPanel({ id, folder, runId: query.run, player, signal });
+  const conversation = await conversationPanel({ id, folder, runIds: query.run?.split(","), player, signal });
   const panels = { transcript: transcript.element, search: search.element, ask: conversation.element };
   const tabs = tabList(panels, query.q && (SIDE_BY_SIDE.matches || !query.run) ? "search" : "ask", signal);
 
   function onVideo(video) {
-    fill(title, folder && h("span.muted", `${folder.name} / `), video.name);
+    fill(title, fileName(video));
     document.title = `${folder?.name ?? video.name} · VideoLoop`;
     if (folder) remember({ video: video.id });
     transcript.show(video);
   }
 
+  function toQuestion() {
+    if (!SIDE_BY_SIDE.matches) tabs.select("ask");
+    conversation.focus();
+  }
+
   keepTimeInAddress(player.media, signal);
   addEventListener("search-wanted", () => (tabs.select("search"), search.focus()), { signal });
+  addEventListener("question-wanted", toQuestion, { signal });
+  pinWhilePlaying(player, signal);
   remember({ play: null });
   player.open(folder ? (query.video ?? folder.first) : id, Number(query.t) || 0, Boolean(query.play));
-  return h("div.watch", player.element, h("header.below", title, tabs.element), Object.values(panels));
+  const skip = button(".skip", "Skip to the question box", toQuestion);
+  return h("div.watch", skip, player.element, h("header.below", title, tabs.element), Object.values(panels));
+}
+
+/** On a phone the player scrolls away, to leave room for an answer. Playing brings it back. */
+function pinWhilePlaying({ element, media }, signal) {
+  media.addEventListener("play", () => element.classList.add("pinned"));
+  const release = ({ target }) =>
+    media.paused && !element.contains(target) && element.classList.remove("pinned");
+  for (const name of ["wheel", "touchmove"]) addEventListener(name, release, { passive: true, signal });
 }
 
 /** On a wide screen the conversation is always there, and the tabs choose what is under the player. */

@@ -1,17 +1,31 @@
 // Small parts that several views use.
 
-import { h, icon } from "./dom.js";
+import { current, remember } from "./address.js";
+import { Unreachable } from "./api.js";
+import { fill, h, icon } from "./dom.js";
 
-export function toast(text, tone = "bad") {
+const PAGE = 24;
+
+/** Good news goes by itself, and more slowly if it offers something. */
+export function toast(text, tone = "bad", ...actions) {
+  const toasts = document.querySelector("#toasts");
   const close = iconButton("close", "Dismiss", () => shown.remove());
-  const shown = h(`div.toast.card.${tone}`, icon(tone === "bad" ? "alert" : "check"), h("p", text), close);
-  document.querySelector("#toasts").append(shown);
-  if (tone !== "bad") setTimeout(() => shown.remove(), 5000);
+  const symbol = icon(tone === "good" ? "check" : "alert");
+  const shown = h(`div.toast.${tone}`, symbol, h("p", text), actions, close);
+  actions.forEach((action) => action.addEventListener("click", () => shown.remove()));
+  [...toasts.children].find((other) => other.textContent === shown.textContent)?.remove();
+  toasts.append(shown);
+  shown.scrollIntoView({ block: "nearest" });
+  if (tone === "good") setTimeout(() => shown.remove(), actions.length ? 30_000 : 3000);
+  return shown;
 }
 
 /** Leaving a view cancels its requests, which is no failure. */
 export function report(error) {
-  if (error.name !== "AbortError") toast(error.message);
+  if (error.name === "AbortError") return;
+  const shown = toast(error.message);
+  document.querySelector("dialog")?.close(); // It would hide the message.
+  if (error instanceof Unreachable) addEventListener("reconnected", () => shown.remove(), { once: true });
 }
 
 /** A second click does nothing until `action` has ended, and its failure is shown. */
@@ -53,4 +67,21 @@ export const waiting = (text) => h("p.waiting", spinner(), text);
 
 export function bar(fraction) {
   return h("progress", { max: 1, value: fraction });
+}
+
+/** A long list, a part at a time. Under `key`, the address keeps how much is shown. */
+export function paged(list, items, build, key) {
+  const more = button(".show-more", "", () => {
+    const count = list.children.length;
+    show(2 * count);
+    if (key) remember({ [key]: 2 * count });
+    list.children[count].querySelector("a, button").focus({ preventScroll: true });
+  });
+  function show(count) {
+    list.append(...items.slice(list.children.length, count).map(build));
+    more.hidden = count >= items.length;
+    fill(more, `Show more (${(items.length - count).toLocaleString("en")} left)`);
+  }
+  show(Number(current().query[key]) || PAGE);
+  return items.length > 0 && [list, more];
 }
