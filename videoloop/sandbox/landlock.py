@@ -4,12 +4,10 @@ It needs nothing installed and no privilege.
 """
 
 import json
-import platform
 
 from videoloop.sandbox.base import Sandbox, warden_command
 from videoloop.sandbox.job import Stage
-from videoloop.sandbox.seccomp import compile_filter, landlock_rules
-from videoloop.sandbox.syscall_numbers import NUMBERS
+from videoloop.sandbox.seccomp import call_number, compile_filter, landlock_rules
 from videoloop.sandbox.warden.kernel import SIGNALS_ABI, TRUNCATION_ABI, kernel_abi
 
 _READABLE = ("/dev/random", "/dev/urandom", "/proc/cpuinfo", "/proc/meminfo")
@@ -35,7 +33,7 @@ class Landlock(Sandbox):
             "readable": [*map(str, stage.readable), *_READABLE],
             "writable": [*map(str, stage.writable), *_WRITABLE],
             "syscall_filter": compile_filter(rules).hex(),
-            "seccomp_call": getattr(NUMBERS["seccomp"], platform.machine()),
+            "seccomp_call": call_number("seccomp"),
             "guard_signals": guard_signals,
         }
         terms_file = stage.scratch / "landlock.json"

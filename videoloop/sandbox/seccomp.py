@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from videoloop.sandbox.syscall_numbers import FIRST_UNKNOWN, NUMBERS
+# Calls from here on (fchmodat2, setxattrat and whatever comes next) are reported as absent.
+_FIRST_UNKNOWN = 452
 
 ALLOW = 0x7FFF0000
 ASK = 0x7FC00000
@@ -50,15 +51,25 @@ def compile_filter(rules: Iterable[Rule]) -> bytes:
         _instruction(_IF_EQUAL, _ARCHITECTURES[machine], skip_if_true=1),
         _instruction(_RETURN, _KILL),
         _instruction(_LOAD, _NUMBER_OFFSET),
-        _instruction(_IF_AT_LEAST, FIRST_UNKNOWN, skip_if_false=1),
+        _instruction(_IF_AT_LEAST, _FIRST_UNKNOWN, skip_if_false=1),
         _instruction(_RETURN, fail_with(errno.ENOSYS)),
     ]
     for rule in rules:
         verdict = _verdict(rule)
         for name in rule.calls.split():
-            if (number := getattr(NUMBERS[name], machine)) is not None:
+            if (number := call_number(name)) is not None:
                 program += [_instruction(_IF_EQUAL, number, skip_if_false=len(verdict)), *verdict]
     return b"".join([*program, _instruction(_RETURN, ALLOW)])
+
+
+def call_number(name: str) -> int | None:
+    """None for an old call that ARM never had. A name that Linux does not know raises."""
+    import system_calls  # It is installed only on Linux.
+
+    try:
+        return int(system_calls.syscalls().get(name))
+    except system_calls.NotSupportedSystemCall:
+        return None
 
 
 def _verdict(rule: Rule) -> list[bytes]:

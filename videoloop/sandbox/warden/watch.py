@@ -101,27 +101,15 @@ def _limit_passed(orders: Orders, job: ProcessTree, output: CappedOutput) -> str
         return f"the limit of {orders.processes} processes"
     if output.size > max(_FLOOD_MB * MEGABYTE, orders.output_bytes):
         return f"the output limit of {_FLOOD_MB} MB"
-    return (
-        too_many_threads(processes)
-        or too_much_memory(processes, orders.memory_mb)
-        or too_much_disk([Path(orders.workspace), Path(orders.scratch)], processes, orders.disk_mb)
-    )
-
-
-def too_many_threads(processes: Processes) -> str | None:
     if _total(psutil.Process.num_threads, processes) > MAX_THREADS:
         return f"the limit of {MAX_THREADS:,} threads"
-    return None
-
-
-def too_much_memory(processes: Processes, limit_mb: int) -> str | None:
     # The quick figure counts a shared page once for each process, so the slow one has the last word.
-    if all(_total(measure, processes) > limit_mb * MEGABYTE for measure in (_resident, _fair_share)):
-        return f"the memory limit of {limit_mb} MB"
-    return None
+    if all(_total(measure, processes) > orders.memory_mb * MEGABYTE for measure in (_resident, _fair_share)):
+        return f"the memory limit of {orders.memory_mb} MB"
+    return _disk_limit_passed([Path(orders.workspace), Path(orders.scratch)], processes, orders.disk_mb)
 
 
-def too_much_disk(folders: Iterable[Path], processes: Processes, limit_mb: int) -> str | None:
+def _disk_limit_passed(folders: Iterable[Path], processes: Processes, limit_mb: int) -> str | None:
     used = sum(_deleted_but_open(processes).values())
     for count, entry in enumerate(chain.from_iterable(map(walk, folders))):
         used += _size(entry.status)
