@@ -16,7 +16,6 @@ _UNSTATED_LENGTH, _CHARACTERS_A_SECOND = 5.0, 10
 _MARKUP = re.compile(r"<[^<>]*>|\{[^{}]*\}")
 _WORD_TIME = re.compile(r"<[\d:]+[.,]\d+>")
 _LONGEST_PAUSE = 2.0
-_TOUCHING = 0.1
 
 
 def spoken_cues(captions: Iterable[Caption]) -> tuple[Cue, ...]:
@@ -129,7 +128,7 @@ def _join_growing(captions: Sequence[Caption]) -> list[Caption]:
 
 
 def _grows(before: Caption, after: Caption) -> bool:
-    if not (before.lines and after.lines) or abs(after.start - before.end) > _TOUCHING:
+    if not (before.lines and after.lines) or abs(after.start - before.end) > _TOUCHING_SECONDS:
         return False
     old, new = before.lines[-1], after.lines[-1]
     if (before.speaker, before.lines[:-1], old.voice) != (after.speaker, after.lines[:-1], new.voice):

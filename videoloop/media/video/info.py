@@ -46,10 +46,9 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Video:
-    path: Path
-    fingerprint: str
-    cache: Cache
+class Facts:
+    """What depends on a recording's bytes alone, and so is cached."""
+
     duration: float
     origin: float
     """The stream time, in seconds, that a player shows as zero."""
@@ -58,11 +57,19 @@ class Video:
     subtitles: tuple[Track, ...]
     missing: tuple[tuple[float, float], ...] = ()
     """Ranges that the header promises and the file does not hold."""
-    joined: tuple["Video", ...] = ()
-    """The recordings in a file that holds several end to end. Their times are on the whole file's clock."""
     span: tuple[int, int] | None = None
+    """The bytes that it takes, in a file that holds several recordings end to end."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Video(Facts):
+    path: Path
+    fingerprint: str
+    cache: Cache
+    joined: tuple["Video", ...] = ()
+    """The recordings in a file that holds several. Their times are on the whole file's clock."""
     start: float = 0.0
-    """Which bytes such a recording takes, and when it starts. Its `duration` is when it ends."""
+    """When such a recording starts. Its `duration` is when it ends."""
 
     @property
     def parts(self) -> tuple["Video", ...]:

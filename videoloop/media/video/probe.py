@@ -1,9 +1,10 @@
 """Turns a path into a `Video`, or says why it cannot be one."""
 
+import functools
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,33 +18,17 @@ from videoloop.errors import InputError
 from videoloop.media.video.cache import Cache, Place, fingerprint, has_fingerprint
 from videoloop.media.video.container import ByteRange, UnplayableError, open_container, tag
 from videoloop.media.video.geometry import coded_aspect, orientation
-from videoloop.media.video.info import Picture, Track, Video
+from videoloop.media.video.info import Facts, Picture, Track, Video
 from videoloop.media.video.joins import find_spans, join
 from videoloop.media.video.packets import AnyPacket, format_of, readable_packets
 from videoloop.media.video.timeline import Timeline, find_origin, is_edited, read_timeline, stated_duration
-from videoloop.utils.text import Span
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 8192
 
 _NOT_MOVING = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 _PACKETS_TO_FIRST_FRAME = 2000
-
-
-@dataclass(frozen=True)
-class _Facts:
-    """The fields of a `Video` that depend on one recording's bytes alone."""
-
-    duration: float
-    origin: float
-    picture: Picture | None
-    audio: tuple[Track, ...]
-    subtitles: tuple[Track, ...]
-    missing: tuple[Span, ...]
-    span: ByteRange | None
-
-
-_STORED = TypeAdapter(list[_Facts | None])
+_STORED = TypeAdapter(list[Facts | None])
 
 
 def open_video(path: Path, cache_root: Path) -> Video:
@@ -57,7 +42,8 @@ def open_video(path: Path, cache_root: Path) -> Video:
     probed = _STORED.validate_json(
         cache.remember("probe-v7.json", lambda: _STORED.dump_json(_probe_all(path)))
     )
-    video = join([Video(path, content, cache, **vars(facts)) if facts else None for facts in probed])
+    file = functools.partial(Video, path=path, fingerprint=content, cache=cache)
+    video = join([file(**vars(facts)) if facts else None for facts in probed])
     _check_duration(path, video.duration)
     return video
 
@@ -97,7 +83,7 @@ def _check_duration(path: Path, seconds: float) -> None:
         raise InputError(f"{path} lasts {seconds / 3600:.1f} hours, past the limit of {MAX_HOURS}. Split it.")
 
 
-def _probe_all(path: Path) -> list[_Facts | None]:
+def _probe_all(path: Path) -> list[Facts | None]:
     """The facts of each recording in the file, or None for one that cannot be played."""
     with open_container(path) as container:
         spans = find_spans(path, format_of(container))
@@ -108,13 +94,13 @@ def _probe_all(path: Path) -> list[_Facts | None]:
     return [_probe(path, None)]
 
 
-def _probe_if_playable(path: Path, span: ByteRange) -> _Facts | None:
+def _probe_if_playable(path: Path, span: ByteRange) -> Facts | None:
     with suppress(UnplayableError):
         return _probe(path, span)
     return None
 
 
-def _probe(path: Path, span: ByteRange | None) -> _Facts:
+def _probe(path: Path, span: ByteRange | None) -> Facts:
     with open_container(path, span) as container:
         _check_header(path, container)
         timeline = read_timeline(path, container, _picture_stream(container))
@@ -124,14 +110,12 @@ def _probe(path: Path, span: ByteRange | None) -> _Facts:
     with open_container(path, span) as container:  # Again, since not every file can seek back to its start.
         picture = _describe_picture(path, container, timeline)
         text = [s for s in container.streams.subtitles if s.codec_context and s.codec_context.codec.text_sub]
-        audio, subtitles = (
-            tuple(map(_describe_track, container.streams.audio)),
-            tuple(map(_describe_track, text)),
-        )
+        audio = tuple(map(_describe_track, container.streams.audio))
+        subtitles = tuple(map(_describe_track, text))
         origin, has_edit_list = find_origin(container), format_of(container) == "mov"
     if picture and has_edit_list:
         picture = replace(picture, edited=is_edited(path, span, picture.stream))
-    return _Facts(
+    return Facts(
         round(timeline.duration, 6), origin, picture, audio, subtitles, tuple(timeline.missing), span
     )
 
