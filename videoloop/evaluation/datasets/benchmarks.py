@@ -21,7 +21,7 @@ from videoloop.evaluation.datasets.cells import (
     text_of,
 )
 from videoloop.evaluation.datasets.choices import without_padding
-from videoloop.evaluation.datasets.table import Row, Table, column_name, quoted
+from videoloop.evaluation.datasets.reading import Row, Table, column_name, quoted
 from videoloop.evaluation.sample import Benchmark, Sample
 from videoloop.utils.text import Span, one_line, option_letter
 
@@ -49,13 +49,14 @@ class Release(ABC):
     columns: ClassVar[set[str]]
     """Those that tell it from any other table."""
     split_tag: ClassVar[str]
+    id_column: ClassVar[str] = "id"
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
         self._find = functools.cache(_find)
 
     def id(self, row: Row) -> str:
-        return _text(row, "id")
+        return id_of(row.cells.get(self.id_column))
 
     @abstractmethod
     def sample(self, row: Row) -> Sample: ...
@@ -65,9 +66,7 @@ class VideoMme(Release):
     benchmark = "video-mme"
     columns: ClassVar = {"videoid", "question_id", "task_type", "options"}
     split_tag = "duration"
-
-    def id(self, row: Row) -> str:
-        return _text(row, "question_id")
+    id_column = "question_id"
 
     def sample(self, row: Row) -> Sample:
         name = _text(row, "videoid")
@@ -155,13 +154,11 @@ class LvBench(Release):
     benchmark = "lvbench"
     columns: ClassVar = {"key", "uid", "question_type", "time_reference"}
     split_tag = "type"
+    id_column = "uid"
 
     def __init__(self) -> None:
         super().__init__()
         self._numbered = functools.cache(_numbered_videos)
-
-    def id(self, row: Row) -> str:
-        return id_of(row.cells.get("uid"))
 
     def sample(self, row: Row) -> Sample:
         question, listed = _question_and_options(_text(row, "question"))

@@ -9,7 +9,7 @@ import warnings
 from typing import Any
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.table import quoted
+from videoloop.evaluation.datasets.reading import quoted
 from videoloop.utils.text import Span, clock_seconds
 
 MAX_CELL_CHARACTERS = 100_000

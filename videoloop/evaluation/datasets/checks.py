@@ -1,11 +1,12 @@
 """What would fail a question later, found before anything is spent."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.table import quoted
+from videoloop.evaluation.datasets.reading import Row, quoted
 from videoloop.evaluation.inputs import length_of
 from videoloop.evaluation.sample import Sample
 from videoloop.media.frames.images import load_image
@@ -15,6 +16,41 @@ from videoloop.utils.left_out import some_of
 from videoloop.utils.text import plural, well_formed
 
 MAX_ID_CHARACTERS = 200
+LISTED_FAULTS = 20
+
+
+class Faults:
+    """Gathers every bad row, so that one look at the file can mend them all."""
+
+    def __init__(self, source: Path, id_of: Callable[[Row], str]) -> None:
+        self._source = source
+        self._id_of = id_of
+        self._found: list[tuple[Row, str]] = []
+
+    @contextmanager
+    def of(self, row: Row) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._found.append((row, str(error)))
+        except OSError as error:
+            self._found.append((row, f"{quoted(error.filename)} cannot be used: {error.strerror}."))
+
+    def refuse_any(self) -> None:
+        if not self._found:
+            return
+        found = sorted(self._found, key=lambda fault: (fault[0].file, fault[0].number))
+        lines = [f"  {self._where(row)}: {cause}" for row, cause in found[:LISTED_FAULTS]]
+        if len(found) > LISTED_FAULTS:
+            lines.append(f"  and {len(found) - LISTED_FAULTS:,} more.")
+        raise InputError("\n".join([f"{self._source} has {plural(len(found), 'bad row')}:", *lines]))
+
+    def _where(self, row: Row) -> str:
+        file = "" if row.file == self._source else f"{row.file.relative_to(self._source)}, "
+        with suppress(InputError):
+            if id := self._id_of(row):
+                return f"{file}{row.place}, id {quoted(id)}"
+        return f"{file}{row.place}"
 
 
 def check_fields(sample: Sample) -> None:

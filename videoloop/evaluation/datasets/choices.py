@@ -6,7 +6,7 @@ from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets.cells import is_blank, structure_in, text_of
-from videoloop.evaluation.datasets.table import quoted
+from videoloop.evaluation.datasets.reading import quoted
 from videoloop.utils.text import one_line, option_letter
 
 _OPTION_COLUMN = re.compile(r"(?:(?:answer_)?(?:option|choice)|opt|answer)_?([a-z]|\d{1,2})|([a-z])")

@@ -16,10 +16,9 @@ from videoloop.evaluation.datasets.benchmarks import (
     flattened,
     recognise,
 )
-from videoloop.evaluation.datasets.checks import Attachments, check_fields, warnings_about
+from videoloop.evaluation.datasets.checks import Attachments, Faults, check_fields, warnings_about
 from videoloop.evaluation.datasets.own import OwnQuestions, difficulty_of, names_of, row_id
-from videoloop.evaluation.datasets.reading import read_table
-from videoloop.evaluation.datasets.table import Faults, Row, Table, quoted
+from videoloop.evaluation.datasets.reading import Row, Table, quoted, read_table
 from videoloop.evaluation.sample import Dataset, Sample
 from videoloop.utils.text import plural
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from videoloop.errors import InputError
 from videoloop.evaluation.datasets import cells, choices
-from videoloop.evaluation.datasets.table import Row, Table, quoted
+from videoloop.evaluation.datasets.reading import Row, Table, quoted
 from videoloop.evaluation.sample import Sample
 from videoloop.runs.request import Request
 from videoloop.utils.text import Span, one_line

@@ -5,25 +5,61 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from videoloop.errors import InputError
-from videoloop.evaluation.datasets.table import MAX_COLUMNS, MAX_ROWS, Row, Table, column_name, quoted
 from videoloop.media.video.container import read_regular_file
 from videoloop.utils.files import decode_text
+from videoloop.utils.text import excerpt, one_line
 
+MAX_ROWS = 100_000
+MAX_COLUMNS = 200
 MAX_TEXT_BYTES = 50_000_000
 MAX_PARQUET_BYTES = 2_000_000_000
-
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
 MAX_TITLE_LINES = 50
 
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DELIMITERS = ",;\t|"
 _LINES_IN_A_HEADER = 20
 _FEWEST_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class Row:
+    file: Path
+    number: int
+    cells: dict[str, Any]
+    """By `column_name`."""
+    fault: str | None = None
+    """Why the cells cannot be trusted."""
+    counted_in: str = "line"
+    delimiter: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.counted_in} {self.number}"
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.cells))
+
+
+def column_name(heading: str) -> str:
+    """`Pass rate`, `pass-rate` and `PASS_RATE:` are one column."""
+    return "_".join(re.findall(r"[^\W_]+", heading.casefold())) or heading.strip()
+
+
+def quoted(value: object) -> str:
+    return repr(excerpt(one_line(str(value)), 60))
 
 
 def read_table(path: Path, key_columns: frozenset[str]) -> Table:
@@ -170,7 +206,7 @@ def _find_header(path: Path, text: str, key_columns: frozenset[str]) -> tuple[in
         except csv.Error:
             return []
         names = [name for cell in cells if (name := column_name(cell))]
-        return names if len(names) > 1 and any(name.replace("_", "") in key_columns for name in names) else []
+        return names if any(name.replace("_", "") in key_columns for name in names) else []
 
     found = [
         (skipped, delimiter, len(names))
@@ -181,7 +217,7 @@ def _find_header(path: Path, text: str, key_columns: frozenset[str]) -> tuple[in
     if not found:
         raise InputError(
             f"{path} has no header row. Its first {MAX_TITLE_LINES} lines need one that names the columns, "
-            "such as id, video and question, or id and difficulty."
+            f"such as {min(key_columns)!r}."
         )
     # A title may mention a column too, but the header names more.
     return max(found, key=lambda candidate: candidate[2])[:2]
