@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from videoloop.search_api import build_index, search, transcribe
     from videoloop.settings import Settings
     from videoloop.steering import RunPaused
+    from videoloop.tables.api import table
 
 __all__ = [
     "Result",
@@ -33,6 +34,7 @@ __all__ = [
     "resume",
     "search",
     "stream",
+    "table",
     "transcribe",
     "video_tool",
 ]
@@ -54,6 +56,7 @@ _MODULES = {
     "resume": "api",
     "search": "search_api",
     "stream": "api",
+    "table": "tables.api",
     "transcribe": "search_api",
     "video_tool": "integrations.langchain",
 }

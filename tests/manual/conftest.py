@@ -1,5 +1,6 @@
 import pytest
 
+from support.cells import answer_all
 from support.folder import combine, investigate
 from support.script import Script, analyze, answer, call, transcribe
 
@@ -13,6 +14,8 @@ def script(provider, monkeypatch):
     chapters = {"chapters": [{"title": "Q&A", "start": 0, "end": 59.9996}]}
 
     def policy(sent):
+        if '"cells"' in sent.section("output_schema"):
+            return answer_all(sent)
         return (
             call("answer", answer="One.", output=chapters)
             if sent.section("output_schema")

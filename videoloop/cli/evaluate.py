@@ -1,8 +1,5 @@
 """The eval command."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +7,7 @@ import click
 from click import FloatRange, IntRange, option
 
 from videoloop.cli import flags
-from videoloop.cli.failures import INTERRUPTED, print_json, printable
+from videoloop.cli.failures import INTERRUPTED, on_interrupt, print_json, printable
 from videoloop.modes import MODES, SWITCHED_OFF
 
 STOPPED_BY_HAND = "Interrupted."
@@ -87,7 +84,7 @@ def evaluate(
     dataset = with_difficulty(dataset, difficulty) if difficulty else dataset
     evaluation = Evaluation.of(dataset, plan, logistics)
 
-    with BatchBar(evaluation) as bar, _on_interrupt(lambda: bar.stop(STOPPED_BY_HAND)):
+    with BatchBar(evaluation) as bar, on_interrupt(lambda: bar.stop(STOPPED_BY_HAND)):
         summary, trouble = evaluation.run(bar.count, bar.doing, bar.warn)
     if as_json:
         print_json({**summary.model_dump(mode="json"), "error": trouble})
@@ -97,19 +94,3 @@ def evaluate(
     if trouble:
         click.echo(printable(f"Error: {trouble}\nRun the command again to continue."), err=True)
         raise SystemExit(INTERRUPTED if trouble == STOPPED_BY_HAND else 1)
-
-
-@contextmanager
-def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
-    """The first signal stops the runs, which keep any reply that comes in a moment. The second kills."""
-
-    def handle(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop()
-
-    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

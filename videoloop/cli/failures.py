@@ -4,7 +4,10 @@ import io
 import json
 import logging
 import re
+import signal
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
@@ -49,6 +52,22 @@ class PlainFailures(click.Group):
             _fail(f"{type(error).__name__}: {error}", None, as_json, 1)
         except KeyboardInterrupt:
             _fail("Interrupted.", None, as_json, INTERRUPTED)
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """The first signal stops the runs, which keep any reply that comes in a moment. The second kills."""
+
+    def handle(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def printable(text: str) -> str:

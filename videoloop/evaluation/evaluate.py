@@ -24,8 +24,6 @@ from videoloop.runs.library import Library
 from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
 
-HOSTED_WORKERS = 4
-
 
 @dataclass(frozen=True)
 class Logistics:
@@ -115,7 +113,7 @@ class Evaluation:
         workers, scheduler = self.logistics.workers, self.logistics.scheduler
         if scheduler:
             return pools.cluster(scheduler, workers, self.batch.folder.path / PLAN)
-        return pools.threads(workers or (HOSTED_WORKERS if self.batch.plan.settings.model_plans else 1))
+        return pools.threads(workers, self.batch.plan.settings)
 
 
 def _delete_uploads(tasks: list[Task], warn: Callable[[str], None]) -> None:

@@ -14,6 +14,7 @@ from videoloop.utils.files import DamagedFile, read_file, write_atomically
 
 LOCK_POLL_SECONDS = 0.005
 LEDGER = "ledger.json"
+INTERRUPTED = "Interrupted."
 _ADVICE = "What was spent is counted again from the stored runs."
 
 

@@ -1,4 +1,4 @@
-"""Where tasks run: threads here, or a Dask cluster that shares the evaluation's folder."""
+"""Where tasks run: threads here, or a Dask cluster that shares the folder of their runs."""
 
 import functools
 import hashlib
@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from videoloop.errors import InputError, explain
+from videoloop.settings import Settings
 from videoloop.utils.files import is_shared
 from videoloop.utils.threads import CORES
 
 T = TypeVar("T")
 
 CONNECT_SECONDS = 20
+HOSTED_WORKERS = 4
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -31,8 +33,9 @@ class Pool:
 
 
 @contextmanager
-def threads(workers: int) -> Iterator[Pool]:
+def threads(workers: int | None, settings: Settings) -> Iterator[Pool]:
     """Threads are enough, since a run mostly waits for its model or for FFmpeg."""
+    workers = workers or (HOSTED_WORKERS if settings.model_plans else 1)
     with ThreadPoolExecutor(workers) as executor, ThreadPoolExecutor(CORES) as reporter:
         yield Pool(executor, workers, reporter)
 

@@ -26,7 +26,7 @@ REPORT_FRAME_SIDE = 384
 
 def work(task: Task) -> str | None:
     """Everything that calls a model. Returns why it failed, if it did."""
-    return _attempt(task, lambda: _Worker(task).finish())
+    return _attempt_alone(task, lambda: _Worker(task).finish())
 
 
 def report(task: Task) -> str | None:
@@ -49,14 +49,22 @@ def report(task: Task) -> str | None:
                 record.reported = grading
                 record.save(task)
 
-    return _attempt(task, write)
+    return _attempt_alone(task, write)
 
 
-def _attempt(task: Task, stage: Callable[[], None]) -> str | None:
-    try:
+def _attempt_alone(task: Task, stage: Callable[[], None]) -> str | None:
+    def alone() -> None:
         # A cluster may send a task again while a worker that it has lost touch with still holds it.
         with FileLock(task.record_path.with_name(f".{task.name}.lock")):
             stage()
+
+    return attempt(alone)
+
+
+def attempt(stage: Callable[[], None]) -> str | None:
+    """Returns why it failed, if it did. A stop is no failure."""
+    try:
+        stage()
     except Stopped:
         pass
     except Exception as error:

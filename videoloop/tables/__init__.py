@@ -1,0 +1,1 @@
+"""`videoloop table`: the same questions, asked of each of many videos."""
