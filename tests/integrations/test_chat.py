@@ -109,7 +109,9 @@ def asked():
 
 
 def test_later_messages_follow_up_until_another_video_is_named(say):
-    assert say("talk.mp4 One?").startswith("A ferry\n\n- 0:11-0:13: proof\n\nAbout talk.mp4. Run `")
+    answer, moments, receipt, footer = say("talk.mp4 One?").split("\n\n")
+    assert (answer, moments) == ("A ferry", "- 0:11-0:13: proof") and "Looked at 1 frame" in receipt
+    assert footer.startswith("About talk.mp4. Run `")
     assert "A follow-up on talk.mp4." in say([{"type": "text", "text": "Two?"}])
     say("'talk.mp4' Three?")
     assert say("trips/Harbour.MOV") == "What would you like to know about Harbour.MOV?"

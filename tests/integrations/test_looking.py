@@ -203,6 +203,40 @@ def test_an_allowed_url_is_named_without_its_secret(videos, site, stand_ins):
     assert "sesame" not in reply.model_dump_json()
 
 
+def test_a_query_keeps_the_lines_that_match_and_their_neighbours(use, videos):
+    words = ["Welcome.", "Sit down.", "Ferries leave at nine.", "Be early.", "Tea is free.", "Goodbye."]
+    subtitle(videos / "talk.mp4", *zip(range(0, 60, 10), words, strict=True))
+
+    reply = use("read_transcript", video="talk.mp4", query="ferry")
+    assert [cue["text"] for cue in reply.structured_content["cues"]] == words[1:4]
+    assert "1 of 6 lines match" in reply.content[0].text
+    assert "Try other words" in use("read_transcript", video="talk.mp4", query="train").content[0].text
+
+
+def test_sheets_hold_more_frames_in_fewer_pictures(use):
+    reply = use("get_frames", video="talk.mp4", sheet=True, timestamps=list(range(20)))
+
+    assert reply.content[0].text.startswith("20 frames") and len(images(reply)) == 2
+    assert [block.text for block in reply.content[1::2]] == ["Sheet, 0-11 s:", "Sheet, 12-19 s:"]
+
+
+def test_the_list_tells_length_words_and_index_without_reading_new_files(use, videos, stand_ins, monkeypatch):
+    subtitle(videos / "talk.mp4", (50, "The ferry leaves at nine."))
+    (videos / "broken.mp4").write_text("Not a video.")
+
+    def facts():
+        broken, *others = use("list_videos").structured_content["details"]
+        assert "is not a video" in broken["error"]
+        return [(one["duration"], one["words"], one["indexed"]) for one in others]
+
+    assert facts() == [(60, "subtitles", []), (60, "none", [])]
+    assert not (Home.at().cache / "fingerprints").exists()
+    use("search_videos", query="ferry", video="talk.mp4", sources=["speech"])
+    assert facts() == [(60, "subtitles", ["speech"]), (60, "none", [])]
+    monkeypatch.setattr("videoloop.integrations.listing.PATIENCE_SECONDS", 0)
+    assert "The last 3 were not examined" in use("list_videos").content[0].text
+
+
 def test_mistakes_say_what_to_do(videos, site):
     (videos / "empty").mkdir()
     (videos / "trips" / "Harbour.srt").symlink_to(videos / "door" / "words.srt")
@@ -231,7 +265,11 @@ def test_mistakes_say_what_to_do(videos, site):
         ("read_transcript", {**talk, "start": 61}, "the video is 60 s long"),
         ("get_frames", {"video": "trips"}, "folder"),
         ("get_frames", {**talk, "timestamps": [99]}, "past the end"),
-        ("get_frames", {**talk, "timestamps": list(range(17))}, "at most 16"),
+        (
+            "get_frames",
+            {**talk, "timestamps": list(range(17))},
+            "up to 16 frames, or for up to 48 with sheet",
+        ),
         ("get_frames", {**talk, "timestamps": [1], "end": 5}, "not both"),
         ("get_frames", {**talk, "start": 9, "end": 3}, "ends before it starts"),
         ("get_frames", {**talk, "crop": [0, 0, 640, 360]}, "fractions"),

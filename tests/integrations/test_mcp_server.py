@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import functools
 import json
 import os
 import shutil
@@ -20,7 +21,7 @@ from support.script import call as choose
 from support.videos import read_time
 from videoloop import Result, Settings
 from videoloop.cli import main
-from videoloop.integrations import looking
+from videoloop.integrations import listing
 from videoloop.integrations import mcp as server
 from videoloop.models.chat.client import GRACE_SECONDS
 from videoloop.runs.store import Home
@@ -42,6 +43,7 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
         async with installed("--folder", videos, "--allow-urls", *provider.flags()) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert set(tools) == {"ask_video", "resume_run", "show_frames", "list_runs", *LOOKING}
+            assert all(name in client.instructions for name in LOOKING)
             form = tools["ask_video"].input_schema
             assert list(form["properties"])[:4] == [*TALK, "options", "subtitles"]
             assert form["required"] == [*TALK]
@@ -239,16 +241,27 @@ def test_progress_goes_on_while_a_model_is_silent(videos, monkeypatch):
     assert asyncio.run(session()).structured_content["answer"] == "Yes"
 
 
+def test_a_fresh_question_is_investigated_again_and_then_stands(videos):
+    client = functools.partial(in_process, videos, Script([answer("Yes")]))
+    first, again, fresh, after = (
+        call(client(), "ask_video", **TALK, **more).structured_content["run_id"]
+        for more in ({}, {}, {"fresh": True}, {})
+    )
+    assert first == again != fresh == after
+
+
 def test_the_list_holds_only_videos_within_the_folders(videos, monkeypatch):
     def listed(**arguments):
-        return call(in_process(videos, Script()), "list_videos", **arguments).structured_content
+        reply = call(in_process(videos, Script()), "list_videos", **arguments).structured_content
+        assert [one["video"] for one in reply.pop("details")] == reply["videos"]
+        return reply
 
     talk, harbour = str(videos / "talk.mp4"), str(videos / "trips" / "Harbour.MOV")
     door, link = warnings = listed()["warnings"]
     assert "door is not followed" in door and "link.mp4 is outside" in link
     assert listed() == {"videos": [talk, harbour], "more": False, "warnings": warnings}
     assert listed(containing="harbour TRIPS")["videos"] == [harbour]
-    monkeypatch.setattr(looking, "MAX_VIDEOS", 1)
+    monkeypatch.setattr(listing, "MAX_VIDEOS", 1)
     assert listed() == {"videos": [talk], "more": True, "warnings": warnings}
     assert listed(offset=1) == {"videos": [harbour], "more": False, "warnings": warnings}
 

@@ -8,11 +8,13 @@ from videoloop.cli.evaluate import evaluate
 from videoloop.cli.export import export
 from videoloop.cli.failures import PlainFailures
 from videoloop.cli.flags import verbose
+from videoloop.cli.frames import frames
 from videoloop.cli.report import reel, report
 from videoloop.cli.search import index, search
 from videoloop.cli.serve import mcp, serve
 from videoloop.cli.stored import remove, runs, show
 from videoloop.cli.suite import suite
+from videoloop.cli.table import table
 from videoloop.cli.transcript import transcript
 from videoloop.utils.allocator import share_one_heap
 
@@ -20,8 +22,8 @@ from videoloop.utils.allocator import share_one_heap
 @click.group(
     cls=PlainFailures,
     commands=[
-        *(ask, serve, resume, runs, show, report, reel, export, remove),
-        *(index, search, transcript),
+        *(ask, table, serve, resume, runs, show, report, reel, export, remove),
+        *(index, search, transcript, frames),
         *(evaluate, suite, mcp, demo, doctor),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

@@ -50,6 +50,7 @@ class Question(ToolArguments):
     output_schema: Annotated[str | None, BeforeValidator(_as_text)] = Field(
         None, description="A JSON Schema, as JSON text. The reply's output is then the answer in that shape."
     )
+    fresh: bool = Field(False, description="Investigate again, though this was already asked and answered.")
 
 
 class WhichRun(ToolArguments):
@@ -78,7 +79,7 @@ def ask_video(given: Question, service: Service, control: Control) -> ToolReply:
         "subtitles": given.subtitles and service.finder.file(given.subtitles),
         "follow": given.follow and service.run(given.follow, "Give the run id of one of its answers.").id,
     }
-    result = service.ask(Request.checked(dict(given) | checked), control)
+    result = service.ask(Request.checked(dict(given) | checked), control, fresh=given.fresh)
     return ToolReply(describe_result(result), result)
 
 

@@ -1,11 +1,10 @@
 """The tools with which another agent's own model does the looking. They need no key, and make no run."""
 
 import math
-from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from videoloop.control import Control
 from videoloop.errors import InputError
@@ -27,27 +26,26 @@ from videoloop.integrations.base import (
     page_text,
 )
 from videoloop.integrations.frames import ShownFrame
+from videoloop.integrations.listing import LIST_VIDEOS
 from videoloop.integrations.service import Service
 from videoloop.media.cues import Cue
 from videoloop.media.download.fetch import is_url, public_url, without_login
-from videoloop.media.frames.extract import NO_PICTURE, frames_at
-from videoloop.media.frames.images import Crop
-from videoloop.media.frames.sampling import Sampling, frames_in
-from videoloop.media.frames.shots import bounds_to_index
+from videoloop.media.frames.sampling import Sampling
+from videoloop.media.frames.sheets import TILES, contact_sheets
 from videoloop.media.transcript import write_cues
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import UNLIMITED
+from videoloop.runs.frames import DEFAULT_FRAMES, DEFAULT_TILES, TILE_SIDE, frames_of, part_of
 from videoloop.runs.search import Search
 from videoloop.tools.base import Seconds, with_notes
-from videoloop.tools.transcribe import as_lines, by
+from videoloop.tools.transcribe import as_lines, by, matches_of
 from videoloop.utils.progress import Progress
-from videoloop.utils.text import Span, clock, excerpt, one_line, plural, span
+from videoloop.utils.text import clock, excerpt, one_line, plural, span
 
 MAX_MOMENTS = 30
 TEXT_CHARACTERS = 1000
-MAX_VIDEOS = 200
 MAX_FRAMES = 16
-DEFAULT_FRAMES = 8
+MAX_TILES = 4 * TILES
 # Few frames usually mean a close look, and many a survey.
 SIDE_UP_TO_COUNT = {2: 1280, 8: 768, MAX_FRAMES: 512}
 
@@ -138,29 +136,11 @@ SEARCH_VIDEOS = AgentTool(
 )
 
 
-class WhichVideos(ToolArguments):
-    containing: str = Field("", description="Only paths that hold all these words, in any case.")
-    offset: OffsetArgument = 0
-
-
-class Videos(BaseModel):
-    videos: list[str]
-    more: bool = Field(description="Whether some were left out. Use `containing` or `offset`.")
-    warnings: Notes
-
-
-def list_videos(given: WhichVideos, service: Service, control: Control) -> ToolReply:
-    words, listing = given.containing.casefold().split(), service.finder.listing()
-    paths = (p for p in listing if all(word in p.casefold() for word in words))
-    found = list(islice(paths, given.offset, given.offset + MAX_VIDEOS + 1))
-    videos = Videos(
-        videos=found[:MAX_VIDEOS], more=len(found) > MAX_VIDEOS, warnings=few_notes(listing.warnings)
-    )
-    return ToolReply(videos.model_dump_json(indent=2), videos)
-
-
 class WhichWords(ToolArguments):
     video: VideoArgument
+    query: str | None = Field(
+        None, description="Keywords: only lines with any of them, and their neighbours."
+    )
     speaker: SpeakerArgument = None
     start: StartArgument = None
     end: EndArgument = None
@@ -185,20 +165,27 @@ class TranscriptReply(BaseModel):
 def read_transcript(given: WhichWords, service: Service, control: Control) -> ToolReply:
     progress = control.progress
     video, title = _open(given.video, service, progress)
-    start, end = _range(video, given.start, given.end)
+    start, end = part_of(video, given.start, given.end)
     if start == end:
         raise InputError("The range is empty. Give an end after its start.")
     if (words := service.library.words(video, progress, speaker=given.speaker)) is None:
         raise InputError(f"{title} has neither subtitles nor sound, so there are no words to read.")
     cues, source = as_lines(words.between(start, end), UNLIMITED), words.transcript.source
+    header = f"Transcript of {title}, from {source}. Times are seconds."
+    nothing = f"Nothing is said{by(words.speakers)} in this range."
+    if given.query and (heard := list(cues)):
+        exact, near = matches_of(given.query, [cue.words for cue in heard])
+        wanted = {number + step for number in (*exact, *near) for step in (-1, 0, 1)}
+        cues = (cue for number, cue in enumerate(heard) if number in wanted)
+        header += (
+            f" {len(exact)} of {plural(len(heard), 'line')} match, and {len(near)} have a near spelling."
+        )
+        nothing = "Matching is by word. Try other words, or search_videos, which also matches by meaning."
     lines = (Line(start=cue.start, end=cue.end, text=cue.words, speaker=cue.speaker) for cue in cues)
     page, following = page_of(lines, given.offset)
     notes = few_notes(words.warnings)
     said = [Cue(line.start, line.end, line.text).said_by(line.speaker) for line in page]
-    nothing = (
-        "There are no more lines." if given.offset else f"Nothing is said{by(words.speakers)} in this range."
-    )
-    header = f"Transcript of {title}, from {source}. Times are seconds."
+    nothing = "There are no more lines." if given.offset else nothing
     return ToolReply(
         page_text([header, write_cues(said) or nothing], notes, following),
         TranscriptReply(
@@ -210,13 +197,17 @@ def read_transcript(given: WhichWords, service: Service, control: Control) -> To
 class WhichFrames(ToolArguments):
     video: VideoArgument
     timestamps: Annotated[list[Seconds], MaybeEncoded] = Field(
-        [], max_length=MAX_FRAMES, description="The seconds to show. Or else give a range and a count."
+        [], max_length=MAX_TILES, description="The seconds to show. Or else give a range and a count."
     )
     start: StartArgument = None
     end: EndArgument = None
     count: int | None = Field(
-        None, ge=1, le=MAX_FRAMES, description=f"Frames from the range. Default: {DEFAULT_FRAMES}."
+        None,
+        ge=1,
+        le=MAX_TILES,
+        description=f"From the range. Default: {DEFAULT_FRAMES}, or {DEFAULT_TILES} on sheets.",
     )
+    sheet: bool = Field(False, description=f"Tile them {TILES} to a picture, each under its time.")
     sampling: Sampling = Field(
         "even", description="distinct picks frames of the range that are unlike each other."
     )
@@ -224,36 +215,30 @@ class WhichFrames(ToolArguments):
         [], description="Zoom in: left, top, right, bottom, each from 0 to 1."
     )
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.timestamps and (self.start or self.end):
-            raise ValueError("Give timestamps or a range, not both.")
-        if len(self.crop) not in (0, 4):
-            raise ValueError("A crop is four numbers: left, top, right and bottom, each from 0 to 1.")
-        return self
-
 
 def get_frames(given: WhichFrames, service: Service, control: Control) -> ToolReply:
-    progress = control.progress
-    video, title = _open(given.video, service, progress)
-    if video.picture is None:
-        raise InputError(NO_PICTURE)
-    count = len(given.timestamps) or given.count or DEFAULT_FRAMES
-    side = next(side for most, side in SIDE_UP_TO_COUNT.items() if count <= most)
-    crop: Crop | None = (given.crop[0], given.crop[1], given.crop[2], given.crop[3]) if given.crop else None
-    asked = _range(video, given.start, given.end)
-    if given.timestamps:
-        fetched = frames_at(video, given.timestamps, max_side=side, crop=crop)
+    count = len(given.timestamps) or given.count or (DEFAULT_TILES if given.sheet else DEFAULT_FRAMES)
+    if count > MAX_FRAMES and not given.sheet:
+        raise InputError(f"Ask for up to {MAX_FRAMES} frames, or for up to {MAX_TILES} with sheet=true.")
+    video, title = _open(given.video, service, control.progress)
+    found = frames_of(
+        video,
+        given.timestamps,
+        (given.start, given.end),
+        count,
+        sampling=given.sampling,
+        crop=given.crop,
+        side=TILE_SIDE
+        if given.sheet
+        else next(side for most, side in SIDE_UP_TO_COUNT.items() if count <= most),
+        progress=control.progress,
+    )
+    if given.sheet:
+        shown = [ShownFrame(f"{sheet.label}:", sheet.jpeg) for sheet in contact_sheets(found.frames)]
     else:
-        bounds = bounds_to_index(video, *asked)
-        fetched = frames_in(
-            video, asked, count, given.sampling, bounds=bounds, max_side=side, crop=crop, progress=progress
-        )
-    notes = few_notes(fetched.problems)
-    if not fetched.frames:
-        raise InputError(" ".join(["There is nothing to look at.", *notes]))
-    frames = [ShownFrame(f"Frame at {span(f.time)} ({clock(f.time)}):", f.jpeg) for f in fetched.frames]
-    return ToolReply(with_notes([f"{plural(len(frames), 'frame')} of {title}."], notes), frames=frames)
+        shown = [ShownFrame(f"Frame at {span(f.time)} ({clock(f.time)}):", f.jpeg) for f in found.frames]
+    header = f"{plural(len(found.frames), 'frame')} of {title}."
+    return ToolReply(with_notes([header], few_notes(found.problems)), frames=shown)
 
 
 def _open(given: str, service: Service, progress: Progress) -> tuple[Video, str]:
@@ -264,18 +249,6 @@ def _open(given: str, service: Service, progress: Progress) -> tuple[Video, str]
     return video, f"{title} ({span(video.duration)} long)"
 
 
-def _range(video: Video, start: float | None, end: float | None) -> Span:
-    first, last = max(start or 0.0, 0.0), video.duration if end is None else min(end, video.duration)
-    if first >= video.duration:
-        raise InputError(f"{span(first)} is past the end: the video is {span(video.duration)} long.")
-    if last < first:
-        raise InputError("The range ends before it starts.")
-    return first, last
-
-
-LIST_VIDEOS = AgentTool(
-    "list_videos", "List the video and audio files that may be read.", WhichVideos, list_videos, Videos
-)
 READ_TRANSCRIPT = AgentTool(
     "read_transcript",
     "Read what is said in a video, with times in seconds, a page at a time. Without subtitles, the speech is "
@@ -288,7 +261,8 @@ READ_TRANSCRIPT = AgentTool(
 GET_FRAMES = AgentTool(
     "get_frames",
     f"See up to {MAX_FRAMES} frames of a video: at given times, or spread over a range or the whole of it. "
-    "Fewer frames come larger, so ask for one or two, or crop, to read text and see small things.",
+    f"To survey, set sheet, which shows up to {MAX_TILES}. Fewer frames come larger, so ask for one or two, "
+    "or crop, to read text and see small things.",
     WhichFrames,
     get_frames,
 )

@@ -73,9 +73,10 @@ class Service:
         self._undelivered: set[str] = set()
         self._calls: dict[Control, threading.Event] = {}
 
-    def ask(self, request: Request, control: Control) -> Result:
-        digest = self._digest(request)
-        spent = [] if self._reuse_answers else list(filter(self._was_delivered, self._runs_of(digest)))
+    def ask(self, request: Request, control: Control, *, fresh: bool = False) -> Result:
+        """`fresh` passes over answers that have been returned, and still continues a call that timed out."""
+        digest, reuses = self._digest(request), self._reuse_answers and not fresh
+        spent = [] if reuses else list(filter(self._was_delivered, self._runs_of(digest)))
         with self._turn(digest, control):
             new = self.library.home.run(f"{self.library.home.new_run().id}-{digest}-{self._owner}")
             run = next((run for run in self._runs_of(digest) if run not in spent), new)

@@ -7,6 +7,7 @@ from videoloop import wording
 from videoloop.errors import RunFailed
 from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
 from videoloop.outcome import StoredResult
+from videoloop.report.markdown import for_terminal
 from videoloop.utils.redaction import redact
 from videoloop.utils.text import clock_span, excerpt, lettered, one_line, plural
 
@@ -17,7 +18,7 @@ ANSWER_CHARACTERS = 20_000
 
 def describe_result(result: StoredResult) -> str:
     # Indented, so that no line of the answer can pass for one of ours.
-    answer = "\n  ".join(excerpt(result.answer, ANSWER_CHARACTERS).splitlines())
+    answer = "\n  ".join(excerpt(for_terminal(result.answer), ANSWER_CHARACTERS).splitlines())
     reply = lettered(result.choice, answer)
     if result.found:
         lines = [f"Answer: {reply}", *(["Moments:"] if result.evidence else [])]
@@ -34,7 +35,7 @@ def describe_result(result: StoredResult) -> str:
 
 def describe_in_chat(result: StoredResult, title: str, folder: Path, is_follow_up: bool) -> str:
     """For a person, in Markdown's paragraphs. The videos of a folder go by their paths inside it."""
-    answer = lettered(result.choice, result.answer)
+    answer = lettered(result.choice, for_terminal(result.answer))
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
     spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
     paragraphs = [
@@ -60,7 +61,8 @@ def _moments(result: StoredResult, folder: Path | None = None) -> list[str]:
 
 
 def _notes(result: StoredResult, folder: Path | None = None) -> list[str]:
-    return list(map(_line, [*wording.videos_tried(result.videos, folder), *wording.caveats(result)]))
+    notes = [*wording.videos_tried(result.videos, folder), *wording.caveats(result), wording.receipt(result)]
+    return [*map(_line, filter(None, notes)), *(f"File made: {one_line(str(file))}" for file in result.files)]
 
 
 def describe_failure(error: Exception) -> str:
@@ -71,6 +73,13 @@ def describe_failure(error: Exception) -> str:
 
 
 def describe_event(event: Event) -> str | None:
+    """A folder's videos run side by side, so each one's news begins with its name."""
+    text = _news(event)
+    video = event.video if isinstance(event, Decided | Working | StepFinished | Notice) else None
+    return f"{_line(Path(video).name)}: {text}" if video else text
+
+
+def _news(event: Event) -> str | None:
     match event:
         case Started():
             return f"Run {event.run_id} on {event.model}"

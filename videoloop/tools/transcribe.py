@@ -192,7 +192,7 @@ def _search(
     parts = list(transcript.transcribe(*asked, context.progress))
     said = sorted(cue for heard in parts for cue in _said_by(labels, heard.cues))
     cues = list(as_lines(said, page.tokens_left))
-    exact, near = _matches(query, [cue.words for cue in cues])
+    exact, near = matches_of(query, [cue.words for cue in cues])
     near = near if context.settings.has_extras else []
     matches = [*near[:FEW_NEAR], *exact, *near[FEW_NEAR:]]
     shown = 0
@@ -231,7 +231,7 @@ def _search(
     )
 
 
-def _matches(query: str, texts: Sequence[str]) -> tuple[list[int], list[int]]:
+def matches_of(query: str, texts: Sequence[str]) -> tuple[list[int], list[int]]:
     """The texts with any of the query's words, best first, and the others that have a near spelling."""
     index, terms = TextIndex(texts), query_terms(query)
     near = Spellings.of(texts).near(terms, list(map(index.search, terms)))
