@@ -1,5 +1,8 @@
 """The `videoloop` command. Commands import their work when they run, which keeps `--help` instant."""
 
+import atexit
+import gc
+
 import click
 
 from videoloop.cli.ask import ask, demo, resume
@@ -38,6 +41,10 @@ def main() -> None:
     videoloop ask talk.mp4 "Which chart follows the demo?"
     """
     share_one_heap()
+    # Our libraries' thousands of modules are not garbage. Python would walk them again and again as they
+    # load, and once more at exit, which takes longer than looking at 32 frames.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
 
 
 for command in (main, *main.commands.values()):
