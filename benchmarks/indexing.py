@@ -24,8 +24,8 @@ from benchmarks.search import FILM, LONG, found, is_hit, searches
 from videoloop import build_index
 from videoloop.events import Working
 from videoloop.index import encoders
-from videoloop.index.layers import precision, torch_placement
 from videoloop.index.pictures import FRAME_SIDE
+from videoloop.index.vectors import SIGLIP
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.video.probe import open_video
 from videoloop.utils.progress import silent
@@ -46,11 +46,7 @@ class Race:
 def measure(workdir: Path) -> Iterator[Row]:
     film, long = workdir / "footage" / FILM, workdir / "footage" / LONG
     cases = [case for some in searches(workdir) for case in some if case["spans"] and case["video"] == FILM]
-    device = torch_placement().device
-    dtype = precision(device)
-    peer = SiglipModel.from_pretrained(
-        encoders.PICTURES.repository, revision=encoders.PICTURES.revision, dtype=dtype
-    ).to(device)
+    peer = SiglipModel.from_pretrained(SIGLIP.downloaded(silent), dtype=torch.bfloat16)
     with encoders.PICTURES.loaded(silent) as encoder:
         queries = encoder.texts([case["query"] for case in cases])
     with tempfile.TemporaryDirectory() as folder:

@@ -16,7 +16,7 @@ def machine(monkeypatch, tmp_path):
     """`gpus` is what nvidia-smi prints."""
     monkeypatch.setenv("VIDEOLOOP_SANDBOX", "off")
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr("videoloop.index.layers.torch_placement", lambda: Placement("cpu"))
+    monkeypatch.setattr("videoloop.runtime.gpu.torch_placement", lambda: Placement("cpu"))
     monkeypatch.setattr(checkup, "whisper_placement", lambda: Placement("cpu"))
 
     def become(gigabytes, gpus="", system=("Linux", "x86_64")):
@@ -81,10 +81,10 @@ def test_a_gpu_that_a_model_does_not_get_is_a_warning_with_its_cause(machine, mo
     assert "on the CPU" in checks["speech"].detail and "cuBLAS 12 is missing" in checks["speech"].detail
 
     monkeypatch.setenv("VIDEOLOOP_DEVICE", "cuda")
-    monkeypatch.setattr("videoloop.index.layers.torch_placement", lambda: Placement("cuda"))
+    monkeypatch.setattr("videoloop.runtime.gpu.torch_placement", lambda: Placement("cuda"))
     checks = doctor()
     assert (checks["devices"].status, checks["speech"].status) == ("ok", "error")
-    assert "the search models run on the NVIDIA GPU" in checks["devices"].detail
+    assert "see pictures run on the NVIDIA GPU" in checks["devices"].detail
 
 
 def test_a_bad_setting_hides_no_other_check(monkeypatch):

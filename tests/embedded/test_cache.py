@@ -1,26 +1,27 @@
-import functools
 import json
 from pathlib import Path
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
-from safetensors.numpy import save_file
 
 from videoloop import Settings, ask
 from videoloop.embedded import reader
+from videoloop.index.encoders import Encoder
 from videoloop.media.video.cache import Cache
 from videoloop.utils.progress import silent
 
 
-def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monkeypatch):
-    def likelihoods(exchanges, batch):
-        scored.append(batch)
-        return [[len(exchanges[0].reply), *b"".join(images)] for images in batch]
+def play_engine(monkeypatch, **methods):
+    monkeypatch.setattr(reader.encoders, "has_encoders", lambda: True)
+    monkeypatch.setattr(reader, "VISION", Encoder("played", lambda progress: SimpleNamespace(**methods)))
 
-    engine = SimpleNamespace(likelihoods=likelihoods, encode=bytes.upper)
-    monkeypatch.setattr(reader, "_weights", lambda progress: [])
-    monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
+
+def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monkeypatch):
+    def likelihoods(exchanges, images):
+        scored.append(images)
+        return [len(exchanges[0].reply), *b"".join(images)]
+
+    play_engine(monkeypatch, likelihoods=likelihoods, encode=bytes.upper)
     scored, spent = [], []
     yes, no = [reader.Probe("A cat?", "Yes")], [reader.Probe("A cat?", "No")]
 
@@ -31,35 +32,23 @@ def test_only_the_same_words_about_the_same_frames_reuse_a_score(tmp_path, monke
         assert score(yes, [b"a", b"b"]) == [[3, *b"AB"]]
         assert score(yes, [b"b", b"a"], [b"a", b"b"], [b"b", b"a"]) == [[3, *b"BA"], [3, *b"AB"], [3, *b"BA"]]
         assert score(no, [b"a", b"b"]) == [[2, *b"AB"]]
-    assert scored == [[(b"A", b"B")], [(b"B", b"A")], [(b"A", b"B")]] and len(spent) == 3
-
-
-def test_weights_that_were_cut_short_are_fetched_again(tmp_path, monkeypatch):
-    whole, cut = tmp_path / "whole.safetensors", tmp_path / "cut.safetensors"
-    save_file({"weight": np.ones(100)}, whole)
-    cut.write_bytes(whole.read_bytes()[:-8])
-    monkeypatch.setattr(reader.encoders, "has_encoders", lambda: True)
-    monkeypatch.setattr(reader, "download", lambda *arguments, again=False: [whole if again else cut])
-
-    assert reader._weights() == [whole]
+    assert scored == [(b"A", b"B"), (b"B", b"A"), (b"A", b"B")] and len(spent) == 3
 
 
 @pytest.mark.parametrize("keep", [True, False])
 def test_keep_prompts_keeps_the_embedded_models_calls(minute, monkeypatch, stand_ins, keep):
-    pytest.importorskip("torch")
-    engine = SimpleNamespace(
+    play_engine(
+        monkeypatch,
         encode=lambda jpeg: b"seen",
-        likelihoods=lambda probes, batch: [[-1.5] * len(probes)] * len(batch),
-        write=lambda prompt, batch, tokens: ["A grey wall."] * len(batch),
+        likelihoods=lambda probes, images: [-1.5] * len(probes),
+        write=lambda prompt, images, tokens: "A grey wall.",
     )
-    monkeypatch.setattr(reader, "_weights", lambda progress: [])
-    monkeypatch.setattr(reader, "_engine", functools.cache(lambda: engine))
     monkeypatch.setattr(reader.Reader, "lettering", lambda self, jpeg: "")
     settings = Settings(model="local", keep_prompts=keep, max_steps=2)
     result = ask(minute, "What colour is the wall?", options=["Grey", "Pink"], settings=settings)
 
     calls = [json.loads(file.read_text()) for file in Path(result.run_dir).glob("calls/*/*.json")]
     assert {call["role"] for call in calls} == ({"analyst"} if keep else set())
-    assert all(call["model"] == reader.REPOSITORY for call in calls)
+    assert all(call["model"] == reader.SMOLVLM.repository for call in calls)
     assert any("Pink" in str(call["prompt"]) and "-1.5" in call["reply"] for call in calls) == keep
     assert any("image" in call["prompt"][0] for call in calls) == keep

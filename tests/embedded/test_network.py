@@ -1,4 +1,4 @@
-"""Our forward pass beside transformers', on the real weights."""
+"""The converted SmolVLM2 beside transformers', on the real weights."""
 
 import io
 
@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from support.videos import scenery
-from videoloop.embedded.reader import REPOSITORY, Reader
+from videoloop.embedded.reader import SMOLVLM, Reader
 from videoloop.embedded.tree import Probe
 from videoloop.media.video.cache import Cache
 from videoloop.utils.progress import silent
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.weights
 
 def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     import torch
-    from transformers import AutoModelForImageTextToText, AutoTokenizer
+    from transformers import AutoModelForImageTextToText, PreTrainedTokenizerFast
 
     picture, jpeg = Image.new("RGB", (512, 512)), io.BytesIO()
     scenery(picture, 1)
@@ -32,8 +32,8 @@ def test_likelihoods_match_the_reference_implementation(tmp_path, monkeypatch):
     monkeypatch.setattr("videoloop.embedded.engine._REMEMBERED_IMAGES", 1)
     assert "red" in reader.reply("What colour is this?", [other.getvalue()]).lower()
 
-    tokenizer = AutoTokenizer.from_pretrained(REPOSITORY)
-    model = AutoModelForImageTextToText.from_pretrained(REPOSITORY, dtype=torch.float32)
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(source := SMOLVLM.downloaded(silent))
+    model = AutoModelForImageTextToText.from_pretrained(source, dtype=torch.float32)
     image = f"<fake_token_around_image><global-img>{'<image>' * 64}<fake_token_around_image>"
     prompt = tokenizer.encode(f"<|im_start|>User:{image}Is this a cat?<end_of_utterance>\nAssistant:")
     pixels = torch.from_numpy(np.array(Image.open(jpeg))).permute(2, 0, 1)[None, None] / 127.5 - 1

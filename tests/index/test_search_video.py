@@ -177,7 +177,7 @@ def test_a_damaged_index_is_rebuilt(video, damage):
 
 def test_another_encoder_rebuilds_only_its_own_source(video, monkeypatch):
     build_sources(video, WORDS)
-    monkeypatch.setattr(encoders, "PICTURES", dataclasses.replace(encoders.PICTURES, revision="next"))
+    monkeypatch.setattr(encoders, "PICTURES", dataclasses.replace(encoders.PICTURES, name="next"))
     assert [source for source, seconds in seconds_to_build(video, WORDS).items() if seconds] == ["picture"]
 
 

@@ -88,7 +88,9 @@ def use_stand_ins(monkeypatch):
     models = StandIns()
     for name in ("PICTURES", "OCR", "MEANING"):
         model = _Meaning(models.embedded) if name == "MEANING" else models
-        monkeypatch.setattr(encoders, name, encoders.Encoder(f"stand-in-{name}", lambda model=model: model))
+        monkeypatch.setattr(
+            encoders, name, encoders.Encoder(f"stand-in-{name}", lambda progress, model=model: model)
+        )
     return models
 
 
@@ -97,7 +99,7 @@ def go_offline(monkeypatch):
     attempts = []
     for name in ("PICTURES", "MEANING"):
 
-        def download(name=name):
+        def download(progress, name=name):
             attempts.append(name)
             raise DownloadFailed(f"Cannot download {name.lower()}.")
 

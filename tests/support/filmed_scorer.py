@@ -62,7 +62,7 @@ class FilmedEncoders:
 
     def install(self, monkeypatch):
         for name in ("PICTURES", "OCR"):
-            monkeypatch.setattr(encoders, name, encoders.Encoder(f"filmed-{name}", lambda: self))
+            monkeypatch.setattr(encoders, name, encoders.Encoder(f"filmed-{name}", lambda progress: self))
 
     def images(self, jpegs):
         return self.texts(self._scorer.captions(jpegs))

@@ -33,7 +33,7 @@ class _Illiterate:
         return []
 
 
-_no_ocr = dataclasses.replace(_real_ocr, load=_Illiterate)
+_no_ocr = dataclasses.replace(_real_ocr, load=lambda progress: _Illiterate())
 
 
 def read_text_on_screen(really):

@@ -63,7 +63,9 @@ def test_without_ocr_there_are_still_cuts(observed, stand_ins, monkeypatch):
 
 
 def test_a_reader_that_cannot_be_imported_does_not_lose_the_look(observed, monkeypatch):
-    monkeypatch.setattr(encoders, "OCR", encoders.Encoder("broken", lambda: __import__("no_such_reader")))
+    monkeypatch.setattr(
+        encoders, "OCR", encoders.Encoder("broken", lambda progress: __import__("no_such_reader"))
+    )
 
     assert "shot from 7.5 s to 13.5 s" in observed(SURVEY)
 

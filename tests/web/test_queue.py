@@ -132,7 +132,7 @@ def test_a_file_that_cannot_be_indexed_says_why_and_stops_no_other(folder, video
 
 
 def test_first_use_names_the_model_and_its_downloads(start, monkeypatch):
-    monkeypatch.setattr("videoloop.web.readiness.is_downloaded", lambda *_: False)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     about = start(model="local").get("readiness")
     needed = {download["needed_for"]: download["name"] for download in about["downloads"]}
 

@@ -149,13 +149,13 @@ def _devices(hardware: Hardware) -> Check:
     if not has_encoders():
         return Check("devices", "ok", "Speakers are told apart on the CPU.")
     try:
-        from videoloop.index.layers import torch_placement
+        from videoloop.runtime.gpu import torch_placement
     except (ImportError, OSError) as error:
         return Check("devices", "warning", f"PyTorch does not load: {error}", _INSTALL_TORCH)
     placement = torch_placement()
     detail = (
-        f"The embedded model and the search models run on {_PLACES[placement.device]}. "
-        "Flan-T5, and the models for text on screen and for speakers, always run on the CPU."
+        f"The models that see pictures run on {_PLACES[placement.device]}. "
+        "Those for words, text on screen and speakers always run on the CPU."
     )
     if placement.problem:
         return _off_the_gpu("devices", "PyTorch", detail, placement.problem)

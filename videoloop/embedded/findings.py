@@ -64,7 +64,7 @@ class Finding(BaseModel):
     def render(self) -> str:
         what = f"Said: {self.text}" if self.spoken else f"Written: {self.text}" if self.text else "A frame."
         reply = f" Answer: {self.reply}." if self.reply else ""
-        return f"{what}{reply} (match {' '.join(f'{score:+.1f}' for score in self.scores)})"
+        return what + reply
 
 
 def in_entry(entry: Entry, plan: Plan) -> Finding | None:

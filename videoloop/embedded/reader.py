@@ -2,16 +2,16 @@
 
 import functools
 import hashlib
-import importlib
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from videoloop.embedded.engine import SMOLVLM, Engine, Shown
+from videoloop.embedded.text_models import FLAN, MMARCO, TINYROBERTA, Extractor, Ranker, Writer
 from videoloop.embedded.tree import Probe
 from videoloop.errors import VideoLoopError
 from videoloop.index import encoders
@@ -19,22 +19,16 @@ from videoloop.index.encoders import Encoder, Vectors
 from videoloop.media.video.cache import Cache
 from videoloop.models.calls import Keep, ModelCall, ShownImage
 from videoloop.usage import Spend
-from videoloop.utils.devices import one_at_a_time
-from videoloop.utils.hub import download, is_readable
-from videoloop.utils.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from videoloop.embedded.engine import Engine, Shown
-    from videoloop.embedded.text_models import Extractor, Ranker, Writer
+from videoloop.utils.progress import Progress
 
 T = TypeVar("T")
 
-REPOSITORY = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-FILES = ("model.safetensors", "tokenizer.json")
-MEGABYTES = 2030
 REPLY_TOKENS = 12
-LARGEST_BATCH = 40
 ROW_MARK = " / "
+_NEEDS_LOCAL = (
+    "The embedded model needs PyTorch and other packages. Install VideoLoop with its `local` extra, "
+    "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
+)
 
 Jpegs = Sequence[bytes]
 
@@ -45,33 +39,11 @@ class Reading(NamedTuple):
     """An extractor's margin over "no answer", or the log probability of written words."""
 
 
-def _text_model(name: str, *files: Path) -> Any:
-    """Imported late, as it needs torch."""
-    return getattr(importlib.import_module("videoloop.embedded.text_models"), name)(*files)
-
-
-RANKER: "Encoder[Ranker]" = Encoder(
-    "mmarco",
-    functools.partial(_text_model, "Ranker"),
-    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
-    "1427fd652930e4ba29e8149678df786c240d8825",
-    megabytes=490,
-)
-EXTRACTOR: "Encoder[Extractor]" = Encoder(
-    "tinyroberta-margin",
-    functools.partial(_text_model, "Extractor"),
-    "deepset/tinyroberta-squad2",
-    "12b287c9df677e28b07f0a023850dba68c997dbf",
-    megabytes=330,
-)
-WRITER: "Encoder[Writer]" = Encoder(
-    "flan-t5",
-    functools.partial(_text_model, "Writer"),
-    "google/flan-t5-large",
-    "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
-    megabytes=3135,
-    files=(*FILES, "config.json", "tokenizer_config.json", "special_tokens_map.json"),
-)
+WEIGHTS = MMARCO, TINYROBERTA, FLAN, SMOLVLM
+VISION = Encoder("smolvlm2", Engine, SMOLVLM)
+RANKER = Encoder("mmarco", Ranker, MMARCO)
+EXTRACTOR = Encoder("tinyroberta-margin", Extractor, TINYROBERTA)
+WRITER = Encoder("flan-t5", Writer, FLAN)
 
 
 class Reader:
@@ -84,12 +56,13 @@ class Reader:
         self._progress = progress
 
     def likelihoods(self, exchanges: Sequence[Probe], batch: Sequence[Jpegs]) -> list[list[float]]:
-        """For each set of equally many images, the log probability of each reply after them."""
-        asked = (json.dumps([exchanges, [_name(jpeg, "f16") for jpeg in jpegs]]) for jpegs in batch)
-        names = [_name(question.encode(), "json") for question in asked]
-        scores = self._once(
-            names, batch, lambda engine, new: map(json.dumps, engine.likelihoods(exchanges, new))
-        )
+        """For each set of images, the log probability of each reply after them."""
+        scores = [
+            self._once(
+                exchanges, jpegs, "json", lambda engine, seen: json.dumps(engine.likelihoods(exchanges, seen))
+            )
+            for jpegs in batch
+        ]
         self._record(
             [" | ".join(filter(None, (one.prompt, one.opening, one.reply))) for one in exchanges],
             batch,
@@ -98,17 +71,18 @@ class Reader:
         return list(map(json.loads, scores))
 
     def reply(self, prompt: str, jpegs: Jpegs) -> str:
-        name = _name(json.dumps([prompt, [_name(jpeg, "f16") for jpeg in jpegs]]).encode(), "txt")
-        replies = self._once([name], [jpegs], lambda engine, new: engine.write(prompt, new, REPLY_TOKENS))
-        self._record([prompt], [jpegs], replies)
-        return replies[0]
+        words = self._once(
+            prompt, jpegs, "txt", lambda engine, seen: engine.write(prompt, seen, REPLY_TOKENS)
+        )
+        self._record([prompt], [jpegs], [words])
+        return words
 
     def lettering(self, jpeg: bytes) -> str:
         def read() -> bytes:
             with self._timed(encoders.OCR) as ocr:
                 return ROW_MARK.join(ocr.rows(jpeg)).encode()
 
-        return self._cache.remember(_name(jpeg, "txt", "rapidocr-v1"), read).decode()
+        return self._cache.remember(_name(jpeg, "txt", f"{encoders.OCR.folder}-lettering"), read).decode()
 
     def relevance(self, question: str, passage: str) -> float:
         return float(self._asked(RANKER, lambda model: model.relevance, question, passage))
@@ -137,79 +111,39 @@ class Reader:
                 return json.dumps(method(loaded)(*prompt)).encode()
 
         reply = self._cache.remember(_name(json.dumps(prompt).encode(), "json", model.folder), compute)
-        if self._keep:
-            self._keep(ModelCall(model=model.repository, prompt=list(prompt), reply=reply.decode()))
+        if self._keep and model.weights:
+            self._keep(ModelCall(model=model.weights.repository, prompt=list(prompt), reply=reply.decode()))
         return json.loads(reply)
 
     @contextmanager
     def _timed(self, model: Encoder[T]) -> Iterator[T]:
+        if not encoders.has_encoders():
+            raise VideoLoopError(_NEEDS_LOCAL)
         with model.loaded(self._progress) as loaded:
             started = time.perf_counter()
             yield loaded
-        self._report(Spend(calls=1, seconds=time.perf_counter() - started))
+        tokens = loaded.spend if isinstance(loaded, Engine) else Spend()
+        self._report(tokens + Spend(calls=1, seconds=time.perf_counter() - started))
 
     def _record(self, prompts: Sequence[str], batch: Sequence[Jpegs], replies: Sequence[str]) -> None:
         """A line for each set of images: words, or the log probability of each prompt's reply."""
         if self._keep and batch:
             images = [ShownImage(image=_name(jpeg, "jpg")) for jpegs in batch for jpeg in jpegs]
-            self._keep(ModelCall(model=REPOSITORY, prompt=[*images, *prompts], reply="\n".join(replies)))
+            self._keep(
+                ModelCall(model=SMOLVLM.repository, prompt=[*images, *prompts], reply="\n".join(replies))
+            )
 
-    def _once(
-        self,
-        names: list[str],
-        batch: Sequence[Jpegs],
-        compute: Callable[["Engine", list["Shown"]], Iterable[str]],
-    ) -> list[str]:
-        """The value under each name. Those that the cache lacks are computed together."""
-        known = {name: self._cache.get(name) for name in names}
-        jpegs_of = dict(zip(names, batch, strict=True))
-        lacking = [name for name, value in known.items() if value is None]
-        for start in range(0, len(lacking), LARGEST_BATCH):
-            new = lacking[start : start + LARGEST_BATCH]
-            with self._metered() as engine:
-                values = compute(engine, [self._embeddings(engine, jpegs_of[name]) for name in new])
-            for name, value in zip(new, values, strict=True):
-                known[name] = self._cache.remember(name, value.encode)
-        return [(known[name] or b"").decode() for name in names]
+    def _once(self, asked: object, jpegs: Jpegs, suffix: str, ask: Callable[[Engine, Shown], str]) -> str:
+        names = {jpeg: _name(jpeg, "f16") for jpeg in jpegs}
 
-    def _embeddings(self, engine: "Engine", jpegs: Jpegs) -> "Shown":
-        return tuple(
-            self._cache.remember(_name(jpeg, "f16"), functools.partial(engine.encode, jpeg)) for jpeg in jpegs
-        )
+        def compute() -> bytes:
+            with self._timed(VISION) as engine:
+                seen = (self._cache.remember(names[j], functools.partial(engine.encode, j)) for j in jpegs)
+                return ask(engine, tuple(seen)).encode()
 
-    @contextmanager
-    def _metered(self) -> Iterator["Engine"]:
-        with one_at_a_time():
-            if not _engine.cache_info().currsize:
-                _weights(self._progress)
-                self._progress("Loading the embedded model", 0)
-                _engine()
-                self._progress("Loading the embedded model", 1)
-            engine, started = _engine(), time.perf_counter()
-            engine.spend = Spend(calls=1)
-            yield engine
-            spend = engine.spend + Spend(seconds=time.perf_counter() - started)
-        self._report(spend)
+        name = _name(json.dumps([asked, [names[jpeg] for jpeg in jpegs]]).encode(), suffix)
+        return self._cache.remember(name, compute).decode()
 
 
 def _name(content: bytes, suffix: str, model: str = "smolvlm2-v1") -> str:
     return f"{model}/{hashlib.sha256(content).hexdigest()[:32]}.{suffix}"
-
-
-def _weights(progress: Progress = silent) -> list[Path]:
-    if not encoders.has_encoders():
-        raise VideoLoopError(
-            "The embedded model needs PyTorch and other packages. Install VideoLoop with its `local` extra, "
-            "or set GOOGLE_API_KEY or OPENAI_API_KEY to use a hosted model."
-        )
-    fetch = functools.partial(download, REPOSITORY, FILES, "set a key to use a hosted model", progress)
-    paths = fetch()
-    return paths if all(map(is_readable, paths)) else fetch(again=True)
-
-
-@functools.cache
-def _engine() -> "Engine":
-    weights = _weights()
-    from videoloop.embedded.engine import Engine
-
-    return Engine(*weights)

@@ -19,6 +19,9 @@ log = logging.getLogger(__name__)
 one_at_a_time = per_process(threading.RLock)
 """One pass already uses every core, and two threads on Apple's GPU can abort the process."""
 
+# CTranslate2's idle threads would spin, and take the cores from other runs. OpenMP has no other switch.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 if sys.platform == "win32":
     # PyTorch and CTranslate2 each ship Intel's OpenMP there, and the second to start would end the process.
     os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")

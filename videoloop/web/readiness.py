@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from videoloop.errors import VideoLoopError
 from videoloop.index import NEEDS_LOCAL, encoders
+from videoloop.index.vectors import MINILM, SIGLIP
 from videoloop.media.speakers.model import FOLDER_VARIABLE
 from videoloop.media.speech.whisper_models import chosen_model
 from videoloop.models.factory import name_models
@@ -51,17 +52,14 @@ def readiness(library: Library) -> Readiness:
     except VideoLoopError as error:
         problem = redact(str(error))
 
-    downloads = []
+    needed = [(SIGLIP, "picture"), (MINILM, "speech")] if encoders.has_encoders() else []
     if LOCAL in (model, settings.memory_model):
-        from videoloop.embedded.reader import EXTRACTOR, FILES, MEGABYTES, RANKER, REPOSITORY, WRITER
+        from videoloop.embedded.reader import WEIGHTS
 
-        lacking = (one for one in (RANKER, EXTRACTOR, WRITER) if one.seconds_to_download())
-        downloads += [Download(one.repository, one.megabytes, "question") for one in lacking]
-        if not is_downloaded(REPOSITORY, FILES):
-            downloads.append(Download(REPOSITORY, MEGABYTES, "question"))
-    for encoder, source in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
-        if encoders.has_encoders() and encoder.seconds_to_download():
-            downloads.append(Download(encoder.repository, encoder.megabytes, source))
+        needed = [(weights, "question") for weights in WEIGHTS] + needed
+    downloads = [
+        Download(one.repository, one.megabytes, use) for one, use in needed if not one.is_downloaded()
+    ]
     if whisper and not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
         downloads.append(Download(f"openai/whisper-{whisper}", _WHISPER_MEGABYTES[whisper], "transcribe"))
 
