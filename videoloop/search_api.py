@@ -15,6 +15,7 @@ from videoloop.media.cues import Cue
 from videoloop.media.frames.images import load_image
 from videoloop.media.video.cache import in_use
 from videoloop.runs.access import PathLike, Paths
+from videoloop.runs.frames import part_of
 from videoloop.runs.library import Library, shown_name
 from videoloop.runs.search import Search, each_labelled
 from videoloop.settings import Settings
@@ -95,6 +96,8 @@ def search(
 def transcribe(
     video: PathLike,
     *,
+    start: float | None = None,
+    end: float | None = None,
     subtitles: PathLike | None = None,
     speaker: str | None = None,
     settings: Settings | None = None,
@@ -103,14 +106,14 @@ def transcribe(
 ) -> ListWithWarnings[Cue]:
     """A video's words: its subtitles if it has any, or else its speech as Whisper hears it.
 
-    With `speaker`, only what that person says.
+    With `speaker`, only what that person says. With `start` or `end`, only the lines that touch that range.
     """
     library, control = _library(settings, home), Control(on_event or _log)
     with in_use(library.home.cache, "transcript"):
         opened = library.open(video, control.progress)
         if (words := library.words(opened, control.progress, subtitles, speaker)) is None:
             return _announced([], [f"{opened.path} has neither subtitles nor sound."], control)
-        cues = [replace(cue, text=cue.words) for cue in words.between(0, opened.duration)]
+        cues = [replace(cue, text=cue.words) for cue in words.between(*part_of(opened, start, end))]
     return _announced(cues, words.warnings, control)
 
 

@@ -45,6 +45,14 @@ def test_an_edited_frame_is_kept(frames):
     assert [one.read_bytes() for one in file.parent.iterdir()] == [b"With my arrows."]
 
 
+def test_a_range_of_the_transcript_cannot_pass_for_all_of_it(minute, captions, tmp_path):
+    (video := tmp_path / "talk.mp4").write_bytes(minute.read_bytes())
+    command = ["transcript", str(video), "--subtitles", str(captions), "--start", "0:40"]
+
+    assert CliRunner().invoke(main, command).stdout == "[0:50-0:54] The ferry leaves at nine.\n"
+    assert "whole transcript" in CliRunner().invoke(main, [*command, "-o", tmp_path / "talk.srt"]).stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

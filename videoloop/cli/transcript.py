@@ -10,6 +10,7 @@ import click
 
 from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
+from videoloop.cli.frames import time
 from videoloop.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,12 +25,16 @@ _OPENING = re.compile(r"\s*(?:\d+\s+[\d:,.]+ --> |WEBVTT|\[[\d:]+-[\d:]+\] )")
 @click.option("-o", "--output", metavar="FILE", help="Default: stdout.")
 @click.option("--format", "kind", type=click.Choice(_FORMATS), help="Default: by the file's name, else txt.")
 @click.option("--subtitles", metavar="FILE", help="Read this subtitle file or transcript.")
+@click.option("--start", type=time, help="Only from here on, in seconds or as H:MM:SS.")
+@click.option("--end", type=time, help="Only up to here.")
 @flags.with_flags(flags.speaker, *flags.WORDS, flags.force, flags.as_json)
 def transcript(
     video: str,
     output: str | None,
     kind: str | None,
     subtitles: str | None,
+    start: float | None,
+    end: float | None,
     speaker: str | None,
     force: bool,
     as_json: bool,
@@ -43,15 +48,24 @@ def transcript(
 
     output = None if output == "-" else output
     settings, suffix = flags.settings_from(words), Path(output or "").suffix[1:].lower()
-    destination = _destination(output, video, subtitles, speaker, force) if output else None
+    part = "one speaker's words" if speaker else "only a range" if start or end is not None else ""
+    destination = _destination(output, video, subtitles, part, force) if output else None
     with Watch() as watch:
-        cues = transcribe(video, subtitles=subtitles, speaker=speaker, settings=settings, on_event=watch.show)
+        cues = transcribe(
+            video,
+            start=start,
+            end=end,
+            subtitles=subtitles,
+            speaker=speaker,
+            settings=settings,
+            on_event=watch.show,
+        )
         written = WRITERS[kind or (suffix if suffix in _FORMATS else "txt")](cues)
         if destination:
             if not (cues or force) and destination.would_replace:
                 raise InputError(f"No words were found, so {output} is kept. Add --force to empty it.")
             destination.write(written)
-            for note in _surprises(destination.path, speaker):
+            for note in _surprises(destination.path, part):
                 cues.warnings.append(note)
                 watch.show(Notice(note))
     if as_json:
@@ -62,13 +76,11 @@ def transcript(
         click.echo(printable(str(output)))
 
 
-def _destination(
-    output: str, video: str, subtitles: str | None, speaker: str | None, force: bool
-) -> "Destination":
+def _destination(output: str, video: str, subtitles: str | None, part: str, force: bool) -> "Destination":
     from videoloop.media.subtitles.sidecars import sidecars
     from videoloop.runs.destination import Destination, Kind
 
-    kind = Kind("a transcript", _is_a_transcript, may_be_subtitles=not speaker)
+    kind = Kind("a transcript", _is_a_transcript, may_be_subtitles=not part)
     beside = [path for path, _ in sidecars(Path(os.path.expanduser(video)))]  # noqa: PTH111
     return Destination.checked(output, kind, inputs=[video, subtitles, *beside], force=force)
 
@@ -79,7 +91,7 @@ def _is_a_transcript(path: Path) -> bool:
         return bool(_OPENING.match(file.read(200)))
 
 
-def _surprises(written: Path, speaker: str | None) -> list[str]:
+def _surprises(written: Path, part: str) -> list[str]:
     """What somebody would not expect of a transcript that they saved beside a video."""
     from videoloop.media.subtitles.sidecars import SHARED_EXTENSIONS, sidecars
     from videoloop.runs.destination import videos_served_by
@@ -91,6 +103,6 @@ def _surprises(written: Path, speaker: str | None) -> list[str]:
         if rivals[1:]:
             first, other = rivals[0], rivals[1] if written == rivals[0] else written
             notes.append(f"{first.name} is read before {other.name}. To use that, give it with --subtitles.")
-        if speaker and rivals[:1] == [written]:
-            notes.append(f"{written.name} has one speaker's words, and is read as all of {video.name}'s.")
+        if part and rivals[:1] == [written]:
+            notes.append(f"{written.name} has {part}, and is read as all of {video.name}'s.")
     return notes
