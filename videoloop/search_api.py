@@ -13,11 +13,12 @@ from videoloop.index import NEEDS_LOCAL, SOURCES, Gaps, Moment, Query, Source, e
 from videoloop.index.pictures import FRAME_SIDE
 from videoloop.media.cues import Cue
 from videoloop.media.frames.images import load_image
+from videoloop.media.subtitles.sidecars import listed_once
 from videoloop.media.video.cache import in_use
 from videoloop.runs.access import PathLike, Paths
 from videoloop.runs.frames import part_of
 from videoloop.runs.library import Library, shown_name
-from videoloop.runs.search import Search, each_labelled
+from videoloop.runs.search import Search, each_labelled, update_library_index
 from videoloop.settings import Settings
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress, silent
@@ -49,7 +50,7 @@ def build_index(
     library, control, sources = _library(settings, home), Control(on_event or _log), _checked(sources)
     names = library.videos(paths)
     warnings = list(names.warnings)
-    with in_use(library.home.cache, "index"):
+    with in_use(library.home.cache, "index"), listed_once():
         if executor is None:
             warnings += [] if encoders.has_encoders() else [NEEDS_LOCAL]
             gaps, each = Gaps(), each_labelled(names, control.progress)
@@ -63,6 +64,7 @@ def build_index(
                 (_failed(name, [error]), []) if (error := task.exception()) else task.result()
                 for name, task in zip(names, tasks, strict=True)
             ]
+        update_library_index(library, names, with_words="speech" in sources)
     warnings += by_warning((one.video, problem) for one, problems in outcomes for problem in problems)
     return _announced((one for one, _ in outcomes), warnings, control)
 
@@ -74,6 +76,7 @@ def search(
     image: PathLike | None = None,
     sources: Collection[Source] = SOURCES,
     limit: int = 10,
+    all: bool = False,
     speaker: str | None = None,
     settings: Settings | None = None,
     home: PathLike | None = None,
@@ -82,13 +85,15 @@ def search(
     """The moments that fit the words or look like the image, best first.
 
     `path` is a video, a folder, a URL or a list of them. It builds what the index lacks. The result's
-    `warnings` say what was left out. With `speaker`, only that person's words are searched.
+    `warnings` say what was left out. With `speaker`, only that person's words are searched. With `all`,
+    every occurrence of the words comes back, in order of file and time and without a limit.
     """
     library, control, sources = _library(settings, home), Control(on_event or _log), _checked(sources)
     if limit < 1:
         raise InputError("The limit must be at least 1.")
     jpeg = None if image is None else load_image(library.access.permitted(image), max_side=FRAME_SIDE)
-    asked = Search(library, Query(query or "", jpeg, control.progress), sources, limit=limit, speaker=speaker)
+    wanted = Query(query or "", jpeg, control.progress)
+    asked = Search(library, wanted, sources, limit=limit, speaker=speaker, every=all)
     found = asked.among(library.videos(path), control.progress)
     return _announced(found, found.warnings, control)
 

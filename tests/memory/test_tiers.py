@@ -11,7 +11,7 @@ from videoloop.memory.filesystem import Filesystem
 from videoloop.memory.manifest import Manifest, Record
 from videoloop.memory.retrieval import PassageIndex, Retrieval
 from videoloop.memory.steps import Step, fit_window
-from videoloop.utils.fulltext import FIRST_FEW, TextIndex
+from videoloop.utils.fulltext import TextIndex
 
 
 def filed(root, *texts):
@@ -77,11 +77,11 @@ def test_search_finds_words_in_any_script(query, best):
     assert TextIndex(texts).search(query)[0] == best
 
 
-@pytest.mark.parametrize("count", [0, 1, FIRST_FEW - 1, FIRST_FEW, FIRST_FEW + 1, 3 * FIRST_FEW])
+@pytest.mark.parametrize("count", [0, 1, 100])
 def test_a_ranking_goes_on_to_the_last_match_with_ties_in_order(count):
     index = TextIndex(["A heron.", *("otter" + " swims" * (number % 3) for number in range(count))])
     shortest_first = sorted(range(1, count + 1), key=lambda number: (number - 1) % 3)
-    assert list(index.ranking("otter")) == index.search("otter") == shortest_first
+    assert index.search("otter") == shortest_first
 
 
 def test_a_query_without_words_matches_nothing():

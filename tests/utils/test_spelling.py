@@ -5,7 +5,7 @@ from videoloop.utils.spelling import Spellings
 
 
 def near(query, *texts):
-    terms, spellings = query_terms(query), Spellings.load(Spellings.of(texts).dump())
+    terms, spellings = query_terms(query), Spellings.of(texts)
     return spellings.near(terms, list(map(TextIndex(texts).search, terms)))
 
 

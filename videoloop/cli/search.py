@@ -10,7 +10,7 @@ import click
 from videoloop.cli import flags
 from videoloop.cli.export import also_export, checked_export, export_beside
 from videoloop.cli.failures import print_json, printable
-from videoloop.utils.text import clock_span, excerpt
+from videoloop.utils.text import clock_span, excerpt, plural
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -55,15 +55,17 @@ def index(
 @click.argument("path")
 @click.argument("query", default="")
 @click.option("--image", metavar="FILE", help="Find frames that look like this JPEG or PNG.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Moments to show. Default: 10.")
 @click.option(
-    "--limit", type=click.IntRange(1), default=10, metavar="N", help="Moments to show. Default: 10."
+    "--all", "every", is_flag=True, help="Every occurrence of the words, in order, and their count."
 )
 @flags.with_flags(_IN, flags.speaker, *flags.WORDS, also_export, flags.force, flags.as_json)
 def search(
     path: str,
     query: str,
     image: str | None,
-    limit: int,
+    limit: int | None,
+    every: bool,
     speaker: str | None,
     output: str | None,
     force: bool,
@@ -76,10 +78,13 @@ def search(
     \b
     videoloop search lectures/ "a slide about entropy"
     videoloop search match.mkv --image goal.jpg
+    videoloop search meetings/ '"red tape"' --all
     """
     from videoloop import search_api
     from videoloop.cli.watch import Watch
 
+    if every and limit:
+        raise click.UsageError("--all has no limit. Give one of --all and --limit.")
     settings = flags.settings_from(words)
     export = None if output is None else checked_export(output, force)
     with Watch() as watch:
@@ -88,7 +93,8 @@ def search(
             query,
             image=image,
             sources=sources,
-            limit=limit,
+            limit=limit or 10,
+            all=every,
             speaker=speaker,
             settings=settings,
             on_event=watch.show,
@@ -96,12 +102,17 @@ def search(
     if as_json:
         fields = ("start", "end", "score", "source", "text")
         found = [{"video": str(m.video), **{f: getattr(m, f) for f in fields}} for m in moments]
-        print_json({"moments": found, "warnings": moments.warnings})
+        print_json(
+            {"moments": found, **({"count": len(found)} if every else {}), "warnings": moments.warnings}
+        )
     for moment in [] if as_json else moments:
         where = f"{_short(str(moment.video))}  {clock_span(moment.start, moment.end)}  {moment.source}"
         click.echo(printable(f"{where}  {excerpt(moment.text, 400)}".rstrip()))
     if not (moments or as_json):
         click.echo("Nothing found.", err=True)
+    elif every and not as_json:
+        files = plural(len({moment.video for moment in moments}), "file")
+        click.echo(f"{plural(len(moments), 'occurrence')} in {files}.", err=True)
     if export:
         export_beside(export, moments, moments.warnings, title=query)
 

@@ -146,12 +146,13 @@ def remove(
     chosen = [home.run(run_id) for run_id in run_ids]
     for run in chosen:
         run.check_exists()
+    children = home.children() if finished or chosen[1:] else None  # Finding them reads every run.
     for run in filter(Run.exists, dict.fromkeys(chosen)):  # A folder's run takes its videos' runs with it.
-        _remove(run, force)
+        _remove(run, force, children)
     for run in filter(Run.exists, home.runs() if finished else []):
         with _skipped_on_error(run):
             if run.status().result and not ((parent := run.record().parent) and home.run(parent).exists()):
-                _remove(run, force)
+                _remove(run, force, children)
     if from_cache:
         home.check_idle(force)
     if videos or missing:
@@ -192,18 +193,18 @@ def _remove_videos(home: "Home", given: tuple[str, ...], missing: bool) -> None:
     from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
 
     cached = cached_videos(home)
-    chosen = [video for video in cached if missing and is_gone(home, video)]
+    chosen = {video.fingerprint: video for video in cached if missing and is_gone(home, video)}
     for name in given:
         if not (found := videos_at(home, cached, name)):
             raise InputError(f"Nothing is cached of {public_url(name) if is_url(name) else name}.")
-        chosen += [video for video in found if video not in chosen]
-    notes = drop(home, chosen)
+        chosen |= {video.fingerprint: video for video in found}
+    notes = drop(home, chosen.values())
     click.echo(f"Removed what was cached of {plural(len(chosen), 'video')}")
-    if runs := [run_id for video in chosen for run_id in video.runs]:
+    if runs := [run_id for video in chosen.values() for run_id in video.runs]:
         notes.append(
             f"Runs keep words and frames of their own. To delete them: videoloop remove {' '.join(runs)}"
         )
-    kept = [video for video in cached if missing and video not in chosen]
+    kept = [video for video in cached if missing and video.fingerprint not in chosen]
     unseen = [
         one for video in kept if not any(one.path.exists() for one in video.places) for one in video.places
     ]
@@ -247,8 +248,8 @@ def _remove_uploads(cache: Path, was_asked: bool) -> None:
         click.echo(printable(problem), err=True)
 
 
-def _remove(run: "Run", force: bool) -> None:
-    run.remove(force)
+def _remove(run: "Run", force: bool, children: dict[str, list["Run"]] | None) -> None:
+    run.remove(force, None if children is None else children.get(run.id, []))
     click.echo(f"Removed run {run.id}")
 
 

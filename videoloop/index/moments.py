@@ -41,6 +41,8 @@ class Scope(NamedTuple):
     """A source may leave out moments that score no more than this."""
     speakers: Collection[str] = ()
     """If there are any, only their words are searched."""
+    every: bool = False
+    """Each occurrence of the words, in place of the best moments."""
 
 
 class Peak(NamedTuple):

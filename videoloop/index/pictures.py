@@ -1,6 +1,7 @@
 """The picture source: a vector at least every two seconds, and the moments nearest to a query's."""
 
 import bisect
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -95,6 +96,13 @@ def find_pictures(video: Video, stored: bytes, query: Vectors, scale: Scale, sco
         Moment(video.path, start, end, float(scores[best]), "picture", "", float(times[best]))
         for best, start, end in islice(peaks(starts, ends, levels, margin=0.5), scope.limit)
     ]
+
+
+def best_score(stored: bytes, query: Vectors, scale: Scale) -> float:
+    """That of the first moment from `find_pictures`."""
+    samples = np.frombuffer(stored, SAMPLE)
+    cosine = (_products(samples["vector"], query) * samples["scale"]).max(initial=-1)
+    return 1 / (1 + math.exp((scale.threshold - cosine) / scale.spread))
 
 
 def _products(vectors: NDArray[np.int8], query: Vectors) -> Vectors:

@@ -15,8 +15,8 @@ from videoloop.index.speech import find_speech
 from videoloop.index.store import Store
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
-from videoloop.utils.fulltext import MAX_QUERY_TERMS
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.terms import MAX_QUERY_TERMS, QUOTED, unquoted
 from videoloop.utils.text import one_line, well_formed
 from videoloop.utils.threads import cached_property
 
@@ -31,6 +31,11 @@ class Query:
         self.text, self.image, self._progress = one_line(well_formed(text)), image, progress
         if not self.text and not image:
             raise InputError("Give words or an image to search for.")
+
+    @property
+    def is_exact(self) -> bool:
+        """It quotes a phrase, which neither a picture nor the same meaning can stand for."""
+        return bool(QUOTED.search(self.text))
 
     @property
     def warnings(self) -> list[str]:
@@ -68,6 +73,8 @@ def search_video(
     limit: int = 10,
     build: bool = True,
     strict: bool = True,
+    by_meaning: bool = True,
+    every: bool = False,
     to_beat: float = 0,
     speakers: Collection[str] = (),
     progress: Progress = silent,
@@ -77,28 +84,31 @@ def search_video(
 
     Without `build`, only what is indexed already is searched, and the words of subtitles always are.
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
+    Without `by_meaning`, speech is matched by its words alone, which loads no model.
+    With `every`, each occurrence of the words comes back, in order of time and without a limit.
     `to_beat` is the score of the last moment that other videos have given, once there are enough.
     With `speakers`, which are labels, only what they say is searched.
     With `gaps`, a source that fails is noted there, and the others are searched.
     """
     asked = Query(query, progress=progress) if isinstance(query, str) else query
-    sources = [
-        source for source in available(video, transcript, sources) if asked.text or source == "picture"
-    ]
+    is_literal = every or (strict and asked.is_exact)
+    sources = available(video, transcript, searchable(asked, sources, is_literal))
     sources = [source for source in sources if source == "speech" or not speakers]
-    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat, speakers)
+    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat, speakers, every)
     found: list[Moment] = []
     if scope.start >= scope.end:
         return found
-    gaps = gaps or Gaps(raises=True)
+    gaps, text = gaps or Gaps(raises=True), asked.text if is_literal else unquoted(asked.text)
     if transcript and "speech" in sources:
+        by_meaning = by_meaning and not is_literal and encoders.has_encoders()
         if build:
             cues = heard_cues(video, transcript, start, end, progress, gaps)
-            build_meaning(video, cues, start, end, progress, gaps)
         else:
             cues = transcript.known(0, video.duration)
-        meaning = functools.partial(gaps.attempt, "meaning", lambda: asked.meaning)
-        found += find_speech(video, cues, asked.text, meaning if encoders.has_encoders() else None, scope)
+        if build and by_meaning:
+            build_meaning(video, cues, start, end, progress, gaps)
+        meaning = functools.partial(gaps.attempt, "meaning", lambda: asked.meaning) if by_meaning else None
+        found += find_speech(video, cues, text, meaning, scope)
 
     def read(store: Store, source: Source) -> bytes:
         wanted = [source] if build else []
@@ -112,8 +122,16 @@ def search_video(
         if asked.image and (vector := gaps.attempt("picture", lambda: asked.shown)) is not None:
             found += find_pictures(video, stored, vector, BY_IMAGE, scope)
     if "text" in sources:
-        found += find_text(video, read(screen_store(video), "text"), asked.text, scope)
-    return best_first(found, limit)
+        found += find_text(video, read(screen_store(video), "text"), text, scope)
+    return sorted(found, key=lambda moment: moment.start) if every else best_first(found, limit)
+
+
+def searchable(query: Query, sources: Collection[Source], is_literal: bool) -> list[Source]:
+    """Those of `sources` that could hold what the query asks for."""
+    if not query.text:
+        return [source for source in sources if source == "picture"]
+    words = [source for source in sources if source != "picture"]
+    return words if words and is_literal and not query.image else list(sources)
 
 
 def best_first(moments: Iterable[Moment], limit: int) -> list[Moment]:

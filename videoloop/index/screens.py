@@ -13,12 +13,13 @@ from videoloop.index import encoders
 from videoloop.index.frames import Recent, Thumbnail, frames_every, is_blank, thumbnail
 from videoloop.index.moments import Moment, Scope, peaks
 from videoloop.index.store import Store
-from videoloop.index.words import MOST, as_score, match_words
+from videoloop.index.words import MOST, Lines, as_score
 from videoloop.media.cues import Cue
 from videoloop.media.frames.decoding import Deadline
 from videoloop.media.frames.images import to_jpeg
 from videoloop.media.frames.thumbnails import difference
 from videoloop.media.video.info import Video
+from videoloop.utils.analysis import tokenize
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import excerpt
 
@@ -97,28 +98,54 @@ def _for_a_glance(jpeg: bytes) -> bytes:
     return to_jpeg(image, max_side=max(_LEAST_GLANCE_SIDE, max(image.size) // 2))
 
 
+def screen_lines(video: Video, stored: bytes) -> Lines:
+    screens = map(json.loads, stored.splitlines())
+    rows = [Cue(start, end, row) for start, end, rows in screens for row in rows]
+    return Lines(video.cache, rows, spoken=False)
+
+
 def find_text(video: Video, stored: bytes, query: str, scope: Scope) -> list[Moment]:
-    screens = list(map(json.loads, stored.splitlines()))
-    lines = [Cue(start, end, row) for start, end, rows in screens for row in rows]
-    if not lines:
+    if not stored:
         return []
+    lines, screens = screen_lines(video, stored), list(map(json.loads, stored.splitlines()))
     stops = np.cumsum([len(rows) for *_, rows in screens])
     firsts = np.concatenate([[0], stops[:-1]])
-    matches = match_words(video.cache, lines, firsts, stops, query)
+    matches = lines.match(firsts, stops, query)
     # Words together in one row, such as a name, beat the same words strewn over the screen.
-    strengths = (matches.bm25 + np.maximum.reduceat(matches.lines, firsts) / 2) / 2
+    strengths = (matches.bm25 + np.maximum.reduceat(matches.lines.clip(max=1), firsts) / 2) / 2
     # In a page of small print, a word is likelier to be there by chance.
     strengths /= 1 + np.array([sum(map(len, rows)) for *_, rows in screens]) / _PAGE_CHARACTERS
     starts, ends = np.array([screen[:2] for screen in screens]).clip(scope.start, scope.end).T
-    hits = np.flatnonzero((starts < ends) & (matches.share >= MOST if scope.strict else matches.share > 0))
-    moments = []
-    for best, start, end in islice(peaks(starts[hits], ends[hits], strengths[hits], margin=0.1), scope.limit):
-        screen = hits[best]
+
+    def moment(screen: int, start: float, end: float, score: float) -> Moment:
         rows, shares = screens[screen][2], matches.lines[firsts[screen] : stops[screen]]
         if sum(map(len, rows)) > _QUOTED_CHARACTERS:
             rows = [rows[at] for at in np.argsort(-shares, kind="stable") if shares[at]]
         text = excerpt(" / ".join(rows), _QUOTED_CHARACTERS)
-        moments.append(
-            Moment(video.path, start, end, as_score(strengths[screen]), "text", text, float(starts[screen]))
-        )
-    return moments
+        return Moment(video.path, float(start), float(end), score, "text", text, float(starts[screen]))
+
+    fits = matches.share >= MOST if scope.strict else matches.share > 0
+    if scope.every:
+        holders = firsts.searchsorted([hit.first for hit in lines.occurrences(query)], "right") - 1
+        fits = np.isin(range(len(screens)), holders)
+    elif matches.has_quoted is not None:
+        fits = matches.has_quoted
+    hits = np.flatnonzero((starts < ends) & fits)
+    if scope.every:
+        runs = _showings(screens, hits.tolist())
+        return [moment(first, starts[first], ends[last], 1) for first, last in runs]
+    best = islice(peaks(starts[hits], ends[hits], strengths[hits], margin=0.1), scope.limit)
+    return [moment(hits[at], start, end, as_score(strengths[hits[at]])) for at, start, end in best]
+
+
+def _showings(screens: list[tuple[float, float, list[str]]], hits: list[int]) -> list[tuple[int, int]]:
+    """The first and last screen of each. A slide that gains or loses a row is still the same showing."""
+    runs: list[tuple[int, int]] = []
+    for at in hits:
+        if runs and screens[runs[-1][1]][1] >= screens[at][0]:
+            before, now = ({"".join(tokenize(row)) for row in screens[one][2]} for one in (runs[-1][1], at))
+            if before <= now or now <= before:
+                runs[-1] = runs[-1][0], at
+                continue
+        runs.append((at, at))
+    return runs

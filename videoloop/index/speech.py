@@ -9,13 +9,13 @@ import numpy as np
 from videoloop.index import encoders
 from videoloop.index.encoders import Vectors
 from videoloop.index.moments import LONGEST, Floats, Moment, Scope
-from videoloop.index.words import MOST, as_score, digest, match_words
-from videoloop.media.cues import Cue
+from videoloop.index.words import MOST, Lines, as_score, digest
+from videoloop.media.cues import Cue, cues_within
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress
 
 _BLOCK_SECONDS = 10 * LONGEST
-_UNRELATED, _RELATED = 0.2, 0.4
+_UNRELATED, RELATED = 0.2, 0.4
 """The cosine that is usual for a query about something else, and the one that such a query seldom reaches."""
 _SOME = 0.15
 """The share of a query's weight that is enough when two or more of its words meet."""
@@ -51,6 +51,8 @@ def blocks(cues: Sequence[Cue], start: float, end: float) -> Iterator[Block]:
 def find_speech(
     video: Video, cues: Sequence[Cue], query: str, meaning: Meaning | None, scope: Scope
 ) -> list[Moment]:
+    if scope.every:
+        return list(_every_said(video, cues, query, scope))
     everyone, cues = cues, [cue for cue in cues if not scope.speakers or cue.speaker in scope.speakers]
     starts, ends = np.array([(cue.start, cue.end) for cue in cues]).reshape(-1, 2).T
     firsts = np.flatnonzero((starts < scope.end) & ((ends > scope.start) | (starts >= scope.start)))
@@ -59,27 +61,40 @@ def find_speech(
     # A window opens at each cue, and holds those that end in time.
     stops = np.maximum.accumulate(np.minimum(ends, starts + LONGEST)).searchsorted(starts + LONGEST, "right")
     stops = stops[firsts].clip(firsts + 1, firsts[-1] + 1)
-    matches = match_words(video.cache, cues, firsts, stops, query, spoken=True)
+    matches = Lines(video.cache, cues, spoken=True).match(firsts, stops, query)
     cosines = _cosines(video, everyone, meaning, scope, starts[firsts])
     if scope.speakers:  # A passage's meaning is theirs only if they say most of it.
         cosines *= 2 * _letters_from(cues, starts[firsts]) >= _letters_from(everyone, starts[firsts])
     strengths = matches.bm25 + np.maximum(cosines - _UNRELATED, 0)
     is_quoted = matches.share >= MOST
-    fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= _RELATED)
+    fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= RELATED)
     fits |= (matches.repeats >= _REPEATS) & (matches.share >= _SUBJECT)
-    free = fits if scope.strict else strengths > 0
+    if matches.has_quoted is not None:
+        fits = is_quoted = matches.has_quoted
+    free = fits.copy() if scope.strict else strengths > 0
     moments: list[Moment] = []
     while free.any() and len(moments) < scope.limit:
         best = np.where(free, strengths, -1).argmax()
         window = np.arange(firsts[best], stops[best])
-        free &= (stops <= window[0]) | (firsts > window[-1])
         shown = window[matches.lines[window] > 0] if is_quoted[best] else window
+        # Other words that match may lie just outside it, in a window that overlaps this one.
+        first, last = np.where(is_quoted, shown[0], window[0]), np.where(is_quoted, shown[-1], window[-1])
+        free &= (stops <= first) | (firsts > last)
         start = max(cues[shown[0]].start, scope.start)
         end = min(float(ends[shown].max()), start + LONGEST, scope.end)
         text = _quoted(cues[shown[0] : shown[-1] + 1], has_gaps=bool(scope.speakers))
         instant = max(cues[window[matches.lines[window].argmax()]].start, start)
         moments.append(Moment(video.path, start, end, as_score(strengths[best]), "speech", text, instant))
     return moments
+
+
+def _every_said(video: Video, cues: Sequence[Cue], query: str, scope: Scope) -> Iterator[Moment]:
+    for first, last in Lines(video.cache, cues, spoken=True).occurrences(query):
+        lines = cues[first : last + 1]
+        is_theirs = not scope.speakers or lines[0].speaker in scope.speakers
+        if is_theirs and cues_within(lines, scope.start, scope.end):
+            start, end = max(lines[0].start, scope.start), min(max(cue.end for cue in lines), scope.end)
+            yield Moment(video.path, start, end, 1, "speech", _quoted(lines, has_gaps=False), start)
 
 
 def _quoted(cues: Sequence[Cue], *, has_gaps: bool) -> str:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from videoloop.media.video.info import Video
 from videoloop.utils.files import write_atomically
@@ -22,8 +23,8 @@ class Store:
 
     def read(self, build: Callable[[], object] = lambda: None) -> bytes:
         """The parts that are built, end to end. If some may be missing, `build` is called first."""
-        if whole := self.video.cache.get_files(self._listing):
-            return whole[0].read_bytes()
+        if whole := self.whole():
+            return whole.read_bytes()
         build()
         parts = [self.video.cache.get(self._name(part)) for part in self._parts(0, math.inf)]
         content = b"".join(filter(None, parts))
@@ -32,6 +33,10 @@ class Store:
                 self.write(content)
         return content
 
+    def whole(self) -> Path | None:
+        """The file that holds all the parts, once they are built."""
+        return next(iter(self.video.cache.get_files(self._listing)), None)
+
     def write(self, whole: bytes) -> None:
         """It is checked by its fingerprint, since a checksum at every read would double a search's time."""
         write_atomically(path := self.video.cache.folder / self.folder / "all", whole)
@@ -39,9 +44,11 @@ class Store:
 
     def missing(self, start: float, end: float) -> list[tuple[float, float]]:
         """The spans of the parts in this range that are still to build."""
-        if self.video.cache.get_files(self._listing):
+        if self.whole():
             return []
-        lacking = (part for part in self._parts(start, end) if self.video.cache.get(self._name(part)) is None)
+        cache, parts = self.video.cache, {self._name(part): part for part in self._parts(start, end)}
+        built = {name for name in cache.names_in(self.folder) & parts.keys() if cache.get(name) is not None}
+        lacking = (part for name, part in parts.items() if name not in built)
         return [
             (part * PART_SECONDS, min((part + 1) * PART_SECONDS, self.video.duration)) for part in lacking
         ]

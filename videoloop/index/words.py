@@ -1,4 +1,4 @@
-"""BM25 over runs of lines, scaled by the query's own weight so that videos can be compared."""
+"""A query's words in a video's lines: each occurrence, and scores by which videos can be compared."""
 
 import hashlib
 import json
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from videoloop.index.moments import LONGEST, Floats
 from videoloop.media.cues import Cue
 from videoloop.media.video.cache import Cache
-from videoloop.utils.fulltext import TextIndex, query_terms
+from videoloop.utils.fulltext import SATURATION, Hit, TextIndex
 from videoloop.utils.spelling import Spellings
+from videoloop.utils.terms import Phrase, Term, Wanted, query_terms
 
 Positions = NDArray[np.intp]
 
@@ -24,13 +25,15 @@ _ASKING = frozenset(
     "say says said talk talks talked talking discuss discussed discussing discussion mention mentions "  # noqa: SIM905
     "mentioned think thought summarize summarise describe explain tell".split()
 )
-_SATURATION = 1.2
+_IN_ORDER = 0.6
+"""What a run gains by holding the query as a phrase. It is more than repeating the words apart can gain."""
 _THEIRS = 0.01
 """A named speaker's lines are shown with a match, but none of them is the best line of its run."""
 _NEAR = 0.7
 """What a near spelling counts for, beside the word itself."""
 _PRIOR_PASSAGES = 20
 """A short video cannot show which words are rare, so it is taken to go on without them."""
+_PAUSE_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -43,67 +46,103 @@ class Matches:
     """How many of the query's words a run holds."""
     repeats: Floats
     """In how many of its lines the commonest of them is."""
+    has_quoted: NDArray[np.bool_] | None
+    """Whether it holds every phrase that the query quotes. None if it quotes none."""
 
 
-def match_words(
-    cache: Cache,
-    lines: Sequence[Cue],
-    firsts: Positions,
-    stops: Positions,
-    query: str,
-    *,
-    spoken: bool = False,
-) -> Matches:
-    """Each run is `lines[first:stop]`. Words that were `spoken` may have been written down otherwise."""
-    terms = query_terms(query)
-    terms = [term for term in terms if term not in _ASKING] or terms
-    index = text_index(cache, lines)
-    exact = list(map(index.search, terms))
-    near = _spellings(cache, lines).near(terms, exact) if spoken else [set() for _ in terms]
-    holds = np.zeros((len(terms), len(lines)))
-    for row, same, like in zip(holds, exact, near, strict=True):
-        row[same], row[list(like)] = 1, _NEAR
-    theirs = _said_by(terms, lines)
-    passages = np.array([line.start for line in lines]) // LONGEST
-    total = len(np.unique(passages)) + _PRIOR_PASSAGES
-    holding = np.array([len(np.unique(passages[row])) for row in theirs | (holds > 0)])
-    weights = np.log(1 + (total - holding + 0.5) / (holding + 0.5))
-    weights /= weights.sum()
+class Lines:
+    """What is said, or else the rows of text on screen, each with the times of its screen."""
 
-    def in_runs(values: Floats) -> Floats:
-        running: Floats = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
-        return running[:, stops] - running[:, firsts]
+    def __init__(self, cache: Cache, cues: Sequence[Cue], *, spoken: bool) -> None:
+        self.cues, self._spoken, texts = cues, spoken, [cue.words for cue in cues]
 
-    # A label is no word, and finds nothing. Among runs that match, naming a speaker favours theirs.
-    said = in_runs(holds)
-    counts = said + in_runs(theirs * 1.0) * said[~theirs.any(axis=1)].any(axis=0)
-    return Matches(
-        weights @ np.maximum(holds, theirs * _THEIRS),
-        weights @ (counts / (counts + _SATURATION)),
-        weights @ (counts > 0),
-        (counts > 0).sum(0),
-        said.max(axis=0, initial=0),
-    )
+        def analyse() -> bytes:
+            index, spellings = TextIndex(texts), Spellings.of(texts if spoken else ())
+            lines = list(map(" ".join, index.lines))
+            return json.dumps([lines, sorted(index.languages), vars(spellings)]).encode()
+
+        name = f"index-v1/{'said' if spoken else 'shown'}/{digest(texts)}"
+        lines, languages, spellings = json.loads(cache.remember(name, analyse) if texts else analyse())
+        self.index, self.spellings = TextIndex(), Spellings(**spellings)
+        self.index.extend(texts, ([tuple(line.split()) for line in lines], frozenset(languages)))
+
+    def find(self, *phrase: Term) -> list[Hit]:
+        """A phrase may run on into the next line, but not across a pause, a speaker or a screen."""
+        return [hit for hit in self.index.find(*phrase) if all(map(self._runs_on, range(*hit)))]
+
+    def occurrences(self, query: str) -> list[Hit]:
+        """Wherever the query stands as a phrase, and each other line or screen that holds all its parts."""
+        wanted = self.index.parse(query)
+        if not (parts := [*wanted.quoted, *((term,) for term in wanted.whole if not term.is_exact)]):
+            return []
+        in_order = self.find(*wanted.whole)
+        firsts = {cue.start: number for number, cue in reversed(list(enumerate(self.cues)))}
+        units = [number if self._spoken else firsts[cue.start] for number, cue in enumerate(self.cues)]
+        holding = set.intersection(*({units[hit.first] for hit in self.find(*part)} for part in parts))
+        holding -= {units[line] for first, last in in_order for line in range(first, last + 1)}
+        return sorted([*in_order, *(Hit(line, line) for line in holding)])
+
+    def match(self, firsts: Positions, stops: Positions, query: str) -> Matches:
+        """Each run is `cues[first:stop]`. Spoken words may have been written down otherwise."""
+        wanted = self.index.parse(query)
+        terms = subject_of(wanted)
+        holds = np.array([self._holding((term,)) for term in terms]).reshape(-1, len(self.cues))
+        exact = [np.flatnonzero(row).tolist() for row in holds]
+        near = self.spellings.near(["" if term.is_exact else term.text for term in terms], exact)
+        for row, like in zip(holds, near, strict=True):
+            row[list(like)] = _NEAR
+        theirs = self._said_by(terms)
+        passages = np.array([cue.start for cue in self.cues]) // LONGEST
+        total = len(set(passages)) + _PRIOR_PASSAGES
+        holding = np.array([len(set(passages[row])) for row in theirs | (holds > 0)])
+        weights = np.log(1 + (total - holding + 0.5) / (holding + 0.5))
+        weights /= weights.sum()
+
+        def in_runs(values: Floats) -> Floats:
+            running = np.zeros((*values.shape[:-1], len(self.cues) + 1))
+            values.cumsum(axis=-1, out=running[..., 1:])
+            return running[..., stops] - running[..., firsts]
+
+        # A label is no word, and finds nothing. Among runs that match, naming a speaker favours theirs.
+        said = in_runs(holds)
+        counts = said + in_runs(theirs * 1.0) * said[~theirs.any(axis=1)].any(axis=0)
+        in_order = sum(map(self._holding, wanted.phrases), np.zeros(len(self.cues))) > 0
+        lines, has_quoted = weights @ np.maximum(holds, theirs * _THEIRS) + in_order, None
+        if quoted := list(map(self._holding, wanted.quoted)):
+            lines, has_quoted = np.sum(quoted, axis=0), in_runs(np.array(quoted)).all(axis=0)
+        return Matches(
+            lines,
+            weights @ (counts / (counts + SATURATION)) + _IN_ORDER * (in_runs(in_order * 1.0) > 0),
+            weights @ (counts > 0),
+            (counts > 0).sum(0),
+            said.max(axis=0, initial=0),
+            has_quoted,
+        )
+
+    def _holding(self, phrase: Phrase) -> Floats:
+        """1 for each line that holds the phrase, or a part of an occurrence."""
+        row = np.zeros(len(self.cues))
+        row[[line for hit in self.find(*phrase) for line in hit]] = 1
+        return row
+
+    def _runs_on(self, number: int) -> bool:
+        line, following = self.cues[number : number + 2]
+        if not self._spoken:
+            return line.start == following.start
+        return line.speaker == following.speaker and following.start - line.end <= _PAUSE_SECONDS
+
+    def _said_by(self, terms: Sequence[Term]) -> NDArray[np.bool_]:
+        """For each term, the lines that have it in their speaker's label."""
+        theirs = np.zeros((len(terms), len(self.cues)), bool)
+        for label in {cue.speaker for cue in self.cues if cue.speaker}:
+            name = query_terms(label)
+            if any(named := [term.text in name and not term.is_exact for term in terms]):
+                theirs[np.outer(named, [cue.speaker == label for cue in self.cues])] = True
+        return theirs
 
 
-def _said_by(terms: Sequence[str], lines: Sequence[Cue]) -> NDArray[np.bool_]:
-    """For each term, the lines that have it in their speaker's label."""
-    theirs = np.zeros((len(terms), len(lines)), bool)
-    for label in {line.speaker for line in lines if line.speaker}:
-        if (named := np.isin(terms, query_terms(label))).any():
-            theirs[np.outer(named, [line.speaker == label for line in lines])] = True
-    return theirs
-
-
-def text_index(cache: Cache, lines: Sequence[Cue]) -> TextIndex:
-    texts = [line.words for line in lines]
-    return TextIndex.load(cache.remember(f"index-v1/words/{digest(texts)}", lambda: TextIndex(texts).dump()))
-
-
-def _spellings(cache: Cache, lines: Sequence[Cue]) -> Spellings:
-    texts = [line.words for line in lines]
-    name = f"index-v1/spellings/{digest(texts)}"
-    return Spellings.load(cache.remember(name, lambda: Spellings.of(texts).dump()))
+def subject_of(wanted: Wanted) -> Phrase:
+    return tuple(term for term in wanted.terms if term.is_exact or term.text not in _ASKING) or wanted.terms
 
 
 def digest(texts: Sequence[str]) -> str:

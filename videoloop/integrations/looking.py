@@ -174,12 +174,12 @@ def read_transcript(given: WhichWords, service: Service, control: Control) -> To
     header = f"Transcript of {title}, from {source}. Times are seconds."
     nothing = f"Nothing is said{by(words.speakers)} in this range."
     if given.query and (heard := list(cues)):
-        exact, near = matches_of(given.query, [cue.words for cue in heard])
+        exact, near, whole = matches_of(given.query, [cue.words for cue in heard])
         wanted = {number + step for number in (*exact, *near) for step in (-1, 0, 1)}
         cues = (cue for number, cue in enumerate(heard) if number in wanted)
-        header += (
-            f" {len(exact)} of {plural(len(heard), 'line')} match, and {len(near)} have a near spelling."
-        )
+        header += f" {whole} of {plural(len(heard), 'line')} match, and {len(near)} have a near spelling."
+        if partly := len(exact) + len(near) - whole:
+            header += f" {partly} more have only some of the words."
         nothing = "Matching is by word. Try other words, or search_videos, which also matches by meaning."
     lines = (Line(start=cue.start, end=cue.end, text=cue.words, speaker=cue.speaker) for cue in cues)
     page, following = page_of(lines, given.offset)

@@ -39,7 +39,7 @@ class PassageIndex:
             for folder in filesystem.folders:
                 if folder not in self._folders:
                     self._add(filesystem, folder)
-        found = (self._passages[number] for number in self._index.ranking(query))
+            found = map(self._passages.__getitem__, self._index.search(query))
         return (passage for passage in found if passage.folder in filesystem.folders)
 
     def _add(self, filesystem: Filesystem, folder: str) -> None:
@@ -47,9 +47,9 @@ class PassageIndex:
             raise filesystem.missing(folder)
         for name in (OBSERVATION, SCRIPT, REMOVED):
             if (path := f"{folder}/{name}") in filesystem:
-                for offset, text in _split(filesystem.read_text(path)):
-                    self._passages.append(Passage(folder, path, offset, text))
-                    self._index.add(text)
+                passages = [Passage(folder, path, *part) for part in _split(filesystem.read_text(path))]
+                self._passages += passages
+                self._index.extend([passage.text for passage in passages])
         self._folders.add(folder)
 
 

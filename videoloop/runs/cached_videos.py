@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from videoloop.errors import InputError
+from videoloop.index.shortlist import forget_library
 from videoloop.media.download.fetch import download_folder, is_url
 from videoloop.media.video.cache import Cache, Place, fingerprint, forget_fingerprints, places_of
 from videoloop.models.chat.uploads import delete_uploads
@@ -65,6 +66,8 @@ def drop(home: Home, videos: Collection[CachedVideo]) -> list[str]:
     for folder in _folders(home, videos):
         remove_from_cache(folder)
     forget_fingerprints(fingerprints, home.cache)
+    if videos:
+        forget_library(home.cache)
     return problems
 
 

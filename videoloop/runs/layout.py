@@ -38,7 +38,7 @@ _FINGERPRINT = _named(r"\.?\d+(-+\d+){4}(\.lock)?")
 _PARTIAL = _named(rf"\.{_HASH}\.partial")
 _OURS: dict[str, _Test] = {
     "runs": is_a_run,
-    "cache": lambda path: False,
+    "cache": _named(r"library-v\d+\.sqlite(-journal)?"),
     "cache/videos": _named(_HASH, holding="*-v[0-9]*"),
     "cache/downloads": _named(_HASH, holding=".lock"),
     "cache/fingerprints": _FINGERPRINT,

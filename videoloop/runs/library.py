@@ -34,7 +34,7 @@ if TYPE_CHECKING:  # A search needs no model, and does not wait for LangChain to
     from langchain_core.language_models import BaseChatModel
 
 NO_SPEAKERS = "No speakers are known here. To tell them apart by voice, add --speakers."
-_RELEASE = version("videoloop")
+RELEASE = version("videoloop")
 
 
 @dataclass
@@ -183,7 +183,7 @@ class Library:
         states = [
             (path.name, (stat := path.stat()).st_size, stat.st_ctime_ns, stat.st_mtime_ns) for path in beside
         ]
-        key = hashlib.sha256(repr((_RELEASE, video.path.name, chosen, states)).encode()).hexdigest()[:32]
+        key = hashlib.sha256(repr((RELEASE, video.path.name, chosen, states)).encode()).hexdigest()[:32]
 
         def find() -> bytes:
             return STORED_SUBTITLES.dump_json(subtitles_of(video, None, self.settings, progress))

@@ -1,21 +1,40 @@
 """One search of many videos, for the command, the page, other agents and questions about a folder."""
 
+import hashlib
 import math
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
+from stat import S_ISLNK
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import NEEDS_LOCAL, SOURCES, Gaps, Moment, Query, Source, encoders, search_video
 from videoloop.index.build import available
-from videoloop.index.query import best_first
+from videoloop.index.query import best_first, searchable
+from videoloop.index.shortlist import Entry, LibraryIndex
 from videoloop.media.cues import Speaker, labels_meant
+from videoloop.media.subtitles.sidecars import listed_once, named_alike
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.cache import in_use, kept_in_memory
 from videoloop.media.video.info import Video
-from videoloop.runs.library import NO_SPEAKERS, Library, shown_name, speaker_labels
+from videoloop.runs.access import FileAccess
+from videoloop.runs.library import NO_SPEAKERS, RELEASE, Library, shown_name, speaker_labels
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.threads import cached_property
+
+_CHOOSE_WORDS = {
+    "language",
+    "subtitle_track",
+    "audio_track",
+    "whisper_model",
+    "glossary",
+    "speakers",
+    "preset",
+}
 
 
 @dataclass(frozen=True)
@@ -24,11 +43,13 @@ class Searched:
     transcript: Transcript | None
     moments: list[Moment]
     gaps: Gaps
+    lasting: list[str]
+    """Those of its warnings that any search of it would give."""
 
 
 @dataclass
 class Search:
-    """Search `among` some videos, or `add` each and take the `results`. The fields are `search_video`'s."""
+    """One search, `among` some videos or of each `alone`. The fields are `search_video`'s."""
 
     library: Library
     query: Query
@@ -38,49 +59,63 @@ class Search:
     limit: int = 10
     speaker: str | None = None
     build: bool = True
+    every: bool = False
 
-    _best: list[Moment] = field(default_factory=list)
+    _found: list[Moment] = field(default_factory=list)
     _speakers: list[Speaker] = field(default_factory=list)
-    _warned: list[tuple[str, str]] = field(default_factory=list)
+    _warned: dict[str, list[str]] = field(default_factory=dict)
     _gaps: Gaps = field(default_factory=Gaps)
     failures: list[Exception] = field(default_factory=list)
     """One for each video of which nothing could be searched."""
+    entries: dict[str, Entry] = field(default_factory=dict)
+    """What each video's index lacks. It is complete for a search that does not build."""
+    videos: dict[Path, Video] = field(default_factory=dict)
+    """Those in which something was found."""
 
     def among(self, names: ListWithWarnings[str], progress: Progress) -> ListWithWarnings[Moment]:
         """It raises if none of them could be searched."""
-        self._check()
+        if not (encoders.has_encoders() or self._wants_words):
+            raise InputError(NEEDS_LOCAL)
         if not names:
             raise InputError("The list of videos is empty.")
-        with in_use(self.library.home.cache, "search"):
-            for name, own_progress in each_labelled(names, progress):
-                self.add(name, own_progress)
+        found, lacking = self.through(names, progress), [] if encoders.has_encoders() else [NEEDS_LOCAL]
         if len(self.failures) == len(names):
             raise self.failures[0]
-        found, lacking = self.results(), [] if encoders.has_encoders() else [NEEDS_LOCAL]
+        if self.speaker:
+            speaker_labels(self.speaker, self._speakers)
         return ListWithWarnings(found, [*lacking, *names.warnings, *found.warnings])
 
-    def add(self, name: str, progress: Progress = silent) -> Searched | None:
-        """None if nothing of the video could be searched."""
-        to_beat = self._best[-1].score if len(self._best) == self.limit else 0
-        try:
-            one = self.alone(name, progress, to_beat)
-            usable = set(available(one.video, one.transcript, self.sources)) - one.gaps.failures.keys()
-            if one.gaps.failures and not (usable or one.moments):
-                raise next(iter(one.gaps.failures.values()))
-        except (VideoLoopError, OSError) as error:
-            self.failures.append(error)
-            self._warned.append((shown_name(name), f"Not searched. {error}"))
-            return None
-        self._best = best_first(self._best + one.moments, self.limit)
-        self._warned += [(shown_name(name), warning) for warning in one.gaps.describe()]
-        return one
+    def through(
+        self, names: Sequence[str], progress: Progress = silent, may_open: Callable[[str], bool] = bool
+    ) -> ListWithWarnings[Moment]:
+        """Opens the videos that the library's index nominates, and those that it does not know as they are.
+
+        `may_open` can refuse one of the latter.
+        """
+        self._check()
+        index = _library_index(self.library, self._wants_words)
+        is_whole = not self.speaker and (self.start, self.end) == (0, math.inf)
+        with in_use(self.library.home.cache, "search"), listed_once(), ExitStack() as stack:
+            stack.callback(index.save)
+            states = _states(names, self.library.access) if is_whole and (names[1:] or not self.build) else {}
+            self.entries = index.entries(states) if states else {}
+            ready = {name: entry for name, entry in self.entries.items() if not self._must_build(entry)}
+            self._warned = {name: entry.warnings for name, entry in ready.items()}
+            passed = ready.keys() - self._nominees(index, ready)
+            opened = [name for name in names if name not in passed and (name in ready or may_open(name))]
+            for name, own_progress in each_labelled(opened, progress):
+                if (one := self._add(name, own_progress)) and name in states and name not in ready:
+                    state = "" if "speech" in one.gaps.failures else states[name]
+                    self.entries[name] = index.note(name, state, one.video, one.transcript, one.lasting)
+        warned = ((shown_name(name), warning) for name in names for warning in self._warned.get(name, ()))
+        return ListWithWarnings(self._found, [*self.query.warnings, *by_warning(warned)])
 
     def alone(self, name: str, progress: Progress = silent, to_beat: float = 0) -> Searched:
         """One video's best moments, whatever the others have. It raises if the video cannot be opened."""
         gaps = self._gaps = self._gaps.for_next_video()
         with kept_in_memory() as unsaved:
-            wants_words = bool(self.query.text) and "speech" in self.sources
-            video, transcript = self.library.for_index(name, progress, gaps, with_words=wants_words)
+            video, transcript = self.library.for_index(name, progress, gaps, with_words=self._wants_words)
+            lasting = [*gaps.problems, *(transcript.warnings if transcript else ())]
             labels = self._labels(transcript, progress, gaps)
             moments = search_video(
                 video,
@@ -91,6 +126,7 @@ class Search:
                 end=self.end,
                 limit=self.limit,
                 build=self.build,
+                every=self.every,
                 to_beat=to_beat,
                 speakers=labels,
                 progress=progress,
@@ -99,13 +135,50 @@ class Search:
         gaps.problems += transcript.warnings if transcript else ()
         for reason in {error.strerror for _, error in unsaved.values()}:
             gaps.problems.append(f"Searched, but the index could not be saved: {reason}.")
-        return Searched(video, transcript, moments, gaps)
+        return Searched(video, transcript, moments, gaps, lasting)
 
-    def results(self) -> ListWithWarnings[Moment]:
-        """Best first."""
-        if self.speaker:
-            speaker_labels(self.speaker, self._speakers)
-        return ListWithWarnings(self._best, [*self.query.warnings, *by_warning(self._warned)])
+    @property
+    def _wants_words(self) -> bool:
+        return bool(self.query.text) and "speech" in self.sources
+
+    @cached_property
+    def _searched(self) -> list[Source]:
+        return searchable(self.query, self.sources, self.every or self.query.is_exact)
+
+    def _must_build(self, entry: Entry) -> bool:
+        # Speech that has been heard lacks only its meaning.
+        has_enough = not entry.is_unheard and (self.every or self.query.is_exact)
+        lacking = (source for source in entry.lacking if not (source == "speech" and has_enough))
+        return self.build and any(source in self._searched for source in lacking)
+
+    def _nominees(self, index: LibraryIndex, ready: Mapping[str, Entry]) -> set[str]:
+        """All of them, if a model that is needed cannot be had. Each then says so."""
+        nominees, limit = set[str](), None if self.every else self.limit
+        for source in self._searched if ready else ():
+            choose = partial(index.nominees, ready, self.query, source, limit)
+            chosen = self._gaps.attempt("meaning" if source == "speech" else source, choose)
+            nominees.update(ready if chosen is None else chosen)
+        return nominees
+
+    def _add(self, name: str, progress: Progress) -> Searched | None:
+        """None if nothing of the video could be searched."""
+        to_beat = self._found[-1].score if len(self._found) == self.limit else 0
+        try:
+            one = self.alone(name, progress, to_beat)
+            usable = set(available(one.video, one.transcript, self._searched)) - one.gaps.failures.keys()
+            if one.gaps.failures and not (usable or one.moments):
+                raise next(iter(one.gaps.failures.values()))
+        except (VideoLoopError, OSError) as error:
+            self.failures.append(error)
+            self._warned[name] = [f"Not searched. {error}"]
+            return None
+        self._found += one.moments
+        if not self.every:
+            self._found = best_first(self._found, self.limit)
+        if one.moments:
+            self.videos[one.video.path] = one.video
+        self._warned[name] = one.gaps.describe()
+        return one
 
     def _check(self) -> None:
         query, sources = self.query, self.sources
@@ -117,8 +190,8 @@ class Search:
             raise InputError(
                 "A speaker is only looked for in speech. Search that source, with words and no image."
             )
-        if not (encoders.has_encoders() or (query.text and "speech" in sources)):
-            raise InputError(NEEDS_LOCAL)
+        if self.every and (query.image or "picture" in self._searched):
+            raise InputError("Only words can be counted. Search speech or text on screen, with no image.")
 
     def _labels(self, transcript: Transcript | None, progress: Progress, gaps: Gaps) -> list[str]:
         if not (self.speaker and transcript):
@@ -127,6 +200,51 @@ class Search:
             gaps.problems.append(f"Not searched. {NO_SPEAKERS}")
         self._speakers += present
         return labels_meant(self.speaker, present)
+
+
+def update_library_index(library: Library, names: Sequence[str], *, with_words: bool) -> None:
+    """After videos have been indexed, so that the first search of them is as quick as the next."""
+    index, states = _library_index(library, with_words), _states(names, library.access)
+    known = index.entries(states)
+    for name in (name for name in states if name not in known):
+        with suppress(VideoLoopError, OSError):
+            video, words = library.for_index(name, silent, gaps := Gaps(), with_words=with_words)
+            if not gaps.failures:
+                index.note(
+                    name, states[name], video, words, [*gaps.problems, *(words.warnings if words else ())]
+                )
+    index.save()
+
+
+def _library_index(library: Library, with_words: bool) -> LibraryIndex:
+    models = [one.folder for one in (encoders.PICTURES, encoders.MEANING, encoders.OCR)]
+    settings = library.settings.model_dump(include=_CHOOSE_WORDS) if with_words else None
+    return LibraryIndex(library.home.cache, _digest([RELEASE, settings, models, encoders.has_encoders()]))
+
+
+def _states(names: Sequence[str], access: FileAccess) -> dict[str, str]:
+    """For each file, a digest of what the file system says of it and of the subtitles that may be its own."""
+
+    @cache
+    def state(folder: str, name: str) -> object:
+        try:
+            if is_link := S_ISLNK((stat := os.lstat(path := f"{folder}{os.sep}{name}")).st_mode):
+                stat = os.stat(path)  # noqa: PTH116  (making a Path costs more than the call)
+        except (OSError, ValueError):
+            return None
+        is_allowed = not is_link or access.permits(path)
+        return name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, is_allowed
+
+    permits, states = cache(access.permits), {}
+    for path in names:
+        folder, name = os.path.split(path)
+        if permits(folder) and (own := state(folder, name)):
+            states[path] = _digest([own, *(state(folder, other) for other in named_alike(folder, name))])
+    return states
+
+
+def _digest(values: list[object]) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
 
 
 def each_labelled(names: Sequence[str], progress: Progress) -> Iterator[tuple[str, Progress]]:

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -183,15 +183,8 @@ class Run:
             return bool(record and "graph" in record.app_objects and not self.status().result)
         return False
 
-    def children(self) -> list["Run"]:
-        """The runs that a folder's run has started, on any branch. A damaged record names no run."""
-        if not ((own := self._readable_record()) and own.is_folder):
-            return []
-        others = Home(self.path.parent.parent).runs()
-        return [run for run in others if (other := run._readable_record()) and other.parent == self.id]
-
-    def remove(self, force: bool = False) -> None:
-        """`force` takes one that an app's graph has not finished."""
+    def remove(self, force: bool = False, children: Sequence["Run"] | None = None) -> None:
+        """`force` takes one that an app's graph has not finished. `children` are from `Home.children`."""
         parent_id = (record := self._readable_record()) and record.parent
         parent = Run(parent_id, self.path.parent / parent_id) if parent_id else None
         if parent and parent.exists() and parent.is_running():
@@ -201,11 +194,13 @@ class Run:
                 f"Run {self.id} belongs to an app's graph, which has not finished it and may be at work. "
                 "If the app is done with it, add --force."
             )
-        self._delete()
+        if children is None and record and record.is_folder:
+            children = Home(self.path.parent.parent).children().get(self.id)
+        self._delete(children or ())
 
-    def _delete(self) -> None:
+    def _delete(self, children: Sequence["Run"] = ()) -> None:
         with self.locked():
-            for child in self.children():
+            for child in filter(Run.exists, children):
                 child._delete()
             # The record goes last, so that a removal which fails can be repeated.
             for path in sorted(self.path.iterdir(), key=lambda path: path.name == "run.json"):
@@ -263,6 +258,14 @@ class Home:
                 raise InputError(f"The cache is in use by run {run.id}. Try again when it has ended.")
         for command in users_of(self.cache):
             raise InputError(f"The cache is in use by `videoloop {command}`. Try again when it has ended.")
+
+    def children(self) -> dict[str, list[Run]]:
+        """By id, the runs that each folder's run has started, on any branch. A damaged record names none."""
+        children: dict[str, list[Run]] = {}
+        for run in self.runs():
+            if (record := run._readable_record()) and record.parent:
+                children.setdefault(record.parent, []).append(run)
+        return children
 
     def clear_cache(self) -> None:
         for path in layout.own_entries(self.path, "cache"):

@@ -18,6 +18,8 @@ from videoloop.index import (
     search_video,
     seconds_to_build,
 )
+from videoloop.media.cues import Cue, cues_within
+from videoloop.media.transcript import write_cues
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.tools.base import Action, Observation, Seconds, Tool, ToolContext, ToolError, with_notes
@@ -41,7 +43,7 @@ class Search(Action):
 
     tool = "search"
 
-    query: str = Field(description="A short description, or words.")
+    query: str = Field(description="A short description, or words. A phrase in double quotes is exact.")
     start: Seconds | None = None
     end: Seconds | None = None
     speaker: SpeakerLabel = None
@@ -71,13 +73,14 @@ def search(action: Search, context: ToolContext) -> Observation:
     )
     hits = list(map(search_hit, moments))
     found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
-    lines = [
-        f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.",
-        *map(describe_hit, hits),
-    ]
     said = [hit for hit in hits if hit.source == "speech"]
     cues = {cue for hit in said if transcript for cue in transcript.known(hit.start, hit.end)}
     cues = {cue for cue in cues if not labels or cue.speaker in labels}
+    more = " There may be more." * (len(hits) == MOMENTS)
+    lines = [
+        f"Searched {span(start, end)}: {found}{', best first' if hits else ''}.{more}",
+        *(describe_hit(hit, sorted(cues)) for hit in hits),
+    ]
     quoted = [(cue.start, cue.end) for cue in cues] if labels else [(hit.start, hit.end) for hit in said]
     return Observation(
         text=with_notes(
@@ -108,8 +111,11 @@ def _within_wait(
     return quickest[:ready], quickest[ready:]
 
 
-def describe_hit(hit: SearchHit) -> str:
+def describe_hit(hit: SearchHit, cues: Sequence[Cue] = ()) -> str:
+    """With the `cues` that it covers, each line of a passage has its own time."""
     where = span(round(hit.start, 1), round(hit.end, 1))
+    if hit.source == "speech" and (lines := cues_within(cues, hit.start, hit.end))[1:]:
+        return f"- {where}, said:\n{write_cues(lines)}"
     if hit.source == "speech":
         return f"- {where}, said: {one_line(hit.text)}"
     what = f"on screen: {excerpt(one_line(hit.text), 300)}" if hit.text else "the picture may show it"

@@ -15,8 +15,9 @@ from videoloop.memory.coverage import Coverage, merge, uncovered
 from videoloop.memory.steps import PAGE_CHARACTERS, TranscriptPage
 from videoloop.settings import Settings
 from videoloop.tools.base import Action, Observation, Seconds, Tool, ToolContext, ToolError, with_notes
-from videoloop.utils.fulltext import TextIndex, query_terms
+from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.spelling import Spellings
+from videoloop.utils.terms import unquoted
 from videoloop.utils.text import Span, excerpt, one_line, plural, seconds, span
 
 LONGEST_LINE = 400
@@ -192,8 +193,7 @@ def _search(
     parts = list(transcript.transcribe(*asked, context.progress))
     said = sorted(cue for heard in parts for cue in _said_by(labels, heard.cues))
     cues = list(as_lines(said, page.tokens_left))
-    exact, near = matches_of(query, [cue.words for cue in cues])
-    near = near if context.settings.has_extras else []
+    exact, near, whole = matches_of(query, [cue.words for cue in cues], context.settings.has_extras)
     matches = [*near[:FEW_NEAR], *exact, *near[FEW_NEAR:]]
     shown = 0
     chosen: set[int] = set()
@@ -213,9 +213,9 @@ def _search(
         notes.append(f"{len(near)} of the matches are near spellings, which may be other words.")
     if cues and not matches:
         notes.append("matching is by word, not meaning. Try other words, or read without a query.")
-    found = (
-        f"{len(matches)} of {plural(len(cues), 'line')}{by(labels)} match {excerpt(one_line(query), 100)!r}"
-    )
+    found = f"{whole} of {plural(len(cues), 'line')}{by(labels)} match {excerpt(one_line(query), 100)!r}"
+    if partly := len(matches) - whole:
+        found += f", and {partly} more with only some of its words"
     neighbours = "that speaker's lines before and after" if labels else "its neighbours"
     header = f"In {span(*asked)} of {transcript.source}, {found}. Each is shown with {neighbours}."
     return Observation(
@@ -231,12 +231,16 @@ def _search(
     )
 
 
-def matches_of(query: str, texts: Sequence[str]) -> tuple[list[int], list[int]]:
-    """The texts with any of the query's words, best first, and the others that have a near spelling."""
-    index, terms = TextIndex(texts), query_terms(query)
-    near = Spellings.of(texts).near(terms, list(map(index.search, terms)))
-    exact = index.search(query)
-    return exact, sorted(set().union(*near).difference(exact))
+def matches_of(query: str, texts: Sequence[str], near_too: bool = True) -> tuple[list[int], list[int], int]:
+    """Texts with any of the query's words, best first; others with a near spelling; and how many have all."""
+    index = TextIndex(texts)
+    wanted, exact = index.parse(unquoted(query)), index.search(query)
+    each = [{hit.first for hit in index.find(term)} for term in wanted.terms]
+    near = Spellings.of(texts if near_too else ()).near([term.text for term in wanted.terms], each)
+    whole = set(range(len(texts)) if each else ()).intersection(*map(set.union, each, near))
+    whole |= {hit.first for phrase in wanted.phrases for hit in index.find(*phrase)}  # It may span two.
+    others = sorted(set().union(*near).difference(exact))
+    return exact, others, len(whole.intersection([*exact, *others]))
 
 
 def _said_by(labels: Sequence[str], cues: Sequence[Cue]) -> list[Cue]:

@@ -1,87 +1,121 @@
-"""Ranked full-text search that also works for scripts written without spaces."""
+"""Finds words and phrases in some texts, and ranks the texts by BM25."""
 
-import re
-import sqlite3
-import threading
-import unicodedata
-import weakref
-from collections.abc import Iterable, Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-MAX_QUERY_TERMS = 64
-FIRST_FEW = 32
-
-# Thai, Lao, kana, Han and Hangul, which are indexed as single characters and overlapping pairs.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
-_STOP_WORDS = (
-    "a about an and are as at be by did do does for from has have how i in is it its of on or s that the "
-    "there this to was we were what when where which who whom why will with you"
+from videoloop.utils.analysis import (
+    Languages,
+    Words,
+    differ_in_accents,
+    fold,
+    forms,
+    forms_in_text,
+    languages_of,
+    normalize,
+    tokenize,
 )
-_COMMON = frozenset(_STOP_WORDS.split())
+from videoloop.utils.numerals import number_in
+from videoloop.utils.terms import Term, Wanted, parse, query_terms, unquoted
+
+__all__ = ["SATURATION", "Hit", "TextIndex", "query_terms"]
+
+SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+
+
+class Hit(NamedTuple):
+    """The numbers of the texts in which one occurrence starts and ends."""
+
+    first: int
+    last: int
 
 
 class TextIndex:
-    """Texts numbered from 0 in the order they were added, ranked by BM25."""
+    """Texts numbered from 0 in the order they were added."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        weakref.finalize(self, self._database.close)
-        self._database.execute(
-            "CREATE VIRTUAL TABLE texts USING fts5(terms, content='', tokenize='porter unicode61')"
-        )
-        self._lock = threading.Lock()
-        self._count = 0
-        for text in texts:
-            self.add(text)
+        self.lines: list[Words] = []
+        self.languages: Languages = frozenset({"en"})
+        self._texts: list[str] = []
+        self._words: list[str] = []
+        self._line_at: list[int] = []
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+        self._by_form: defaultdict[str, set[str]] = defaultdict(set)
+        self.extend(list(texts))
 
-    def dump(self) -> bytes:
-        self._database.commit()
-        return self._database.serialize()
+    def extend(self, texts: Sequence[str], analysed: tuple[list[Words], Languages] | None = None) -> None:
+        """`analysed` is the `lines` and `languages` of an earlier index of the same texts."""
+        lines, languages = analysed or ((cut := list(map(tokenize, texts))), languages_of(cut))
+        known = set(self._places) if languages <= self.languages else set()
+        self.languages |= languages
+        self._texts += texts
+        for line in lines:
+            for place, word in enumerate(line, len(self._words)):
+                self._places[word].append(place)
+            self._words += line
+            self._line_at += [len(self.lines)] * len(line)
+            self.lines.append(line)
+        for word in self._places.keys() - known:
+            for form in forms_in_text(word, self.languages):
+                self._by_form[form].add(word)
 
-    @classmethod
-    def load(cls, dumped: bytes) -> "TextIndex":
-        """For searching only."""
-        index = cls()
-        index._database.deserialize(dumped)
-        return index
+    def parse(self, query: str) -> Wanted:
+        return parse(query, self.languages)
 
-    def add(self, text: str) -> None:
-        terms = _UNSPACED.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", _normal(text))
-        with self._lock:
-            self._database.execute("INSERT INTO texts(rowid, terms) VALUES (?, ?)", (self._count, terms))
-            self._count += 1
+    def find(self, first: Term, *rest: Term) -> list[Hit]:
+        """Each time that these terms come in a row, in order. They may run on from one text to the next."""
+        spans = self._spans(first)
+        for term in rest:
+            following = self._spans(term) if spans else {}
+            spans = {start: following[stop] for start, stop in spans.items() if stop in following}
+        hits, reached = [], 0
+        for start, stop in sorted(spans.items()):
+            if start >= reached:
+                hits.append(Hit(self._line_at[start], self._line_at[stop - 1]))
+                reached = stop
+        return hits
 
-    def ranking(self, query: str) -> Iterator[int]:
-        """As `search`, for a caller that mostly stops early. Sorting every match grows dear in a long run."""
-        best = self.search(query, FIRST_FEW)
-        yield from best
-        if len(best) == FIRST_FEW:
-            yield from (number for number in self.search(query) if number not in best)
-
-    def search(self, query: str, most: int = -1) -> list[int]:
+    def search(self, query: str, most: int | None = None) -> list[int]:
         """The numbers of the texts that hold any of the query's words, best first."""
-        if not (terms := query_terms(query)):
-            return []
-        # Quoted, no word can act as query syntax.
-        match = " OR ".join(f'"{term}"' for term in terms)
-        with self._lock:
-            rows = self._database.execute(
-                "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY bm25(texts), rowid LIMIT ?",
-                (match, most),
-            )
-            return [number for (number,) in rows]
+        wanted, scores = self.parse(unquoted(query)), defaultdict[int, float](float)
+        for phrase in (*zip(wanted.terms), *wanted.phrases):
+            counts = Counter(first for first, last in self.find(*phrase) if first == last or not phrase[1:])
+            weight = math.log(1 + (len(self.lines) - len(counts) + 0.5) / (len(counts) + 0.5))
+            for number, count in counts.items():
+                length = len(self.lines[number]) * len(self.lines) / len(self._words)
+                scores[number] += weight * count / (count + SATURATION * (1 + _LENGTH_WEIGHT * (length - 1)))
+        return sorted(scores, key=lambda number: (-scores[number], number))[:most]
 
+    def _spans(self, term: Term) -> dict[int, int]:
+        """From the place of each occurrence's first word to the place after its last."""
+        spans = dict(self._in_a_row(term.words, term.is_exact))
+        is_number = bool(term.other_ways and number_in(term.words, self.languages))
+        for way in sorted(term.other_ways if is_number or not term.is_exact else (), key=len):
+            for start, stop in self._in_a_row(way, is_exact=True):
+                if not (is_number and self._is_in_a_longer_number(start, stop)):
+                    spans[start] = max(stop, spans.get(start, 0))
+        if term.text.startswith("."):  # Dots are not kept with words, and .NET is not a net.
+            spans = {at: spans[at] for at in spans if term.text in normalize(self._texts[self._line_at[at]])}
+        return spans
 
-def query_terms(query: str) -> list[str]:
-    """Each word once, and the commonest only if there are no others."""
-    spaced = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]) or run[0])} ", _normal(query))
-    # Marks such as Hindi vowel signs belong to their word, which `\w` would split.
-    words = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in spaced).split()
-    return list(dict.fromkeys([word for word in words if word not in _COMMON] or words))[:MAX_QUERY_TERMS]
+    def _in_a_row(self, words: Words, is_exact: bool) -> Iterator[tuple[int, int]]:
+        first, *rest = (self._matching(word, is_exact or len(words) > 1) for word in words)
+        for start in (place for word in first for place in self._places[word]):
+            after = self._words[start + 1 : start + len(words)] if rest else ()
+            if len(after) == len(rest) and all(map(set.__contains__, rest, after)):
+                yield start, start + len(words)
 
+    def _matching(self, typed: str, is_exact: bool) -> set[str]:
+        found = {word for form in forms(typed, self.languages) for word in self._by_form.get(form, ())}
+        found = {word for word in found if not differ_in_accents(word, typed)}
+        return {word for word in found if not is_exact or fold(word) == fold(typed)}
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).lower()
-
-
-def _pairs(run: str) -> list[str]:
-    return [run[at : at + 2] for at in range(len(run) - 1)]
+    def _is_in_a_longer_number(self, start: int, stop: int) -> bool:
+        """As 5 is in "twenty five"."""
+        return any(
+            self._line_at[first] == self._line_at[end - 1]
+            and number_in(tuple(self._words[first:end]), self.languages)
+            for first, end in ((start - 1, stop), (start, stop + 1))
+            if first >= 0 and end <= len(self._words)
+        )

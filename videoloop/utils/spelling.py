@@ -1,12 +1,11 @@
 """Finds words under near spellings, as recognised speech has them: `Zangimou` for `Zhang Yimou`."""
 
 import functools
-import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
@@ -50,44 +49,45 @@ class Spellings:
             for run in _runs(len(line)) if any(is_name) else ():
                 if is_name[run[0]] or (is_name[run[-1]] and len(run) == 2):
                     names[_key("".join(line[run[0] : run.stop]))].append(number)
-            for word in {word.lower() for word in line if len(word) >= _SHORTEST_KEY}:
+            for word in {
+                word.lower() for word in line if len(word) >= _SHORTEST_KEY and word.lower().islower()
+            }:
                 words[_key(word)].append(number)
         return cls(dict(names), dict(words))
 
-    def dump(self) -> bytes:
-        return json.dumps(asdict(self)).encode()
-
-    @classmethod
-    def load(cls, dumped: bytes) -> "Spellings":
-        return cls(**json.loads(dumped))
-
-    def near(self, terms: Sequence[str], exact: Sequence[Sequence[int]]) -> list[set[int]]:
+    def near(self, terms: Sequence[str], exact: Sequence[Collection[int]]) -> list[set[int]]:
         """For each term, the texts that have it under another spelling, alone or run into its neighbours.
 
         `exact` has the texts that hold each term. One that is found is only looked for again as a name.
         """
         found: list[set[int]] = [set() for _ in terms]
-        for run in _runs(len(terms)):
-            parts = [terms[at] for at in run]
-            if not all(map(str.isalpha, parts)) or len(key := _key("".join(parts))) < _SHORTEST_KEY:
-                continue
-            # Without this, a long word that is there would vouch for a short one beside it that is not.
-            apart = [_key("".join(rest)) for rest in (parts[1:], parts[:-1]) if rest]
-            numbers = set(_like(key, self.names, _NEAR_NAME, apart))
-            if not any(exact[at] for at in run):
-                numbers.update(_like(key, self.words, _NEAR_WORD, apart))
-            for at in run:
-                found[at] |= numbers.difference(exact[at])
+        for run, is_name, key in near_sounds(terms, self.names, self.words):
+            if is_name or not any(exact[at] for at in run):
+                for at in run:
+                    found[at] |= {*(self.names if is_name else self.words)[key]}.difference(exact[at])
         return found
 
 
-def _like(key: str, known: dict[str, list[int]], least: float, rivals: Sequence[str]) -> Iterator[int]:
+def near_sounds(
+    terms: Sequence[str], names: Collection[str], words: Collection[str]
+) -> Iterator[tuple[range, bool, str]]:
+    """Each key that is like some terms in a row: which terms, whether it is a name's, and the key."""
+    for run in _runs(len(terms)):
+        parts = [terms[at] for at in run]
+        # In a script without capitals, a near spelling is mostly another word.
+        is_alphabetic = all(part.isalpha() and part.islower() for part in parts)
+        if is_alphabetic and len(key := _key("".join(parts))) >= _SHORTEST_KEY:
+            # Without this, a long word that is there would vouch for a short one beside it that is not.
+            apart = [_key("".join(rest)) for rest in (parts[1:], parts[:-1]) if rest]
+            yield from ((run, True, other) for other in _like(key, names, _NEAR_NAME, apart))
+            yield from ((run, False, other) for other in _like(key, words, _NEAR_WORD, apart))
+
+
+def _like(key: str, known: Collection[str], least: float, rivals: Sequence[str]) -> Iterator[str]:
     likeness = Levenshtein.normalized_similarity
-    for other, score, _ in process.extract(
-        key, known.keys(), scorer=likeness, score_cutoff=least, limit=None
-    ):
+    for other, score, _ in process.extract(key, list(known), scorer=likeness, score_cutoff=least, limit=None):
         if all(likeness(rival, other) < score for rival in rivals):
-            yield from known[other]
+            yield other
 
 
 def _runs(count: int) -> Iterator[range]:

@@ -3,7 +3,10 @@
 import os
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from videoloop.media.languages import language_codes
@@ -28,6 +31,7 @@ _MEET_RECORDING = re.compile(r"(.+) [-–] Recording")
 _TEAMS_RECORDING = re.compile(r"(.+)-\d{8}_\d{6}(?:UTC)?-[^\d.]+")
 _MEET_CHAT = re.compile(r"\(\d{4}-\d\d-\d\d .*GMT.*\)\.sbv$")
 """Google Meet saves a meeting's chat under the recording's name, in a subtitle format."""
+_listings: ContextVar[dict[str, list[tuple[str, str]]] | None] = ContextVar("listings", default=None)
 
 
 def sidecars(video: Path) -> list[tuple[Path, str | None]]:
@@ -42,13 +46,31 @@ def is_sidecar(path: Path, video: Path) -> bool:
     return any(found.name == path.name for found, _ in _sidecars(video, video.parent / path.name))
 
 
-def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]]:
-    # Every video of a large folder asks, and making a path of each name would be most of a search's time.
-    opening = min(_stems(video, set()), key=len)
+@contextmanager
+def listed_once() -> Iterator[None]:
+    """Within this block each folder is listed once, however many of its videos ask."""
+    token = _listings.set({})
     try:
-        names = [name for name in os.listdir(video.parent) if _composed(name).startswith(opening)]  # noqa: PTH208
-    except OSError:
-        return []
+        yield
+    finally:
+        _listings.reset(token)
+
+
+def named_alike(folder: str, name: str) -> list[str]:
+    """The names in a video's folder that have a bearing on which subtitles are its own."""
+    if (listings := _listings.get()) is None:
+        listings = {}
+    if folder not in listings:
+        listings[folder] = []
+        with suppress(OSError):
+            listings[folder] = sorted((_composed(one), one) for one in os.listdir(folder))  # noqa: PTH208
+    opening = min(_stems(name.rpartition(".")[0] or name, set()), key=len)
+    first, stop = (bisect_left(listings[folder], (bound,)) for bound in (opening, f"{opening}\U0010ffff"))
+    return [one for _, one in listings[folder][first:stop]]
+
+
+def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]]:
+    names = named_alike(str(video.parent), video.name)
     beside = {*filter(Path.is_file, (video.parent / name for name in names)), *filter(None, [planned])}
     media = {*MEDIA_SUFFIXES} - _FILM_TRACKS | {video.suffix.lower()}
     videos = {_composed(path.stem) for path in beside if path.suffix.lower() in media}
@@ -56,7 +78,7 @@ def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]
     files = [
         path for path in beside if path.suffix.lower() in _EXTENSIONS and not _MEET_CHAT.search(path.name)
     ]
-    named = (list(_named_after(stem, files, video.suffix, videos)) for stem in _stems(video, videos))
+    named = (list(_named_after(stem, files, video.suffix, videos)) for stem in _stems(video.stem, videos))
     return next(filter(None, named), [])
 
 
@@ -78,9 +100,9 @@ def _named_after(
             yield path, tags[0] if tags else None
 
 
-def _stems(video: Path, other_videos: set[str]) -> Iterator[str]:
+def _stems(name: str, other_videos: set[str]) -> Iterator[str]:
     """The video's name, and the meeting's where a meeting tool has added to it."""
-    yield (stem := _composed(video.stem))
+    yield (stem := _composed(name))
     if meeting := _ZOOM_VIEW.fullmatch(stem) or _MEET_RECORDING.fullmatch(stem):
         yield meeting[1]
     # Teams names a transcript after the meeting alone, which does not say which of a series it is from.

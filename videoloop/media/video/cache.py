@@ -40,12 +40,19 @@ class Cache:
             return None
         return value if checksum == _checksum(name, value) else None
 
+    def names_in(self, folder: str) -> set[str]:
+        """The names that `get` may find in a folder. One listing is far quicker than a `get` for each."""
+        held = [path for path in _unsaved.get() or () if path.parent == self.folder / folder]
+        return {f"{folder}/{path.name}" for path in (*held, *(self.folder / folder).glob("*"))}
+
     def put(self, name: str, value: bytes) -> None:
         try:
             private_folder(self.folder)
             with replacing(self.folder / name) as file:
                 make_private(Path(file.name))  # The folder may be a project's own.
                 file.writelines([_checksum(name, value), value])
+            with suppress(OSError):  # One look at the folder then tells whether anything was added.
+                os.utime(self.folder)
         except OSError as error:
             if (unsaved := _unsaved.get()) is None:
                 raise

@@ -43,6 +43,7 @@ _STILL_TO_COME = re.compile(r"(.+)\.(?:icloud|part|partial|crdownload)")
 _MPEG_STARTS = (b"\0\0\1\xba", b"CDXA")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_DIGITS = re.compile("[0-9]+")
 _OPENING_BYTES = 1024
 
 MayEnter = Callable[[Path], object]
@@ -71,14 +72,15 @@ def media_files(
                 continue
             seen.add(real)
             subfolders[:] = sorted(
-                name for name in subfolders if name[0] != "." and name not in _NOT_THE_USERS
+                (name for name in subfolders if name[0] != "." and name not in _NOT_THE_USERS),
+                key=_as_people_count,
             )
             for link in filter(os.path.islink, (Path(folder, name) for name in subfolders)):
                 if reason := _why_not_followed(link, top, may_enter):
                     warn(f"The link {link} is not followed: {reason}.")
                 else:
                     starts.append(link)
-            for name in sorted(names):
+            for name in sorted(names, key=_as_people_count):
                 if name[0] != "." and name.lower().endswith(MEDIA_SUFFIXES):
                     yield from filter(_may_be_media, [Path(folder, name)])
                 elif reason := _why_left_out(folder, name):
@@ -87,6 +89,11 @@ def media_files(
 
 def nothing_in(place: object, warnings: Sequence[str]) -> str:
     return " ".join([f"There is no video or sound file in {place}.", *warnings[:MOST_NAMED]])
+
+
+def _as_people_count(name: str) -> tuple[str, str]:
+    """part2 comes before part10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name), name
 
 
 def _may_be_media(path: Path) -> bool:

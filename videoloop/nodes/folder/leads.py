@@ -10,6 +10,7 @@ from pathlib import Path
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import SOURCES, Gaps, Moment, Query, Source, build_sources, seconds_to_build
 from videoloop.index.names import looked_for, name_score
+from videoloop.media.subtitles.sidecars import listed_once
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.models.folder import Lead, Listed
@@ -17,6 +18,7 @@ from videoloop.runs.library import Library
 from videoloop.runs.search import Search, labelled
 from videoloop.utils.left_out import ListWithWarnings, by_warning
 from videoloop.utils.progress import Progress
+from videoloop.utils.terms import unquoted
 from videoloop.utils.text import Span, excerpt, one_line, span, well_formed
 
 WEIGHTS = (1, 1 / 2, 1 / 4)
@@ -38,6 +40,7 @@ class FolderIndex:
     bounds: Span | None
     progress: Progress
 
+    @listed_once()
     def survey(self) -> dict[int, Work]:
         """Opens each video, and notes in the listing what a search cannot find."""
         work = {}
@@ -46,6 +49,7 @@ class FolderIndex:
                 work[number] = self._survey(listed, progress)
         return work
 
+    @listed_once()
     def build(self, wanted: Mapping[int, Sequence[Source]]) -> list[str]:
         """Returns warnings. A video that cannot be indexed may still be investigated."""
         (start, end), gaps, warned = self._range, Gaps(), list[tuple[str, str]]()
@@ -60,9 +64,10 @@ class FolderIndex:
             warned += [(listed.name, warning) for warning in gaps.describe()]
         return by_warning(warned)
 
+    @listed_once()
     def search(self, text: str, image: bytes | None = None) -> ListWithWarnings[Lead]:
         """Best first, and before them any video that the text names. Each is marked in the listing."""
-        query = Query(looked_for(text), image, self.progress)
+        query = Query(unquoted(looked_for(text)), image, self.progress)
         search = Search(self.library, query, SOURCES, *self._range, limit=len(WEIGHTS), build=False)
         leads, warned = [], []
         for number, listed, progress in self._each("Searching the videos"):

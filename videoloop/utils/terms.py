@@ -1,0 +1,102 @@
+"""Reads a query: its words, numbers and names, and the phrases that it quotes."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import regex
+
+from videoloop.utils.analysis import Languages, Words, normalize, segment, tokenize
+from videoloop.utils.numerals import number_in, ways_to_write
+
+MAX_QUERY_TERMS = 64
+QUOTED = regex.compile(r'(?<![a-z\d])["“„«「『]([^"“”«»「」『』]*\w[^"“”«»「」『』]*)["”“»」』]')
+
+_STOP_WORDS = (
+    "a about an and are as at be by did do does for from has have how i in is it its of on or s that the "
+    "there this to was we were what when where which who whom why will with you 的 了 是 の は が を に"
+)
+_COMMON = frozenset(_STOP_WORDS.split())
+# What is typed as one word, such as `.NET`, `GPT-4` or `10:30`.
+_TYPED = regex.compile(r"(?:(?<!\S)\.(?=\p{L}))?[\w+#]+(?:(?:(?<=\d)[-.:]|[-.](?=\d))\w+)*")
+_CLITIC = regex.compile(r"\b\p{L}(?=['’]\p{L}{2})|(?<=\p{L}['’])\p{L}{1,2}\b")
+_ENDING = regex.compile(r"(?<=\p{Han}.)\p{Hiragana}$|(?<=\p{Hangul}{2})[은는을를의에]$")
+_NEEDS_SEGMENTING = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
+_LONGEST_COMPOUND, _LONGEST_NUMBER = 3, 8
+
+
+@dataclass(frozen=True)
+class Term:
+    """One thing to look for, which may be several words in a row."""
+
+    text: str
+    words: Words
+    other_ways: frozenset[Words] = frozenset()
+    is_exact: bool = False
+    """Other inflections do not count."""
+    is_common: bool = False
+
+
+Phrase = tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    terms: Phrase
+    """Each once, and the commonest only if there are no others."""
+    whole: Phrase
+    phrases: tuple[Phrase, ...]
+    """The whole, and the part from the first of `terms` to the last, where these are more than one term."""
+    quoted: tuple[Phrase, ...]
+
+
+@functools.lru_cache(maxsize=256)
+def parse(query: str, languages: Languages) -> Wanted:
+    """`languages` are those of the text that will be searched."""
+    parts = [
+        tuple(replace(term, is_exact=bool(number % 2)) for term in _terms(part, languages))
+        for number, part in enumerate(QUOTED.split(query))
+    ]
+    every = tuple(term for part in parts for term in part)
+    telling = [at for at, term in enumerate(every) if not term.is_common] or range(len(every))
+    terms = tuple(dict.fromkeys(every[at] for at in telling))[:MAX_QUERY_TERMS]
+    phrases = dict.fromkeys([every, every[telling[0] : telling[-1] + 1]] if every else [])
+    return Wanted(terms, every, tuple(one for one in phrases if one[1:]), tuple(filter(None, parts[1::2])))
+
+
+def unquoted(question: str) -> str:
+    """What a question quotes may have been heard or remembered otherwise."""
+    return str(QUOTED.sub(r" \1 ", question))
+
+
+def query_terms(query: str) -> list[str]:
+    """Each word once, and the commonest only if there are no others."""
+    terms = list(_typed(query))
+    telling = [term for term in terms if not term.is_common] or terms
+    return list(dict.fromkeys(term.text for term in telling))[:MAX_QUERY_TERMS]
+
+
+def _terms(text: str, languages: Languages) -> Iterator[Term]:
+    """The words of a number are one term."""
+    left = list(_typed(text))
+    while left:
+        for count in range(min(len(left), _LONGEST_NUMBER), 0, -1):
+            words = tuple(word for term in left[:count] for word in term.words)
+            if number := number_in(words, languages):
+                typed = " ".join(term.text for term in left[:count])
+                yield Term(typed, words, ways_to_write(number, languages) - {words})
+                break
+        else:
+            yield left[0]
+        del left[:count]
+
+
+def _typed(text: str) -> Iterator[Term]:
+    text = normalize(text).replace("_", " ")
+    clitics = {found.span() for found in _CLITIC.finditer(text)}
+    for found in _TYPED.finditer(text):
+        is_sentence = _NEEDS_SEGMENTING.search(found[0]) and len(tokenize(found[0])) > _LONGEST_COMPOUND
+        for typed in segment(found[0]) if is_sentence else [found[0]]:
+            if words := tokenize(typed):
+                stem = frozenset([words[:-1]] if _ENDING.search(typed) else [])
+                yield Term(typed, words, stem, is_common=typed in _COMMON or found.span() in clitics)
