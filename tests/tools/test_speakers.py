@@ -95,7 +95,7 @@ def test_tools_keep_to_one_speaker_and_only_those_words_can_be_cited(play, meeti
 def test_a_label_is_not_a_word_to_match(play, meeting):
     play(script := Script([transcribe(query="Marketing buttons"), answer()]), video=meeting)
 
-    assert "2 of 5 lines match" in script.observation(1)
+    assert "0 of 5 lines match 'Marketing buttons', and 2 more with only some" in script.observation(1)
     assert search(meeting, "Marketing") == []
     assert all("buttons" in moment.text for moment in search(meeting, "Marketing buttons"))
 

@@ -130,7 +130,7 @@ def searchable(query: Query, sources: Collection[Source], is_literal: bool) -> l
     """Those of `sources` that could hold what the query asks for."""
     if not query.text:
         return [source for source in sources if source == "picture"]
-    words = [source for source in sources if source != "picture"]
+    words: list[Source] = [source for source in sources if source != "picture"]
     return words if words and is_literal and not query.image else list(sources)
 
 

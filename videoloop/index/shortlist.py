@@ -94,7 +94,7 @@ class LibraryIndex:
 
         return {
             path: entry
-            for path, entry in self._with_database(read, {}).items()
+            for path, entry in self._with_database(read, dict[str, Entry]()).items()
             if entry.state == states[path] and entry.watched == _changed_at(entry.watched)
         }
 

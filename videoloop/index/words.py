@@ -109,7 +109,7 @@ class Lines:
         in_order = sum(map(self._holding, wanted.phrases), np.zeros(len(self.cues))) > 0
         lines, has_quoted = weights @ np.maximum(holds, theirs * _THEIRS) + in_order, None
         if quoted := list(map(self._holding, wanted.quoted)):
-            lines, has_quoted = np.sum(quoted, axis=0), in_runs(np.array(quoted)).all(axis=0)
+            lines, has_quoted = np.sum(quoted, axis=0), in_runs(np.array(quoted)).min(axis=0) > 0
         return Matches(
             lines,
             weights @ (counts / (counts + SATURATION)) + _IN_ORDER * (in_runs(in_order * 1.0) > 0),

@@ -43,7 +43,7 @@ class Search(Action):
 
     tool = "search"
 
-    query: str = Field(description="A short description, or words. A phrase in double quotes is exact.")
+    query: str = Field(description="A short description, or words.")
     start: Seconds | None = None
     end: Seconds | None = None
     speaker: SpeakerLabel = None
