@@ -116,12 +116,16 @@ def test_code_has_the_video_the_artifacts_and_a_lasting_workspace(play):
         "subprocess.run('ffmpeg -v error -ss 42 -i \"$VIDEO\" -frames:v 1 f.png', shell=True)\n"
         "print(open(os.environ['ARTIFACTS'] + '/steps/001/observation.md').read())"
     )
-    steps = [analyze("Otter?", timestamps=[1]), execute(grab), execute("import os; print(os.listdir())")]
+    steps = [
+        analyze("Otter?", timestamps=[1]),
+        execute(grab),
+        execute("import os; print(sorted(os.listdir()))"),
+    ]
     script = Script([*steps, analyze(files=["./f.png", "absent.png"]), answer()])
     result = play(script)
 
     assert "Report on Otter?" in script.observation(2)
-    assert "['f.png']" in script.observation(3)
+    assert "['f.png', 'outputs']" in script.observation(3)
     assert times_shown(script) == [1, 42]
     assert "no file 'absent.png'" in script.observation(4)
     assert len(list(result.run_dir.rglob("f.png"))) == 1

@@ -56,10 +56,6 @@ class Renderer(threading.local):
         self._scaler = VideoReformatter()
 
     def jpeg(self, frame: av.VideoFrame, geometry: Geometry) -> bytes:
-        return to_jpeg(self.image(frame, geometry), max_side=self._max_side, crop=self._crop)
-
-    def image(self, frame: av.VideoFrame, geometry: Geometry) -> Image.Image:
-        """Upright, and not yet cropped."""
         # The frame's own size counts: recordings of calls change theirs midway.
         size = max(1, round(frame.width * geometry.pixel_aspect)), frame.height
         if self._crop is None:
@@ -67,7 +63,9 @@ class Renderer(threading.local):
         image = to_image(frame, size, self._scaler, Interpolation.BICUBIC)
         if geometry.rotation:
             image = image.rotate(geometry.rotation, expand=True)
-        return ImageOps.mirror(image) if geometry.mirrored else image
+        if geometry.mirrored:
+            image = ImageOps.mirror(image)
+        return to_jpeg(image, max_side=self._max_side, crop=self._crop)
 
 
 def is_ordinary(frame: av.VideoFrame) -> bool:
