@@ -32,7 +32,10 @@ def describe(client: Client, url: str) -> Info:
     if len(entries := info.get("entries") or []) == 1:  # Many sites present one video as a list.
         info = client.process_ie_result(entries[0], download=False)
     if "entries" in info:
-        raise DownloadRefused("is a playlist, or a page of several videos. Give the URL of one video.")
+        raise DownloadRefused(
+            "is a playlist, or a page of several videos. Give the URL of one video, or have yt-dlp fill a "
+            "folder and give that, as docs/guides/urls.md shows."
+        )
     if info.get("is_live") or info.get("live_status") in ("is_live", "is_upcoming"):
         raise DownloadRefused(LIVE)
     _check_duration(info.get("duration") or 0)
