@@ -100,7 +100,7 @@ def test_a_test_set_shows_no_accuracy():
 
 
 def test_the_spreadsheet_has_a_row_an_outcome(batch):
-    rows = list(csv.DictReader(io.StringIO(outcomes_csv(*batch[1:]))))
+    rows = list(csv.DictReader(io.StringIO(outcomes_csv(*batch[1:]).decode("utf-8-sig"))))
     shown = ("id", "mode", "correct", "citation_hit", "tokens", "dollars", "tag:length")
     assert [[row[name] for name in shown] for row in rows] == [
         ["a1", "full", "1", "0", "1200", "", "long"],
@@ -117,7 +117,7 @@ def test_the_spreadsheet_has_a_row_an_outcome(batch):
 )
 def test_the_spreadsheet_holds_no_formula(text, mark):
     dataset = Dataset([question(text, question=text, answer=text, tags={"=tag": text})])
-    sheet = outcomes_csv(dataset, [outcome(text, answer=text, error=text)])
+    sheet = outcomes_csv(dataset, [outcome(text, answer=text, error=text)]).decode("utf-8-sig")
     (row,) = csv.DictReader(io.StringIO(sheet, newline=""))
     assert {row[name] for name in ("id", "question", "answer", "expected", "error", "tag:=tag")} == {
         mark + text
@@ -128,7 +128,10 @@ def test_no_table_holds_a_control_character():
     text = "\x1b[2J\x9b1m\x00\x07\x08\x0c\x7f\u202e\ud83d\r=1"
     dataset = Dataset([question("q", question=text, answer=text, tags={text: text})], warnings=[text])
     outcomes = [Outcome(id="q", mode="full", repeat=1, status="failed", error=text.replace("\ud83d", ""))]
-    summary, sheet = summarize(dataset, outcomes, "openai:\x1b[31m"), outcomes_csv(dataset, outcomes)
+    summary, sheet = (
+        summarize(dataset, outcomes, "openai:\x1b[31m"),
+        outcomes_csv(dataset, outcomes).decode("utf-8-sig"),
+    )
 
     (row,) = csv.DictReader(io.StringIO(sheet, newline=""))
     shown = "�[2J�1m�������\n=1"

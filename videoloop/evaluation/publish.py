@@ -42,7 +42,7 @@ def publish(dataset: Dataset, outcomes: Sequence[Outcome], batch: Batch) -> Summ
     _write(folder / "summary.md", markdown(summary))
     _write(folder / "outcomes.jsonl", "".join(f"{one.model_dump_json()}\n" for one in outcomes))
     # Excel takes a file without this mark for a legacy encoding.
-    _write(folder / "outcomes.csv", "\ufeff" + outcomes_csv(dataset, outcomes))
+    _write(folder / "outcomes.csv", outcomes_csv(dataset, outcomes))
 
     for mode, repeat in itertools.product(batch.plan.modes, range(1, batch.plan.repeats + 1)):
         chosen = [outcome for outcome in outcomes if (outcome.mode, outcome.repeat) == (mode, repeat)]

@@ -178,7 +178,6 @@ class Export:
                 progress("Cutting clips", (done + share) / len(excerpts))
 
             cutting("", 0)
-            # Moving an MP4's index to the front, where browsers want it, needs a file with a name.
             with tempfile.TemporaryDirectory() as scratch:
                 if not cut(one.clip(), made := Path(scratch, "clip.mp4"), cutting):
                     warnings.append(

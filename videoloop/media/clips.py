@@ -12,11 +12,11 @@ from typing import Literal
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import ColorRange, Colorspace
 from PIL import Image, ImageOps
 
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.images import Crop, fit
+from videoloop.media.frames.painting import BT709, Painter
 from videoloop.media.speech.audio import RATE, AudioReader, Samples
 from videoloop.media.video.info import Picture, Track, Video
 from videoloop.media.video.packets import AnyPacket
@@ -29,7 +29,6 @@ _INDEX_BITS_A_SECOND = 16_000
 _LEAST_PICTURE_BITS_A_SECOND = 20_000
 _MOST_PICTURE_BITS_A_SECOND = 20_000_000
 _FRAMES_AT_ONCE, _SOUND_SECONDS_AT_ONCE = 128, 60
-_BT709 = 1
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,12 @@ class Clip:
 
     def mp4(self, max_side: int, max_bytes: int) -> bytes | None:
         """H.264 and AAC, which all browsers play. None if nothing can be read here, or nothing fits."""
-        jpegs = self.jpegs(max_side)
-        if not (any(jpegs) or self.track):
-            return None
-        bits = self._picture_bits(max_bytes)
-        for share in (1, 0.5):
-            content = self._encode(jpegs, max_side, round(max(share * bits, _LEAST_PICTURE_BITS_A_SECOND)))
-            if len(content) <= max_bytes:
-                return content
+        with tempfile.TemporaryDirectory() as scratch:
+            path, rate = Path(scratch, "clip.mp4"), frame_rate(self.video.picture)
+            for room in (max_bytes, max_bytes // 2):
+                is_read = self.write(path, max_side, room, rate).frames or self.track
+                if is_read and path.stat().st_size <= max_bytes:
+                    return path.read_bytes()
         return None
 
     def write(
@@ -89,7 +86,7 @@ class Clip:
         crop: Crop | None = None,
         progress: Progress = silent,
     ) -> Written:
-        """For a model: an MP4 of `rate` frames a second, or FLAC if there is no picture.
+        """An MP4 of `rate` frames a second. Sound alone is FLAC, unless the name ends in .mp4.
 
         It is made piece by piece, so it may be hours long.
         """
@@ -111,15 +108,16 @@ class Clip:
                     written.lost_sound.extend((gap.start, gap.end) for gap in read.gaps if gap.damaged)
                     yield read.samples.clip(-1, 1)
 
-        with av.open(f"file:{path}", "w", format="mp4" if picture else "flac") as output:
+        is_mp4 = picture or path.suffix == ".mp4"
+        with open_mp4(path) if is_mp4 else av.open(f"file:{path}", "w", format="flac") as output:
             streams = []
             if picture:
                 left, top, right, bottom = crop or (0, 0, 1, 1)
                 size = fit(picture.width * (right - left), picture.height * (bottom - top), max_side)
-                bits = round(min(self._picture_bits(max_bytes), _MOST_PICTURE_BITS_A_SECOND))
+                bits = self._picture_bits(max_bytes)
                 streams.append(_picture_packets(output, jpegs(self._ticks(picture, rate)), size, rate, bits))
             if self.track:
-                streams.append(_sound_packets(output, sound(self.track), "aac" if picture else "flac"))
+                streams.append(_sound_packets(output, sound(self.track), "aac" if is_mp4 else "flac"))
             for packet in interleaved(streams):
                 output.mux(packet)
         return written
@@ -134,21 +132,10 @@ class Clip:
         found = {frame.time: frame.jpeg for frame in frames}
         return [found.get(time) for time in times]
 
-    def _picture_bits(self, max_bytes: int) -> float:
+    def _picture_bits(self, max_bytes: int) -> int:
         """The encoder may overshoot its rate by one buffer, which holds a second."""
-        return 8 * max_bytes / (self.seconds + 1) - SOUND_BITS_A_SECOND - _INDEX_BITS_A_SECOND
-
-    def _encode(self, jpegs: list[bytes | None], max_side: int, picture_bits: int) -> bytes:
-        # Moving the index to the front, where browsers want it, needs a real file.
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "clip.mp4")
-            with av.open(str(path), "w", container_options={"movflags": "+faststart"}) as output:
-                packets = list(_sound_packets(output, [self.samples()], "aac")) if self.track else []
-                if picture := self.video.picture:
-                    size = fit(picture.width, picture.height, max_side)
-                    packets += _picture_packets(output, jpegs, size, frame_rate(picture), picture_bits)
-                output.mux(packets)
-            return path.read_bytes()
+        bits = 8 * max_bytes / (self.seconds + 1) - SOUND_BITS_A_SECOND - _INDEX_BITS_A_SECOND
+        return round(min(max(bits, _LEAST_PICTURE_BITS_A_SECOND), _MOST_PICTURE_BITS_A_SECOND))
 
 
 def frame_rate(picture: Picture | None) -> int:
@@ -169,12 +156,9 @@ def letterboxed(jpeg: bytes | None, size: tuple[int, int]) -> Image.Image:
     )
 
 
-def bt709_frame(image: Image.Image) -> av.VideoFrame:
-    frame = av.VideoFrame.from_ndarray(np.asarray(image.convert("RGB")), format="rgb24").reformat(
-        format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
-    )
-    frame.color_primaries = frame.color_trc = _BT709
-    return frame
+def open_mp4(path: Path) -> OutputContainer:
+    """Its index goes to the front, where browsers want it. That takes a file with a name."""
+    return av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"})
 
 
 def interleaved(streams: Iterable[Iterator[AnyPacket]]) -> Iterator[AnyPacket]:
@@ -189,11 +173,11 @@ def _picture_packets(
     encoder = stream.codec_context
     size = encoder.width, encoder.height = even(size)
     encoder.pix_fmt = "yuv420p"
-    encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
-    before = None
+    encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
+    painter, before = Painter(size), None
     for tick, jpeg in enumerate(jpegs):
         if tick == 0 or jpeg != before:
-            frame = bt709_frame(letterboxed(jpeg, size))
+            frame = painter.encodable(letterboxed(jpeg, size))
         frame.pts, before = tick, jpeg
         yield from stream.encode(frame)
     yield from stream.encode()

@@ -1,28 +1,28 @@
 """A clip to keep: every frame of a stretch at its own size and time, with stereo sound."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import OutputContainer
 from av.video.frame import PictureType
-from PIL import ImageOps
 
-from videoloop.media.clips import Clip, bt709_frame, even, interleaved
+from videoloop.media.clips import Clip, even, interleaved, open_mp4
 from videoloop.media.frames.decoding import Deadline, decode
 from videoloop.media.frames.extract import TIMEOUT
-from videoloop.media.frames.rendering import Renderer, is_ordinary
+from videoloop.media.frames.painting import BT709, Painter
 from videoloop.media.speech.audio import AudioReader
-from videoloop.media.video.geometry import Geometry
 from videoloop.media.video.info import Picture, Track
 from videoloop.media.video.packets import AnyPacket, PacketReader
 from videoloop.utils.progress import Progress
 from videoloop.utils.text import Span
 
-_TICKS, _SOUND_RATE, _SOUND_BITS = 90_000, 48_000, 192_000
+_TICK, _SOUND_RATE, _SOUND_BITS = Fraction(1, 90_000), 48_000, 192_000
 # Without reordered frames, a player needs no edit list to keep the sound in step.
 _X264 = {"preset": "veryfast", "crf": "18", "bf": "0"}
 _FASTEST_FPS, _LONGEST_FRAME = 500, 0.1
@@ -32,7 +32,7 @@ _PIXELS_AT_ONCE, _SOUND_SECONDS_AT_ONCE = 250_000_000, 60
 def cut(clip: Clip, path: Path, progress: Progress) -> bool:
     """Writes an MP4. Returns whether the file held all of it: a damaged part shows the frame before."""
     cutter = _Cutter(clip, progress, *_whole_frames(clip))
-    with av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"}) as output:
+    with open_mp4(path) as output:
         streams = [cutter.picture(output, clip.video.picture)] if clip.video.picture else []
         for packet in interleaved([*streams, *([cutter.sound(output, clip.track)] if clip.track else [])]):
             output.mux(packet)
@@ -70,46 +70,33 @@ class _Cutter:
 
     def picture(self, output: OutputContainer, picture: Picture) -> Iterator[AnyPacket]:
         stream = output.add_stream("libx264", Fraction(picture.fps or 30).limit_denominator(1001), _X264)
-        encoder, packet = stream.codec_context, None
+        encoder = stream.codec_context
         encoder.width, encoder.height = size = even((picture.width, picture.height))
-        encoder.time_base, encoder.thread_type = Fraction(1, _TICKS), "AUTO"
+        encoder.time_base, encoder.thread_type = _TICK, "AUTO"
+        encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
 
-        def packets() -> Iterator[AnyPacket]:
-            for time, frame in self._frames(size):
-                tick = round((time - self.start) * _TICKS) if encoder.is_open else 0
-                for tag in (
-                    () if encoder.is_open else ("colorspace", "color_range", "color_primaries", "color_trc")
-                ):
-                    setattr(encoder, tag, getattr(frame, tag))
-                frame.pts, frame.time_base, frame.pict_type = tick, Fraction(1, _TICKS), PictureType.NONE
+        def packets() -> Iterator["AnyPacket | None"]:
+            for number, (time, frame) in enumerate(self._frames(Painter(size))):
+                frame.pts = round((time - self.start) / _TICK) if number else 0
+                frame.time_base, frame.pict_type = _TICK, PictureType.NONE
                 yield from stream.encode(frame)
-            yield from stream.encode()
+            self.damaged |= not encoder.is_open
+            yield from [*stream.encode(), None]
 
-        for following in packets():
-            if packet:
-                packet.duration = (following.pts or 0) - (packet.pts or 0)
-                yield packet
-            packet = following
-        self.damaged |= packet is None
-        if packet:
-            packet.duration = max(1, round((self.end - self.start) * _TICKS) - (packet.pts or 0))
+        for packet, following in pairwise(packets()):
+            assert packet
+            until = (following.pts or 0) if following else round((self.end - self.start) / _TICK)
+            packet.duration = max(1, until - (packet.pts or 0))
             yield packet
 
-    def _frames(self, size: tuple[int, int]) -> Iterator[tuple[float, av.VideoFrame]]:
-        renderer, at_once = Renderer(max(size), None), max(1, _PIXELS_AT_ONCE // (size[0] * size[1]))
-
-        def convert(frame: av.VideoFrame, geometry: Geometry) -> av.VideoFrame:
-            is_as_shown = (frame.width, frame.height) == size and geometry == (1, 0, False)
-            if is_as_shown and is_ordinary(frame) and frame.format.name.startswith("yuv"):
-                return frame if frame.format.name == "yuv420p" else frame.reformat(format="yuv420p")
-            return bt709_frame(ImageOps.pad(renderer.image(frame, geometry), size))
-
+    def _frames(self, painter: Painter) -> Iterator[tuple[float, av.VideoFrame]]:
+        at_once = max(1, _PIXELS_AT_ONCE // math.prod(painter.size))
         for reader, times in _readers(self.clip):
             spots = sorted(set(reader.locate(times).values()))
             for first in range(0, len(spots), at_once):
                 self.progress("Cutting", first / len(spots))
                 wanted = spots[first : first + at_once]
-                frames = dict(decode(reader, wanted, convert, Deadline(TIMEOUT)))
+                frames = dict(decode(reader, wanted, painter.paint, Deadline(TIMEOUT)))
                 self.damaged |= len(frames) < len(wanted)
                 yield from ((reader.clock.seconds(spot.stamp), frames[spot]) for spot in sorted(frames))
 

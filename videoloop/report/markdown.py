@@ -23,7 +23,7 @@ from videoloop.utils.text import clock, clock_seconds, one_line
 Locate = Callable[[float], str | None]
 """Gives the URL for a time, or None if the video has nothing there."""
 
-CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202d\u202e]")
 # An underscore inside a word is not markup.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 # The page's own headings take the levels above.

@@ -5,26 +5,22 @@ are made when they are asked for and never stored, so the last hour of a video s
 """
 
 import io
-import threading
 from collections.abc import Iterator
 from fractions import Fraction
 
 import av
-import numpy as np
 from av.container import OutputContainer
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
-from PIL import Image, ImageOps
+from PIL import Image
 
 from videoloop.media.clips import even
 from videoloop.media.frames.decoding import Deadline, decode
 from videoloop.media.frames.images import fit
-from videoloop.media.frames.rendering import is_ordinary, to_image
+from videoloop.media.frames.painting import BT709, Painter
 from videoloop.media.languages import chosen_language
 from videoloop.media.speech.audio import AudioReader
 from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.container import open_container
-from videoloop.media.video.geometry import Geometry
 from videoloop.media.video.info import UNNOTICED, Picture, Track, Video
 from videoloop.media.video.packets import AnyPacket, PacketReader, Spot, format_of
 from videoloop.settings import Settings
@@ -50,7 +46,6 @@ _TIME_BASE = Fraction(1, 90_000)
 _MOST_KILOBITS = 8000
 """A second. The minute around the playhead must fit in what a browser will hold."""
 _TIMEOUT = 60.0
-_BT709, _UNTAGGED = 1, 2
 
 
 def direct_type(video: Video) -> str | None:
@@ -105,9 +100,9 @@ def _picture_packets(
     encoder = stream.codec_context
     size = encoder.width, encoder.height = even(fit(picture.width, picture.height, MAX_SIDE))
     encoder.pix_fmt, encoder.time_base = "yuv420p", _TIME_BASE
-    encoder.colorspace = encoder.color_primaries = encoder.color_trc = _BT709
+    encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
     packets: list[AnyPacket] = []
-    for time, frame in _frames(video, start, seconds, _Painter(size)):
+    for time, frame in _frames(video, start, seconds, Painter(size)):
         frame.pts, frame.time_base = round((time - start) / _TIME_BASE), _TIME_BASE
         frame.pict_type = PictureType.NONE  # Or the encoder would copy the source's choice.
         packets += stream.encode(frame)
@@ -119,7 +114,7 @@ def _picture_packets(
 
 
 def _frames(
-    video: Video, start: float, seconds: float, painter: "_Painter"
+    video: Video, start: float, seconds: float, painter: Painter
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """What is on screen at each tick, with the time at which it really appears."""
     ticks = [start + tick / _TICKS_A_SECOND for tick in range(round(seconds * _TICKS_A_SECOND))]
@@ -137,7 +132,7 @@ def _frames(
 
 
 def _decoded(
-    part: Video, picture: Picture, ticks: list[float], painter: "_Painter"
+    part: Video, picture: Picture, ticks: list[float], painter: Painter
 ) -> dict[float, tuple[float, av.VideoFrame]]:
     inside = {
         tick: min(max(tick, picture.start), picture.end)
@@ -154,46 +149,6 @@ def _decoded(
             for tick, time in inside.items()
             if (spot := spots.get(time)) and spot in frames
         }
-
-
-class _Painter(threading.local):
-    """Turns frames upright, at one size. Each thread gets scalers of its own, which cannot be shared."""
-
-    def __init__(self, size: tuple[int, int]) -> None:
-        self.size = size
-        self._direct, self._to_rgb, self._to_yuv = (VideoReformatter() for _ in range(3))
-
-    def paint(self, frame: av.VideoFrame, geometry: Geometry) -> av.VideoFrame:
-        room = self.size[::-1] if geometry.rotation % 180 else self.size
-        shape = frame.width * geometry.pixel_aspect, frame.height
-        scale = min(room[0] / shape[0], room[1] / shape[1])
-        fitted = max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
-        is_same_shape = room[0] - fitted[0] <= 2 and room[1] - fitted[1] <= 2
-        if is_same_shape and not (geometry.rotation or geometry.mirrored) and _is_bt709(frame):
-            return self._direct.reformat(frame, *room, "yuv420p", dst_color_range=ColorRange.MPEG, threads=1)
-        image = to_image(frame, room if is_same_shape else fitted, self._to_rgb, Interpolation.BILINEAR)
-        if geometry.rotation:
-            image = image.rotate(geometry.rotation, expand=True)
-        if geometry.mirrored:
-            image = ImageOps.mirror(image)
-        return self.encodable(image if is_same_shape else ImageOps.pad(image, self.size, color=0))
-
-    def encodable(self, image: Image.Image) -> av.VideoFrame:
-        pixels = np.asarray(image)
-        rgb = av.VideoFrame.from_numpy_buffer(pixels, format="rgb24" if pixels.shape[2] == 3 else "rgba")
-        return self._to_yuv.reformat(
-            rgb,
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            threads=1,
-        )
-
-
-def _is_bt709(frame: av.VideoFrame) -> bool:
-    """Such a frame is spared the trip through RGB. Players take untagged HD video for one."""
-    is_untagged_hd = frame.colorspace == _UNTAGGED and frame.height >= 720 and not frame.format.is_rgb
-    return is_ordinary(frame) and (frame.colorspace == _BT709 or is_untagged_hd)
 
 
 def _sound_packets(

@@ -1,8 +1,5 @@
 """A summary as Markdown, and the outcomes as a spreadsheet."""
 
-import csv
-import io
-import re
 import textwrap
 from collections.abc import Sequence
 
@@ -13,35 +10,28 @@ from videoloop.evaluation.analysis.schema import Summary
 from videoloop.evaluation.analysis.sections import SummarySection, scope, sections, title
 from videoloop.evaluation.outcome import Outcome
 from videoloop.evaluation.sample import Dataset, Sample
+from videoloop.report.markdown import escaped
+from videoloop.utils.spreadsheets import CONTROL, csv_bytes
 from videoloop.utils.text import one_line, span
 
 WIDTH = 100
 # One long cell must not pad every row of its table past the terminal's edge.
 MAX_PADDED = 40
-# An underscore inside a word is not markup, and `task_type` should stay readable in a terminal.
-MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]|[\t\n]")
-# All but the tab and the line feed, and with them the marks that reverse the rest of a row.
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
 
 
 def markdown(summary: Summary) -> str:
-    blocks = [f"# {_escaped(title(summary))}", scope(summary)]
+    blocks = [f"# {escaped(title(summary))}", scope(summary)]
     for section in sections(summary).values():
-        note = textwrap.fill(_escaped(section.note), WIDTH, break_long_words=False, break_on_hyphens=False)
-        blocks += [f"## {_escaped(section.title)}", _table(section), note]
+        note = textwrap.fill(escaped(section.note), WIDTH, break_long_words=False, break_on_hyphens=False)
+        blocks += [f"## {escaped(section.title)}", _table(section), note]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def outcomes_csv(dataset: Dataset, outcomes: Sequence[Outcome]) -> str:
+def outcomes_csv(dataset: Dataset, outcomes: Sequence[Outcome]) -> bytes:
     samples = {sample.id: sample for sample in dataset.samples}
     tags = list(dict.fromkeys(tag for sample in dataset.samples for tag in sample.all_tags))
     rows = [_row(samples[outcome.id], outcome, tags) for outcome in outcomes]
-    sheet = io.StringIO()
-    writer = csv.writer(sheet)
-    writer.writerow(map(_cell, rows[0]))
-    writer.writerows(map(_cell, row.values()) for row in rows)
-    return sheet.getvalue()
+    return csv_bytes([rows[0], *(row.values() for row in rows)])
 
 
 def printable(text: str) -> str:
@@ -49,12 +39,8 @@ def printable(text: str) -> str:
     return CONTROL.sub("�", one_line(text))
 
 
-def _escaped(text: str) -> str:
-    return MARKUP.sub(r"\\\g<0>", printable(text))
-
-
 def _table(section: SummarySection) -> str:
-    header, *rows = ([_escaped(cell) for cell in row] for row in [section.header, *section.rows])
+    header, *rows = ([escaped(cell) for cell in row] for row in [section.header, *section.rows])
     widths = [min(MAX_PADDED, max(3, *map(cell_len, column))) for column in zip(header, *rows, strict=True)]
     rule = ["-" * (width - 1) + ("-" if at < section.labels else ":") for at, width in enumerate(widths)]
 
@@ -94,11 +80,3 @@ def _row(sample: Sample, outcome: Outcome, tags: Sequence[str]) -> dict[str, obj
         "found": None if outcome.found is None else int(outcome.found),
         **{f"tag:{tag}": "; ".join(sample.all_tags.get(tag, ())) for tag in tags},
     }
-
-
-def _cell(value: object) -> object:
-    """A leading apostrophe makes a spreadsheet show the text, not run it. A negative number needs none."""
-    if not isinstance(value, str):
-        return value
-    text = CONTROL.sub("�", re.sub(r"\r\n?", "\n", value))
-    return f"'{text}" if FORMULA.match(text) else text
