@@ -25,7 +25,7 @@ TALLEST = 1080
 # yt-dlp hands the other protocols to outside programs, which none of our limits would reach.
 _OVER_HTTP = "[protocol~='^(https?|m3u8|m3u8_native|http_dash_segments)$']"
 _SHORTEST_SECRET = 4
-_LOCKED = "needs a login, or its link has expired (HTTP {}). Download it, and give the file."
+_LOCKED = "needs a login, or its link has expired (HTTP {}). Download it, as docs/guides/urls.md shows."
 _GONE = "was not found (HTTP {}). Check the URL."
 _STATUSES = {401: _LOCKED, 403: _LOCKED, 404: _GONE, 410: _GONE}
 
