@@ -45,6 +45,7 @@ def readers_folder(script, stand_ins, minute, tmp_path, monkeypatch):
         shutil.copy(minute, name)
     (tmp_path / "questions.csv").write_text(*blocks("docs/reference/datasets.md", "csv"))
     (tmp_path / "chapters.json").write_text(*blocks("docs/guides/questions.md", "json"))
+    (tmp_path / "moments.json").write_text(*blocks("docs/guides/export.md", "json"))
     return tmp_path
 
 
