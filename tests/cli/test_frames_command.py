@@ -32,6 +32,7 @@ def test_a_range_on_sheets_and_a_crop(frames):
     assert len(made["files"]) == 2 and len(made["times"]) == 13 and all(10 < t < 30 for t in made["times"])
 
     [whole], [half] = (frames("--at", "5", *crop)["files"] for crop in ([], ["--crop", "0", "0", ".5", "1"]))
+    assert frames("--at", "5", "--crop", "0", "0", "1", ".5")["files"] != [half]
     with Image.open(whole) as one, Image.open(half) as other:
         assert other.width / other.height == pytest.approx(one.width / one.height / 2, 0.02)
 

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -83,7 +84,7 @@ def frames(
         pictures = {_stamp(frame.time): frame.jpeg for frame in found.frames}
     kind, stem = (
         Kind.unedited("a frame", library.home),
-        file_word(opened.path.stem) + ("-crop" if crop else ""),
+        file_word(opened.path.stem) + "".join(f"-{edge * 100:.0f}" for edge in crop or ()),
     )
     files = [Destination.checked(Path(output, f"{stem}-{name}.jpg"), kind, force=force) for name in pictures]
     for file, jpeg in zip(files, pictures.values(), strict=True):
@@ -91,6 +92,8 @@ def frames(
 
     paths, times = [str(file.path) for file in files], [frame.time for frame in found.frames]
     summary = f"{plural(len(times), 'frame')} of {opened.path.name}, which is {clock(opened.duration)} long."
+    if not at and (gaps := [later - earlier for earlier, later in pairwise(times)]):
+        summary += f" They are up to {max(gaps):.1f} s apart."
     click.echo(printable("\n".join([summary, *found.problems])), err=True)
     if as_json:
         print_json({"files": paths, "times": times, "duration": opened.duration, "warnings": found.problems})
