@@ -20,6 +20,7 @@ from videoloop.outcome import Range, Receipt, StoredResult, Verdict
 from videoloop.runs import migrate
 from videoloop.runs.request import Request
 from videoloop.settings import Settings
+from videoloop.tools.base import Image, SentBack
 from videoloop.usage import Usage
 from videoloop.utils.text import well_formed
 
@@ -67,6 +68,10 @@ class FrameRef(BaseModel):
     label: str
     time: float | None
 
+    @classmethod
+    def of(cls, image: Image) -> "FrameRef":
+        return cls(path=image.path, label=image.label, time=image.time)
+
 
 @dataclass(frozen=True)
 class RunState:
@@ -105,8 +110,14 @@ class RunState:
     refused_code: list[str] = field(default_factory=list)
     """A digest of each script that a person refused."""
 
+    sent_back: list[SentBack] = field(default_factory=list)
+    sheets: list[FrameRef] = field(default_factory=list)
+    """The briefing's, unless the provider would not show them."""
+
     action: ToolCall | None = None
     """From `observe` to `act`."""
+    queued: list[ToolCall] = field(default_factory=list)
+    """The further calls of the same reply, which are the next steps."""
     telling_frames: list[FrameRef] = field(default_factory=list)
     """From `act` to `orchestrate-memory`."""
     limit_reached: str | None = None

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Role = Literal["policy", "analyst", "orchestrator"]
+Role = Literal["policy", "analyst", "orchestrator", "checker"]
 
 
 class Spend(BaseModel):

@@ -57,7 +57,8 @@ def receipt(result: StoredResult) -> str:
     looked, asked = result.coverage, result.asked_range
     is_swept = bool(looked and looked.frames and looked.longest_gap <= CLOSE_SECONDS)
     if looked and looked.frames:
-        whole, gap = clock(asked.end - asked.start) if asked else "the videos that were opened", _gap(looked)
+        whole = clock(asked.end - asked.start) if asked else "the videos that were opened"
+        gap = longest_gap(looked)
         sparse = f"Looked at {plural(looked.frames, 'frame')} of {whole}, with gaps of up to {gap}."
         said.append(f"Looked at a frame every {gap} of {whole}." if is_swept else sparse)
     if result.complete and not (is_swept or result.unread or result.videos):
@@ -65,7 +66,7 @@ def receipt(result: StoredResult) -> str:
     return " ".join(said)
 
 
-def _gap(looked: Receipt) -> str:
+def longest_gap(looked: Receipt) -> str:
     return f"{max(round(looked.longest_gap, 0 if looked.longest_gap > CLOSE_SECONDS + 1 else 1), 0.1):,g} s"
 
 
@@ -74,7 +75,9 @@ def caveats(result: StoredResult) -> list[str]:
     said = []
     if result.status == "forced":
         said.append("A limit ended the search, so this is the best answer so far.")
-    if result.found and not result.evidence:
+    if any(lead.support == "contradicts" for lead in result.leads):
+        said.append("A check found that the answer's own evidence contradicts it, so do not rely on it.")
+    if result.found and not result.evidence and not result.complete:
         said.append("The answer cites no moment.")
     supports = {cited.support for cited in result.evidence}
     if "unclear" in supports and "supports" not in supports:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 
 import videoloop
-from support.shortcuts import read_text_on_screen, skip_flushes
+from support.shortcuts import brief_and_check, read_text_on_screen, skip_flushes
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
@@ -63,6 +63,7 @@ def _settle_in(environment):
     os.environ.update(environment)
     skip_flushes()
     read_text_on_screen(really=False)
+    brief_and_check(by_default=bool(os.environ.get("BRIEF_AND_CHECK")))
 
 
 def _run(code, arguments, writers, environment):

@@ -7,6 +7,7 @@ import sqlite3
 
 import numpy as np
 
+from videoloop import Settings
 from videoloop.index import encoders
 
 _connect, _real_ocr = sqlite3.connect, encoders.OCR
@@ -39,3 +40,11 @@ _no_ocr = dataclasses.replace(_real_ocr, load=lambda progress: _Illiterate())
 def read_text_on_screen(really):
     """Each survey of frames would load the OCR's networks and run them on every frame."""
     encoders.OCR = _real_ocr if really else _no_ocr
+
+
+def brief_and_check(by_default):
+    """A test that counts a script's calls, frames and steps would otherwise count these two's as well."""
+    if Settings.model_fields["check"].default is not by_default:
+        for name in ("briefing", "check"):
+            Settings.model_fields[name].default = by_default
+        Settings.model_rebuild(force=True)

@@ -16,7 +16,7 @@ from videoloop.embedded.times import gap
 from videoloop.embedded.words import OUTLINE_PARTS, agree, asked, rank_cues
 from videoloop.media.cues import Cue
 from videoloop.memory.steps import SearchResults, Step, TranscriptPage
-from videoloop.models.roles import PolicyInput
+from videoloop.models.roles import PolicyInput, Turn
 from videoloop.tools.analyze import MAX_FRAMES, Analyze
 from videoloop.tools.answer import Answer
 from videoloop.tools.base import Action
@@ -33,6 +33,9 @@ class EmbeddedPolicy:
 
     def decide(self, given: PolicyInput) -> Action:
         return _Turn(given, self.scorer).action()
+
+    def turn(self, given: PolicyInput) -> Turn:
+        return Turn([self.decide(given)])
 
 
 class _Turn:

@@ -50,7 +50,7 @@ class Judge:
     def grade(self, question: str, expected: str, given: str) -> bool:
         return self._chat().grade(question, expected, given)
 
-    def _policy(self) -> Policy:
+    def _policy(self) -> ChatJudge | Policy:
         if self.spec != LOCAL:
             return self._chat()
         from videoloop.embedded import embedded_roles

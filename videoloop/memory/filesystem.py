@@ -159,11 +159,10 @@ class Filesystem:
     def read_action(self, folder: str) -> FiledAction:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
 
-    def frames_seen(self) -> list[float]:
-        """By the run's own steps. None is thinned out, as they are in its coverage."""
-        filed = (folder for folder in self.folders if f"{folder}/{ACTION}" in self)
-        seen = (self.read_action(folder).coverage for folder in filed)
-        return [time for coverage in seen if coverage for time in coverage.frames]
+    def actions(self) -> list[tuple[str, FiledAction]]:
+        """The run's own, each with its folder."""
+        steps = (one for one in self.folders if one.startswith("steps/") and f"{one}/{ACTION}" in self)
+        return [(folder, self.read_action(folder)) for folder in steps]
 
     def read_data(self, path: str) -> ObservationData | None:
         """Like the two that follow, it takes the path of the text file."""

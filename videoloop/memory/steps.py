@@ -15,6 +15,8 @@ EXCERPT_CHARACTERS = 400
 # An hour of fast speech, timestamps not counted.
 PAGE_CHARACTERS = 64_000
 REMARK_CHARACTERS = 8000
+BRIEFING = "briefing"
+"""The tool of step 0, which no policy chose."""
 
 
 class TranscriptPage(BaseModel):
@@ -93,6 +95,8 @@ class Step(ToolCall):
     """Where the whole observation is filed."""
 
     def render(self) -> str:
+        if self.tool == BRIEFING:
+            return f"### Briefing\n{self.observation}"
         return (
             f"### Step {self.number}\n"
             f"Thought: {self.thought}\n"

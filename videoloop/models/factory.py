@@ -16,6 +16,7 @@ from videoloop.media.video.cache import Cache
 from videoloop.memory.budget import ContextBudget
 from videoloop.models.calls import ModelCall
 from videoloop.models.chat.analyst import ChatAnalyst
+from videoloop.models.chat.checker import ChatChecker
 from videoloop.models.chat.client import ChatClient
 from videoloop.models.chat.connections import connect
 from videoloop.models.chat.folder import ChatFolderPolicy
@@ -25,7 +26,7 @@ from videoloop.models.chat.pricing import price
 from videoloop.models.chat.small import SmallAnalyst, SmallOrchestrator, SmallPolicy
 from videoloop.models.chat.uploads import Uploads
 from videoloop.models.folder import FolderPolicy
-from videoloop.models.limits import check_context, within_limits
+from videoloop.models.limits import can_see, check_context, for_analyst, within_limits
 from videoloop.models.providers import (
     OLLAMA,
     OPENAI,
@@ -38,7 +39,7 @@ from videoloop.models.providers import (
 from videoloop.models.roles import Roles
 from videoloop.settings import LOCAL, Settings
 from videoloop.tools import TOOLS
-from videoloop.tools.base import Tool
+from videoloop.tools.base import Checker, Tool
 from videoloop.usage import Meter, Role, Spend
 
 Model = BaseChatModel | str
@@ -81,11 +82,7 @@ def choose_models(
     known: Servers,
 ) -> tuple[Settings, Servers]:
     """Settings that name the models for good, and their servers, once it is clear that they can be used."""
-    if (
-        base_url
-        and model is None
-        and not (settings.model or settings.memory_model or model_from_environment())
-    ):
+    if base_url and model is None and not (settings.models or model_from_environment()):
         raise InputError("A base URL needs the name of a model on that server, as in --model openai:NAME.")
     settings = name_models(settings, model, memory_model)
     servers = known | servers_for(settings, base_url)
@@ -99,6 +96,13 @@ def choose_models(
     for chosen in (model or settings.model, memory_model or settings.memory_model):
         if chosen is not None:
             _check_usable(chosen, settings, servers)
+    if settings.analyst_model:
+        if LOCAL in (settings.model, settings.analyst_model):
+            raise InputError(
+                "The embedded model looks only for itself. With --analyst-model, name chat models for both, "
+                "such as --model openai:NAME --analyst-model ollama:NAME."
+            )
+        _check_usable(settings.analyst_model, for_analyst(settings, servers), servers)
     check_context(settings, servers)
     return settings, servers
 
@@ -167,9 +171,21 @@ class ModelFactory:
 
     def roles(self, model: BaseChatModel | None, memory_model: BaseChatModel | None, cache: Cache) -> Roles:
         roles = self._played_by(self._main(model), cache)
+        if looker := self.settings.analyst_model:
+            roles = replace(roles, analyst=self._for_analyst()._played_by(looker, cache).analyst)
         if (for_memory := memory_model or self.settings.memory_model) is None:
             return roles
         return Roles(roles.policy, roles.analyst, self._played_by(for_memory, cache).orchestrator)
+
+    def checker(self, model: BaseChatModel | None) -> Checker:
+        """The main model judges, unless only the analyst's can see."""
+        settings, factory, judge = self.settings, self, self._main(model)
+        if settings.analyst_model and not can_see(settings.model, self.servers):
+            factory, judge = self._for_analyst(), settings.analyst_model
+        return ChatChecker(factory._chat_client(_client(judge, factory.settings, self.servers), "checker"))
+
+    def _for_analyst(self) -> "ModelFactory":
+        return replace(self, settings=for_analyst(self.settings, self.servers))
 
     def folder_policy(self, model: BaseChatModel | None) -> FolderPolicy:
         if (main := self._main(model)) == LOCAL:

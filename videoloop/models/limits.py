@@ -157,8 +157,9 @@ def _get(url: str) -> Any:
 
 def within_limits(settings: Settings, servers: Servers) -> Settings:
     """Takes the limits that `settings` leaves unset from its providers, and from what local servers say."""
-    rows = [provider_named(name) for name in settings.providers]
-    local = _local_models(settings, servers).values()
+    own = settings.model_copy(update={"analyst_model": None})  # Its limits are `for_analyst` alone.
+    rows = [provider_named(name) for name in own.providers]
+    local = _local_models(own, servers).values()
     is_small, main = any(model.is_small for model in local), served(settings.model, servers)
     images = _least(SMALL_IMAGES if main and main.is_small else None, *(row.max_images for row in rows))
     context = _least(SMALL_CONTEXT_TOKENS if is_small else None, *(row.context_tokens for row in rows))
@@ -172,6 +173,19 @@ def within_limits(settings: Settings, servers: Servers) -> Settings:
     return settings.model_copy(update=limits)
 
 
+def for_analyst(settings: Settings, servers: Servers) -> Settings:
+    """As if the analyst's model were the only one."""
+    if not settings.analyst_model:
+        return settings
+    alone = {"model": settings.analyst_model, "memory_model": None, "analyst_model": None}
+    return within_limits(settings.model_copy(update=alone), servers)
+
+
+def can_see(spec: str | None, servers: Servers) -> bool:
+    model = served(spec, servers)
+    return model is None or model.has_vision is not False
+
+
 def check_context(settings: Settings, servers: Servers) -> None:
     for spec, model in _local_models(settings, servers).items():
         if model.context_tokens and model.context_tokens < LEAST_CONTEXT_TOKENS:
@@ -183,9 +197,9 @@ def check_context(settings: Settings, servers: Servers) -> None:
 
 
 def model_warnings(settings: Settings, servers: Servers, has_picture: bool) -> list[str]:
-    warnings, model = [], served(settings.model, servers)
-    if model and model.has_vision is False and has_picture:
-        warnings.append(f"{settings.model} cannot see, so it is shown no frames. {model.vision_advice}")
+    warnings, looker = [], settings.analyst_model or settings.model
+    if (model := served(looker, servers)) and model.has_vision is False and has_picture:
+        warnings.append(f"{looker} cannot see, so it is shown no frames. {model.vision_advice}")
     if model and model.kind == "Ollama" and OLLAMA not in settings.providers:
         warnings.append(
             "Through /v1, Ollama cannot be told a context size, and may cut prompts without saying so. "
@@ -195,8 +209,7 @@ def model_warnings(settings: Settings, servers: Servers, has_picture: bool) -> l
 
 
 def _local_models(settings: Settings, servers: Servers) -> dict[str, Served]:
-    specs = filter(None, (settings.model, settings.memory_model))
-    return {spec: model for spec in specs if (model := served(spec, servers))}
+    return {spec: model for spec in sorted(settings.models) if (model := served(spec, servers))}
 
 
 def _least(*limits: int | None) -> int | None:

@@ -30,7 +30,7 @@ class PolicyInput:
     memory: Memory | None
     """None in the modes that have no orchestrator."""
     frames: Sequence[Image]
-    """Memory's keyframes, or in native mode the uniform frames."""
+    """Memory's keyframes and, at step 1, the briefing's sheets. In native mode, the uniform frames."""
     window: Sequence[Step]
     steps_taken: int
     max_steps: int
@@ -76,6 +76,9 @@ class OrchestratorInput:
     step: Step
     frames: Sequence[Image]
     """The analyst's most telling frames."""
+    briefing: Step | None = None
+    sheets: Sequence[Image] = ()
+    """These two come with step 1, so that the briefing outlasts the window."""
     data_of: DataOf = lambda step: None
     manifest: str = ""
     matches: str = ""
@@ -87,8 +90,21 @@ class OrchestratorInput:
     """Set when the call is to compact memory: which cap is passed, and by how much."""
 
 
+@dataclass(frozen=True)
+class Turn:
+    """One reply of the policy."""
+
+    actions: Sequence[Action]
+    """They run as successive steps."""
+    had_frames: bool = True
+    had_words: bool = True
+    """False if the provider would not show them."""
+
+
 class Policy(Protocol):
     def decide(self, given: PolicyInput, /) -> Action: ...
+
+    def turn(self, given: PolicyInput, /) -> Turn: ...
 
 
 class Orchestrator(Protocol):

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from videoloop.memory.filesystem import Folder
 from videoloop.memory.manifest import Record
 from videoloop.memory.steps import ToolCall
 from videoloop.models.factory import tools_for
@@ -24,33 +25,42 @@ def act(state: RunState, context: NodeContext) -> RunState:
     except ToolError as reason:
         observation = failed(call, reason)
 
+    state = filed(state, context, tool_context.folder, call, observation)
+    state = replace(
+        state,
+        steps=number,
+        action=None,
+        tools_used=dict(Counter(state.tools_used) + Counter([call.tool])),
+        telling_frames=list(map(FrameRef.of, observation.telling)),
+    )
+    if observation.sent_back:
+        return replace(state, sent_back=[*state.sent_back, observation.sent_back])
+    return state.answered(observation.verdict) if observation.verdict else state
+
+
+def filed(
+    state: RunState, context: NodeContext, folder: Folder, call: ToolCall, observation: Observation
+) -> RunState:
+    """Puts a step in the filesystem, the manifest and the window."""
     for warning in (warnings := [one for one in observation.warnings if one not in state.warnings]):
         context.notify(warning)
-    folder = tool_context.folder
     step = context.file_step(folder, call, observation)
     record = Record(
-        step=number,
+        step=step.number,
         tool=call.tool,
         summary=observation.summary,
         artifact=step.artifact,
         times=observation.times,
     )
-    state = replace(
+    return replace(
         state,
-        steps=number,
-        action=None,
         artifacts=[*state.artifacts, folder.name],
         manifest=state.manifest.with_record(record),
         window=context.window(step),
         own_coverage=state.own_coverage | observation.coverage,
-        tools_used=dict(Counter(state.tools_used) + Counter([call.tool])),
         workspace=observation.workspace or state.workspace,
         warnings=[*state.warnings, *warnings] if warnings else state.warnings,
-        telling_frames=[
-            FrameRef(path=one.path, label=one.label, time=one.time) for one in observation.telling
-        ],
     )
-    return state.answered(observation.verdict) if observation.verdict else state
 
 
 def failed(call: ToolCall, reason: ToolError) -> Observation:
@@ -65,5 +75,5 @@ def _run_tool(
     if not tool.is_offered(tool_context):  # The run has moved, or its settings have changed.
         raise ToolError(f"{tool.name} cannot be run on this machine.")
     if tool.approval:
-        await_approval(tool.approval, tool.approval.pause(action, tool_context), state, context)
+        await_approval(tool.approval, action, tool_context, state, context)
     return tool.run(action, tool_context)

@@ -1,4 +1,4 @@
-"""Holding an action until a person has replied. The node that does it calls no model before the pause."""
+"""Holding an action until a person has replied. The node then runs again, and pays for nothing twice."""
 
 import hashlib
 from dataclasses import replace
@@ -10,7 +10,7 @@ from langgraph.types import interrupt
 from videoloop.nodes.context import Context, NodeContext
 from videoloop.state import RunState
 from videoloop.steering import Pause, Reply
-from videoloop.tools.base import Approval, Observation
+from videoloop.tools.base import Action, Approval, Observation, ToolContext
 from videoloop.utils.files import write_atomically
 from videoloop.utils.text import excerpt, one_line
 
@@ -40,7 +40,8 @@ class Refused(Exception):
         return f"At step {self.pause.step}, refusing {self.approval.subject}: {self.hint}"
 
     def remembered(self, state: RunState) -> RunState:
-        """What must outlast the window."""
+        """What must outlast the window. Calls that were planned with the refused one are dropped."""
+        state = replace(state, queued=[])
         if self.hint:
             hints, texts = [*state.hints, self.hint_as_shown], [*state.hint_texts, self.hint]
             state = replace(state, hints=hints, hint_texts=texts)
@@ -49,11 +50,15 @@ class Refused(Exception):
         return state
 
 
-def await_approval(approval: Approval[Any], pause: Pause, state: RunState, context: NodeContext) -> None:
+def await_approval(
+    approval: Approval[Any], action: Action, given: ToolContext, state: RunState, context: NodeContext
+) -> None:
     """Returns if the action may go ahead. LangGraph runs the node again with the reply."""
     # A resume can turn pausing off, which must free neither a held action nor code that was refused.
-    refused_before = pause.code is not None and _digest(pause.code) in state.refused_code
-    if not (approval.wanted(context.settings) or refused_before or _held(context).exists()):
+    is_held = approval.wanted(context.settings) or _held(context).exists()
+    if not (pause := approval.pause(action, given) if is_held or state.refused_code else None):
+        return
+    if not (is_held or (pause.code is not None and _digest(pause.code) in state.refused_code)):
         return
     reply = reply_to(pause, context)
     context.save_status()

@@ -5,7 +5,8 @@ import functools
 import json
 import os
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -14,17 +15,17 @@ from videoloop.control import Control
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.memory.budget import ContextBudget
-from videoloop.memory.coverage import Coverage
+from videoloop.memory.coverage import Coverage, receipt
 from videoloop.memory.filesystem import ACTION, FiledAction, Folder
 from videoloop.memory.retrieval import PAGE_CHARACTERS, PassageIndex, Retrieval
-from videoloop.memory.steps import ObservationData, Step, ToolCall, fit_window
+from videoloop.memory.steps import BRIEFING, ObservationData, Step, ToolCall, fit_window
 from videoloop.models.calls import ModelCall
 from videoloop.models.factory import ModelFactory
-from videoloop.models.limits import within_limits
+from videoloop.models.limits import for_analyst, within_limits
 from videoloop.models.providers import video_limits
 from videoloop.models.roles import Roles
 from videoloop.nodes.folder.state import FolderState
-from videoloop.outcome import StoredResult
+from videoloop.outcome import Receipt, StoredResult
 from videoloop.runs.calls import UsageTracker, keep_call
 from videoloop.runs.library import Library
 from videoloop.runs.servers import named_servers, permit_models
@@ -33,7 +34,7 @@ from videoloop.runs.store import Run, RunStatus
 from videoloop.sandbox import Sandbox, SandboxUnavailable, find_sandbox
 from videoloop.schema import OutputSchema
 from videoloop.settings import Settings
-from videoloop.state import RunState
+from videoloop.state import FrameRef, RunState
 from videoloop.tools.base import Image, Observation, Question, ToolContext
 from videoloop.usage import Role, Spend, Usage
 from videoloop.utils.text import Span
@@ -102,7 +103,7 @@ class Context(ABC):
         filed = FiledAction(**dict(call), summary=observation.summary, coverage=observation.coverage)
         folder.write(ACTION, json.dumps(filed.model_dump(), ensure_ascii=False, indent=1))
         artifact = folder.write_observation(observation.text, observation.data)
-        number = self._so_far.steps + 1
+        number = 0 if call.tool == BRIEFING else self._so_far.steps + 1
         return Step(**dict(call), number=number, observation=observation.text, artifact=artifact)
 
     def file_result(self, result: StoredResult) -> None:
@@ -127,7 +128,8 @@ class NodeContext(Context):
 
     def __init__(self, attempt: Attempt, state: RunState) -> None:
         super().__init__(attempt, state, state.usage)
-        self.budget = ContextBudget.of(self.settings)
+        look_images = ContextBudget.of(for_analyst(self.settings, self.servers)).look_images
+        self.budget = replace(ContextBudget.of(self.settings), look_images=look_images)
         self._state = state
 
     def __enter__(self) -> Self:
@@ -183,7 +185,7 @@ class NodeContext(Context):
         return fit_window([step.within(self.budget.page_tokens) for step in steps], self.budget.window_tokens)
 
     def tool_context(self, step: int) -> ToolContext:
-        state = self._state
+        state, settings = self._state, self.settings
         return ToolContext(
             question=self.question,
             video=self.video,
@@ -192,18 +194,31 @@ class NodeContext(Context):
             workspace=self.filesystem.read_listing(state.workspace) if state.workspace else {},
             filesystem=self.filesystem,
             folder=self.filesystem.new_folder("steps", step),
-            settings=self.settings,
+            settings=settings,
             budget=self.budget,
             progress=self.control.progress,
             step=step,
             tools_used=state.tools_used,
             own_frames=state.own_coverage.frames,
+            receipt=self.receipt,
+            sent_back=state.sent_back,
             analyst=lambda: self.roles.analyst,
+            checker=lambda: self.models.checker(self.library.model),
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
             control=self.control,
             spent=lambda: shares_spent(self.tracker.usage, self.settings),
-            video_limits=video_limits(self.library.model or self.settings.model),
+            video_limits=video_limits(settings.analyst_model or self.library.model or settings.model),
         )
+
+    def receipt(self, *more: float) -> Receipt:
+        """From the steps' files, since the state's coverage is thinned out. `more` are in neither yet."""
+        state = self._state
+        actions = (one for _, one in self.filesystem.actions() if one.tool != BRIEFING or state.sheets)
+        filed = (time for one in actions if one.coverage for time in one.coverage.frames)
+        return receipt([*state.own_coverage.frames, *filed, *more], self.bounds)
+
+    def images(self, frames: Iterable[FrameRef]) -> list[Image]:
+        return [self.image(frame.path, frame.label, frame.time) for frame in frames]
 
     def data_of(self, step: Step) -> ObservationData | None:
         return self.filesystem.read_data(step.artifact)

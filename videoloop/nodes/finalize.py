@@ -2,25 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from videoloop.errors import VideoLoopError
-from videoloop.memory.coverage import Coverage, receipt
+from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import TranscriptPage
 from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
 from videoloop.nodes.context import NodeContext
 from videoloop.nodes.observe import policy_input
-from videoloop.outcome import Range, Verdict
+from videoloop.outcome import Range
 from videoloop.runs.sources import stored_subtitles
 from videoloop.settings import Settings
 from videoloop.state import RunState
-from videoloop.tools.answer import ANSWER, Answer, check_answer
-from videoloop.tools.base import ToolError
+from videoloop.tools.answer import ANSWER, Answer, reviewed
+from videoloop.tools.base import Observation, ToolContext, ToolError
 from videoloop.tools.execute import delivered
 from videoloop.tools.overview import overview
 
 FORCED_ATTEMPTS = 3
 NOT_HELD = "A forced answer is not held for approval."
+
+Valid = TypeVar("Valid")
 
 
 def finalize(state: RunState, context: NodeContext) -> RunState:
@@ -28,18 +31,17 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
     if not state.status and context.settings.mode_spec.single_pass:
         state, coverage = _within_quota(state, context)
     elif not state.status:
-        state = state.answered(_force_answer(_last_word(state, context), coverage, context), "forced")
+        state = _forced(state, _last_word(state, context), context.tool_context(state.steps + 1), context)
+        state = replace(state, status="forced")
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
             state = replace(state, warnings=[*state.warnings, NOT_HELD])
 
-    unread = coverage.unread(context.bounds) if context.transcript else []
-    frames = [*state.own_coverage.frames, *context.filesystem.frames_seen()]
-    workspace = context.filesystem.read_listing(state.workspace) if state.workspace else {}
+    given = replace(context.tool_context(0), coverage=coverage)
     state = replace(
         state,
-        files=list(map(str, delivered(workspace, context.filesystem))),
-        unread=[Range(start=start, end=end) for start, end in unread],
-        coverage=receipt(frames, context.bounds),
+        files=list(map(str, delivered(given.workspace, context.filesystem))),
+        unread=[Range(start=start, end=end) for start, end in given.unread()],
+        coverage=context.receipt(*state.own_coverage.frames),
         asked_range=Range(start=context.bounds[0], end=context.bounds[1]),
         usage=context.tracker.usage,
         run_id=context.run.id,
@@ -82,21 +84,22 @@ def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> t
         own_coverage=coverage,
         warnings=[*state.warnings, *warnings],
     )
-    return state.answered(_force_answer(shown, coverage, context)), coverage
+    seen = replace(tool_context, coverage=coverage, receipt=lambda: context.receipt(*coverage.frames))
+    return _forced(state, shown, seen, context), coverage
 
 
-def _force_answer(last_word: PolicyInput, coverage: Coverage, context: NodeContext) -> Verdict:
-    tool_context = replace(context.tool_context(last_word.steps_taken + 1), coverage=coverage)
-
-    def attempt(notice: str) -> Verdict:
+def _forced(state: RunState, last_word: PolicyInput, given: ToolContext, context: NodeContext) -> RunState:
+    def attempt(notice: str) -> Observation:
         action = context.roles.policy.decide(replace(last_word, notice=notice))
         assert isinstance(action, Answer)
-        return check_answer(action, tool_context)
+        return reviewed(action, given, is_last=True)
 
-    return first_valid_answer(attempt, last_word.notice)
+    accepted = first_valid_answer(attempt, last_word.notice)
+    assert accepted.verdict is not None
+    return replace(state.answered(accepted.verdict), warnings=[*state.warnings, *accepted.warnings])
 
 
-def first_valid_answer(attempt: Callable[[str], Verdict], notice: str) -> Verdict:
+def first_valid_answer(attempt: Callable[[str], Valid], notice: str) -> Valid:
     """Each attempt is given the notice, and why the last one was refused.
 
     An answer is never invented: without a valid one the run fails, and can be resumed.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from videoloop.memory.bookkeeping import update_system_entries
 from videoloop.memory.document import Memory, evict, excess
 from videoloop.memory.edits import Edited, apply_edits
-from videoloop.memory.steps import Step
+from videoloop.memory.steps import BRIEFING, Step
 from videoloop.models.roles import OrchestratorInput
 from videoloop.nodes.context import NodeContext
 from videoloop.state import RunState
@@ -31,11 +31,10 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
         state.manifest.records[-1],
     )
 
-    # A refused answer shows nothing new about the video.
+    # A refused answer shows nothing new about the video, unless a briefing came before it.
+    is_news = step.tool != ANSWER.name or _briefing(state, context) is not None
     edited = (
-        Edited(memory)
-        if step.tool == ANSWER.name
-        else _rewrite(_orchestrator_input(memory, step, state, context), context)
+        _rewrite(_orchestrator_input(memory, step, state, context), context) if is_news else Edited(memory)
     )
     kept = evict(edited.memory, context.budget.memory_tokens)
 
@@ -60,6 +59,11 @@ def _rewrite(given: OrchestratorInput, context: NodeContext) -> Edited:
     return edited
 
 
+def _briefing(state: RunState, context: NodeContext) -> Step | None:
+    first = context.window()[0] if state.steps == 1 else None
+    return first if first and first.tool == BRIEFING else None
+
+
 def _orchestrator_input(
     memory: Memory, step: Step, state: RunState, context: NodeContext
 ) -> OrchestratorInput:
@@ -68,7 +72,9 @@ def _orchestrator_input(
         memory=memory,
         max_tokens=context.budget.memory_tokens,
         step=step,
-        frames=[context.image(frame.path, frame.label, frame.time) for frame in state.telling_frames],
+        frames=context.images(state.telling_frames),
+        briefing=_briefing(state, context),
+        sheets=context.images(state.sheets) if state.steps == 1 else [],
         data_of=context.data_of,
     )
     if not context.settings.mode_spec.reads_files:

@@ -1,14 +1,17 @@
-"""prepare: give a new run its first state, which is fresh or inherited."""
+"""prepare: give a new run its first state, which is fresh or inherited, and its briefing."""
 
 from dataclasses import replace
 
 from videoloop.memory.bookkeeping import list_speakers, update_system_entries
 from videoloop.memory.document import evict
-from videoloop.models.limits import model_warnings
+from videoloop.memory.steps import BRIEFING, ToolCall
+from videoloop.models.limits import can_see, model_warnings
+from videoloop.nodes.act import filed
 from videoloop.nodes.context import NodeContext
 from videoloop.runs.store import Run, RunRecord
 from videoloop.sandbox import SandboxUnavailable
-from videoloop.state import RunState
+from videoloop.state import FrameRef, RunState
+from videoloop.tools.briefing import briefing
 from videoloop.tools.search import index_warnings
 from videoloop.tools.transcribe import speakers_in
 from videoloop.utils.text import LATEST_TIME, clock, clock_span, span
@@ -30,8 +33,10 @@ def initial_state(run: Run) -> RunState:
 
 
 def prepare(state: RunState, context: NodeContext) -> RunState:
+    if context.settings.briefs:
+        state = _briefed(state, context)
     memory = update_system_entries(
-        state.memory, context.video, context.bounds, context.words_source, context.coverage
+        state.memory, context.video, context.bounds, context.words_source, state.all_coverage
     )
     memory = list_speakers(memory, speakers_in(context.tool_context(0)))
     kept = evict(memory, context.budget.memory_tokens)
@@ -47,6 +52,14 @@ def prepare(state: RunState, context: NodeContext) -> RunState:
         state = replace(state, hints=[f"About the whole folder: {hint}" for hint in hints], hint_texts=hints)
     limit = "This mode allows one pass." if context.settings.mode_spec.single_pass else None
     return replace(state, memory=kept, warnings=warnings, limit_reached=limit)
+
+
+def _briefed(state: RunState, context: NodeContext) -> RunState:
+    given = context.tool_context(0)
+    observation = briefing(given, can_see=can_see(context.settings.model, context.servers))
+    call = ToolCall(thought="", tool=BRIEFING, arguments={})
+    state = filed(state, context, given.folder, call, observation)
+    return replace(state, sheets=list(map(FrameRef.of, observation.telling)))
 
 
 def _warnings(context: NodeContext) -> list[str]:

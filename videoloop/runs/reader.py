@@ -7,6 +7,7 @@ from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Memory
 from videoloop.memory.filesystem import (
+    ACTION,
     INHERITANCE,
     MEMORY,
     OBSERVATION,
@@ -59,7 +60,7 @@ class StoredStep:
     @property
     def number(self) -> int:
         """A folder's own steps have gaps, where its videos' steps came between."""
-        return step_number(self.folder) or 1
+        return 1 if self.action.tool == OVERVIEW else step_number(self.folder)
 
     @property
     def headline(self) -> str:
@@ -131,7 +132,7 @@ class RunReader:
         for folder in self.filesystem.folders:
             if folder.startswith("steps/"):
                 steps.append(StoredStep(self.filesystem, folder, self._action(folder)))
-            elif folder.startswith("memory/") and steps:
+            elif folder.startswith("memory/") and step_number(folder) and steps:
                 steps[-1].memory_folder = folder
         return steps
 
@@ -168,7 +169,7 @@ class RunReader:
         return sorted({(cue.start, cue.text): cue for cue in read}.values())
 
     def _action(self, folder: str) -> FiledAction:
-        if step_number(folder):
+        if step_number(folder) or f"{folder}/{ACTION}" in self.filesystem:
             return self.filesystem.read_action(folder)
         summary, coverage = "All that the model was shown, in one pass", self.status.coverage
         return FiledAction(thought="", tool=OVERVIEW, arguments={}, summary=summary, coverage=coverage)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from videoloop.memory.steps import BRIEFING
 from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Tool
@@ -14,4 +15,4 @@ TOOLS: list[Tool[Any]] = [ANALYZE, TRANSCRIBE, SEARCH, SCAN, EXECUTE, ANSWER]
 
 
 def returns_speech(name: str) -> bool:
-    return any(tool.returns_speech for tool in TOOLS if tool.name == name)
+    return name == BRIEFING or any(tool.returns_speech for tool in TOOLS if tool.name == name)

@@ -91,7 +91,8 @@ def analyze(action: Analyze, context: ToolContext) -> Observation:
 
 def _look(action: Analyze, context: ToolContext) -> Observation:
     count = len(action.timestamps or action.files) or action.count or DEFAULT_COUNT
-    detail = context.settings.detail or action.detail or ("high" if count <= HIGH_DETAIL_UP_TO else "low")
+    usual = "low" if count > HIGH_DETAIL_UP_TO else "high" if action.files else close_detail(context)
+    detail = context.settings.detail or action.detail or usual
     if action.files:
         images, notes = _workspace_images(action, context, LONGEST_SIDE[detail])
     else:
@@ -153,6 +154,13 @@ def _play(action: Analyze, context: ToolContext) -> Observation:
         coverage=coverage | Coverage(heard=[(cue.start, cue.end) for cue in speech]),
         telling=file_frames(stills, context),
     )
+
+
+def close_detail(context: ToolContext) -> Detail:
+    """High detail costs four times as much, and adds little to a picture that low detail holds whole."""
+    picture = context.video.picture
+    is_large = picture and max(picture.width, picture.height) > LONGEST_SIDE["low"]
+    return context.settings.detail or ("high" if is_large else "low")
 
 
 def file_frames(fetched: Frames, context: ToolContext) -> list[Image]:

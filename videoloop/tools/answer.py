@@ -1,4 +1,4 @@
-"""ANSWER: check the letter against the options, and each cited span against what was seen."""
+"""ANSWER: accept an answer, or send it back if its coverage or its own evidence does not bear it out."""
 
 import math
 import re
@@ -19,17 +19,29 @@ from videoloop.tools.base import (
     Arguments,
     Observation,
     Seconds,
+    SentBack,
     Tool,
     ToolContext,
     ToolError,
 )
+from videoloop.tools.check import Claim, checked
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
+from videoloop.wording import CLOSE_SECONDS, longest_gap
 
 MAX_LEADS = 3
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3
 
+_INCOMPLETE = (
+    "It claims to be complete, but {}. Cover what it rests on. If it does not rest on that, or you cannot "
+    "afford to, answer again: whoever asked will be told what was left out."
+)
+_UNCITED = "It cites no moment. Cite what it rests on, or set `found` to false."
+_UNSUPPORTED = (
+    "Look or read there again, and then correct the answer or cite tighter spans. "
+    "If nothing bears it out, set `found` to false."
+)
 _LETTER = re.compile(
     r"(?:(?:the )?(?:final |correct )?(?:answer|option|choice)(?: is)?:? )?\(?([a-z]{1,3})(?:[.):]+ ?(.*))?",
     re.IGNORECASE,
@@ -60,6 +72,10 @@ class Answer(Action):
         description="false unless the video shows the answer. With options, still guess. "
         "If false, give as evidence up to three moments that a person should check, best first.",
     )
+    complete: bool = Field(
+        False, description="true if it rests on there being nothing more: all, never, first, a count."
+    )
+    spoken: bool = Field(False, description="With complete: true if it is only about what is said.")
     output: SkipJsonSchema[Any] = None
     """Offered in the caller's own schema, when there is one."""
 
@@ -70,13 +86,83 @@ def answer(action: Answer, context: ToolContext) -> Observation:
     if action.found and any(_is_outside(citation, context) for citation in action.evidence):
         what = "the range that the question is about" if context.question.bounds else "times in the video"
         raise ToolError(f"Cite only {what}, {span(*context.bounds)}.")
-    verdict = check_answer(action, context)
+    return reviewed(action, context, is_last=False)
+
+
+def reviewed(action: Answer, context: ToolContext, *, is_last: bool) -> Observation:
+    """Unless it `is_last`, the answer may be sent back, and the observation then has no verdict."""
+    verdict, warnings = _as_given(action, context), []
+    gone_back = {one.by for one in context.sent_back}
+    if action.complete and context.settings.has_extras:
+        lacking = _lacking(action, verdict, context)
+        if lacking and not is_last and "coverage" not in gone_back:
+            return _sent_back(SentBack(by="coverage", answer=verdict.answer), _INCOMPLETE.format(lacking))
+        verdict = verdict.model_copy(update={"complete": not lacking})
+        warnings += [f"There may be more: {lacking}."] if lacking else []
+    if verdict.found and context.settings.checks:
+        [verdict], unchecked = checked([Claim(context.question, verdict)], context)
+        if (reasons := _objections(verdict)) and not is_last and "check" not in gone_back:
+            return _sent_back(SentBack(by="check", answer=verdict.answer, against=against(verdict)), reasons)
+        verdict, warnings = unless_contradicted(verdict, context.sent_back), warnings + unchecked
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
-    return Observation("The answer is accepted.", summary, verdict=verdict)
+    text = "The answer is accepted." if verdict.found == action.found else "Its evidence contradicts it."
+    return Observation(text, summary, verdict=verdict, warnings=warnings)
 
 
-def check_answer(action: Answer, context: ToolContext) -> Verdict:
-    cited = [_checked(one, context) for one in action.evidence if not _is_outside(one, context)]
+def against(verdict: Verdict) -> list[Evidence]:
+    return [cited for cited in verdict.evidence if cited.support == "contradicts"]
+
+
+def unless_contradicted(verdict: Verdict, sent_back: Sequence[SentBack] = ()) -> Verdict:
+    """Dropping the citation that contradicted an answer does not mend it. One that supports it does."""
+    contradicting = against(verdict)
+    if not any(cited.support == "supports" for cited in verdict.evidence):
+        earlier = [one for one in sent_back if _plain(one.answer) == _plain(verdict.answer)]
+        contradicting = contradicting or [cited for one in earlier for cited in one.against]
+    if not contradicting:
+        return verdict
+    leads = [*contradicting, *(cited for cited in verdict.evidence if cited not in contradicting)]
+    withdrawn = {"found": False, "evidence": [], "leads": leads[:MAX_LEADS], "output": None, "complete": None}
+    return verdict.model_copy(update=withdrawn)
+
+
+def _sent_back(which: SentBack, reasons: str) -> Observation:
+    summary = f"answer sent back by its {which.by}: {excerpt(one_line(which.answer), 100)}"
+    return Observation(f"The answer is sent back. {reasons}", summary, sent_back=which)
+
+
+def _objections(verdict: Verdict) -> str:
+    """Empty if the answer may stand. That nothing is there has no moment to cite."""
+    if not verdict.evidence:
+        return "" if verdict.complete is not None else _UNCITED
+    supports = {cited.support for cited in verdict.evidence}
+    if "contradicts" not in supports and supports != {"unclear"}:
+        return ""
+    doubted = [cited for cited in verdict.evidence if cited.support in ("contradicts", "unclear")]
+    lines = [f"- {span(cited.start, cited.end)}, {cited.support}: {cited.reason}" for cited in doubted]
+    return "\n".join(["A checker was shown only its citations, and said:", *lines, _UNSUPPORTED])
+
+
+def _lacking(action: Answer, verdict: Verdict, context: ToolContext) -> str:
+    """What was not covered, of that on which a claim to be complete rests."""
+    only_heard = [cited.basis == ["speech"] for cited in verdict.evidence]
+    is_spoken = action.spoken or not context.video.picture or (any(only_heard) and all(only_heard))
+    # Whoever sweeps the picture, and cites no words, is after something that is seen.
+    is_seen = bool(context.tools_used.get("scan")) and not (is_spoken or any(only_heard))
+    lacking = []
+    if not (is_spoken and context.transcript) and context.video.picture:
+        looked = context.receipt()
+        if not looked.frames:
+            lacking.append("no frame was looked at")
+        elif looked.longest_gap > CLOSE_SECONDS:
+            lacking.append(f"gaps of up to {longest_gap(looked)} were not looked at")
+    if not is_seen and context.unread():
+        lacking.append("not all of the transcript was read")
+    return ", and ".join(lacking)
+
+
+def _as_given(action: Answer, context: ToolContext) -> Verdict:
+    cited = [_evidence(one, context) for one in action.evidence if not _is_outside(one, context)]
     bare = bare_verdict(action, context.question.given_options)
     output = checked_output(action.output, action.found, context.question.schema)
     moments = {"evidence": cited} if action.found else {"leads": cited[:MAX_LEADS]}
@@ -143,7 +229,7 @@ def _is_outside(citation: Citation, context: ToolContext) -> bool:
     return end < math.floor(first) or start > math.ceil(last)
 
 
-def _checked(citation: Citation, context: ToolContext) -> Evidence:
+def _evidence(citation: Citation, context: ToolContext) -> Evidence:
     first, last = context.bounds
     start, end = sorted(min(max(time, first), last) for time in (citation.start, citation.end))
     basis = context.coverage.basis(start, end)
@@ -152,9 +238,10 @@ def _checked(citation: Citation, context: ToolContext) -> Evidence:
     )
 
 
-def _pause(action: Answer, context: ToolContext) -> Pause:
-    """An answer that would be refused anyway is not put to the person."""
-    verdict = answer(action, context).verdict
+def _pause(action: Answer, context: ToolContext) -> Pause | None:
+    """An answer that would be refused or sent back anyway is not put to the person."""
+    if (verdict := answer(action, context).verdict) is None:
+        return None
     return Pause(before=action.tool, step=context.step, thought=action.thought, **vars(verdict))
 
 
@@ -162,7 +249,7 @@ ANSWER = Tool(
     Answer,
     answer,
     is_basic=True,
-    withheld=lambda context: [] if context.settings.has_extras else ["found"],
+    withheld=lambda context: [] if context.settings.has_extras else ["found", "complete", "spoken"],
     approval=Approval(
         lambda settings: settings.pause_before_answer,
         _pause,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Protocol, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -18,7 +18,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Meta
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.steps import FrameNotes, ObservationData
-from videoloop.outcome import Exchange, Verdict
+from videoloop.outcome import Evidence, Exchange, Receipt, Support, Verdict
 from videoloop.sandbox import Sandbox
 from videoloop.schema import OutputSchema
 from videoloop.settings import Detail, Settings
@@ -195,6 +195,40 @@ class Analyst(Protocol):
 
 
 @dataclass(frozen=True)
+class Cited:
+    """One citation, as the checker is shown it."""
+
+    question: Question
+    answer: str
+    start: float
+    end: float
+    frames: Sequence[Image]
+    speech: Sequence[Cue]
+
+
+class Judgement(BaseModel):
+    support: Support
+    reason: str
+
+
+class Checker(Protocol):
+    """The role that an answer is put to, with its citations."""
+
+    def check(self, cited: Sequence[Cited], detail: Detail, /) -> list[Judgement | None]:
+        """One for each citation, or None where it gave none."""
+        ...
+
+
+class SentBack(BaseModel):
+    """An answer that went back to the policy. That happens once for its coverage, and once for its check."""
+
+    by: Literal["coverage", "check"]
+    answer: str
+    against: list[Evidence] = []
+    """Its citations that contradicted it."""
+
+
+@dataclass(frozen=True)
 class ToolContext:
     question: Question
     video: Video
@@ -212,7 +246,10 @@ class ToolContext:
     tools_used: Mapping[str, int]
     own_frames: Sequence[float]
     """The frames of `coverage` that were looked at for this question, and not for an earlier one."""
+    receipt: Callable[[], Receipt]
+    sent_back: Sequence[SentBack]
     analyst: Callable[[], Analyst]
+    checker: Callable[[], Checker]
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
     control: Control
@@ -225,6 +262,12 @@ class ToolContext:
     def bounds(self) -> Span:
         """All that a tool may show."""
         return self.question.bounds or (0.0, self.video.duration)
+
+    def unread(self) -> list[Span]:
+        """Where there are words that were not read, or may be."""
+        if (words := self.transcript) is None:
+            return []
+        return [gap for gap in self.coverage.unread(self.bounds) if words.pending(*gap) or words.known(*gap)]
 
     def range(self, start: float | None, end: float | None) -> Span:
         """The part of a requested range that may be shown."""
@@ -259,6 +302,7 @@ class Observation:
     """What the tool had to do without. They go into the result."""
     verdict: Verdict | None = None
     """Ends the run."""
+    sent_back: SentBack | None = None
 
 
 class ToolError(Exception):
@@ -270,8 +314,8 @@ class Approval(Generic[Called]):
     """Lets a person hold an action before it runs."""
 
     wanted: Callable[[Settings], bool]
-    pause: Callable[[Called, ToolContext], Pause]
-    """What the person is shown."""
+    pause: Callable[[Called, ToolContext], Pause | None]
+    """What the person is shown. None if the action would come to nothing anyway."""
     subject: str
     """What the person would refuse, as in "refusing code"."""
     refusal: str

@@ -58,6 +58,11 @@ class Page:
             self.add(line)
         return self.cues()
 
+    def holds(self, cues: Sequence[Cue]) -> bool:
+        trial = Page(self.tokens_left, self.characters_left)
+        trial.filled(cues)
+        return trial.has_room()
+
     def has_room(self) -> bool:
         return self.characters_left > 0 and self.tokens_left > 0
 

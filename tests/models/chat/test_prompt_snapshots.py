@@ -10,6 +10,8 @@ from support.chat_model import ScriptedModel
 from support.script import Script, analyze, answer, append, call, edit, execute, transcribe
 from videoloop import RunPaused, resume
 
+pytestmark = pytest.mark.defaults
+
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 QUESTION = {"question": "When does the ferry leave?", "options": ["Nine", "Ten"], "allow_unsandboxed": True}
 

@@ -1,6 +1,7 @@
 """One call to a chat model, with the only retries there are."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -41,6 +42,7 @@ GRACE_SECONDS = 2
 REJOIN_SECONDS = 10
 """How long a resumed run waits for the request that its stop left behind, before it sends another."""
 _FORCING: set[Refusal] = {"forced-tool-choice", "reply-schema"}
+_ABOUT_IMAGES = re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE)
 _BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=60, jitter=0.25)
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,10 @@ log = logging.getLogger(__name__)
 
 class Blocked(VideoLoopError):
     """The provider's content filter refused the request or the reply."""
+
+
+class ImagesRefused(VideoLoopError):
+    """The model or its server does not take these images."""
 
 
 class OverQuota(VideoLoopError):
@@ -83,7 +89,7 @@ class ChatClient:
     def send(self, prompt: Prompt) -> AIMessage:
         # Ollama would drop the images, and the model would make up what they show.
         if prompt.images and self.served and self.is_blind:
-            raise VideoLoopError(f"{model_name(self.model)} cannot see images. {self.served.vision_advice}")
+            raise ImagesRefused(f"{model_name(self.model)} cannot see images. {self.served.vision_advice}")
         # While one request waits out a rate limit, new ones would only prolong it.
         held_up = history_of(self.model).held_up
         while held_up:
@@ -105,6 +111,8 @@ class ChatClient:
             cause = self._safe(fault.cause).rstrip(".")
             message = f"{model_name(self.model)} failed: {cause}. {advice}".strip()
             failure = Blocked(message) if fault.kind == "blocked" else VideoLoopError(message)
+            if prompt.images and fault.kind == "fatal" and _ABOUT_IMAGES.search(fault.cause):
+                failure = ImagesRefused(message)
             if fault.quota:
                 words = replace(prompt, parts=[part for part in prompt.parts if part not in prompt.footage])
                 failure = OverQuota(message, fault.quota - estimated_tokens(words))

@@ -12,7 +12,7 @@ from videoloop.memory.budget import UNLIMITED, ContextBudget
 from videoloop.memory.document import MAX_KEYFRAMES
 from videoloop.memory.edits import Edit
 from videoloop.memory.steps import cut_remark
-from videoloop.models.chat.client import Blocked, ChatClient, Prompt
+from videoloop.models.chat.client import Blocked, ChatClient, ImagesRefused, Prompt
 from videoloop.models.chat.prompting import Part, instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import NoUsableReply, ask_for_call
 from videoloop.models.roles import OrchestratorInput
@@ -25,6 +25,10 @@ LOOKUP_CHARACTERS = 400
 UNEDITED_CHARACTERS = 1500
 # Room for the next steps' findings, so that compaction is not needed again at once.
 COMPACT_TO = 0.75
+_BRIEFED = (
+    "The investigator began from the briefing, and will not see its sheets again. Outline the video from it, "
+    "and keep what bears on the question. A sheet's frames are small and sparse, and cannot be pinned."
+)
 
 
 class EditMemory(BaseModel):
@@ -68,13 +72,14 @@ class ChatOrchestrator:
 
     def revise(self, given: OrchestratorInput) -> Sequence[object]:
         """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
-        frames = [] if self.client.is_blind else given.frames[: ContextBudget.of(self.settings).other_images]
+        room = 0 if self.client.is_blind else ContextBudget.of(self.settings).other_images
+        frames = [*given.frames, *given.sheets][:room]
         for shown in (frames, []) if frames else ([],):
             try:
                 return self._converse(given, shown)
-            except (Blocked, NoUsableReply) as reason:
+            except (Blocked, ImagesRefused, NoUsableReply) as reason:
                 problem = reason
-            if not isinstance(problem, Blocked):
+            if isinstance(problem, NoUsableReply):
                 break
         self.client.control.notify(f"Memory was not edited at step {given.step.number}. {problem}")
         # In memory, blocked text would block every later call.
@@ -98,11 +103,12 @@ class ChatOrchestrator:
         page_tokens = ContextBudget.of(self.settings).page_tokens
         keeps_all = page_tokens == UNLIMITED
         retrieved = tagged("on_file", given.matches)
+        detail = self.settings.detail or ("high" if given.sheets else "low")
         repeated = len(question_text(given.question))
         for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT
             parts = [*_parts(given, frames), *retrieved, *_task(given, page_tokens)]
-            prompt = Prompt(system, parts, self.settings.detail or "low", repeated=repeated)
+            prompt = Prompt(system, parts, detail, repeated=repeated)
             call = ask_for_call(self.client, prompt, tools)
             if isinstance(call, EditMemory):
                 break
@@ -124,6 +130,7 @@ def _parts(given: OrchestratorInput, frames: Sequence[Image]) -> list[Part]:
         *question_text(given.question),
         *tagged("manifest", given.manifest),
         *tagged("memory", given.memory.render()),
+        *tagged("briefing", given.briefing.observation if given.briefing else ""),
         *tagged("newest_step", step.render()),
         *(part for frame in frames for part in (f"Frame {frame.path} ({frame.label}):", frame)),
     ]
@@ -143,4 +150,7 @@ def _task(given: OrchestratorInput, page_tokens: int) -> list[Part]:
             "Otherwise the oldest entries will be evicted."
         ]
     size = f"{given.memory.tokens():,} of {given.max_tokens:,} tokens"
-    return [f"Update the memory for step {given.step.number}. It holds {size}."]
+    return [
+        f"Update the memory for step {given.step.number}. It holds {size}.",
+        *[_BRIEFED] * bool(given.briefing),
+    ]

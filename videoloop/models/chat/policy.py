@@ -1,4 +1,4 @@
-"""The policy: one action from the question, memory and the window."""
+"""The policy: the next actions, from the question, memory and the window."""
 
 import contextlib
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from videoloop.memory.budget import ContextBudget
-from videoloop.models.chat.client import Blocked, ChatClient, Prompt
+from videoloop.models.chat.client import Blocked, ChatClient, ImagesRefused, Prompt
 from videoloop.models.chat.prompting import (
     Part,
     instructions,
@@ -15,9 +15,9 @@ from videoloop.models.chat.prompting import (
     question_traits,
     tagged,
 )
-from videoloop.models.chat.replies import ask_for_call
+from videoloop.models.chat.replies import ask_for_calls
 from videoloop.models.chat.tool_schemas import tool_schema, with_output
-from videoloop.models.roles import PolicyInput
+from videoloop.models.roles import PolicyInput, Turn
 from videoloop.schema import Json
 from videoloop.settings import Settings
 from videoloop.tools import returns_speech
@@ -28,6 +28,8 @@ from videoloop.tools.execute import EXECUTE
 from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
+MOST_CALLS = 32
+"""Of one reply. More are a model that has begun to repeat itself."""
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,29 @@ class ChatPolicy:
     settings: Settings
 
     def decide(self, given: PolicyInput) -> Action:
+        return self.turn(given).actions[0]
+
+    def turn(self, given: PolicyInput) -> Turn:
         if self.client.is_blind and not self.settings.mode_spec.single_pass:
-            tools = [tool for tool in given.tools if tool is not ANALYZE]
-            given = replace(given, has_picture=False, frames=[], tools=tools)
+            given = replace(given, frames=[])
+            if not self.settings.analyst_model:
+                tools = [tool for tool in given.tools if tool is not ANALYZE]
+                given = replace(given, has_picture=False, tools=tools)
         *first_tries, last_try = self._ever_less(given)
         for shown in first_tries:
-            with contextlib.suppress(Blocked):
-                return self._ask(shown)
-        return self._ask(last_try)
+            with contextlib.suppress(Blocked, ImagesRefused):
+                return self._turn(shown, given)
+        return self._turn(last_try, given)
+
+    def _turn(self, shown: PolicyInput, given: PolicyInput) -> Turn:
+        actions = self._ask(shown)
+        # An answer that comes with other calls was written before their results.
+        others = {(one.tool, ascii(one.arguments())): one for one in actions if one.tool != ANSWER.name}
+        had_frames, had_words = shown.frames == given.frames, shown.window == given.window
+        return Turn(list(others.values())[:MOST_CALLS] or actions[:1], had_frames, had_words)
 
     def _ever_less(self, given: PolicyInput) -> Iterator[PolicyInput]:
-        """What to show if a content filter objects: no keyframes, and then no transcript either."""
+        """What to show if the provider objects: no frames, and then no transcript either."""
         yield given
         if self.settings.mode_spec.single_pass:  # The answer would rest on nothing.
             return
@@ -61,12 +75,13 @@ class ChatPolicy:
             ]
             yield replace(given, window=window, transcript="")
 
-    def _ask(self, given: PolicyInput) -> Action:
+    def _ask(self, given: PolicyInput) -> list[Action]:
         repeated = 0 if given.must_answer else len(_opening(given))
         parts, detail = self._parts(given), self.settings.detail or (None if given.footage else "high")
-        prompt = Prompt(self._instructions(given), parts, detail, self._offered(given), repeated)
+        several = self.settings.has_extras and not given.must_answer
+        prompt = Prompt(self._instructions(given), parts, detail, self._offered(given), repeated, several)
         schemas: dict[str, type[Action]] = {tool.name: tool.schema for tool in given.tools}
-        return ask_for_call(self.client, prompt, schemas)
+        return ask_for_calls(self.client, prompt, schemas)
 
     def _instructions(self, given: PolicyInput) -> str:
         if self.settings.mode_spec.single_pass:
@@ -77,6 +92,10 @@ class ChatPolicy:
         advised = [tool for tool in given.tools if given.has_picture or tool is not EXECUTE]
         return instructions(
             "policy",
+            has_extras=self.settings.has_extras,
+            has_check=self.settings.checks,
+            has_briefing=self.settings.briefs,
+            offered=tuple(tool.name for tool in given.tools),
             has_memory=self.settings.mode_spec.has_memory,
             has_picture=given.has_picture,
             has_schema=given.question.schema is not None,

@@ -52,33 +52,38 @@ def ask_for_text(client: ChatClient, prompt: Prompt) -> str:
 
 
 def ask_for_call(client: ChatClient, prompt: Prompt, tools: Mapping[str, type[Call]]) -> Call:
+    return ask_for_calls(client, prompt, tools)[0]
+
+
+def ask_for_calls(client: ChatClient, prompt: Prompt, tools: Mapping[str, type[Call]]) -> list[Call]:
+    """One, unless the prompt `takes_several`."""
     asks = itertools.count(1)
 
-    def call_of(reply: AIMessage) -> Call:
+    def calls_of(reply: AIMessage) -> list[Call]:
         # A model that insists on several calls gets its first carried out in the end.
         calls = reply.tool_calls[: 1 if next(asks) == ASKS else None]
         if reply.invalid_tool_calls:
             raise _Unusable("its arguments were not valid JSON")
-        if len(calls) != 1:
+        if not calls or (len(calls) > 1 and not prompt.takes_several):
             raise _Unusable(f"it held {len(calls) or 'no'} tool calls")
-        name, arguments = calls[0]["name"], calls[0]["args"]
-        if name not in tools:
-            raise _Unusable(f"{excerpt(name, 50)!r} is not on offer")
-        try:
-            # Twice, because validation unpacks lists that were sent as JSON strings.
-            unpacked = tools[name].model_validate(_cleaned(arguments))
-            return tools[name].model_validate(
-                _cleaned(unpacked.model_dump(exclude_unset=True, warnings=False))
-            )
-        except ValidationError as error:
-            raise _Unusable(f"{name} had bad arguments ({explain(error)})") from None
-        except (RecursionError, ValueError):
-            raise _Unusable(f"{name} had arguments nested too deeply") from None
+        return [_validated(call["name"], call["args"], tools) for call in calls]
 
     schemas = prompt.tools or [tool_schema(name, arguments) for name, arguments in tools.items()]
-    return _ask(
-        client, replace(prompt, tools=schemas), call_of, f"Make exactly one tool call: {' or '.join(tools)}."
-    )
+    wanted = f"Make {'a' if prompt.takes_several else 'exactly one'} tool call: {' or '.join(tools)}."
+    return _ask(client, replace(prompt, tools=schemas), calls_of, wanted)
+
+
+def _validated(name: str, arguments: dict[str, Any], tools: Mapping[str, type[Call]]) -> Call:
+    if name not in tools:
+        raise _Unusable(f"{excerpt(name, 50)!r} is not on offer")
+    try:
+        # Twice, because validation unpacks lists that were sent as JSON strings.
+        unpacked = tools[name].model_validate(_cleaned(arguments))
+        return tools[name].model_validate(_cleaned(unpacked.model_dump(exclude_unset=True, warnings=False)))
+    except ValidationError as error:
+        raise _Unusable(f"{name} had bad arguments ({explain(error)})") from None
+    except (RecursionError, ValueError):
+        raise _Unusable(f"{name} had arguments nested too deeply") from None
 
 
 def _cleaned(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from videoloop.models.chat.policy import ChatPolicy
 from videoloop.models.chat.prompting import instructions, question_text, question_traits, tagged
 from videoloop.models.chat.replies import ask_for_call
 from videoloop.models.chat.tool_schemas import function_tool
-from videoloop.models.roles import OrchestratorInput, PolicyInput
+from videoloop.models.roles import OrchestratorInput, PolicyInput, Turn
 from videoloop.schema import Json
 from videoloop.tools.analyze import ANALYZE, MAX_FRAMES, Analyze
 from videoloop.tools.answer import ANSWER, Answer
@@ -34,15 +34,16 @@ _NOTE: Json = {
 
 
 class SmallPolicy(ChatPolicy):
-    def decide(self, given: PolicyInput) -> Action:
+    def turn(self, given: PolicyInput) -> Turn:
         """A call that it has made before is not made again. It chooses among the other tools instead."""
         withheld = {**given.withheld, ANALYZE.name: Analyze.model_fields.keys() - _LOOK_ARGUMENTS}
-        action = self._sized(super().decide(replace(given, withheld=withheld)), given)
+        turn = super().turn(replace(given, withheld=withheld))
+        action = self._sized(turn.actions[0], given)
         made = [(step.tool, step.arguments) for step in given.window if step.tool != ANSWER.name]
         if (action.tool, action.arguments()) not in made:
-            return action
+            return replace(turn, actions=[action])
         others = [tool for tool in given.tools if tool.name != action.tool]
-        return self.decide(replace(given, tools=others))
+        return self.turn(replace(given, tools=others))
 
     def _sized(self, action: Action, given: PolicyInput) -> Action:
         if isinstance(action, Answer) and len(action.answer) == _LONGEST["answer"]:
@@ -69,7 +70,7 @@ class SmallPolicy(ChatPolicy):
 
     def _offered(self, given: PolicyInput) -> list[Json]:
         """Code is left out, and so is an answer before anything has been seen or read."""
-        is_early = not (given.steps_taken or given.question.earlier or given.must_answer)
+        is_early = not (given.window or given.question.earlier or given.must_answer)
         left_out = [EXECUTE, ANSWER] if is_early and (given.has_words or given.has_picture) else [EXECUTE]
         offered = super()._offered(replace(given, tools=[one for one in given.tools if one not in left_out]))
         return [_narrowed(tool["function"], given) for tool in offered]

@@ -35,6 +35,8 @@ class Prompt:
     tools: Sequence[dict[str, Any]] = ()
     repeated: int = 0
     """How many of the first parts later calls will repeat, which makes them worth caching."""
+    takes_several: bool = False
+    """Whether the reply may hold more than one tool call."""
 
     @property
     def everything(self) -> list[Part]:
@@ -94,7 +96,8 @@ def invoke(
         reply = model.invoke(messages, **options)
         return as_tool_call(reply) if schema else reply
     forced = "forced-tool-choice" not in without and profile.get("tool_choice", True)
-    forcing: Options = {"tool_choice": "any", **provider.forcing_options} if forced else {}
+    only_one = {} if prompt.takes_several else provider.forcing_options
+    forcing: Options = {"tool_choice": "any", **only_one} if forced else {}
     return model.bind_tools(prompt.tools, **forcing).invoke(messages, **options)
 
 

@@ -1,0 +1,110 @@
+"""The briefing: what is at hand before the first step. It waits for no recognition and no indexing."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+from videoloop.index import Gaps, Moment, Source, search_video
+from videoloop.index.moments import LONGEST
+from videoloop.media.frames.sampling import frames_spread
+from videoloop.media.frames.sheets import contact_sheets
+from videoloop.media.transcript import Transcript
+from videoloop.memory.coverage import Coverage
+from videoloop.memory.steps import BRIEFING, SearchResults
+from videoloop.tools.base import Image, Observation, ToolContext
+from videoloop.tools.search import describe_hit, search_hit
+from videoloop.tools.transcribe import Page
+from videoloop.utils.text import Span, plural, span
+
+SHEETS, TILES, TILE_SIDE = 3, 16, 512
+CLOSEST_TILES_SECONDS = 2
+# It is sent again with each of the first steps. This is about a quarter of an hour of talk.
+SHORT_CHARACTERS = 16_000
+PASSAGES, PASSAGES_CHARACTERS = 8, 6000
+# The line that matches a question is often the one before its answer.
+SECONDS_BEFORE, SECONDS_AFTER = 5, 12
+LEADS = 4
+
+
+def briefing(context: ToolContext, *, can_see: bool) -> Observation:
+    """Its `telling` images are the sheets."""
+    sheets, times = _overview(context) if can_see and context.video.picture else ([], [])
+    question = context.question
+    leads = [search_hit(found) for found in _found(context, question.text, ["picture", "text"], LEADS)]
+    page = Page(context.budget.page_tokens, SHORT_CHARACTERS)
+    said, read = _words(context.transcript, page, context) if context.transcript else ([], [])
+
+    lines = []
+    if times:
+        apart = f", about {span(round((times[-1] - times[0]) / (len(times) - 1)))} apart" if times[1:] else ""
+        lines.append(f"The sheets, shown only at step 1, hold {plural(len(times), 'frame')}{apart}.")
+    if leads:
+        lines += ["The index's likeliest moments, which nobody has looked at:", *map(describe_hit, leads)]
+    counts = {"frame": len(times), "line": len(page.cues()), "lead": len(leads)}
+    return Observation(
+        text="\n".join([*lines, *said, *page.lines()]),
+        summary=f"{BRIEFING}: {', '.join(plural(count, noun) for noun, count in counts.items())}",
+        times=context.bounds,
+        coverage=Coverage(frames=times, heard=page.heard(), read=read),
+        data=SearchResults(moments=leads, cues=page.cues()),
+        telling=sheets,
+    )
+
+
+def _overview(context: ToolContext) -> tuple[list[Image], list[float]]:
+    start, end = context.bounds
+    room = min(SHEETS, context.budget.other_images - len(context.question.images))
+    count = min(room * TILES, math.ceil((end - start) / CLOSEST_TILES_SECONDS))
+    frames = frames_spread(context.video, start, end, count, max_side=TILE_SIDE).frames
+    # Sharing the frames out evenly makes the tiles as large as they can be.
+    sheets = contact_sheets(frames, math.ceil(len(frames) / math.ceil(len(frames) / TILES))) if frames else []
+    images = [
+        Image(sheet.jpeg, context.folder.write(f"sheet-{number}.jpg", sheet.jpeg), sheet.label)
+        for number, sheet in enumerate(sheets, 1)
+    ]
+    return images, [round(frame.time, 2) for frame in frames]
+
+
+def _words(transcript: Transcript, page: Page, context: ToolContext) -> tuple[list[str], list[Span]]:
+    """Fills the page. Gives what to say of it, and the ranges that it holds in full."""
+    cues, pending = transcript.known(*context.bounds), transcript.pending(*context.bounds)
+    said = [f"{span(math.ceil(pending))} of sound has yet to be transcribed."] if pending else []
+    if not cues:
+        return (said, []) if pending else (["Nothing is said."], [context.bounds])
+
+    size = f"{plural(len(cues), 'line')}, {plural(sum(len(cue.words) for cue in cues), 'character')}"
+    about = f"The transcript{' so far' if pending else ''} ({transcript.source}; {size})"
+    if page.holds(cues):
+        page.filled(cues)
+        return [*said, f"{about}, in full:"], [] if pending else [context.bounds]
+    page.characters_left = PASSAGES_CHARACTERS
+    page.filled(cue for start, end in _passages(context) for cue in transcript.known(start, end))
+    shown = "Only its likeliest passages follow:" if page.cues() else "None of it has the question's words."
+    return [*said, f"{about} is too long to show. {shown}"], []
+
+
+def _passages(context: ToolContext) -> Iterator[Span]:
+    """Best first, taking turns with those that a follow-up builds on, which memory may never have held."""
+    question = context.question
+    earlier = question.earlier[-1] if question.earlier else None
+    query = " ".join([question.text, *question.options, earlier.question if earlier else ""])
+    found = _found(context, query, ["speech"], PASSAGES)
+    cited = [one for one in earlier.evidence if "speech" in one.basis] if earlier else []
+    for moment in filter(None, itertools.chain(*itertools.zip_longest(cited, found))):
+        yield moment.start - SECONDS_BEFORE, min(moment.end, moment.start + LONGEST) + SECONDS_AFTER
+
+
+def _found(context: ToolContext, query: str, sources: Collection[Source], limit: int) -> Sequence[Moment]:
+    start, end = context.bounds
+    return search_video(
+        context.video,
+        context.transcript,
+        query,
+        sources=sources,
+        start=start,
+        end=end,
+        limit=limit,
+        build=False,
+        strict=False,
+        gaps=Gaps(),  # A part that fails gives no leads. A search would say why.
+    )
