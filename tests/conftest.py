@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_configure():
     skip_flushes()
+    brief_and_check(by_default=False)  # Some test modules make their settings as they are imported.
     gc.disable()  # Importing leaves little garbage, and looking for it takes a third of the time.
 
 

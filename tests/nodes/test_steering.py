@@ -249,7 +249,7 @@ def test_a_terminal_prompts(provider, minute, home):
     script = provider.script = Script([execute("print('no')"), execute(CODE), answer("Red"), answer("Blue")])
     keyboard, terminal = pty.openpty()
     command = [BIN / "videoloop", "ask", minute, "What?", "--run-id", "held", *provider.flags()]
-    command += ["--pause-before-execute", "--pause-before-answer"]
+    command += ["--pause-before-execute", "--pause-before-answer", "--no-check"]
     process = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal)
 
     def screen_until(text):

@@ -59,7 +59,7 @@ def test_the_transcript_names_its_source_and_keeps_to_the_range(play, captions):
         "Transcript of 30-60 s, from subtitle file captions.srt.\n[50-54] The ferry leaves at nine."
     )
     assert script.observation(2).endswith("Nothing is said in this range.")
-    assert [(gap.start, gap.end) for gap in result.unread] == [(0, 10), (20, 30)]
+    assert [(gap.start, gap.end) for gap in result.unread] == [(0, 10)]  # Nothing is said in 20-30 s.
 
 
 def test_no_audio_is_its_own_observation(play):

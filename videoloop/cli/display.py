@@ -8,6 +8,7 @@ import click
 from videoloop import wording
 from videoloop.cli.failures import print_json, printable
 from videoloop.outcome import StoredResult
+from videoloop.report.markdown import for_terminal
 from videoloop.steering import Pause
 from videoloop.usage import Spend
 from videoloop.utils.text import clock_span, lettered, one_line, plural
@@ -38,7 +39,8 @@ def print_answer(given: StoredResult | Pause, *, err: bool, folder: Path | None)
     if not (found := given.found is not False):
         click.secho(wording.not_found(in_folder=bool(folder)), fg="yellow", bold=True, err=err)
     guess = f"{wording.BEST_GUESS}: " if given.choice and not found else ""
-    click.secho(printable(guess + lettered(given.choice, given.answer or "")), bold=found, err=err)
+    text = lettered(given.choice, given.answer or "") if given.choice else for_terminal(given.answer or "")
+    click.secho(printable(guess + text), bold=found, err=err)
     if given.leads:
         click.echo(f"{wording.LEADS}:", err=err)
     for cited in given.evidence or given.leads or []:

@@ -5,6 +5,7 @@ What a killed attempt or another fork wrote is on disk, but no checkpoint of thi
 Memory and observations are filed twice: as text to search and to read, and as JSON beside it for code.
 """
 
+import contextlib
 import io
 import itertools
 import re
@@ -160,9 +161,12 @@ class Filesystem:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
 
     def actions(self) -> list[tuple[str, FiledAction]]:
-        """The run's own, each with its folder."""
-        steps = (one for one in self.folders if one.startswith("steps/") and f"{one}/{ACTION}" in self)
-        return [(folder, self.read_action(folder)) for folder in steps]
+        """The run's own, each with its folder. One that cannot be read does not keep a run from its end."""
+        actions = []
+        for folder in (one for one in self.folders if one.startswith("steps/")):
+            with contextlib.suppress(VideoLoopError):
+                actions.append((folder, self.read_action(folder)))
+        return actions
 
     def read_data(self, path: str) -> ObservationData | None:
         """Like the two that follow, it takes the path of the text file."""

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from videoloop.memory.filesystem import OBSERVATION, REMOVED, SCRIPT, Filesystem
@@ -59,12 +59,12 @@ class Retrieval:
     index: PassageIndex
     page_characters: int = PAGE_CHARACTERS
 
-    def matches(self, queries: Iterable[str], each: int, *, skip_artifact: str = "") -> str:
+    def matches(self, queries: Iterable[str], each: int, *, skip: Collection[str] = ()) -> str:
         """The best passages for each query, without repeats and within one page."""
         found: dict[str, Passage] = {}
         for query in queries:
             passages = self.index.search(self.filesystem, query)
-            fresh = (one for one in passages if one.path != skip_artifact and one.text not in found)
+            fresh = (one for one in passages if one.path not in skip and one.text not in found)
             for passage in itertools.islice(fresh, each):
                 found[passage.text] = passage
         room = max(1, self.page_characters // PASSAGE_CHARACTERS)

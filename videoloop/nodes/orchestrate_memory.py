@@ -84,5 +84,6 @@ def _orchestrator_input(
         " ".join([step.thought, step.arguments.get("question", ""), step.arguments.get("query", "")]),
         " ".join(entry.text for entry in reversed(memory.open_questions)),
     ]
-    matches = context.retrieval.matches(queries, MATCHES_A_QUERY, skip_artifact=step.artifact)
+    shown = [one.artifact for one in (step, given.briefing) if one]
+    matches = context.retrieval.matches(queries, MATCHES_A_QUERY, skip=shown)
     return replace(given, manifest=state.manifest.render(), matches=matches, archive=context.retrieval)

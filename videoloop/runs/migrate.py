@@ -21,6 +21,8 @@ from videoloop.outcome import Evidence
 from videoloop.utils.files import Content
 
 FORMAT = 3
+AS_BEFORE = {"briefing": False, "check": False}
+"""A run goes on by the method that it began with, which before format 3 had neither."""
 
 Json = dict[str, Any]
 
@@ -71,7 +73,8 @@ class FirstFormatFiles(Filesystem):
 def video_state(stored: Mapping[str, Any]) -> Json:
     """A checkpoint of the graph for one video."""
     second = stored if "format" in stored else _second_format(stored)
-    return {**second, "own_coverage": second.get("coverage", {}), "coverage": None}
+    settings = AS_BEFORE | second["settings"]
+    return {**second, "settings": settings, "own_coverage": second.get("coverage", {}), "coverage": None}
 
 
 def _second_format(stored: Mapping[str, Any]) -> Json:

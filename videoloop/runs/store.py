@@ -117,6 +117,8 @@ class Run:
         self.check_exists()
         record = read_stored(self.path / "run.json", RunRecord, FORMAT)
         record.first_format = min(record.first_format, record.format)
+        if record.format < 3:
+            record.settings = record.settings.model_copy(update=migrate.AS_BEFORE)
         return record
 
     def filesystem(self, record: RunRecord, folders: list[str]) -> Filesystem:
@@ -127,7 +129,12 @@ class Run:
             return RunStatus()
         status = read_stored(self.path / "status.json", RunStatus, FORMAT)
         if status.result:  # The folder may have been copied or renamed.
-            status.result = status.result.model_copy(update={"run_id": self.id, "run_dir": self.path})
+            old = status.result.run_dir
+            files = [
+                self.path / one.relative_to(old) if old in one.parents else one for one in status.result.files
+            ]
+            here = {"run_id": self.id, "run_dir": self.path, "files": files}
+            status.result = status.result.model_copy(update=here)
         if status.format == 1 and (given := status.result or status.pause) and given.evidence:
             video = self.record().video
             given.evidence[:] = [migrate.evidence(one, status.coverage, video) for one in given.evidence]

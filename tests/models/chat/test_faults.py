@@ -39,7 +39,7 @@ UNUSABLE = {
     "prose": Reply("I think it is B."),
     "truncated but parsable": Reply(calls=answer("wrong").calls, ending="length"),
     "malformed": Reply(calls=(("answer", '{"answer": wrong'),)),
-    "two calls": Reply(calls=answer("wrong").calls + transcribe().calls),
+    "a bad call among several": Reply(calls=transcribe().calls + call("watch").calls),
     "unknown tool": call("watch", question="?"),
     "missing argument": call("answer", thought="Hm."),
     "too many frames": analyze(start=0, end=10, count=33),
@@ -301,8 +301,10 @@ def test_one_pass_does_not_answer_without_its_frames(serve):
         serve(lambda sent: Reply(ending="blocked") if sent.images else answer(), mode="native")
 
 
-def test_a_model_that_always_makes_two_calls_gets_its_first(serve):
-    assert serve(Script(in_turn(Reply(calls=answer("first").calls + transcribe().calls)))).answer == "first"
+def test_where_one_call_is_wanted_a_model_that_always_makes_two_gets_its_first(serve):
+    script = Script(in_turn(Reply(calls=answer("first").calls + transcribe().calls)))
+    assert serve(script, preset="paper", require_groundwork=False).answer == "first"
+    assert len(script.history) == 4
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_papers_preset(play, captions):
 
 def test_a_follow_up_with_a_hint(play, captions):
     first = play(investigation(), **QUESTION, subtitles=captions, max_steps=2)
-    script = Script([answer("Blue"), analyze(timestamps=[5]), answer("Red")])
+    script = Script([answer("Blue", (50, 54)), analyze(timestamps=[5]), answer("Red", (5, 5))])
     with pytest.raises(RunPaused) as held:
         play(script, "Its colour?", follow=first.run_id, pause_before_answer=True, allow_unsandboxed=True)
     with pytest.raises(RunPaused):

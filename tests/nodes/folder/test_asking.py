@@ -125,11 +125,11 @@ def test_a_range_and_images_reach_every_video(ask_talks, tmp_path):
 
 
 def test_the_policy_and_the_caller_learn_what_was_left_unread(ask_talks):
-    videos = Script([transcribe(start=45, end=60), answer("Nine.", (50, 54))])
+    videos = Script([transcribe(start=0, end=15), answer("Nine.", (50, 54))])
     result = ask_talks(script := FolderScript(investigate(2), combine(), videos=videos))
 
     assert "It left 45 s of the transcript unread" in script.asked[-1].section("findings")
-    assert [(gap.start, gap.end) for gap in result.videos[0].unread] == [(0, 45)]
+    assert [(gap.start, gap.end) for gap in result.videos[0].unread] == [(15, 60)]
 
 
 def test_a_follow_up_is_shown_an_earlier_range_that_had_no_end(ask_talks):
