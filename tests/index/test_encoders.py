@@ -86,4 +86,4 @@ def test_siglip_agrees_with_the_reference():
     with torch.inference_mode():
         theirs = model(input_ids=tokens, pixel_values=pixels)
     assert text @ theirs.text_embeds[0].numpy() > 0.995
-    assert float(seen @ theirs.image_embeds[0].numpy()) > 0.98
+    assert float(seen @ theirs.image_embeds[0].numpy()) > 0.985

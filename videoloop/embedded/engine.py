@@ -21,7 +21,7 @@ SMOLVLM = Weights(
     2030,
     otherwise="set a key to use a hosted model",
 )
-_TOWER = Network("smolvlm2-tower-v1", SMOLVLM, "smolvlm:Tower", uses_gpu=True)
+_TOWER = Network("smolvlm2-tower-v2", SMOLVLM, "smolvlm:Tower", uses_gpu=True)
 _DECODER = Network("smolvlm2-decoder-v1", SMOLVLM, "smolvlm:Decoder", uses_gpu=True)
 
 _IMAGE_SIDE, _IMAGE_TOKENS, _WIDTH, _CONTEXT = 512, 64, 960, 8192

@@ -23,7 +23,7 @@ MINILM = Weights(
     480,
     ("sentencepiece.bpe.model",),
 )
-_IMAGES = Network("siglip2-images-v1", SIGLIP, "siglip:Images", uses_gpu=True)
+_IMAGES = Network("siglip2-images-v2", SIGLIP, "siglip:Images", uses_gpu=True)
 _TEXTS = Network("siglip2-texts-v1", SIGLIP, "siglip:Texts")
 _MEANING = Network("minilm-v1", MINILM, "text:Meaning")
 

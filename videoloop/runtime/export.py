@@ -22,6 +22,9 @@ class Definition(nn.Module):
     coarse: ClassVar[str] = "(?!)"
     """Matches the linear layers that bear one scale for a whole token, which is quicker than one a block."""
 
+    exact: ClassVar[str] = "(?!)"
+    """Matches those that bear no rounding."""
+
     def example(self) -> dict[str, Tensor]:
         """Every input, in order. An axis that varies needs a length over 1."""
         raise NotImplementedError
@@ -39,8 +42,10 @@ class Definition(nn.Module):
         shapes = {name: self.dynamic.get(name) for name in example}
         program = torch.onnx.export(self, (), kwargs=example, dynamic_shapes=shapes, opset_version=23)
         assert program is not None
+        model = program.model_proto
+        exact = [node.name for node in model.graph.node if re.search(self.exact, str(node.metadata_props))]
         blocks = MatMulNBitsQuantizer(
-            program.model_proto, bits=8, block_size=128, is_symmetric=True, accuracy_level=4
+            model, bits=8, block_size=128, is_symmetric=True, accuracy_level=4, nodes_to_exclude=exact
         )
         blocks.process()
         # Tensors in a file of their own are mapped, so most of a vocabulary is never read.

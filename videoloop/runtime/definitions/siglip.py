@@ -11,7 +11,7 @@ from videoloop.runtime.export import Definition
 
 
 class Images(Definition):
-    coarse = r"layers\.(?!0\.mlp)"
+    coarse, exact = r"layers\.[1-9]", r"layers\.0\.mlp"
 
     def __init__(self, source: Path) -> None:
         super().__init__()
