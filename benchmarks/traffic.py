@@ -3,26 +3,30 @@
 import itertools
 import json
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.footage import DURATION, hour_of_video
 from benchmarks.reference import CUE_SECONDS, investigation, words, write_subtitles
+from benchmarks.releases import ROOT, unpacked
 from benchmarks.row import Row
-from support.provider import SPECS, Provider
+from support.provider import Provider
 from support.script import Script, Sent
-from videoloop import Settings, ask
 
 # The authors' released code, commit f2c78a7, on the same script.
 THEIR_CALLS, THEIR_CHARACTERS, THEIR_IMAGES = 63, 3_387_962, 620
-MOST_CALLS, MOST_CHARACTERS, MOST_IMAGES = 35, THEIR_CHARACTERS // 3, 400
+MOST_CALLS = 35
+RELEASE, MOST_GROWTH = "78a7da4", 0.1
 
 
 def measure(workdir: Path) -> list[Row]:
     script, overlapping = (
         _played(investigation(DURATION, overlapping=way), workdir) for way in (False, True)
     )
-    calls, images = len(script.history), sum(len(sent.images) for sent in script.history)
+    released = _played(investigation(DURATION), workdir, unpacked(RELEASE, workdir))
+    calls, images = len(script.history), _images(script)
     stable = sum(
         len(os.path.commonprefix([_text(earlier), _text(later)]))  # noqa: RUF071
         for role in script.roles
@@ -30,9 +34,12 @@ def measure(workdir: Path) -> list[Row]:
     )
     return [
         Row("Model calls", f"{calls} (authors: {THEIR_CALLS})", f"{MOST_CALLS}", calls <= MOST_CALLS),
-        Row("Images", f"{images} (authors: {THEIR_IMAGES})", f"{MOST_IMAGES}", images <= MOST_IMAGES),
-        _characters_row("Characters, each look a tenth of the hour", script),
-        _characters_row("Characters, each look the whole hour", overlapping),
+        _row("Images", images, _images(released), THEIR_IMAGES),
+        _row("Characters", _characters(script), _characters(released), THEIR_CHARACTERS),
+        Row(
+            "Characters, if each look spans the whole hour", f"{_characters(overlapping):,}", "reported", None
+        ),
+        Row("Policy calls that hold the whole transcript", f"{_with_transcript(script)}", "reported", None),
         Row(
             "Text that repeats the start of its role's last call",
             f"{stable / _characters(script):.0%}",
@@ -42,26 +49,27 @@ def measure(workdir: Path) -> list[Row]:
     ]
 
 
-def _played(script: Script, workdir: Path) -> Script:
+def _played(script: Script, workdir: Path, code: Path = ROOT) -> Script:
     with tempfile.TemporaryDirectory() as home, Provider(script) as server:
-        ask(
-            hour_of_video(workdir),
-            words(20, "question"),
-            options=[words(6, option) for option in "ABCD"],
-            subtitles=write_subtitles(Path(home) / "words.json", DURATION),
-            settings=Settings(model=SPECS["openai"]),
-            base_url=server.url,
-            home=home,
-        )
+        command = [sys.executable, "-Pm", "videoloop", "ask", hour_of_video(workdir), words(20, "question")]
+        command += [f"--option={words(6, option)}" for option in "ABCD"]
+        command += ["--subtitles", write_subtitles(Path(home) / "words.json", DURATION), *server.flags()]
+        environment = os.environ | {"PYTHONPATH": str(code), "VIDEOLOOP_HOME": home}
+        subprocess.run(command, env=environment, check=True, capture_output=True)
     return script
 
 
-def _characters_row(what: str, script: Script) -> Row:
-    characters = _characters(script)
-    kept = sum(words(10, DURATION - CUE_SECONDS) in sent.text for sent in script.sent_to("policy"))
-    share = f"{characters / THEIR_CHARACTERS:.1%} of the authors'"
-    measured = f"{characters:,}, {share}, with the whole transcript in {kept} policy calls"
-    return Row(what, measured, f"{MOST_CHARACTERS:,}", characters <= MOST_CHARACTERS)
+def _row(what: str, ours: int, released: int, theirs: int) -> Row:
+    measured = f"{ours:,}, {ours / released - 1:+.1%} on {RELEASE}'s {released:,} (authors: {theirs:,})"
+    return Row(what, measured, f"{MOST_GROWTH:+.0%}", ours <= released * (1 + MOST_GROWTH))
+
+
+def _with_transcript(script: Script) -> int:
+    return sum(words(10, DURATION - CUE_SECONDS) in sent.text for sent in script.sent_to("policy"))
+
+
+def _images(script: Script) -> int:
+    return sum(len(sent.images) for sent in script.history)
 
 
 def _characters(script: Script) -> int:

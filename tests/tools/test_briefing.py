@@ -47,7 +47,7 @@ def test_a_short_transcript_and_an_overview_count_as_read_and_seen(play, caption
     assert json.loads((filed / "action.json").read_text())["summary"].startswith(
         "briefing: 30 frames, 2 lines"
     )
-    assert (filed / "sheet-1.jpg").read_bytes() == first_call(script).images[0]
+    assert (filed / "sheet-1s.jpg").read_bytes() == first_call(script).images[0]
 
 
 def test_a_long_transcript_gives_its_best_passages_with_the_lines_that_follow(play, talk):

@@ -73,9 +73,9 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
             {"step": one.number, **one.action.model_dump(mode="json"), "observation": one.observation}
             for one in steps
         ]
-        print_json(
-            {**outline, "options": options, **outcome, "pause": pause, "history": history, "memory": memory}
-        )
+        briefing = history.pop(0) if steps and not steps[0].number else None
+        taken = {"briefing": briefing, "history": history}
+        print_json({**outline, "options": options, **outcome, "pause": pause, **taken, "memory": memory})
         return
     choices = [f"{option_letter(index)}. {text}" for index, text in enumerate(without_letters(options))]
     sections = {
@@ -87,7 +87,8 @@ def show(run_id: str, step: int | None, as_json: bool) -> None:
             f"Run:   {run.path}",
         ],
         "Steps": [
-            f"{one.number:>3}  {one.action.summary}\n     {one_line(one.action.thought)}" for one in steps
+            f"{one.number:>3}  {one.action.summary}\n     {one_line(one.action.thought)}".rstrip()
+            for one in steps
         ],
         "Videos": [_investigation(one) for one in status.videos if one.run_id],
         "So far": [] if status.result else videos_tried(status.videos, folder_of(status.videos)),

@@ -14,7 +14,7 @@ from videoloop.memory.steps import BRIEFING, SearchResults
 from videoloop.tools.base import Image, Observation, ToolContext
 from videoloop.tools.search import describe_hit, search_hit
 from videoloop.tools.transcribe import Page
-from videoloop.utils.text import Span, plural, span
+from videoloop.utils.text import Span, plural, seconds, span
 
 SHEETS, TILES, TILE_SIDE = 3, 16, 512
 CLOSEST_TILES_SECONDS = 2
@@ -59,8 +59,10 @@ def _overview(context: ToolContext) -> tuple[list[Image], list[float]]:
     # Sharing the frames out evenly makes the tiles as large as they can be.
     sheets = contact_sheets(frames, math.ceil(len(frames) / math.ceil(len(frames) / TILES))) if frames else []
     images = [
-        Image(sheet.jpeg, context.folder.write(f"sheet-{number}.jpg", sheet.jpeg), sheet.label)
-        for number, sheet in enumerate(sheets, 1)
+        Image(
+            sheet.jpeg, context.folder.write(f"sheet-{seconds(sheet.times[0])}s.jpg", sheet.jpeg), sheet.label
+        )
+        for sheet in sheets
     ]
     return images, [round(frame.time, 2) for frame in frames]
 
