@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.provider import Provider, http_error
 from support.quiz import FINDING, investigator, outcomes_in, write_quiz
 from support.script import Reply, Script, answer, call
@@ -122,3 +124,28 @@ def test_the_judges_server_is_one_providers(minute, tmp_path, monkeypatch):
     logistics = Logistics(tmp_path / "out", judge_base_url="http://127.0.0.1:9/v1")
     evaluation = Evaluation.of(load_dataset(write_quiz(tmp_path, [minute])), plan, logistics)
     assert evaluation.batch.judge_servers == {"openai": "http://127.0.0.1:9/v1"}
+
+
+@pytest.mark.defaults
+def test_one_command_shows_the_worth_of_the_briefing_and_the_check(evaluate, provider, minute, tmp_path, out):
+    def model(sent):
+        if "verdicts" in sent.tools:
+            support = "supports" if "Blue" in sent.section("answer") else "contradicts"
+            return call("verdicts", verdicts=[{"citation": 1, "support": support, "reason": "So."}])
+        if "edit_memory" in sent.tools:
+            return call("edit_memory", edits=[])
+        is_mended = "sent back" in sent.text and "flag 1" in sent.text
+        return answer("B" if is_mended else "A", (11, 13))
+
+    provider.script = model
+    modes = ["--mode", "full", "--mode", "no-briefing", "--mode", "no-check"]
+    code, summary, _ = evaluate(write_quiz(tmp_path, [minute, minute]), *modes)
+
+    assert code == 0
+    assert [mode["accuracy"]["value"] for mode in summary["modes"].values()] == [0.5, 0.5, 0]
+    assert [bool(outcome["frames"]) for outcome in outcomes_in(out)] == [True, False, True] * 2
+    assert [outcome["support"] for outcome in outcomes_in(out)][::3] == ["supports", "contradicts"]
+    checked = summary["modes"]["full"]["by_support"]
+    assert {name: one["value"] for name, one in checked.items()} == {"supports": 1, "contradicts": 0}
+    assert checked["supports"]["low"] < 1 and summary["modes"]["no-check"]["by_support"] == {}
+    assert "Checked answers" in (out / "summary.md").read_text()

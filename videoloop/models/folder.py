@@ -106,6 +106,11 @@ class Investigation(BaseModel):
         """Only what its run really saw or heard."""
         return [cited for cited in self.result.evidence if cited.seen] if self.result else []
 
+    @property
+    def contradicting(self) -> list[Evidence]:
+        """The citations for which its answer was withdrawn."""
+        return [lead for lead in self.result.leads if lead.support == "contradicts"] if self.result else []
+
 
 class Findings(BaseModel):
     """What a question about a folder has come to so far."""

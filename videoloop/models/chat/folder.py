@@ -28,6 +28,7 @@ from videoloop.settings import Settings
 from videoloop.tools.base import Action
 from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.text import clock, excerpt, one_line, plural, span
+from videoloop.wording import remark
 
 _CHARACTERS = 200_000
 
@@ -109,10 +110,16 @@ def _finding(one: Investigation, findings: Findings, tokens: int) -> str:
         return f"{title}\nFailed: {excerpt(one_line(one.error or ''), 300)}"
     verdict = "Found" if one.result.found else "Not found"
     hurried = ", though a limit cut the search short" if one.result.status == "forced" else ""
-    cited = [f"- {span(cited.start, cited.end)}: {one_line(cited.note)}" for cited in one.evidence]
+    if one.contradicting:
+        verdict = "Withdrawn, because a check found that its own evidence contradicts it"
+    cited = [
+        f"- {span(cited.start, cited.end)}: {one_line(cited.note)}{remark(cited) if cited.support else ''}"
+        for cited in [*one.evidence, *one.contradicting]
+    ]
     answer = cut_to(one_line(one.result.answer), tokens // 2, _CHARACTERS)
     unread = sum(gap.end - gap.start for gap in one.result.unread)
     gaps = [f"It left {span(round(unread))} of the transcript unread, searches aside."] if unread else []
+    gaps += ["It did not cover enough to rule out more."] if one.result.complete is False else []
     return cut_to("\n".join([title, *gaps, f"{verdict}{hurried}: {answer}", *cited]), tokens, _CHARACTERS)
 
 

@@ -5,32 +5,65 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from videoloop.memory.coverage import SLACK_SECONDS
-from videoloop.models.folder import FolderAnswer, Investigation, VideoCitation
+from videoloop.models.folder import FolderAnswer, VideoCitation
 from videoloop.nodes.folder.context import FolderContext
-from videoloop.outcome import Evidence, Verdict
-from videoloop.tools.answer import MAX_LEADS, bare_verdict, checked_output
+from videoloop.nodes.folder.state import FolderState
+from videoloop.outcome import Evidence, StoredResult, Verdict
+from videoloop.tools.answer import MAX_LEADS, bare_verdict, checked_output, unless_contradicted
 from videoloop.tools.base import ToolError
+from videoloop.utils.left_out import some_of
 from videoloop.utils.text import span
+from videoloop.wording import CLOSE_SECONDS
 
 
 def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) -> Verdict:
     """An answer is found only if some video's was. Without `strict`, unsupported citations are dropped."""
-    question, done = context.question, context.state.ended
-    found = action.found and any(one.result and one.result.found for one in done)
+    question, state = context.question, context.state
+    found = action.found and any(one.result and one.result.found for one in state.ended)
     evidence: dict[tuple[int, float, float, str], Evidence] = {}
     for citation in action.evidence if found else ():
-        if not (supported := _supported(citation, done)) and strict:
+        own = [one for one in state.ended if one.number == citation.video]
+        meant = _meant(citation, [cited for one in own for cited in one.evidence])
+        meant = meant or _meant(citation, [cited for one in own for cited in one.contradicting])
+        if not meant and strict:
             raise ToolError(
                 f"No finding cites {span(citation.start, citation.end)} of video {citation.video}. "
                 "Cite only the findings' own spans."
             )
-        for cited in supported:
+        for cited in meant:
             here = {"video": context.path_of(citation.video)}  # The folder may have moved since.
             evidence[citation.video, cited.start, cited.end, cited.note] = cited.model_copy(update=here)
     bare = bare_verdict(action.model_copy(update={"found": found}), question.given_options)
     output = checked_output(action.output, found, question.schema)
     moments = {"evidence": list(evidence.values())} if found else {"leads": _leads(context)}
-    return bare.model_copy(update={**moments, "output": output})
+    is_heard = bool(evidence) and all(cited.basis == ["speech"] for cited in evidence.values())
+    state.lacking = _lacking(state, is_spoken=action.spoken or is_heard) if action.complete else ""
+    complete = not state.lacking if action.complete else None
+    return unless_contradicted(bare.model_copy(update={**moments, "output": output, "complete": complete}))
+
+
+def _lacking(state: FolderState, *, is_spoken: bool) -> str:
+    """What was not covered, of that on which a claim to be complete rests."""
+
+    def is_thorough(result: StoredResult | None) -> bool:
+        if result is None or result.complete is not None:
+            return bool(result and result.complete)
+        if result.found:
+            return result.status != "forced"
+        is_swept = bool(result.coverage and result.coverage.longest_gap <= CLOSE_SECONDS)
+        return not result.unread if is_spoken else is_swept
+
+    thorough = {one.number for one in state.ended if is_thorough(one.result)}
+    unfinished = {one.number for one in state.ended} - thorough
+    in_part = [one.name for n, one in enumerate(state.listing, 1) if n in unfinished or one.error]
+    # That a search missed a video says nothing of what it could not search.
+    unopened = [
+        one.name
+        for one in state.unopened()
+        if one.matched or state.limit_reached or ("speech" in one.unindexed if is_spoken else one.unindexed)
+    ]
+    gaps = {"not opened": unopened, "not searched in full": in_part}
+    return "; ".join(f"{what}: {some_of(names)}" for what, names in gaps.items() if names)
 
 
 def moved(verdict: Verdict, old: Path | None, new: Path) -> Verdict:
@@ -59,9 +92,8 @@ def _leads(context: FolderContext) -> list[Evidence]:
     return list(distinct.values())[:MAX_LEADS]
 
 
-def _supported(citation: VideoCitation, done: Sequence[Investigation]) -> list[Evidence]:
+def _meant(citation: VideoCitation, own: Sequence[Evidence]) -> list[Evidence]:
     """The investigations' own evidence that a citation points to, so that its times and notes are theirs."""
     start, end = sorted((citation.start, citation.end))
-    own = [cited for one in done if one.number == citation.video for cited in one.evidence]
     same = [one for one in own if max(abs(one.start - start), abs(one.end - end)) <= SLACK_SECONDS]
     return same or [one for one in own if one.start <= end and start <= one.end]

@@ -4,6 +4,7 @@ from videoloop.events import Decided
 from videoloop.memory.steps import ToolCall
 from videoloop.models.folder import (
     FEWEST_STEPS,
+    LISTED,
     FolderAnswer,
     FolderInput,
     Investigate,
@@ -28,6 +29,11 @@ from videoloop.utils.text import excerpt, one_line, plural
 
 MOST_SEARCHES = 4
 MOST_OWN_STEPS = 12
+_INCOMPLETE = (
+    "The answer is sent back. It claims to be complete, but these videos matched a search or could not be "
+    "searched, and were not investigated: {}. Investigate any that could bear on it. If none could, or you "
+    "cannot afford to, answer again: whoever asked will be told what was left out."
+)
 
 
 def decide(state: FolderState, context: FolderContext) -> None:
@@ -36,7 +42,8 @@ def decide(state: FolderState, context: FolderContext) -> None:
     if not limit and len(state.history) >= MOST_OWN_STEPS:
         limit = "The limit of a folder's own steps is reached."
     if limit:
-        state.verdict, state.limit_reached = _force_answer(state, context, limit), limit
+        state.limit_reached = limit
+        state.verdict = _force_answer(state, context, limit)
         if state.settings.pause_before_answer:
             state.warnings.append(NOT_HELD)
         return
@@ -116,7 +123,14 @@ def _queue(action: Investigate, state: FolderState, context: FolderContext) -> N
 
 
 def _answer(action: FolderAnswer, state: FolderState, context: FolderContext) -> None:
-    state.verdict = verdict = check_answer(action, context, strict=True)
+    verdict = check_answer(action, context, strict=True)
+    can_go_on = state.settings.max_steps - state.steps > FEWEST_STEPS and not state.was_sent_back
+    if verdict.complete is False and can_go_on and (matched := _unopened_matches(state)):
+        state.was_sent_back = True
+        summary = f"answer sent back by its coverage: {excerpt(one_line(verdict.answer), 100)}"
+        context.finish_step(Observation(_INCOMPLETE.format(matched), summary))
+        return
+    state.verdict = verdict
     if state.settings.pause_before_answer:
         state.pause = Pause(
             before=action.tool,
@@ -127,6 +141,11 @@ def _answer(action: FolderAnswer, state: FolderState, context: FolderContext) ->
         )
     else:
         _accept(verdict, context)
+
+
+def _unopened_matches(state: FolderState) -> str:
+    names = {one.name for one in state.unopened() if one.matched or one.name_only}
+    return ", ".join([str(n) for n, one in enumerate(state.listing, 1) if one.name in names][:LISTED])
 
 
 def _accept(verdict: Verdict, context: FolderContext) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
-from videoloop.outcome import StoredResult
+from videoloop.outcome import Receipt, StoredResult
 from videoloop.utils.left_out import by_warning, some_of
 from videoloop.utils.text import plural
 
@@ -22,6 +22,11 @@ def finalize(state: FolderState, context: FolderContext) -> StoredResult:
         *state.warnings,
         *failures(state, context.record.video),
         *unopened,
+        *(
+            [f"There may be more in videos that were {state.lacking}."]
+            if state.verdict.complete is False
+            else []
+        ),
         *([f"A limit cut short the search of {', '.join(hurried)}."] if hurried else []),
         *by_warning(said),
     ]
@@ -33,11 +38,20 @@ def finalize(state: FolderState, context: FolderContext) -> StoredResult:
         steps=status.steps,
         usage=status.usage,
         videos=status.videos,
+        coverage=_receipt(state),
+        files=[file for _, result in results if result for file in result.files],
         unread=[],
         warnings=list(dict.fromkeys(warnings)),
     )
     context.file_result(result)
     return result
+
+
+def _receipt(state: FolderState) -> Receipt | None:
+    """Over the videos that were opened. Of two runs on one video, the shorter gap counts."""
+    own = [(one.number, one.result.coverage) for one in state.ended if one.result and one.result.coverage]
+    gaps = [min(looked.longest_gap for other, looked in own if other == number) for number, _ in own]
+    return Receipt(frames=sum(looked.frames for _, looked in own), longest_gap=max(gaps)) if own else None
 
 
 def _unopened(state: FolderState) -> list[str]:

@@ -27,6 +27,9 @@ class FolderState(Findings):
     reply: Reply | None = None
     """From `await-reply` to `investigate`, with the pause that it answers."""
     verdict: Verdict | None = None
+    lacking: str = ""
+    """Why the latest answer's claim to be complete is not backed."""
+    was_sent_back: bool = False
     limit_reached: str | None = None
     warnings: list[str] = Field([])
 

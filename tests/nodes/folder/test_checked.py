@@ -1,0 +1,93 @@
+"""A folder's answer says how well it is backed, and how much was covered."""
+
+import pytest
+
+from support.folder import FolderScript, combine, investigate, read_and_answer
+from support.script import Script, analyze, answer, call, transcribe
+from videoloop.wording import caveats
+
+NORTH, SOUTH = (2, 50, 54), (3, 50, 54)
+
+
+def checking(verdict_on):
+    """Each video cites only what it heard, and `verdict_on` is given what the checker was sent."""
+    videos = Script(lambda sent: transcribe() if sent.step == 1 else answer("Then.", (50, 54)))
+
+    def play(sent):
+        if "verdicts" not in sent.tools:
+            return videos(sent)
+        return call("verdicts", verdicts=[{"citation": 1, "support": verdict_on(sent), "reason": "Why."}])
+
+    return play
+
+
+def against_noon(sent):
+    return "contradicts" if "at noon" in sent.text else "supports"
+
+
+def test_a_complete_answer_goes_back_once_for_its_unopened_matches(ask_talks):
+    steps = investigate(2), combine("One.", NORTH, complete=True), investigate(3)
+    result = ask_talks(script := FolderScript(*steps, combine("Two.", NORTH, SOUTH, complete=True)))
+
+    assert "were not investigated: 3." in script.asked[2].section("steps")
+    assert (result.answer, result.complete) == ("Two.", True)
+    assert not any("There may be more" in warning for warning in result.warnings)
+
+
+def test_if_it_stands_by_the_claim_the_result_says_what_was_left_out(ask_talks):
+    result = ask_talks(script := FolderScript(investigate(2), combine("One.", NORTH, complete=True)))
+
+    assert (len(script.asked), result.found, result.complete) == (3, True, False)
+    assert "There may be more in videos that were not opened: harbour/south.mp4." in result.warnings
+
+
+def test_an_answer_that_makes_no_such_claim_is_not_sent_back(ask_talks):
+    result = ask_talks(script := FolderScript(investigate(2), combine("One.", NORTH)))
+
+    assert (len(script.asked), result.complete) == (2, None)
+
+
+@pytest.mark.parametrize(("spoken", "complete"), [(True, True), (False, False)])
+def test_that_nothing_is_there_needs_each_video_covered(ask_talks, spoken, complete):
+    nothing = Script([transcribe(), call("answer", thought="No.", answer="None.", found=False)])
+    claim = combine("Never.", found=False, complete=True, spoken=spoken)
+    result = ask_talks(FolderScript(investigate(1, 2, 3), claim, videos=nothing))
+
+    assert result.complete is complete
+    assert any("not searched in full: bakery.mp4" in warning for warning in result.warnings) is not complete
+
+
+def test_citations_keep_their_support(ask_talks):
+    videos = checking(lambda sent: "unclear" if "at nine" in sent.text else "supports")
+    result = ask_talks(script := FolderScript(videos=videos), check=True)
+
+    assert [(cited.support, cited.reason) for cited in result.evidence] == [
+        ("unclear", "Why."),
+        ("supports", "Why."),
+    ]
+    assert "proof (unclear: Why.)" in script.asked[-1].section("findings")
+
+
+def test_an_answer_on_contradicted_evidence_is_never_found(ask_talks):
+    result = ask_talks(script := FolderScript(videos=checking(against_noon)), check=True)
+
+    assert "Withdrawn, because a check" in script.asked[-1].section("findings")
+    assert (result.found, result.evidence) == (False, [])
+    assert (result.leads[0].video.name, result.leads[0].support) == ("south.mp4", "contradicts")
+    assert any("own evidence contradicts it" in caveat for caveat in caveats(result))
+
+
+def test_an_answer_that_leaves_that_evidence_out_stands(ask_talks):
+    script = FolderScript(investigate(2, 3), combine("Nine.", NORTH), videos=checking(against_noon))
+
+    assert ask_talks(script, check=True).found
+
+
+def test_its_coverage_is_that_of_the_opened_videos(ask_talks):
+    def look(sent):
+        times = [10, 30, 50] if "north" in sent.text else [25]
+        return analyze(timestamps=times) if sent.step == 1 else read_and_answer(sent)
+
+    result = ask_talks(FolderScript(investigate(2, 3), combine(found=False), videos=Script(look)))
+
+    assert (result.coverage.frames, result.coverage.longest_gap) == (4, 35)
