@@ -66,7 +66,7 @@ def test_a_question_is_watched_answered_followed_up_and_kept(video, captions, si
     expect(tab.locator(".question h3")).to_have_text(["When does it leave?", "How much is it?"])
     with tab.expect_download() as download:
         tab.get_by_role("button", name="Report").last.click()
-    assert download.value.suggested_filename == "harbour - How much is it.html"
+    assert download.value.suggested_filename == "harbour-How-much-is-it.html"
     assert "No price is given." in download.value.path().read_text()
 
 

@@ -78,6 +78,16 @@ class Catalog:
         self._paths = {id_of(path): path for path in known if any(map(path.is_relative_to, self.folders))}
         return found
 
+    def all_folders(self) -> list[Path]:
+        self.scan()
+        return sorted(filter(Path.is_dir, self._paths.values()))
+
+    def table_file(self, folder: Path) -> Path:
+        return self.library.home.path / "web" / "tables" / f"{id_of(folder)}.txt"
+
+    def table_questions(self, folder: Path) -> list[str]:
+        return file.read_text("utf-8").splitlines() if (file := self.table_file(folder)).exists() else []
+
     def path(self, wanted: str) -> Path:
         """Of a video or a folder."""
         path = self._paths.get(wanted)

@@ -1,5 +1,6 @@
 """Starting, watching and stopping slow work. These run on the event loop, which owns the queue."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from videoloop.errors import InputError
 from videoloop.runs.request import Request as RunRequest
 from videoloop.runs.store import Home
 from videoloop.steering import Reply
-from videoloop.web.catalog import NotFound, id_of
+from videoloop.web.catalog import NotFound, id_of, named
 from videoloop.web.jobs import Job, Question, Resumption
 from videoloop.web.replies import body_of, reply, site_of
 from videoloop.web.run_views import frames_under_way, permitted_run
@@ -26,16 +27,20 @@ async def jobs(request: Request) -> Response:
     for job in site.queue.jobs.values():
         fields: dict[str, Any] = {"id": job.id, "lane": job.lane, "state": job.state, "video": job.video}
         if job.state != "queued" or job.lane == "question":  # Thousands of videos may wait to be indexed.
-            frames = _frames(job, site.library.home) if job.decided and job.is_active else []
-            fields |= job.model_dump(exclude={"path", "resumption", "opened"}) | {"frames": frames}
+            own, *opened = _doing(job, site.library.home)
+            fields |= job.model_dump(exclude={"path", "resumption"}) | own | {"opened": opened}
         shown.append({**fields, "ahead": waiting[job.lane]})
         waiting[job.lane] += job.is_active
     return reply({"jobs": shown})
 
 
-def _frames(job: Job, home: Home) -> list[dict[str, Any]]:
-    run_id, video = (job.opened.run_id, Path(job.opened.video)) if job.opened else (job.id, job.path)
-    return frames_under_way(home.run(run_id), video)
+def _doing(job: Job, home: Home) -> Iterator[dict[str, Any]]:
+    """The job's own work, and then that of each opened video that has no answer yet."""
+    for name, doing in list(job.doing.items()):
+        video, run = Path(name or job.path), home.run(doing.run_id) if doing.run_id else None
+        if not (name and run and run.status().result):
+            frames = frames_under_way(run, video) if run and doing.decided and job.is_active else []
+            yield {**doing.model_dump(), "video": named(video), "frames": frames}
 
 
 async def ask(request: Request) -> Response:

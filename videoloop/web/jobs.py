@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, TypeAdapter
 
 from videoloop.errors import InputError, VideoLoopError, explain
-from videoloop.events import Decided, Event, Notice, Opened, Started, StepFinished, Working
+from videoloop.events import Decided, Event, Notice, Opened, Scanned, Started, StepFinished, Working
 from videoloop.utils.files import private_folder, read_file, write_atomically
 from videoloop.utils.redaction import redact
 from videoloop.web.catalog import named
 
-Lane = Literal["question", "index", "transcribe"]
+Lane = Literal["question", "index", "transcribe", "table"]
 State = Literal["queued", "running", "stopping", "stopped", "failed"]
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,31 @@ class Resumption(BaseModel, extra="forbid"):
     step: int | None = None
 
 
+class Doing(BaseModel):
+    """What a job is at, or one of the videos that a folder's question has opened."""
+
+    run_id: str | None = None
+    activity: str = ""
+    fraction: float | None = None
+    decided: Decided | None = None
+    scanned: list[Scanned] = []
+    notices: list[str] = []
+
+    def note(self, event: Event) -> None:
+        """A notice, such as of a retry, lasts until the work moves on. The result has lasting warnings."""
+        self.notices = [*self.notices[-2:], event.text] if isinstance(event, Notice) else []
+        match event:
+            case Started() | Opened():
+                self.run_id = event.run_id
+            case Decided() | StepFinished():
+                self.decided = event if isinstance(event, Decided) else None
+                self.activity, self.scanned = "", []
+            case Scanned():
+                self.scanned = [*self.scanned, event]
+            case Working():
+                self.activity, self.fraction = event.activity if event.fraction < 1 else "", event.fraction
+
+
 class Job(BaseModel):
     id: str
     """A question's is its run's."""
@@ -50,15 +75,11 @@ class Job(BaseModel):
     resumption: Resumption | None = None
     state: State = "queued"
     error: str | None = None
-
-    activity: str = ""
-    fraction: float | None = None
     steps: int = 0
-    decided: Decided | None = None
-    opened: Opened | None = None
-    notices: list[str] = []
     started: bool = False
     """Whether the run has taken over, so that its own folder tells what became of it."""
+    doing: dict[str | None, Doing] = Field(default={None: Doing()}, exclude=True)
+    """Its own is under None, and a folder's videos' are under their paths."""
 
     @functools.cached_property
     def video(self) -> dict[str, str]:
@@ -70,21 +91,11 @@ class Job(BaseModel):
         return self.state in ("queued", "running", "stopping")
 
     def note(self, event: Event) -> None:
-        """A notice, such as of a retry, lasts until the work moves on. The result has lasting warnings."""
-        notices, self.notices, self.activity, self.fraction = self.notices, [], "", None
-        match event:
-            case Started():
-                self.started, self.steps = True, event.steps_taken
-            case Opened():
-                self.opened = event
-            case Decided():
-                self.decided = event
-            case StepFinished():
-                self.decided, self.steps = None, event.step
-            case Working() if event.fraction < 1:
-                self.activity, self.fraction = event.activity, event.fraction
-            case Notice():
-                self.notices = [*notices[-2:], event.text]
+        if isinstance(event, Started):
+            self.started, self.steps = True, event.steps_taken
+        elif isinstance(event, StepFinished):
+            self.steps = event.step
+        self.doing.setdefault(None if isinstance(event, Started) else event.video, Doing()).note(event)
 
 
 _JOBS = TypeAdapter(list[Job])
@@ -201,7 +212,9 @@ class Queue:
             del self.jobs[job.id]
 
     def _save(self) -> None:
-        write_atomically(self._path, _JOBS.dump_json([*self._out_of_reach, *self.jobs.values()]))
+        """A table keeps its own questions, and costs money, so after a restart it waits for a person."""
+        kept = [job for job in self.jobs.values() if job.lane != "table"]
+        write_atomically(self._path, _JOBS.dump_json([*self._out_of_reach, *kept]))
 
 
 def _afresh(job: Job) -> Job:

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from videoloop.errors import VideoLoopError
+from videoloop.exports.writing import EDIT_LISTS, FORMS, has_edit_lists
 from videoloop.index import NEEDS_LOCAL, encoders
 from videoloop.index.vectors import MINILM, SIGLIP
 from videoloop.media.speakers.model import FOLDER_VARIABLE
@@ -40,6 +41,8 @@ class Readiness:
     can_follow_up: bool
     pause_before_answer: bool
     pause_before_execute: bool
+    forms: dict[str, str]
+    """Those that can be exported here."""
 
 
 def readiness(library: Library) -> Readiness:
@@ -78,4 +81,5 @@ def readiness(library: Library) -> Readiness:
         can_follow_up=settings.mode_spec.has_memory,
         pause_before_answer=settings.pause_before_answer,
         pause_before_execute=settings.pause_before_execute,
+        forms={form: use for form, use in FORMS.items() if form not in EDIT_LISTS or has_edit_lists()},
     )

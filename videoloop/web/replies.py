@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from videoloop.errors import VideoLoopError, as_input_error, explain
@@ -20,7 +20,7 @@ from videoloop.web.jobs import Queue
 from videoloop.web.uploads import NeedsConsent, TooLarge
 
 Fields = TypeVar("Fields", bound=BaseModel)
-_STATUSES = {NotFound: 404, NeedsConsent: 409, TooLarge: 413, VideoLoopError: 400}
+_STATUSES = {NotFound: 404, NeedsConsent: 409, TooLarge: 413, VideoLoopError: 400, ClientDisconnect: 400}
 UNCHANGING = {"Cache-Control": "private, max-age=31536000, immutable"}
 
 
@@ -56,11 +56,10 @@ def reply(content: object, status: int = 200) -> Response:
     return Response(json.dumps(content, default=to_jsonable_python), status, media_type="application/json")
 
 
-def download(content: bytes | str, name: str) -> Response:
+def attachment(name: str) -> dict[str, str]:
+    """The headers of a download, which a browser saves and never shows."""
     disposition = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
-    return Response(
-        content, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
-    )
+    return {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}
 
 
 def failure(request: Request, error: Exception) -> Response:

@@ -1,20 +1,16 @@
 """Runs, read from their folders. Those that the command line started are here too."""
 
-import re
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.report.page import write_report
 from videoloop.report.source import ReportSource
 from videoloop.runs.store import Run
 from videoloop.web.catalog import NotFound
-from videoloop.web.replies import download, reply, site_of
+from videoloop.web.replies import attachment, reply, site_of
 from videoloop.web.run_views import conversation_of, in_full, permitted_run, summary
 
 
@@ -46,7 +42,7 @@ def remove(request: Request) -> Response:
 
 
 def run(request: Request) -> Response:
-    return reply(in_full(_source(request)))
+    return reply(in_full(source_of(request)))
 
 
 def picture(request: Request) -> Response:
@@ -60,24 +56,25 @@ def picture(request: Request) -> Response:
     raise NotFound("The run has no such picture.")
 
 
-def report(request: Request) -> Response:
-    source = _source(request)
-    with tempfile.TemporaryDirectory() as scratch:
-        write_report(source, path := Path(scratch, "report.html"))
-        return download(path.read_bytes(), f"{file_stem(source.record.video, source.record.question)}.html")
-
-
-def file_stem(video: Path, subject: str) -> str:
-    """For a download, such as `harbour - When does it leave`."""
-    words = re.sub(r"[\s\\/:*?\"<>|]+", " ", subject)
-    return f"{video.stem[:60]} - {words[:60].strip(' .')}"
+def file(request: Request) -> Response:
+    """One that the model's code made. A folder's are in the runs of its videos."""
+    source = source_of(request)
+    for path in (
+        source.status.result.files[request.path_params["place"] :][:1] if source.status.result else []
+    ):
+        if (
+            any(path.resolve().is_relative_to(part.run.path.resolve()) for part in source.parts)
+            and path.is_file()
+        ):
+            return FileResponse(path, headers=attachment(path.name))
+    raise NotFound("The run has no such file.")
 
 
 def _run(request: Request) -> Run:
     return permitted_run(site_of(request).library, request.path_params["id"])
 
 
-def _source(request: Request) -> ReportSource:
+def source_of(request: Request) -> ReportSource:
     return ReportSource.open(_run(request), site_of(request).library.home)
 
 
@@ -86,5 +83,5 @@ ROUTES = [
     Route("/runs/{id}", run),
     Route("/runs/{id}", remove, methods=["DELETE"]),
     Route("/runs/{id}/pictures/{name:path}", picture),
-    Route("/runs/{id}/report", report),
+    Route("/runs/{id}/files/{place:int}", file),
 ]

@@ -1,25 +1,26 @@
 """A run and its steps as the page is sent them. Only an answer is HTML, and all else is shown as text."""
 
 import threading
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from videoloop import wording
 from videoloop.errors import VideoLoopError
-from videoloop.memory.steps import SearchResults, TranscriptPage
+from videoloop.memory.coverage import merge
+from videoloop.memory.steps import ScanResults, SearchResults, TranscriptPage
 from videoloop.outcome import StoredResult
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.markdown import render_markdown
-from videoloop.report.moments import CitedMoment, moments
+from videoloop.report.moments import CitedMoment, mentioned, moments
 from videoloop.report.source import ReportSource
 from videoloop.runs.library import Library
 from videoloop.runs.reader import FiledFrame, StoredStep, frames_in, standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.steering import Pause
-from videoloop.utils.text import clock, clock_span, excerpt, one_line, plural, without_letters
-from videoloop.web.catalog import NotFound, named
+from videoloop.utils.text import Span, clock, clock_span, excerpt, one_line, plural, without_letters
+from videoloop.web.catalog import NotFound, id_of, named
+from videoloop.web.playback import MAX_SIDE
 
 Json = dict[str, Any]
 
@@ -78,25 +79,42 @@ def in_full(source: ReportSource) -> Json:
         "usage": status.usage.model_dump(include={"input_tokens", "output_tokens", "seconds", "cost"}),
         "steps": _steps(source),
         "memory": lines_of(parts[-1].memory) if parts else [],
-        "read": [
-            {"video": named(part.record.video), "start": start, "end": end}
-            for part in parts
-            for start, end in part.status.coverage.read
-        ],
+        "marks": [{"video": named(part.record.video), **_marks(part)} for part in parts],
+        "receipt": result and wording.receipt(result),
+        "files": [path.name for path in result.files] if result else [],
         "videos": wording.videos_tried(status.videos, wording.folder_of(status.videos)),
         "error": status.error,
         "notes": [
             *(wording.caveats(result) if result else []),
             *(part.no_video for part in parts if part.no_video),
         ],
-        "words": {
-            "not_found": wording.not_found(in_folder=record.is_folder),
-            "guess": wording.BEST_GUESS,
-            "leads": wording.LEADS,
-        },
+        "words": headings(in_folder=record.is_folder),
         "answer": result and _answer(result, source),
         "pause": pause and _pause(pause, source),
     }
+
+
+def headings(*, in_folder: bool) -> Json:
+    not_found = wording.not_found(in_folder=in_folder)
+    return {"not_found": not_found, "guess": wording.BEST_GUESS, "leads": wording.LEADS}
+
+
+def time_link(video: Path, time: float) -> str:
+    return f"#/watch/{id_of(video)}?t={time}"
+
+
+def _marks(source: ReportSource) -> dict[str, list[Span]]:
+    """For the timeline. A scan's thousands of frames are joined into stretches."""
+    looked, found = list[Span](), list[Span]()
+    for step in source.steps:
+        reach = step.data.every if isinstance(step.data, ScanResults) else 0
+        looked += merge((time - reach / 2, time + reach / 2) for time in step.coverage.frames)
+        found += (
+            [(one.start, one.end) for one in step.data.occurrences]
+            if isinstance(step.data, ScanResults)
+            else []
+        )
+    return {"looked": looked, "read": source.status.coverage.read, "occurrences": found}
 
 
 def _pause(pause: Pause, source: ReportSource) -> Json:
@@ -105,20 +123,33 @@ def _pause(pause: Pause, source: ReportSource) -> Json:
 
 
 def _answer(given: StoredResult | Pause, source: ReportSource) -> Json:
+    cited = moments(source, given.evidence or given.leads or [])
+
+    def link(time: float) -> str | None:
+        moment = mentioned(source, cited, time)
+        return time_link(moment.source.record.video, moment.time) if moment else None
+
+    def frame(time: float) -> str | None:
+        """The page adds its token. The run's own frame may be too small to read a slide from."""
+        if (moment := mentioned(source, cited, time)) and (video := moment.video) and video.picture:
+            return (
+                f"videos/{id_of(video.path)}/frame?time={moment.time}&side={MAX_SIDE}&of={video.fingerprint}"
+            )
+        return _picture(moment.source.run, moment.filed) if moment and moment.filed else None
+
     return {
         "text": given.answer,
-        "html": render_markdown(given.answer or ""),
+        "html": render_markdown(given.answer or "", link, frame),
         "choice": given.choice,
         "found": given.found is not False,
-        "moments": list(map(_moment, moments(source, given.evidence or given.leads or []))),
+        "moments": list(map(_moment, cited)),
     }
 
 
 def _moment(moment: CitedMoment) -> Json:
     cited, part = moment.cited, moment.source
     has_picture = bool(part.video.picture and moment.in_video) if part.video else None
-    shown = cited.model_dump(include={"start", "end", "note", "seen", "basis"})
-    shown["label"] = wording.label(cited, bool(has_picture))
+    shown = {**dict(cited), "label": wording.label(cited, bool(has_picture))}
     if part.record.is_folder and cited.video:  # Its video's run was removed.
         return {**shown, "video": named(cited.video)}
     video = {**named(part.record.video), "fingerprint": part.record.fingerprint, "has_picture": has_picture}
@@ -137,7 +168,9 @@ def _steps(source: ReportSource) -> list[Json]:
     )
     steps: list[Json] = []
     for filed, step in zip(source.steps, _own_steps(source), strict=True):
-        steps += [*islice(inner, max(0, filed.number - 1 - len(steps))), step]
+        while sum(one["is_counted"] for one in steps) < filed.number - 1 and (opened := next(inner, None)):
+            steps.append(opened)
+        steps.append(step)
     return [*steps, *inner]
 
 
@@ -146,7 +179,7 @@ def frames_under_way(run: Run, video: Path) -> list[Json]:
     name = f"steps/{run.status().steps + 1:03}"
     attempts = [*run.path.glob(name), *run.path.glob(f"{name}-*")]
     latest = max(attempts, key=lambda folder: (len(folder.name), folder.name), default=None)
-    return [_frame(run, video, frame) for frame in frames_in(latest)] if latest else []
+    return [_frame(run, video, one) for one in frames_in(latest) if one.time is not None] if latest else []
 
 
 def _picture(run: Run, path: Path) -> str:
@@ -159,12 +192,13 @@ def _own_steps(source: ReportSource) -> list[Json]:
     return [
         {
             "tool": step.action.tool,
+            "is_counted": step.number > 0,
             "headline": _headline(step),
             **(_answer_step(step, source) if step.action.tool == "answer" else {"summary": step.headline}),
             "thought": step.action.thought,
             "code": step.action.arguments.get("code"),
             "observation": excerpt(step.observation, OBSERVATION_CHARACTERS),
-            "frames": [_frame(source.run, source.record.video, frame) for frame in step.frames],
+            "frames": [_frame(source.run, source.record.video, frame) for frame in _shown_frames(step)],
             "changes": [
                 {"kind": change.kind, "section": change.entry.section, "parts": change.parts}
                 for change in changed.get(step.number, [])
@@ -175,12 +209,19 @@ def _own_steps(source: ReportSource) -> list[Json]:
     ]
 
 
+def _shown_frames(step: StoredStep) -> list[FiledFrame]:
+    """A scan also files hundreds of contact sheets."""
+    return [one for one in step.frames if one.time is not None or not isinstance(step.data, ScanResults)]
+
+
 def _answer_step(step: StoredStep, source: ReportSource) -> Json:
     """A run goes on only after an answer that was refused. Until it ends, its latest may be either."""
     result, text = source.status.result, str(step.action.arguments.get("answer", ""))
     is_last = step is source.steps[-1] and not (source.status.pause or source.status.error)
     accepted = is_last and result and result.status == "answered"
-    return {"summary": _brief(_plain(result.answer if result and accepted else text)), "accepted": accepted}
+    if result and accepted:  # One that found nothing earns no tick.
+        text, accepted = result.answer, result.found or None
+    return {"summary": _brief(_plain(text)), "accepted": accepted}
 
 
 def _headline(step: StoredStep) -> str | None:
@@ -188,7 +229,10 @@ def _headline(step: StoredStep) -> str | None:
     given, data = step.action.arguments, step.data
     times = [frame.time for frame in step.frames if frame.time is not None]
     who = f" by {one_line(str(speaker))}" if (speaker := given.get("speaker")) else ""
-    if isinstance(data, SearchResults):
+    if isinstance(data, ScanResults):
+        found = plural(len(data.occurrences), "occurrence") + (", with gaps" if data.unswept else "")
+        return f"for {_quoted(given['query'])}{_asked_range(step)}, a frame every {data.every:g} s: {found}"
+    if isinstance(data, SearchResults) and step.number:  # The briefing has no query.
         found = plural(len(data.moments), "moment")
         return f"for {_quoted(given.get('query') or '')}{who}{_asked_range(step)}: {found}"
     if isinstance(data, TranscriptPage):

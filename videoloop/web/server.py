@@ -26,7 +26,15 @@ from videoloop.media.video.cache import Cache, in_use
 from videoloop.runs.servers import main_model
 from videoloop.runs.store import Home
 from videoloop.settings import LOCAL
-from videoloop.web import job_routes, run_routes, search_routes, uploads, video_routes
+from videoloop.web import (
+    export_routes,
+    job_routes,
+    run_routes,
+    search_routes,
+    table_routes,
+    uploads,
+    video_routes,
+)
 from videoloop.web.catalog import Catalog
 from videoloop.web.guard import LOOPBACK_NAMES, Guard
 from videoloop.web.jobs import Lane, Queue
@@ -36,15 +44,16 @@ from videoloop.web.work import Work
 
 HOST, DEFAULT_PORT = "127.0.0.1", 8642
 STATIC = Path(__file__).with_name("static")
-REPORT_STYLE = Path(__file__).parents[1] / "report" / "templates" / "style.css"
+REPORT_STYLES = Path(__file__).parents[1] / "report" / "templates"
 HOSTED_QUESTIONS_AT_ONCE = 3
 CONVERSIONS_AT_ONCE = 2
 MAX_BODY_BYTES = 1_000_000
 SECONDS_TO_FINISH = 3
-_CUT_SHORT = (
-    "Stopped run {run}. A model call that was under way is lost, and may still be charged. "
-    "Go on from Questions on the page, or with: videoloop resume {run}"
-)
+_CUT_SHORT = {
+    "question": "Stopped a question. Go on with it on the page, or run `videoloop resume {job.id}`.",
+    "table": "Stopped the table of {job.path}. Fill it in again to go on.",
+}
+_LOST_CALL = "Any model call that was under way is lost, and may still be charged."
 
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail.
 
@@ -88,12 +97,13 @@ def _listen(port: int | None) -> socket.socket:
 
 def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
     library = catalog.library
-    work = Work(library)
+    work = Work(catalog)
     is_local = main_model(library, library.settings) == LOCAL
     room: dict[Lane, int] = {
         "question": 1 if is_local else HOSTED_QUESTIONS_AT_ONCE,
         "index": 1,
         "transcribe": 1,
+        "table": 1,
     }
     queue = Queue(library.home.path / "web" / "queues", room, work.do)
     queue.recover(lambda job: library.access.holds(job.path), work.is_outdated)
@@ -104,21 +114,22 @@ def build_app(catalog: Catalog, token: str, max_upload: int) -> Starlette:
         queue.advance()
         yield
         for job in await queue.close(SECONDS_TO_FINISH):
-            if job.lane == "question":
-                print(_CUT_SHORT.format(run=job.id), file=sys.stderr)
+            if job.lane in _CUT_SHORT:
+                print(_CUT_SHORT[job.lane].format(job=job), _LOST_CALL, file=sys.stderr)
 
     api = [
         Route("/readiness", _readiness),
         *(
             route
-            for module in (video_routes, search_routes, run_routes, job_routes)
+            for module in (video_routes, search_routes, run_routes, export_routes, table_routes, job_routes)
             for route in module.ROUTES
         ),
     ]
     app = Starlette(
         routes=[
             Route("/", lambda request: FileResponse(STATIC / "index.html")),
-            Route("/static/report.css", lambda request: FileResponse(REPORT_STYLE)),
+            Route("/static/report.css", lambda request: FileResponse(REPORT_STYLES / "style.css")),
+            Route("/static/math.css", lambda request: FileResponse(REPORT_STYLES / "math.css")),
             Mount("/static", StaticFiles(directory=STATIC)),
             Mount("/api", routes=api),
         ],

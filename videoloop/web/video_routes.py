@@ -36,7 +36,7 @@ from videoloop.web.playback import (
     piece_type,
     played_track,
 )
-from videoloop.web.replies import UNCHANGING, download, query_of, reply, site_of
+from videoloop.web.replies import UNCHANGING, attachment, query_of, reply, site_of
 
 
 def library(request: Request) -> Response:
@@ -135,7 +135,7 @@ def words(request: Request) -> Response:
 
 
 class _Form(BaseModel):
-    form: Literal["txt", "srt", "vtt"]
+    form: Literal[".txt", ".srt", ".vtt"]
 
 
 def transcript_file(request: Request) -> Response:
@@ -143,8 +143,8 @@ def transcript_file(request: Request) -> Response:
     transcript = site_of(request).library.transcript(video)
     if transcript is None:
         raise NotFound(f"{video.path.name} has neither subtitles nor sound.")
-    remark = " (incomplete)" if transcript.pending(0, video.duration) else ""
-    return download(WRITERS[form](transcript.known(0, video.duration)), f"{video.path.stem}{remark}.{form}")
+    name = f"{video.path.stem}{' (incomplete)' if transcript.pending(0, video.duration) else ''}{form}"
+    return Response(WRITERS[form[1:]](transcript.known(0, video.duration)), headers=attachment(name))
 
 
 def subtitles(request: Request) -> Response:

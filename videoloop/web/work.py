@@ -2,16 +2,22 @@
 
 import asyncio
 from dataclasses import dataclass
+from pathlib import Path
 
 from videoloop.control import Control
 from videoloop.errors import RunStopped, VideoLoopError
+from videoloop.events import Working
 from videoloop.graph.runner import Runner
 from videoloop.index import SOURCES, Gaps
 from videoloop.runs.follow_up import SOURCE_OF_WORDS
 from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.steering import Reply
+from videoloop.tables.filling import Logistics, TableJob
+from videoloop.tables.rows import Row
+from videoloop.utils.left_out import by_warning
 from videoloop.utils.threads import on_own_thread
+from videoloop.web.catalog import Catalog
 from videoloop.web.jobs import Job, Resumption
 
 _PAUSES = {"pause_before_answer", "pause_before_execute"}
@@ -20,11 +26,16 @@ _KEPT_BY_A_RUN = {"mode", "preset", "speakers", "glossary", *_PAUSES, *SOURCE_OF
 
 @dataclass(frozen=True)
 class Work:
-    library: Library
+    catalog: Catalog
+
+    @property
+    def library(self) -> Library:
+        return self.catalog.library
 
     async def do(self, job: Job) -> None:
         """If cancelled, it returns only when the work has really stopped, so that its place is free."""
-        control, work = Control(job.note), self._question if job.lane == "question" else self._prepare
+        control = Control(job.note)
+        work = {"question": self._question, "table": self._table}.get(job.lane, self._prepare)
         doing = asyncio.ensure_future(on_own_thread(lambda: work(job, control)))
         try:
             await asyncio.shield(doing)
@@ -55,6 +66,20 @@ class Work:
         except RunStopped:
             if not ((status := run.status()).pause or status.error):  # A full disk keeps it from saying why.
                 raise
+
+    def _table(self, job: Job, control: Control) -> None:
+        """The events of its runs are mixed, so its progress is counted in rows."""
+        table = TableJob.of(self.library, job.path, self.catalog.table_questions(job.path), Logistics())
+
+        def count(row: Row | None) -> None:
+            job.steps += bool(row)
+            job.note(Working(f"{job.steps} of {len(table.videos)} videos", job.steps / len(table.videos)))
+
+        count(None)
+        filled = table.fill(control.part(lambda one: job.note(one) if one.kind == "notice" else None), count)
+        failed = by_warning((Path(row.video).name, row.error) for row in filled.rows if row.error)
+        if filled.error or failed:
+            raise VideoLoopError(" ".join([filled.error or "", *failed]).strip())
 
     def _prepare(self, job: Job, control: Control) -> None:
         if job.lane == "index":

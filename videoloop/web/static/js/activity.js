@@ -1,6 +1,6 @@
 // The list of running and waiting work, behind the button at the top of every page.
 
-import { watchLink } from "./address.js";
+import { tableLink, watchLink } from "./address.js";
 import { remove } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
 import { allJobs, describe, isActive, order, pollJobs, stop, watchJobs } from "./jobs.js";
@@ -8,7 +8,7 @@ import { pathOf } from "./names.js";
 import { bar, button, iconButton, spinner } from "./widgets.js";
 
 const MOST_SHOWN = 50;
-const TITLES = { question: "Question", index: "Indexing", transcribe: "Transcribing" };
+const TITLES = { question: "Question", index: "Indexing", transcribe: "Transcribing", table: "Table" };
 
 export function showActivity() {
   const [opener, panel] = ["#activity-button", "#activity"].map((id) => document.querySelector(id));
@@ -50,7 +50,9 @@ function list(shown, jobs) {
 }
 
 function row(job) {
-  const href = watchLink(job.video.id, { run: job.lane === "question" && job.id });
+  const href = (job.lane === "table" ? tableLink : watchLink)(job.video.id, {
+    run: job.lane === "question" && job.id,
+  });
   const title = job.asked?.question ?? `${TITLES[job.lane]}: ${pathOf(job.video)}`;
   return h(
     `li.job.${job.state}`,

@@ -10,6 +10,8 @@ export function watchLink(id, query = {}) {
   return `#/watch/${id}${queryText(query)}`;
 }
 
+export const tableLink = (id) => `#/table/${id}`;
+
 /** Changes the address without leaving the view. A null removes a field. */
 export function remember(changes) {
   const path = location.hash.split("?")[0] || "#/";

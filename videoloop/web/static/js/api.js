@@ -8,7 +8,7 @@ export class Unreachable extends Error {
 
 export function url(path, query = {}) {
   const given = Object.entries({ ...query, token }).filter(([, value]) => value != null && value !== "");
-  return `api/${path}?${new URLSearchParams(given)}`;
+  return `api/${path}${path.includes("?") ? "&" : "?"}${new URLSearchParams(given)}`;
 }
 
 export async function request(path, query, options) {

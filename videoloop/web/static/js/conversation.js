@@ -32,7 +32,7 @@ export async function conversationPanel({ id, folder, runIds = [], player, signa
     showing = new AbortController();
     turns = [];
     fill(thread);
-    player.mark({ moments: [], looked: [], read: [] });
+    player.mark({ moments: [], looked: [], occurrences: [], read: [] });
   }
 
   const until = () => AbortSignal.any([signal, showing.signal]);

@@ -12,6 +12,8 @@ let turn = 0;
 
 export const isActive = (job) => ["queued", "running", "stopping"].includes(job?.state);
 export const allJobs = () => jobs;
+/** What a running job is at, and then each video that it has open. */
+export const workOf = (job) => (job?.state === "running" ? [job, ...job.opened] : []);
 export const jobNamed = (id) => byId.get(id);
 
 export function watchJobs(listener, signal) {
@@ -48,11 +50,13 @@ export async function order(path, body) {
 export const prepare = (lane, ids) => order("jobs", { lane, ids });
 export const stop = (ids) => order("jobs/stop", { ids });
 
+export const progressOf = ({ activity, fraction }) => `${activity}, ${Math.floor(100 * fraction)}%`;
+
 export function describe(job) {
   if (job.state === "queued") return job.ahead ? `Queued, ${job.ahead} ahead` : "Queued";
   if (job.state === "stopping") return "Stopping";
   if (job.state === "stopped") return "Stopped before it began";
   if (job.state === "failed") return job.error;
-  if (job.activity) return `${job.activity}, ${Math.floor(100 * job.fraction)}%`;
+  if (job.activity) return progressOf(job);
   return job.started ? `Step ${job.steps + 1}` : "Starting";
 }

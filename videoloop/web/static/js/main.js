@@ -7,11 +7,12 @@ import { pollJobs } from "./jobs.js";
 import { libraryView } from "./library.js";
 import { questionsView } from "./questions.js";
 import { checkReadiness } from "./readiness.js";
+import { tableView } from "./table.js";
 import { acceptDrops } from "./uploads.js";
 import { watchView } from "./watch.js";
 import { button, empty } from "./widgets.js";
 
-const VIEWS = { library: libraryView, questions: questionsView, watch: watchView };
+const VIEWS = { library: libraryView, questions: questionsView, table: tableView, watch: watchView };
 const main = document.querySelector("main");
 const places = new Map(); // How far each address was scrolled when it was left.
 let visit;

@@ -11,7 +11,7 @@ import { empty, iconButton, notice, waiting } from "./widgets.js";
 const SPEEDS = [0.5, 0.75, 1, 1.25, 1.5, 2];
 // After a seek in these, Firefox shows a frame from a few tenths of a second before the time that it states.
 const MISTIMED = navigator.userAgent.includes("Firefox") ? ["video/x-matroska"] : [];
-const PLAYS = ".cue, .tile, .moment, .pin, .frames button, [role=tab]"; // Enter still presses these.
+const PLAYS = ".cue, .tile, .moment, .pin, .frames button, .times button, a.time, [role=tab]"; // Enter still presses these.
 const JUMPS = { ArrowLeft: -5, ArrowRight: 5, j: -10, l: 10 };
 
 /** `onVideo` is given the facts of each video that is opened. */
@@ -53,7 +53,7 @@ export function videoPlayer({ onVideo, signal }) {
     fill(caption, fileName(video), video.damage && notice(".warn", video.damage));
     line.show(video);
     draw();
-    onVideo(video);
+    onVideo?.(video);
     if (video.direct && !MISTIMED.includes(video.direct)) playDirectly(until);
     else convert(until);
     return true;
@@ -144,6 +144,11 @@ export function videoPlayer({ onVideo, signal }) {
   for (const name of ["play", "seeking"]) {
     media.addEventListener(name, () => cover.querySelector("img") && fill(cover));
   }
+  // On a phone it scrolls away, to leave room for an answer. Playing brings it back.
+  media.addEventListener("play", () => element.classList.add("pinned"));
+  const release = ({ target }) =>
+    media.paused && !element.contains(target) && element.classList.remove("pinned");
+  for (const name of ["wheel", "touchmove"]) addEventListener(name, release, { passive: true, signal });
   addEventListener("keydown", onKey, { signal });
   addEventListener("focusin", ({ target }) => (tabbedTo = target.matches(":focus-visible") && target), {
     signal,

@@ -1,6 +1,6 @@
 // Earlier conversations, and questions that wait for their turn.
 
-import { remember, watchLink } from "./address.js";
+import { remember, tableLink, watchLink } from "./address.js";
 import { get, remove } from "./api.js";
 import { h, icon, redraw } from "./dom.js";
 import { plural, when } from "./format.js";
@@ -33,7 +33,17 @@ export async function questionsView({ query }, signal) {
     h("p", "Open a video and ask about it. Every question and its evidence will be kept here."),
     h("a.button", { href: "#/" }, "Go to the library"),
   );
-  const list = await questionList({ box, none, signal });
+  const tables = (await get("tables", {}, signal)).map((folder) => {
+    const parts = [
+      h("strong", icon("table"), ` Table of ${pathOf(folder)}`),
+      h("span.gist", folder.questions.join(" ")),
+    ];
+    return h("li", h("a", { href: tableLink(folder.id) }, parts));
+  });
+  const list = [
+    tables.length > 0 && h("div.questions.tables", h("ul.card", tables)),
+    await questionList({ box, none: !tables.length && none, signal }),
+  ];
   return h("div.page.narrow", h("h1", "Questions"), h("div.field", icon("search"), box), list);
 }
 
@@ -63,7 +73,9 @@ export async function questionList({ about, box, none, heading, signal }) {
     const latest = JSON.stringify(jobs.map((job) => [job.id, job.state, job.started]));
     if (latest === known) return;
     known = latest;
-    const turns = (await turnsAsked(null, signal)).filter((turn) => !about || turn.video.id === about);
+    // A table has a run for each of its videos, and those are listed with the videos.
+    const isListed = (turn) => (about ? turn.video.id === about : !turn.id.includes("-table-"));
+    const turns = (await turnsAsked(null, signal)).filter(isListed);
     conversations = [...Map.groupBy(turns.reverse(), (turn) => turn.conversation).values()];
     conversations.forEach((newestFirst) => newestFirst.reverse());
     draw();

@@ -4,11 +4,12 @@ import { remember } from "./address.js";
 import { frameUrl, get } from "./api.js";
 import { thumbnail } from "./cards.js";
 import { fill, h, icon, redraw } from "./dom.js";
+import { exportButton } from "./downloads.js";
 import { plural, span } from "./format.js";
 import { describe, isActive, jobNamed, prepare, stop, watchJobs } from "./jobs.js";
 import { fileName } from "./names.js";
 import { checkReadiness, downloadNote, purposesOfIndex, readiness } from "./readiness.js";
-import { button, empty, notice, report, spinner, waiting } from "./widgets.js";
+import { button, empty, notice, paged, report, spinner, waiting } from "./widgets.js";
 
 const SOURCES = { picture: ["eye", "Shown"], speech: ["wave", "Said"], text: ["text", "On screen"] };
 const REFRESH_MS = 8000;
@@ -36,15 +37,22 @@ export function searchPanel({ within, query, hint, play, namesVideos, filesNamed
     { role: "search", onsubmit: submit },
     h("div.field", icon("search"), box, source),
   );
-  const [files, status, results] = [h("div"), h("div"), h("div.results")];
-  const element = h("div.search", form, files, status, results);
+  const every = h("input", { type: "checkbox", checked: Boolean(query.all), onchange: submit });
+  const [files, summary, status, results] = [h("div"), h("div.tools"), h("div"), h("div.results")];
+  const switcher = h(
+    "label.row",
+    { title: "Each time that the words are said or written" },
+    every,
+    "Every occurrence",
+  );
+  const element = h("div.search", form, files, h("div.row.about", switcher, summary), status, results);
   const showFiles = () => fill(files, filesNamed?.(box.value.trim()));
   let asked, found, asking, askedAt, wasIndexing, typing;
 
   async function submit(event) {
     event?.preventDefault();
-    asked = { words: box.value.trim(), source: source.value };
-    if (event) remember({ q: asked.words, in: asked.words && asked.source });
+    asked = { words: box.value.trim(), source: source.value, all: every.checked || null };
+    if (event) remember({ q: asked.words, in: asked.words && asked.source, all: asked.words && asked.all });
     element.classList.toggle("has-query", Boolean(asked.words));
     asking?.abort();
     found = null;
@@ -85,15 +93,13 @@ export function searchPanel({ within, query, hint, play, namesVideos, filesNamed
       onResults?.(found?.moments ?? []);
       if (!asked.words) return idle;
       if (!found) return waiting("Searching");
-      if (found.moments.length)
-        return h(
-          "ul.tiles",
-          found.moments.map((moment) => tile(moment, play, namesVideos)),
-        );
+      const build = (moment) => tile(moment, play, namesVideos);
+      if (found.moments.length) return paged(h("ul.tiles"), found.moments, build, "hits");
       if (files.firstChild) return null;
       const title = found.unindexed.length ? "Nothing found so far" : "Nothing found";
       return empty("search", title, h("p", "Describe what is shown, or try words that are said or written."));
     });
+    redraw(summary, [asked, found], () => found?.moments.length > 0 && summarise());
     redraw(
       status,
       [found?.warnings, found?.unindexed.length, active.length],
@@ -106,6 +112,14 @@ export function searchPanel({ within, query, hint, play, namesVideos, filesNamed
     );
     const progress = status.querySelector(".progress");
     if (progress) fill(progress, describe(active.find((job) => job.state !== "queued") ?? active[0]));
+  }
+
+  function summarise() {
+    const count = plural(found.moments.length, asked.all ? "occurrence" : "moment");
+    return [
+      h("small", count, found.unindexed.length > 0 && " so far"),
+      exportButton("search/export", { query: { ...asked, within }, known: found.warnings }),
+    ];
   }
 
   function indexNotice(active) {

@@ -1,6 +1,6 @@
 // One folder in the library: how much of it is indexed, the folders in it, and its own videos.
 
-import { watchLink } from "./address.js";
+import { tableLink, watchLink } from "./address.js";
 import { get } from "./api.js";
 import { videoCards } from "./cards.js";
 import { fill, h, icon } from "./dom.js";
@@ -45,6 +45,7 @@ export function shelf(served, wanted, signal) {
       videos.length > 0 && button(".quiet.small", [icon("search"), "Index all"], indexAll),
       videos.length > 1 &&
         h("a.button.quiet.small", { href: watchLink(folder.id) }, icon("chat"), "Ask all videos"),
+      videos.length > 1 && h("a.button.quiet.small", { href: tableLink(folder.id) }, icon("table"), "Table"),
     ),
     leftOut(served.warnings),
     paged(h("ul.folders"), own(served.subfolders), subfolder, `folders-${folder.id}`),

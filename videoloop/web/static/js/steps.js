@@ -3,13 +3,15 @@
 import { url } from "./api.js";
 import { fill, h, icon, redraw, roving } from "./dom.js";
 import { clock, plural } from "./format.js";
-import { describe } from "./jobs.js";
+import { describe, progressOf, workOf } from "./jobs.js";
 import { fileName } from "./names.js";
 import { bar, notice, spinner } from "./widgets.js";
 
 /** A tool's icon and colour, what it did, and what it is doing. */
 const TOOLS = {
   analyze: ["eye", "seen", "Looked at", "Looking"],
+  briefing: ["list", "plain", "Briefing", "Getting ready"],
+  scan: ["eye", "seen", "Scanned", "Scanning"],
   overview: ["eye", "seen", "Looked at", "Looking"],
   transcribe: ["wave", "heard", "Read", "Reading what is said"],
   search: ["search", "proof", "Searched", "Searching"],
@@ -19,15 +21,14 @@ const TOOLS = {
 };
 const VERDICTS = { true: ["check", "good", "Answer"], false: ["close", "warn", "Answer not accepted:"] };
 /** Before a step's own summary, which may be that it failed. */
-const NOUNS = { analyze: "Look", transcribe: "Transcript", search: "Search" };
+const NOUNS = { analyze: "Look", transcribe: "Transcript", search: "Search", scan: "Scan" };
 const CHANGES = { added: ["good", "Noted"], changed: ["warn", "Revised"], removed: ["bad", "Forgot"] };
 const CHANGES_SHOWN = 2;
 const toolNamed = (name) => TOOLS[name] ?? ["list", "plain", name, name];
 
 export function stepList({ play }) {
   const [title, done, memory] = [h("summary"), h("ol"), h("details.memory")];
-  const [heading, looking] = [h("div"), h("div")];
-  const live = h("div.step.live", h("span.marker", spinner()), heading, looking);
+  const live = h("div.live");
   const [memoryTitle, entries] = [h("summary"), h("div")];
   memory.append(memoryTitle, entries);
   const element = h("details.work", title, done, live, memory);
@@ -35,7 +36,11 @@ export function stepList({ play }) {
 
   function frames(shown) {
     const buttons = shown.map(({ picture, time, video }) => {
-      const image = h("img", { src: url(picture), loading: "lazy", alt: time == null ? "Made by code" : "" });
+      const image = h("img", {
+        src: url(picture),
+        loading: "lazy",
+        alt: time == null ? "An image that this step made" : "",
+      });
       if (time == null) return h("a", { href: image.src, target: "_blank" }, image);
       return h("button", { onclick: () => play(video, time) }, image, h("time.badge", clock(time)));
     });
@@ -70,23 +75,31 @@ export function stepList({ play }) {
     ];
   }
 
+  /** A line for each video that a folder's run has open, or else one for the run itself. */
+  function showLive(job, isBusy) {
+    const [own = job, ...opened] = workOf(job);
+    const shown = !isBusy ? [] : opened.length && !own.notices.length ? opened : [own, ...opened];
+    const line = () => h("div.step", h("span.marker", spinner()), h("div"), h("div"));
+    redraw(live, shown.length, () => shown.map(line));
+    shown.forEach((work, place) => {
+      const [, heading, looking] = live.children[place].children;
+      redraw(heading, { ...work, frames: null, opened: null }, () => now(work, job));
+      redraw(looking, work?.frames, () => frames(work?.frames ?? []));
+    });
+  }
+
   function show(run, job, isBusy) {
     const steps = run?.steps ?? [];
     element.hidden = !isBusy && !steps.length;
     if (isBusy !== wasBusy) element.open = isBusy || !(run?.answer || run?.pause);
     wasBusy = isBusy;
-    const looked = steps.flatMap((one) => one.frames).length;
-    const counts = [plural(steps.length, "step"), looked && plural(looked, "frame")]
-      .filter(Boolean)
-      .join(", ");
-    redraw(title, [isBusy, counts], () => (isBusy && !steps.length ? "Working" : counts));
+    const count = steps.filter((one) => one.is_counted).length;
+    redraw(title, [isBusy, count], () => (isBusy && !count ? "Working" : plural(count, "step")));
     steps.forEach((one, place) => {
       redraw(done.children[place] ?? done.appendChild(h("li.step")), one, () => step(one));
     });
 
-    live.hidden = !isBusy;
-    redraw(heading, job && [describe(job), job.decided, job.notices], () => now(job));
-    redraw(looking, job?.frames, () => frames(job?.frames ?? []));
+    showLive(job, isBusy);
 
     memory.hidden = !run?.memory.length;
     redraw(entries, run?.memory, () => {
@@ -98,16 +111,20 @@ export function stepList({ play }) {
   return { element, show };
 }
 
-function now(job) {
+function now(work, job) {
   if (!job) return h("b", "Running in another process");
-  const isWorking = job.state === "running" && job.started;
-  const doing = job.decided ? toolNamed(job.decided.tool)[3] : "Thinking";
+  if (job.state === "stopping")
+    return [h("b", describe(job)), h("p.thought", "A model call that is under way may still be charged.")];
+  if (job.state !== "running") return h("b", describe(job));
+  const { activity, decided, fraction, notices, scanned } = work;
+  const doing = decided ? toolNamed(decided.tool)[3] : job.started ? "Thinking" : describe(job);
+  const sighted = scanned.flatMap(({ hits }) => hits).length;
   return [
-    h("p", h("b", isWorking && !job.activity ? doing : describe(job))),
-    job.state === "stopping" && h("p.thought", "A model call that is under way may still be charged."),
-    isWorking && job.decided && h("p.thought", { dir: "auto" }, job.decided.thought),
-    isWorking && job.activity && bar(job.fraction),
-    job.notices.map((text) => notice(".warn", text)),
+    h("p", h("b", activity ? progressOf(work) : doing), work !== job && [" in ", fileName(work.video)]),
+    decided && h("p.thought", { dir: "auto" }, decided.thought),
+    activity && bar(fraction),
+    sighted > 0 && h("p.muted", `${plural(sighted, "sighting")} so far, marked on the timeline`),
+    notices.map((text) => notice(".warn", text)),
   ];
 }
 

@@ -5,6 +5,10 @@ import { clock, span } from "./format.js";
 
 const PIN_PIXELS = 24;
 
+/** An answer's moments, as marks. */
+export const numbered = (answer) =>
+  answer?.moments.map((moment, place) => ({ ...moment, number: place + 1, isLead: !answer.found })) ?? [];
+
 export function timeline({ seek, play }) {
   const oninput = () => seek(Number(slider.value));
   const slider = h("input", { type: "range", "aria-label": "Time", min: 0, max: 0, step: "any", oninput });
@@ -13,12 +17,14 @@ export function timeline({ seek, play }) {
   );
   const element = h("div.timeline", pins, h("div.track", { onpointermove }, layers, played, slider, hover));
   const legend = h("ul.legend");
-  const marks = { moments: [], looked: [], read: [], hits: [] };
+  const marks = { moments: [], looked: [], read: [], occurrences: [], hits: [] };
   let video;
 
-  const percent = (time) => `${Math.min(100, (100 * time) / video.duration)}%`;
+  const percent = (time) => `${Math.max(0, Math.min(100, (100 * time) / video.duration))}%`;
   const stretch = (kind) => (mark) =>
-    h(`i.${kind}`, { style: { left: percent(mark.start), width: percent(mark.end - mark.start) } });
+    h(`i.${kind}`, {
+      style: { left: percent(mark.start), width: percent(Math.min(mark.end, video.duration) - mark.start) },
+    });
 
   function onpointermove({ clientX }) {
     if (!video) return;
@@ -32,12 +38,16 @@ export function timeline({ seek, play }) {
     marks.missing = video.missing.map(([start, end]) => ({ video, start, end }));
     const here = (kind) => marks[kind].filter((mark) => mark.video.id === video.id);
     const moments = marks.moments[0]?.isLead ? "Leads" : "Evidence";
-    const kinds = { missing: "Damaged", looked: "Looked at", read: "Read", hits: "Found", moments };
+    const kinds = {
+      missing: "Damaged",
+      looked: "Looked at",
+      read: "Read",
+      occurrences: "Sighted",
+      hits: "Found",
+      moments,
+    };
     const present = Object.keys(kinds).filter((kind) => here(kind).length);
-    fill(
-      layers,
-      present.map((kind) => here(kind).map(stretch(kind))),
-    );
+    redraw(layers, [video.id, marks], () => present.map((kind) => here(kind).map(stretch(kind))));
     fill(
       legend,
       present.map((kind) => h(`li.${kind}`, kinds[kind])),

@@ -14,9 +14,9 @@ const LINES_A_GROUP = 100; // The browser lays out only the groups in view, whic
 const READING_MS = 4000;
 const REFRESH_MS = 4000;
 const FORMS = {
-  txt: ["Text", "To read, with a time on each line"],
-  srt: ["SRT subtitles", "For players and editors"],
-  vtt: ["WebVTT subtitles", "For the web"],
+  ".txt": "Text, with a time on each line",
+  ".srt": "SRT subtitles, for players and editors",
+  ".vtt": "WebVTT subtitles, for the web",
 };
 
 export function transcriptPanel({ player, signal }) {
@@ -47,7 +47,7 @@ export function transcriptPanel({ player, signal }) {
     redraw(tools, [path, hasLines, words?.source, added], () => [
       hasLines && h("small", `From ${words.source}`),
       added.map(deleteButton),
-      hasLines && copyButton(async () => (await request(path, { form: "txt" })).text()),
+      hasLines && copyButton(async () => (await request(path, { form: ".txt" })).text()),
       hasLines && formsButton("Download", FORMS, path),
     ]);
   }

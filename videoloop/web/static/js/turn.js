@@ -4,9 +4,10 @@ import { dismiss } from "./activity.js";
 import { get } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { clock, letter } from "./format.js";
-import { isActive, jobNamed, order, watchJobs } from "./jobs.js";
+import { isActive, jobNamed, order, watchJobs, workOf } from "./jobs.js";
 import { outcome } from "./outcome.js";
 import { stepList } from "./steps.js";
+import { numbered } from "./timeline.js";
 
 const OPEN_END = 1e9;
 
@@ -24,7 +25,13 @@ export function turn({ id, player, onChange, onPlay, onGone, onEdit, signal }) {
 
   async function refresh() {
     const now = jobNamed(id);
-    const progress = JSON.stringify([now?.state, now?.started, now?.steps]);
+    const progress = JSON.stringify([
+      now?.state,
+      now?.started,
+      now?.steps,
+      now?.opened?.length,
+      workOf(now).some((work) => work.decided),
+    ]);
     const mayMove = !isActive(now) && run && !run.answer; // A terminal or another tab may take it up.
     if (progress !== loadedFor || mayMove) {
       try {
@@ -86,17 +93,18 @@ export function turn({ id, player, onChange, onPlay, onGone, onEdit, signal }) {
   }
 
   function markTimeline() {
-    const frames = [...(run?.steps.flatMap((step) => step.frames) ?? []), ...(job?.frames ?? [])];
+    const stretches = (video, spans) => spans.map(([start, end]) => ({ video, start, end }));
+    const done = (kind) => run?.marks.flatMap((part) => stretches(part.video, part[kind])) ?? [];
+    const live = (spansOf) => workOf(job).flatMap((work) => stretches(work.video, spansOf(work)));
     player.mark({
-      moments: (answer()?.moments ?? []).map((moment, place) => ({
-        ...moment,
-        number: place + 1,
-        isLead: !answer().found,
-      })),
-      looked: frames
-        .filter((frame) => frame.time != null)
-        .map(({ video, time }) => ({ video, start: time, end: time })),
-      read: run?.read ?? [],
+      moments: numbered(answer()),
+      looked: [
+        ...done("looked"),
+        ...live((work) => work.frames.map(({ time }) => [time, time])),
+        ...live((work) => work.scanned.map(({ start, end }) => [start, end])),
+      ],
+      occurrences: [...done("occurrences"), ...live((work) => work.scanned.flatMap(({ hits }) => hits))],
+      read: done("read"),
     });
   }
 

@@ -52,19 +52,10 @@ export async function watchView({ id, query }, signal) {
   keepTimeInAddress(player.media, signal);
   addEventListener("search-wanted", () => (tabs.select("search"), search.focus()), { signal });
   addEventListener("question-wanted", toQuestion, { signal });
-  pinWhilePlaying(player, signal);
   remember({ play: null });
   player.open(folder ? (query.video ?? folder.first) : id, Number(query.t) || 0, Boolean(query.play));
   const skip = button(".skip", "Skip to the question box", toQuestion);
   return h("div.watch", skip, player.element, h("header.below", title, tabs.element), Object.values(panels));
-}
-
-/** On a phone the player scrolls away, to leave room for an answer. Playing brings it back. */
-function pinWhilePlaying({ element, media }, signal) {
-  media.addEventListener("play", () => element.classList.add("pinned"));
-  const release = ({ target }) =>
-    media.paused && !element.contains(target) && element.classList.remove("pinned");
-  for (const name of ["wheel", "touchmove"]) addEventListener(name, release, { passive: true, signal });
 }
 
 /** On a wide screen the conversation is always there, and the tabs choose what is under the player. */
