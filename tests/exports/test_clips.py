@@ -60,6 +60,7 @@ def test_a_clip_holds_every_frame_of_its_moment_and_no_other(tmp_path, name, mad
 
 def test_a_long_moment_is_whole(minute, tmp_path, monkeypatch):
     monkeypatch.setattr("videoloop.media.cutting._PIXELS_AT_ONCE", 192 * 108 * 64)
+    monkeypatch.setattr("videoloop.media.cutting._SECONDS_AT_ONCE", 20)
     (clip,) = export([{"video": minute, "start": "0:10", "end": 500}], tmp_path / "clips")
 
     assert [drawn for _, drawn in frames(clip)] == [n / 5 for n in range(50, 300)]
@@ -71,6 +72,13 @@ def test_a_variable_rate_keeps_its_pauses_and_bursts(tmp_path):
 
     assert frames(clip) == [(0, 0), (2, 10), (2.02, 10.02), (2.04, 10.04), (4, 12)]
     assert seconds(clip) == pytest.approx([12])
+
+
+def test_a_picture_that_starts_late_keeps_its_place(tmp_path):
+    video = make_video(tmp_path / "a.mkv", 4, times=[3, 3.1, 3.2], audio=4)
+
+    assert frames(cut(video, 2, 3.15)) == [(0, 3), (1.1, 3.1)]
+    assert seconds(cut(video, 0, 1)) == pytest.approx([1, 1], abs=0.025)
 
 
 def test_a_moment_may_cross_from_one_recording_to_the_next(tmp_path):
@@ -159,7 +167,7 @@ def test_a_users_file_is_never_replaced_and_no_clip_is_cut_first(minute, tmp_pat
 def test_damage_is_said(tmp_path):
     video = make_video(tmp_path / "a.mp4", 20, format_options={"movflags": "+faststart"})
     video.write_bytes(video.read_bytes()[: video.stat().st_size * 2 // 3])
-    files = export([{"video": video, "start": 0, "end": 20}], tmp_path / "clips")
+    files = export([{"video": video, "start": start, "end": 20} for start in (0, 19)], tmp_path / "clips")
 
-    assert files.warnings == ["a.mp4 is damaged in moment 1, so its clip lacks a part."]
-    assert all(time == drawn for time, drawn in frames(files[0]))
+    assert files.warnings == [f"a.mp4 is damaged in moment {n}. That part is left out." for n in (1, 2)]
+    assert len(files) == 1 and all(time == drawn for time, drawn in frames(files[0]))

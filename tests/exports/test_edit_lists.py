@@ -92,6 +92,16 @@ def test_29_97_drops_frames_unless_the_camera_did_not(shot, tmp_path, timecode, 
     assert (Fraction(clip.get("start")[:-1]), clip.get("tcFormat")) == (first / NTSC, counting)
 
 
+@pytest.mark.parametrize("suffix", [".otio", ".edl", ".xml"])
+@pytest.mark.parametrize(
+    ("rate", "timecode", "first"), [(2 * NTSC, "00:10:00;00", 35_964), (NTSC * 4 / 5, "01:00:00:05", 86_405)]
+)
+def test_other_ntsc_rates(shot, tmp_path, suffix, rate, timecode, first):
+    (file,) = write(tmp_path, suffix, (shot("a.mov", rate, timecode, 2), 0, 1.001))
+
+    assert cuts(read(file, rate).video_tracks()[0]) == [(first, round(rate))]
+
+
 @pytest.mark.parametrize("suffix", [".otio", ".edl", ".xml", ".fcpxml"])
 def test_mixed_rates_keep_their_times(shot, tmp_path, suffix):
     moments = (

@@ -41,7 +41,7 @@ def test_ask_writes_markdown_with_its_frames_beside_it(
     ran = command("ask", "my talk.mp4", "Notes?", "-o", "my notes/week 1.md")
     text = (tmp_path / "my notes" / "week 1.md").read_text()
 
-    assert ran.exit_code == 0
+    assert ran.exit_code == 0 and "[Frame at 0:20] The first slide" in ran.stdout
     assert text.startswith("# Tides\n") and "tokens" not in text and "Run " not in text
     assert r"At [0:41](../my%20talk.mp4#t=41) the rule is $h = \frac{a}{b}$. It costs $5 and $10," in text
     assert "16:9 ratio, until 9:59." in text and r"\<img" in text

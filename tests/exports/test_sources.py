@@ -39,16 +39,16 @@ def test_a_run_is_named_by_its_id_its_result_or_its_json(run, command, tmp_path)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_list_finds_a_video_beside_it_and_its_cells_stay_text(minute, command, tmp_path, encoding):
     (tmp_path / "shoot").mkdir()
-    shutil.copy(minute, tmp_path / "shoot" / "講義.mp4")
+    shutil.copy(minute, tmp_path / "shoot" / "講義é.mp4")
     listed = {
-        "moments": [{"video": "講義.mp4", "start": "0:05", "end": "7", "text": "=1+1"}],
+        "moments": [{"video": "講義e\u0301.mp4", "start": "0:05", "end": "7", "text": "=1+1"}],
         "warnings": ["Partly."],
     }
     (tmp_path / "shoot" / "m.json").write_text(json.dumps(listed, ensure_ascii=False), encoding)
     ran = command("export", "shoot/m.json", "-o", "m.csv", "--pad", 1)
 
     (row,) = rows(tmp_path / "m.csv")
-    assert list(row.values())[:4] == [str(tmp_path / "shoot" / "講義.mp4"), "4.0", "8.0", "'=1+1"]
+    assert list(row.values())[:4] == [str(tmp_path / "shoot" / "講義é.mp4"), "4.0", "8.0", "'=1+1"]
     assert "Note: Partly." in ran.stderr
 
 
@@ -110,10 +110,11 @@ def test_leads_are_marked_in_every_form(play, tmp_path):
 
 def test_a_contradicted_moment_says_so(run, tmp_path):
     cited = run.evidence[0].model_copy(update={"support": "contradicts", "reason": "It is a bus."})
-    result = run.model_copy(update={"evidence": [cited]})
+    result = run.model_copy(update={"found": False, "evidence": [], "leads": [cited]})
 
-    assert export(result, tmp_path / "clips")[0].name == "01-contradicted-talk-0m04s.mp4"
-    assert "(Contradicted: It is a bus.)" in export(result, tmp_path / "a.md")[0].read_text()
+    assert export(result, tmp_path / "clips")[0].name == "01-lead-contradicted-talk-0m04s.mp4"
+    text = export(result, tmp_path / "a.md")[0].read_text()
+    assert "(Lead, contradicted: It is a bus.)" in text and text.index("do not rely") < text.index("Twice.")
 
 
 def test_a_folders_run_has_moments_of_several_videos(play, minute, tmp_path):

@@ -26,7 +26,7 @@ def test_a_moment_has_its_frame_its_words_and_a_clip_with_sound(play, report, ta
     assert "Seen in step 2. Heard in step 1." in page.text
     assert read_time(page.media("video", "poster")[0]) == 51
     (clip,) = page.clips()
-    assert [stream.codec_context.name for stream in clip.streams] == ["aac", "h264"]
+    assert [stream.codec_context.name for stream in clip.streams] == ["h264", "aac"]
     assert abs(list(clip.decode(audio=0))[10].to_ndarray()).max() > 0.1
     assert [read_time(image) for image in page.media("img")] == [10, 51, 52.4]
     assert "Policy" in page.text and "Orchestrator" in page.text

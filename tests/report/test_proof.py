@@ -4,10 +4,12 @@ import io
 import json
 import shlex
 
+import av
 import pytest
 
-from support.script import Reply, Script, analyze, answer, call, transcribe
+from support.script import Reply, Script, analyze, answer, call, transcribe, verdicts
 from support.videos import read_time
+from videoloop import wording
 from videoloop.report.notebook import evidence_html
 from videoloop.runs.store import Home
 
@@ -145,3 +147,32 @@ def test_a_step_shows_the_clip_that_was_played(serve, report, talk, captions):
     assert page.media("video")[-1] == (result.run_dir / "steps/002/clip.mp4").read_bytes()
     assert card(page, 1).endswith("Seen in step 2. Heard in steps 1, 2. Frame at 0:51.")
     assert "has it as steps/002/clip.mp4" in report(result.run_id, clips=False).text
+
+
+def test_the_briefing_a_scan_the_check_and_the_receipt_are_shown(play, report):
+    hits = [{"start": 10, "end": 14, "note": "A gull", "sure": False}]
+    steps = [call("scan", query="a bird"), answer("**One** gull.", (10, 14))]
+    script = Script(steps, analyst=lambda sent: call("sightings", hits=hits), checker=verdicts("supports"))
+    result = play(script, briefing=True, check=True)
+    page = report(result.run_id)
+
+    assert "Checked" in card(page, 1) and "The check It supports." in card(page, 1)
+    assert wording.receipt(result) in page.text and "Steps 2" in page.part('<dl class="figures".*?</dl>')
+    assert "briefing" in page.step(0) and "Contact sheet" in page.step(0)
+    assert "0:10–0:14 A gull Not sure" in page.part('aria-label="Occurrences".*?</ul>')
+    assert "Contact sheet" not in page.step(1)
+    assert "<strong>One</strong>" in page.step(2) and "**" not in page.step(2)
+
+
+def test_a_contradicted_answer_is_never_green_and_its_reel_has_leads(play, report, command, captions):
+    steps = [analyze(timestamps=[5]), answer("A bus.", (4, 6)), answer("A bus.", (4, 6))]
+    result = play(Script(steps, checker=verdicts("contradicts")), check=True, subtitles=captions)
+    page = report(result.run_id)
+
+    assert "Answered" not in page.part("<header.*?</header>") and "pill good" not in page.html
+    assert all(caveat in page.text for caveat in wording.caveats(result)) and "was not read" in page.text
+    assert "Contradicted" in card(page, 1)
+    assert command("reel", result.run_id, "-o", "leads.mp4").exit_code == 0
+    with av.open("leads.mp4") as reel:
+        said = b" ".join(map(bytes, reel.demux(subtitles=0)))
+    assert b"These are leads" in said and b"(contradicted: It contradicts.)" in said

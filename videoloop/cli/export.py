@@ -6,9 +6,12 @@ import click
 
 from videoloop.cli import flags
 from videoloop.cli.failures import print_json, printable
+from videoloop.errors import explain
+from videoloop.utils.redaction import redact
 
 if TYPE_CHECKING:
     from videoloop.exports.writing import Export, Source
+    from videoloop.settings import Settings
 
 _FORMS = "FILE.md, .html, .csv, .otio, .edl, .xml or .fcpxml, or FOLDER/ for clips."
 also_export = click.option("-o", "--output", metavar="FILE", help=f"Also export: {_FORMS}")
@@ -43,11 +46,11 @@ def export(source: str, output: str, pad: float, video: str | None, force: bool,
         click.echo(printable("\n".join(map(str, files))))
 
 
-def checked_export(output: str, force: bool, pad: float = 0) -> "Export":
+def checked_export(output: str, force: bool, pad: float = 0, settings: "Settings | None" = None) -> "Export":
     from videoloop.exports.writing import Export
     from videoloop.runs.library import Library
 
-    return Export.checked(output, Library.configured(allow_urls=True), pad=pad, force=force)
+    return Export.checked(output, Library.configured(settings, allow_urls=True), pad=pad, force=force)
 
 
 def export_beside(
@@ -55,13 +58,13 @@ def export_beside(
 ) -> None:
     """After a command has printed its own result and `said` its warnings. Stdout stays that result's."""
     from videoloop.cli.watch import Watch
-    from videoloop.errors import VideoLoopError
 
     try:
         with Watch("Exporting") as watch:
             files = checked.write(source, watch.progress, title=title or "Moments")
-    except (VideoLoopError, OSError) as error:
-        click.echo(printable(f"Error: {checked.path} was not written. {error} {again}".rstrip()), err=True)
+    except (Exception, KeyboardInterrupt) as error:
+        message = f"Error: {checked.path} was not written. {redact(explain(error))} {again}"
+        click.echo(printable(message.rstrip()), err=True)
         raise SystemExit(1) from None
     for warning in (one for one in files.warnings if one not in said):
         click.secho(printable(f"Note: {warning}"), fg="yellow", err=True)

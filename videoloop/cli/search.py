@@ -86,7 +86,7 @@ def search(
     if every and limit:
         raise click.UsageError("--all has no limit. Give one of --all and --limit.")
     settings = flags.settings_from(words)
-    export = None if output is None else checked_export(output, force)
+    export = None if output is None else checked_export(output, force, settings=settings)
     with Watch() as watch:
         moments = search_api.search(
             path,

@@ -9,13 +9,14 @@ from urllib.parse import quote
 
 from videoloop import wording
 from videoloop.exports.selection import FRAME_SIDE, Excerpt, Selection
-from videoloop.report.assets import InlinePicture
+from videoloop.report.assets import inline
 from videoloop.report.markdown import escaped, portable_markdown, render_markdown
 from videoloop.report.templating import render
+from videoloop.utils.progress import Progress
 from videoloop.utils.spreadsheets import csv_bytes
 from videoloop.utils.text import clock_span, lettered, seconds
 
-MAX_FRAME_BYTES = 300_000
+MAX_FRAME_BYTES, MOST_PICTURED = 300_000, 200
 
 
 def frames_folder(notes: Path) -> Path:
@@ -26,6 +27,7 @@ def frames_folder(notes: Path) -> Path:
 class Notes:
     selection: Selection
     path: Path
+    progress: Progress
     is_for_download: bool = False
     """It will be read on another machine, so a link has a file's name alone."""
     frames: dict[Path, bytes] = field(default_factory=dict)
@@ -40,18 +42,15 @@ class Notes:
         heading, _, rest = answer.partition("\n") if answer.startswith("# ") else ("", "", answer)
         blocks = [heading or f"# {escaped(selection.title)}", *blocks, rest.strip()]
         if result and result.output is not None:
-            blocks.append(
-                f"```json\n{json.dumps(result.output, ensure_ascii=False, indent=2, default=str)}\n```"
-            )
+            blocks.append(f"```json\n{json.dumps(result.output, ensure_ascii=False, indent=2)}\n```")
         blocks += [f"- [{escaped(file.name)}]({self.url(file)})" for file in (result.files if result else [])]
         blocks += [f"## {self.heading}"] if result and selection.excerpts else []
         for one in selection.excerpts:
             when, link = clock_span(one.cited.start, one.cited.end), self.link(one)
-            label = (
-                f" ({escaped(': '.join(filter(None, [one.label, one.cited.reason])))})" if one.label else ""
-            )
+            label = escaped(": ".join(filter(None, [one.label, one.cited.reason])))
             where = f"{escaped(one.name)}, {when}"
-            blocks.append(f"**{f'[{where}]({link})' if link else where}** {escaped(one.cited.note)}{label}")
+            blocks.append(f"**{f'[{where}]({link})' if link else where}** {escaped(one.cited.note)}")
+            blocks[-1] += label and f" ({label})"
             if file := self._file(one, once=True):
                 blocks.append(f"![The frame of moment {one.number}]({file})")
         blocks += map(escaped, self.closing)
@@ -85,11 +84,15 @@ class Notes:
 
     @property
     def closing(self) -> list[str]:
-        result = self.selection.result
-        tried = wording.videos_tried(result.videos, wording.folder_of(result.videos)) if result else []
-        return list(
-            dict.fromkeys([*self.selection.problems, *tried, *([wording.receipt(result)] if result else [])])
-        )
+        lines, result = [*self.selection.problems], self.selection.result
+        if len(self.selection.excerpts) > MOST_PICTURED:
+            lines.append(f"Only the first {MOST_PICTURED} moments have frames.")
+        if result:
+            lines += [
+                *wording.videos_tried(result.videos, wording.folder_of(result.videos)),
+                wording.receipt(result),
+            ]
+        return list(dict.fromkeys(lines))
 
     def url(self, file: Path) -> str:
         try:
@@ -102,16 +105,19 @@ class Notes:
         return f"{self.url(one.video.path)}#t={seconds(one.cited.start)}" if one and one.video else None
 
     def inline(self, one: Excerpt | None) -> str | None:
-        picture = InlinePicture(original=one.frame if one else lambda: None)
-        picture.fill(FRAME_SIDE, MAX_FRAME_BYTES)
-        return picture.uri
+        return inline(one.frame, FRAME_SIDE, MAX_FRAME_BYTES) if one and self._shows(one) else None
+
+    def _shows(self, one: Excerpt) -> bool:
+        """The frames in an answer have number 0."""
+        self.progress("Taking frames", min(one.number / max(len(self.selection.excerpts), 1), 1))
+        return one.number <= MOST_PICTURED
 
     def _link_at(self, time: float) -> str | None:
         return self.link(self.selection.at(time))
 
     def _file(self, one: Excerpt | None, once: bool = False) -> str | None:
         """With `once`, a frame that the answer has shown is not shown again."""
-        if not (one and (frame := one.frame())):
+        if not (one and self._shows(one) and (frame := one.frame())):
             return None
         jpeg = frame.read_bytes() if isinstance(frame, Path) else frame
         file = frames_folder(self.path) / f"{seconds(one.time)}s-{zlib.crc32(jpeg):08x}.jpg"

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,10 +13,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from videoloop import wording
 from videoloop.errors import InputError, explain
-from videoloop.media.clips import Clip
+from videoloop.media.clips import Clip, played_track
 from videoloop.media.download.fetch import is_url
 from videoloop.media.frames.extract import frames_at
-from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.info import Video
 from videoloop.outcome import Evidence, StoredResult
 from videoloop.report.moments import CitedMoment, mentioned, moments
@@ -59,7 +59,9 @@ class Excerpt:
 
     @classmethod
     def of(cls, moment: CitedMoment, name: str, is_lead: bool = False) -> "Excerpt":
-        cited, label = moment.cited, "Lead" if is_lead else moment.label
+        cited, label = moment.cited, moment.label
+        if is_lead:
+            label = f"Lead, {label.lower()}" if cited.support else "Lead"
         span = moment.source.clip(cited.start, cited.end) if moment.in_video else None
         is_sure = not is_lead and (cited.support == "supports" if cited.support else cited.seen)
         return cls(
@@ -139,15 +141,15 @@ def of_list(
     if isinstance(listed, Mapping):
         listed, caveats = listed.get("moments"), listed.get("warnings")
     if not isinstance(listed, Iterable) or isinstance(listed, str | Mapping):
-        raise InputError(
-            'Give a run\'s id, or a list of "moments", each with its "video", "start" and "end".'
-        )
+        raise InputError('Give a list of "moments", each with its "video", "start" and "end".')
 
     @functools.cache
     def opened(given: str) -> Clip:
-        is_beside = not is_url(given) and os.path.lexists(folder / given)
-        video = library.open(folder / given if is_beside else given, progress)
-        return Clip(video, audio_track(video, None, None, progress), 0, video.duration)
+        # A Mac and other systems spell an accent in a file's name differently.
+        names = [given, *(unicodedata.normalize(form, given) for form in ("NFC", "NFD"))]
+        places = [] if is_url(given) else [root / name for root in (folder, Path()) for name in names]
+        video = library.open(next(filter(os.path.lexists, places), given), progress)
+        return Clip(video, played_track(video, library.settings), 0, video.duration)
 
     excerpts = []
     for number, item in enumerate(listed, 1):

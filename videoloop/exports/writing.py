@@ -19,6 +19,7 @@ from videoloop.exports.documents import Notes, frames_folder
 from videoloop.exports.selection import Excerpt, Selection, of_list, of_run, parsed
 from videoloop.media.cutting import cut
 from videoloop.media.video.cache import in_use
+from videoloop.media.video.folders import MEDIA_SUFFIXES
 from videoloop.outcome import StoredResult
 from videoloop.report.source import ReportSource, file_word
 from videoloop.runs.access import PathLike, is_a_folder
@@ -117,7 +118,7 @@ class Export:
             written = (
                 self._footage(selection, progress)
                 if self.form in (CLIPS, *EDIT_LISTS)
-                else self._document(selection)
+                else self._document(selection, progress)
             )
         return ListWithWarnings(written, [*selection.caveats, *selection.problems, *written.warnings])
 
@@ -125,17 +126,15 @@ class Export:
         folder, library = Path(), self.library
         if isinstance(source, str | os.PathLike):
             name, file = os.fspath(source), library.access.permitted(source)
-            is_run = (
-                re.fullmatch(r"[\w.-]+", name) and not name.lower().endswith(".json") and not file.is_file()
-            )
-            if name != "-" and (is_run or (library.home.path / "runs" / name / "run.json").is_file()):
+            is_an_id = name != "-" and re.fullmatch(r"[\w.-]+", name)
+            if is_an_id and not (file.suffix.lower() == ".json" or file.is_file()):
                 return of_run(ReportSource.named(name, library, video, progress))
-            if name != "-" and (file.is_dir() or not file.exists() or file.stat().st_size > 10**8):
+            if name != "-" and (file.is_dir() or not file.exists() or file.suffix.lower() in MEDIA_SUFFIXES):
                 raise InputError(f"{name} is neither a run's id nor a JSON file of moments.")
             source = parsed(sys.stdin.buffer.read() if name == "-" else file.read_bytes(), name)
             folder, title = file.parent, title if name == "-" else file.stem
-        if isinstance(source, Mapping) and isinstance(run_id := source.get("run_id"), str):
-            return of_run(ReportSource.named(run_id, library, video, progress))  # As `ask --json` prints it.
+        if isinstance(source, Mapping) and "moments" not in source and source.get("run_id"):  # `ask --json`.
+            return of_run(ReportSource.named(str(source["run_id"]), library, video, progress))
         if isinstance(source, StoredResult):  # The run's own result may be that of a later fork.
             run = ReportSource.named(source.run_id, library, video, progress)
             result = source.model_copy(update=source.model_dump(mode="json", include={"output"}))
@@ -144,8 +143,8 @@ class Export:
             raise InputError("--video is for a run. In a list, each moment names its own video.")
         return of_list(source, title, library, progress, folder)
 
-    def _document(self, selection: Selection) -> ListWithWarnings[Path]:
-        notes = Notes(selection, self.path, self.is_for_download)
+    def _document(self, selection: Selection, progress: Progress) -> ListWithWarnings[Path]:
+        notes = Notes(selection, self.path, progress, self.is_for_download)
         content = {".md": notes.markdown, ".html": notes.html, ".csv": notes.csv}[self.form]()
         files = {self._destination(path): one for path, one in {**notes.frames, self.path: content}.items()}
         for destination, one in files.items():
@@ -170,7 +169,7 @@ class Export:
         return ListWithWarnings([self.path], warnings)
 
     def _clips(self, excerpts: list[Excerpt], progress: Progress) -> ListWithWarnings[Path]:
-        digits, warnings = max(2, len(str(excerpts[-1].number))), []
+        digits, files, warnings = max(2, len(str(excerpts[-1].number))), [], []
         destinations = [self._destination(self.path / _clip_name(one, digits)) for one in excerpts]
         for done, (one, destination) in enumerate(zip(excerpts, destinations, strict=True)):
 
@@ -180,12 +179,12 @@ class Export:
             cutting("", 0)
             with tempfile.TemporaryDirectory() as scratch:
                 if not cut(one.clip(), made := Path(scratch, "clip.mp4"), cutting):
-                    warnings.append(
-                        f"{one.name} is damaged in moment {one.number}, so its clip lacks a part."
-                    )
-                with made.open("rb") as content, destination.writing() as file:
-                    shutil.copyfileobj(content, file)
-        return ListWithWarnings([destination.path for destination in destinations], warnings)
+                    warnings.append(f"{one.name} is damaged in moment {one.number}. That part is left out.")
+                if made.exists():  # Not if none of it could be read.
+                    with made.open("rb") as content, destination.writing() as file:
+                        shutil.copyfileobj(content, file)
+                    files.append(destination.path)
+        return ListWithWarnings(files, warnings)
 
     def _destination(self, path: Path) -> Destination:
         return Destination.checked(path, Kind.unedited("an export", self.library.home), force=self.force)
@@ -195,5 +194,5 @@ def _clip_name(one: Excerpt, digits: int) -> str:
     """Such as `02-talk-7m13s.mp4`. Its number keeps it apart from any other."""
     *hours, minute, second = clock(one.cited.start).split(":")
     time = "".join(f"{hour}h" for hour in hours) + f"{minute}m{second}s"
-    words = [f"{one.number:0{digits}}", one.doubt.lower(), file_word(Path(one.name).stem), time]
+    words = [f"{one.number:0{digits}}", file_word(one.doubt.lower()), file_word(Path(one.name).stem), time]
     return "-".join(filter(None, words)) + (".mp4" if one.clip().video.picture else ".m4a")

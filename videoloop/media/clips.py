@@ -17,9 +17,12 @@ from PIL import Image, ImageOps
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.images import Crop, fit
 from videoloop.media.frames.painting import BT709, Painter
+from videoloop.media.languages import chosen_language
 from videoloop.media.speech.audio import RATE, AudioReader, Samples
+from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.info import Picture, Track, Video
 from videoloop.media.video.packets import AnyPacket
+from videoloop.settings import Settings
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
 
@@ -136,6 +139,12 @@ class Clip:
         """The encoder may overshoot its rate by one buffer, which holds a second."""
         bits = 8 * max_bytes / (self.seconds + 1) - SOUND_BITS_A_SECOND - _INDEX_BITS_A_SECOND
         return round(min(max(bits, _LEAST_PICTURE_BITS_A_SECOND), _MOST_PICTURE_BITS_A_SECOND))
+
+
+def played_track(video: Video, settings: Settings) -> Track | None:
+    """The one that is transcribed. With subtitles to read, nothing has checked that a chosen one exists."""
+    number = settings.audio_track if (settings.audio_track or 0) <= len(video.audio) else None
+    return audio_track(video, chosen_language(settings.language), number)
 
 
 def frame_rate(picture: Picture | None) -> int:

@@ -100,6 +100,11 @@ class FiledClip(Asset):
         self.uri = _data_uri(kind, self.file.read_bytes()) if fits else None
 
 
+def inline(original: Callable[[], Path | bytes | None], max_side: int, max_bytes: int) -> str | None:
+    (picture := InlinePicture(original=original)).fill(max_side, max_bytes)
+    return picture.uri
+
+
 def fill_pictures(
     pictures: Sequence[InlinePicture],
     max_side: int,

@@ -86,7 +86,7 @@ def mentions(text: str) -> tuple[list[float], list[float]]:
     times: list[float] = []
     shown: list[float] = []
     _parse(text, times.append, shown.append)
-    return times, shown
+    return list(dict.fromkeys(times)), shown
 
 
 def escaped(text: str) -> str:

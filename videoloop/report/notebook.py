@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from videoloop.errors import VideoLoopError
 from videoloop.outcome import StoredResult
-from videoloop.report.assets import InlinePicture
+from videoloop.report.assets import inline
 from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, mentioned, moments
 from videoloop.report.source import ReportSource
@@ -35,9 +35,7 @@ def evidence_html(result: StoredResult) -> str:
 
 
 def _frame(moment: CitedMoment | None) -> str | None:
-    picture = InlinePicture(original=moment.frame if moment else lambda: None)
-    picture.fill(FRAME_SIDE, FRAME_BYTES)
-    return picture.uri
+    return inline(moment.frame, FRAME_SIDE, FRAME_BYTES) if moment else None
 
 
 def _link(moment: CitedMoment | None) -> str | None:

@@ -31,7 +31,7 @@ from videoloop.utils.text import Span, plural
 LINE_CHARACTERS = 50
 MAX_BYTES = 14_500_000
 MAX_CLIPS = 12
-MAX_MENTIONS = 40
+MAX_MENTIONS = 30
 CLIP_SECONDS, MENTION_SECONDS = 12, 6
 CLIP_BYTES = 1_200_000
 FRAME_SIDE = 512
@@ -158,20 +158,20 @@ class ReportPage:
 
     def html(self, progress: Progress) -> bytes:
         left = MAX_BYTES - _NOTES_BYTES - self._fit_text()
-        prominent = [
-            *self.images,
-            *self.stills.values(),
-            *(self.figures[time] for time in self.shown if time in self.figures),
-        ]
+        figures = [
+            self.figures[time] for time in self.shown if time in self.figures
+        ]  # Each time it is shown.
+        prominent = [*self.images, *self.stills.values(), *figures]
         used = fill_pictures(
             prominent,
             STILL_SIDE,
             int(STILLS_SHARE * left),
             functools.partial(progress, "Adding the evidence to the report"),
         )
+        seconds = sum(one.clip.seconds + 1 for one in self.clips.values())
         for done, clip in enumerate(self.clips.values()):
             progress("Cutting the report's clips", done / len(self.clips))
-            clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left / len(self.clips))))
+            clip.fill(min(CLIP_BYTES, int(CLIPS_SHARE * left * (clip.clip.seconds + 1) / seconds)))
         used += bytes_of(list(self.clips.values()))
         shown = self.source.steps[len(self.source.steps) - self.limit.steps :]
         spare = int(PLAYED_SHARE * left) if self.with_clips else 0

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.media.clips import Clip
+from videoloop.media.clips import Clip, played_track
 from videoloop.media.cues import Cue, cues_within
-from videoloop.media.languages import chosen_language
-from videoloop.media.speech.tracks import audio_track
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
@@ -112,11 +110,7 @@ class ReportSource(RunReader):
     def clip(self, start: float, end: float) -> Clip:
         """With the audio track that the run listened to."""
         assert self.video is not None
-        settings = self.record.settings
-        # With subtitles to read, the run never checked that its track exists.
-        number = settings.audio_track if (settings.audio_track or 0) <= len(self.video.audio) else None
-        track = audio_track(self.video, chosen_language(settings.language), number)
-        return Clip(self.video, track, start, end)
+        return Clip(self.video, played_track(self.video, self.record.settings), start, end)
 
     @cached_property
     def _transcript(self) -> Transcript | None:

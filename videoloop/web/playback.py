@@ -17,13 +17,10 @@ from videoloop.media.clips import even
 from videoloop.media.frames.decoding import Deadline, decode
 from videoloop.media.frames.images import fit
 from videoloop.media.frames.painting import BT709, Painter
-from videoloop.media.languages import chosen_language
 from videoloop.media.speech.audio import AudioReader
-from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.container import open_container
 from videoloop.media.video.info import UNNOTICED, Picture, Track, Video
 from videoloop.media.video.packets import AnyPacket, PacketReader, Spot, format_of
-from videoloop.settings import Settings
 
 # Browsers seek in bare MP3 and AAC by estimate, and so land seconds away from the time that they show.
 _MEDIA_TYPES = {"mov": "video/mp4", "matroska": "video/webm", "flac": "audio/flac", "wav": "audio/wav"}
@@ -65,12 +62,6 @@ def direct_type(video: Video) -> str | None:
     if codec not in _PICTURE_CODECS or not is_first or is_turned or picture.start > _AT_ONCE:
         return None
     return "video/x-matroska" if kind == "matroska" and codec in ("h264", "hevc") else _MEDIA_TYPES.get(kind)
-
-
-def played_track(video: Video, settings: Settings) -> Track | None:
-    """The one that is transcribed."""
-    number = settings.audio_track if (settings.audio_track or 0) <= len(video.audio) else None
-    return audio_track(video, chosen_language(settings.language), number)
 
 
 def piece_type(video: Video) -> str:

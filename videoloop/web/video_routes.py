@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import seconds_to_build
+from videoloop.media.clips import played_track
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.subtitles.export import WRITERS
 from videoloop.media.subtitles.sidecars import sidecars
@@ -34,7 +35,6 @@ from videoloop.web.playback import (
     direct_type,
     piece,
     piece_type,
-    played_track,
 )
 from videoloop.web.replies import UNCHANGING, attachment, query_of, reply, site_of
 
