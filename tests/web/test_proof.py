@@ -11,7 +11,7 @@ import pytest
 
 from support.cells import one_look
 from support.folder import QUESTION, TALKS, FolderScript, read_and_answer, write_talk
-from support.script import Script, analyze, answer, call, execute
+from support.script import Script, analyze, answer, call, execute, in_turn, verdicts
 from support.videos import read_time
 from videoloop.tools import sweep
 from videoloop.web.catalog import id_of
@@ -61,6 +61,21 @@ def test_notes_show_frames_times_formulas_and_files_and_are_exported(video, play
     name, content = exported(tab, ".outcome", "A clip")
     assert sum(one.endswith(".mp4") for one in zipfile.ZipFile(io.BytesIO(content)).namelist()) == 2
     assert site.send("GET", f"runs/{run}/export", {"form": "/../elsewhere.md"}).status_code == 400
+
+
+@pytest.mark.defaults
+def test_the_briefing_and_the_check_are_shown(video, site, tab, provider):
+    first, second = answer("Green", (10, 11)), answer("Blue", (20, 21), (30, 31))
+    checks = in_turn(verdicts("contradicts"), verdicts("supports", "unclear"))
+    provider.script = Script([first, second], checker=lambda sent: checks(sent)(sent))
+    tab.goto(site.watching(video))
+    ask(tab, "Which colour?")
+
+    expect(tab.locator(".moment .toned")).to_have_text(["Checked", "Unclear"])
+    expect(tab.locator(".moment .reason")).to_have_text(["Check: It supports.", "Check: It unclear."])
+    expect(tab.locator(".receipt")).to_contain_text("A check confirmed 1 of 2 moments.")
+    expect(tab.locator(".work > summary")).to_have_text("2 steps")
+    expect(tab.locator("li.step summary b")).to_have_text(["Briefing", "Answer not accepted:", "Answer"])
 
 
 def test_a_scan_marks_the_timeline_as_it_goes(video, site, tab, provider, monkeypatch):

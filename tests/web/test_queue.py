@@ -46,6 +46,7 @@ def test_questions_past_the_limit_wait_and_can_be_withdrawn(video, site, gate, p
     site.settle()
     states = {run["id"]: run["state"] for run in site.get("runs")["runs"]}
     assert [states.get(run) for run in runs] == ["interrupted", "answered", "answered", "answered", None]
+    assert site.get(f"runs/{runs[0]}")["usage"]["input_tokens"] > 0
     assert site.jobs()[runs[4]]["asked"]["question"] == "Question 4?"
 
     site.post(f"runs/{runs[0]}/resume"), site.post(f"jobs/{runs[4]}/retry")

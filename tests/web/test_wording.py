@@ -1,8 +1,9 @@
 """Every front end says the same about a result."""
 
+import shutil
+
 from click.testing import CliRunner
 
-from support.folder import write_talk
 from support.script import Script, answer, transcribe
 from videoloop import resume
 from videoloop.cli import main
@@ -15,8 +16,8 @@ CAVEATS = [
 ]
 
 
-def test_each_front_end_gives_the_same_labels_and_caveats(folder, minute, start, provider):
-    write_talk(video := folder / "harbour.mp4", minute, "The ferry leaves at nine.")
+def test_each_front_end_gives_the_same_labels_and_caveats(folder, video, captions, start, provider):
+    shutil.copy(captions, video.with_suffix(".srt"))
     provider.script = Script([transcribe(start=40)], forced=lambda sent: answer("Nine.", (50, 54), (20, 22)))
     site = start(max_steps=1)
     run_id = site.ask(video)
