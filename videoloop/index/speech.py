@@ -65,7 +65,7 @@ def find_speech(
     cosines = _cosines(video, everyone, meaning, scope, starts[firsts])
     if scope.speakers:  # A passage's meaning is theirs only if they say most of it.
         cosines *= 2 * _letters_from(cues, starts[firsts]) >= _letters_from(everyone, starts[firsts])
-    strengths = matches.bm25 + np.maximum(cosines - _UNRELATED, 0)
+    strengths = (matches.bm25 + matches.around + np.maximum(cosines - _UNRELATED, 0)) * (1 + matches.theirs)
     is_quoted = matches.share >= MOST
     fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= RELATED)
     fits |= (matches.repeats >= _REPEATS) & (matches.share >= _SUBJECT)

@@ -23,10 +23,13 @@ MOST = 0.6
 # They say how to search, not what for.
 _ASKING = frozenset(
     "say says said talk talks talked talking discuss discussed discussing discussion mention mentions "  # noqa: SIM905
-    "mentioned think thought summarize summarise describe explain tell".split()
+    "mentioned think thought summarize summarise describe explain tell recommend propose suggest "
+    "opinion".split()
 )
 _IN_ORDER = 0.6
 """What a run gains by holding the query as a phrase. It is more than repeating the words apart can gain."""
+_AROUND, _AROUND_SECONDS = 0.5, 120
+"""What the words count for when they are said near a run, and how near. A subject outlasts a passage."""
 _THEIRS = 0.01
 """A named speaker's lines are shown with a match, but none of them is the best line of its run."""
 _NEAR = 0.7
@@ -41,6 +44,10 @@ class Matches:
     lines: Floats
     """For each line, the share of the query's weight that it holds. The rest have a value for each run."""
     bm25: Floats
+    around: Floats
+    """What the speech before and after it adds."""
+    theirs: Floats
+    """How much of it is said by the speaker whom the query names."""
     share: Floats
     count: Positions
     """How many of the query's words a run holds."""
@@ -92,13 +99,13 @@ class Lines:
         for row, like in zip(holds, near, strict=True):
             row[list(like)] = _NEAR
         theirs = self._said_by(terms)
-        passages = np.array([cue.start for cue in self.cues]) // LONGEST
+        passages = (starts := np.array([cue.start for cue in self.cues])) // LONGEST
         total = len(set(passages)) + _PRIOR_PASSAGES
         holding = np.array([len(set(passages[row])) for row in theirs | (holds > 0)])
         weights = np.log(1 + (total - holding + 0.5) / (holding + 0.5))
         weights /= weights.sum()
 
-        def in_runs(values: Floats) -> Floats:
+        def in_runs(values: Floats, firsts: Positions = firsts, stops: Positions = stops) -> Floats:
             running = np.zeros((*values.shape[:-1], len(self.cues) + 1))
             values.cumsum(axis=-1, out=running[..., 1:])
             return running[..., stops] - running[..., firsts]
@@ -106,6 +113,10 @@ class Lines:
         # A label is no word, and finds nothing. Among runs that match, naming a speaker favours theirs.
         said = in_runs(holds)
         counts = said + in_runs(theirs * 1.0) * said[~theirs.any(axis=1)].any(axis=0)
+        reach = starts[firsts] - _AROUND_SECONDS, starts[firsts] + LONGEST + _AROUND_SECONDS
+        around = (in_runs(holds, *map(starts.searchsorted, reach)) - said).clip(0)
+        is_named = theirs.sum(axis=0) >= theirs.sum(axis=0).max(initial=1)
+        lengths = np.array([len(cue.words) + 1.0 for cue in self.cues])
         in_order = sum(map(self._holding, wanted.phrases), np.zeros(len(self.cues))) > 0
         lines, has_quoted = weights @ np.maximum(holds, theirs * _THEIRS) + in_order, None
         if quoted := list(map(self._holding, wanted.quoted)):
@@ -113,6 +124,8 @@ class Lines:
         return Matches(
             lines,
             weights @ (counts / (counts + SATURATION)) + _IN_ORDER * (in_runs(in_order * 1.0) > 0),
+            _AROUND * weights @ (around / (around + 2 * SATURATION)) * said.any(axis=0),
+            in_runs(lengths * is_named) / in_runs(lengths),
             weights @ (counts > 0),
             (counts > 0).sum(0),
             said.max(axis=0, initial=0),

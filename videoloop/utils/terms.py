@@ -20,6 +20,8 @@ _COMMON = frozenset(_STOP_WORDS.split())
 # What is typed as one word, such as `.NET`, `GPT-4` or `10:30`.
 _TYPED = regex.compile(r"(?:(?<!\S)\.(?=\p{L}))?[\w+#]+(?:(?:(?<=\d)[-.:]|[-.](?=\d))\w+)*")
 _CLITIC = regex.compile(r"\b\p{L}(?=['’]\p{L}{2})|(?<=\p{L}['’])\p{L}{1,2}\b")
+_LETTER_A = regex.compile(r"\p{Ll} A\b")
+"""As in "plan A", where it is no article."""
 _ENDING = regex.compile(r"(?<=\p{Han}.)\p{Hiragana}$|(?<=\p{Hangul}{2})[은는을를의에]$")
 _NEEDS_SEGMENTING = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
 _LONGEST_COMPOUND, _LONGEST_NUMBER = 3, 8
@@ -92,6 +94,7 @@ def _terms(text: str, languages: Languages) -> Iterator[Term]:
 
 
 def _typed(text: str) -> Iterator[Term]:
+    common = _COMMON - {"a"} if _LETTER_A.search(text) else _COMMON
     text = normalize(text).replace("_", " ")
     clitics = {found.span() for found in _CLITIC.finditer(text)}
     for found in _TYPED.finditer(text):
@@ -99,4 +102,4 @@ def _typed(text: str) -> Iterator[Term]:
         for typed in segment(found[0]) if is_sentence else [found[0]]:
             if words := tokenize(typed):
                 stem = frozenset([words[:-1]] if _ENDING.search(typed) else [])
-                yield Term(typed, words, stem, is_common=typed in _COMMON or found.span() in clitics)
+                yield Term(typed, words, stem, is_common=typed in common or found.span() in clitics)
