@@ -28,7 +28,7 @@ _ASKING = frozenset(
 )
 _IN_ORDER = 0.6
 """What a run gains by holding the query as a phrase. It is more than repeating the words apart can gain."""
-_AROUND, _AROUND_SECONDS = 0.5, 120
+_AROUND, _AROUND_SECONDS = 0.25, 120
 """What the words count for when they are said near a run, and how near. A subject outlasts a passage."""
 _THEIRS = 0.01
 """A named speaker's lines are shown with a match, but none of them is the best line of its run."""
