@@ -5,15 +5,21 @@ WORKDIR needs `footage/` and `meetings/`, which docs/internals/benchmarks.md des
 
 import json
 import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 from benchmarks.row import Row
 from tests.support.videos import make_video
 from videoloop import search
+from videoloop.media.cues import Cue
 from videoloop.media.subtitles.find import read_subtitles
-from videoloop.utils.fulltext import TextIndex
+from videoloop.utils.terms import query_terms
 
 FILM, LONG = "big-buck-bunny.mp4", "long.mp4"
 
@@ -63,42 +69,44 @@ def _share(what: str, right: dict[str, bool], target: float) -> Row:
     return Row(what, measured, f"{target:.0%}", sum(right.values()) >= target * len(right))
 
 
-def _meetings(workdir: Path) -> list[Row]:
-    cases, videos, plain = _lines(workdir / "meetings/queries.jsonl"), {}, 0
-    for name, asked in groupby(cases, lambda case: case["subtitles"]):
-        cues = read_subtitles(workdir / "meetings" / name).cues
-        videos[name] = blank_video(workdir / "meetings" / name, cues[-1].end, workdir / "meeting-videos")
-        passages = [list(passage) for _, passage in groupby(cues, lambda cue: cue.start // 45)]
-        index = TextIndex(" ".join(cue.text for cue in passage) for passage in passages)
-        for case in asked:
-            best = [passages[number] for number in index.search(case["query"], 3)]
-            plain += is_hit([(passage[0].start, passage[-1].end) for passage in best], case)
+def _meetings(workdir: Path) -> Iterator[Row]:
+    cases = _lines(workdir / "meetings/queries.jsonl")
+    cues = {
+        case["subtitles"]: read_subtitles(workdir / "meetings" / case["subtitles"]).cues for case in cases
+    }
+    videos = {
+        name: blank_video(workdir / "meetings" / name, said[-1].end, workdir / "meeting-videos")
+        for name, said in cues.items()
+    }
+    is_tuned = np.array([case["subtitles"] in sorted(cues)[::2] for case in cases])
+    plain = np.array([is_hit(_by_bm25(cues[case["subtitles"]], case["query"]), case) for case in cases])
 
     def row(what: str, margin: float) -> Row:
-        hits = sum(
-            is_hit(
-                found(
-                    videos[c["subtitles"]],
-                    c,
-                    workdir / "home",
-                    sources=["speech"],
-                    on_event=lambda event: None,
-                ),
-                c,
-            )
-            for c in cases
+        options = {"home": workdir / "home", "sources": ["speech"], "on_event": lambda event: None}
+        hits = np.array([is_hit(found(videos[case["subtitles"]], case, **options), case) for case in cases])
+        whole, tuned, others = (
+            f"{hits[part].sum()} of {part.sum()} against BM25's {plain[part].sum()}"
+            for part in (is_tuned | True, is_tuned, ~is_tuned)
         )
+        measured = f"{whole}; in the half used for tuning {tuned}, and in the other {others}"
         target = f"{100 * margin:.0f} points over BM25" if margin else "no worse than BM25"
-        return Row(
-            what,
-            f"{hits} of {len(cases)}; BM25 with stems {plain}",
-            target,
-            hits >= plain + margin * len(cases),
-        )
+        return Row(what, measured, target, bool(hits.mean() >= plain.mean() + margin))
 
+    yield row("Meetings, a relevant passage in the first three", 0.1)
     with mock.patch("videoloop.index.encoders.has_encoders", lambda: False):
         by_words = row("Meetings, without the `local` extra", 0)
-    return [row("Meetings, a relevant passage in the first three", 0.1), by_words]
+    yield by_words
+
+
+def _by_bm25(cues: Sequence[Cue], query: str) -> list[tuple[float, float]]:
+    """SQLite's, with Porter stems, on passages of 45 seconds."""
+    passages = [list(passage) for _, passage in groupby(cues, lambda cue: cue.start // 45)]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE VIRTUAL TABLE said USING fts5(words, tokenize = porter)")
+        database.executemany("INSERT INTO said VALUES (?)", ([" ".join(c.text for c in p)] for p in passages))
+        match = " OR ".join(f'"{term}"' for term in query_terms(query.lower()))
+        best = database.execute("SELECT rowid - 1 FROM said(?) ORDER BY rank LIMIT 3", [match]).fetchall()
+    return [(passages[number][0].start, passages[number][-1].end) for (number,) in best]
 
 
 def blank_video(subtitles: Path, seconds: float, folder: Path) -> Path:

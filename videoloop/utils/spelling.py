@@ -83,6 +83,11 @@ def near_sounds(
             yield from ((run, False, other) for other in _like(key, words, _NEAR_WORD, apart))
 
 
+def sounds_alike(one: str, other: str) -> float:
+    """The share of their letters that agree."""
+    return Levenshtein.normalized_similarity(_key(one), _key(other))
+
+
 def _like(key: str, known: Collection[str], least: float, rivals: Sequence[str]) -> Iterator[str]:
     likeness = Levenshtein.normalized_similarity
     for other, score, _ in process.extract(key, list(known), scorer=likeness, score_cutoff=least, limit=None):
