@@ -58,6 +58,16 @@ def test_a_search_covers_the_folders_and_nothing_else(use, videos, stand_ins):
     assert Home.at().runs() == []
 
 
+def test_all_gives_every_occurrence_in_order_and_counts_them(use, videos, stand_ins):
+    subtitle(
+        videos / "talk.mp4", *((start, "The ferry." if start % 4 else "Tea.") for start in range(0, 58, 2))
+    )
+    reply = use("search_videos", query="ferry", video="talk.mp4", sources='["speech"]', all=True, offset=1)
+
+    assert [moment["start"] for moment in reply.structured_content["moments"]] == list(range(6, 58, 4))
+    assert reply.structured_content["count"] == 14 and "14 occurrences in all" in reply.content[0].text
+
+
 def test_a_hit_leads_to_its_frame(use, videos, stand_ins):
     film(videos / "film.mp4", 40, [(20, 26, "red")])
     reply = use("search_videos", query="a red wall", video="film.mp4")

@@ -13,7 +13,6 @@ from videoloop.integrations.base import (
     AgentTool,
     EndArgument,
     Given,
-    MaybeEncoded,
     StartArgument,
     ToolArguments,
     ToolReply,
@@ -37,9 +36,7 @@ def _as_text(given: Any) -> Any:
 class Question(ToolArguments):
     video: str = Field(description="A video or audio file, or a folder of them: its path, or its name.")
     question: str = Field(description="One specific question. Unless it follows a run, it must stand alone.")
-    options: Annotated[list[str] | None, MaybeEncoded] = Field(
-        None, description="The choices, if the question is multiple-choice."
-    )
+    options: list[str] = Field([], description="The choices, if the question is multiple-choice.")
     subtitles: str | None = Field(None, description="A subtitle file. Leave it out to have the words found.")
     follow: str | None = Field(
         None, description="For a follow-up: the run id of an earlier answer, whose findings are then reused."

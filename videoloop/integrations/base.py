@@ -1,13 +1,11 @@
 """A tool for another agent, defined once. `mcp.py` offers it over MCP, and `langchain.py` to LangChain."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import from_json
+from pydantic import BaseModel, Field, model_validator
 
 from videoloop.control import Control
 from videoloop.errors import as_input_error
@@ -15,7 +13,7 @@ from videoloop.integrations.frames import ShownFrame, within_one_reply
 from videoloop.integrations.service import Service
 from videoloop.runs.servers import main_model
 from videoloop.settings import LOCAL
-from videoloop.tools.base import Seconds, with_notes
+from videoloop.tools.base import Arguments, Seconds, with_notes
 from videoloop.utils.text import excerpt, one_line, well_formed
 
 # Under 10,000 tokens in any script. Claude Code warns at that size, and drops a reply at 25,000.
@@ -26,16 +24,6 @@ EMBEDDED_MODEL = (
     "A small embedded model will answer: it finds what is plainly said or written, and otherwise gives "
     "moments to check. If you have tools that search, read and show frames, you will do better with those. "
 )
-
-
-def _decoded(given: Any) -> Any:
-    with suppress(ValueError):
-        return from_json(given) if isinstance(given, str) else given
-    return given
-
-
-MaybeEncoded = BeforeValidator(_decoded)
-"""Some hosts send a list as JSON text."""
 
 VideoArgument = Annotated[
     str, Field(description="The video or audio file: its path, or its name in an allowed folder.")
@@ -48,25 +36,16 @@ NextOffset = Annotated[int | None, Field(description="If there is more, repeat t
 Notes = Annotated[list[str], Field(description="What was left out or could not be read, and why.")]
 
 
-class ToolArguments(BaseModel):
-    # With extra="forbid", Gemini's client would log a warning about the schema at every call.
-    model_config = ConfigDict(allow_inf_nan=False)
-
+class ToolArguments(Arguments):
     @model_validator(mode="before")
     @classmethod
-    def _as_a_model_sends_them(cls, given: Any) -> Any:
-        """Some models fill every optional argument with a blank. One that guesses a name is told the rest."""
-        if not isinstance(given, dict):
-            return given
+    def _only_known(cls, given: Any) -> Any:
+        """With extra="forbid", Gemini's client would log a warning about the schema at every call."""
         known = cls.model_fields
-        if unknown := given.keys() - known.keys():
+        if isinstance(given, dict) and (unknown := given.keys() - known.keys()):
             names = excerpt(", ".join(sorted(map(repr, unknown))), 200)
             raise ValueError(f"There is no argument {names}. This tool takes {', '.join(known) or 'none'}.")
-        return {
-            name: value
-            for name, value in given.items()
-            if known[name].is_required() or value not in (None, "", [])
-        }
+        return given
 
 
 Given = TypeVar("Given", bound=ToolArguments)

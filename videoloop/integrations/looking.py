@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -10,9 +10,9 @@ from videoloop.control import Control
 from videoloop.errors import InputError
 from videoloop.index import SOURCES, Moment, Query, Source
 from videoloop.integrations.base import (
+    MAX_OFFSET,
     AgentTool,
     EndArgument,
-    MaybeEncoded,
     NextOffset,
     Notes,
     OffsetArgument,
@@ -53,13 +53,14 @@ SIDE_UP_TO_COUNT = {2: 1280, 8: 768, MAX_FRAMES: 512}
 class WhatToFind(ToolArguments):
     query: str = Field(description="A short description of one thing, or words that are said or written.")
     video: str | None = Field(None, description="A video, or a folder of them. Default: all the folders.")
-    sources: Annotated[list[Source], MaybeEncoded] = Field(
+    sources: list[Source] = Field(
         [], description="Default: all. `text` is text on screen. `speech` is the quickest to index."
     )
     speaker: SpeakerArgument = None
     start: StartArgument = None
     end: EndArgument = None
-    limit: int = Field(10, ge=1, le=MAX_MOMENTS, description="How many moments to return.")
+    all: bool = Field(False, description="Every occurrence of the words, said or written, and their count.")
+    limit: int = Field(10, ge=1, le=MAX_MOMENTS, description="How many moments to return, unless all.")
     offset: OffsetArgument = 0
 
 
@@ -74,7 +75,8 @@ class Hit(BaseModel):
 
 
 class SearchReply(BaseModel):
-    moments: list[Hit] = Field(description="Best first.")
+    moments: list[Hit] = Field(description="Best first or, with `all`, in order of file and time.")
+    count: int | None = Field(description="With `all`, the occurrences on all pages.")
     next_offset: NextOffset
     warnings: Notes
     notes: list[str] = Field(description="The same as `warnings`.")
@@ -88,19 +90,22 @@ def search_videos(given: WhatToFind, service: Service, control: Control) -> Tool
         raise InputError("The range is empty. Give an end after its start.")
     names = service.finder.videos_in(given.video)
     query, limit = Query(given.query, None, control.progress), given.offset + given.limit + 1
-    search = Search(service.library, query, given.sources or SOURCES, start, end, limit, given.speaker)
+    sources = given.sources or SOURCES
+    search = Search(service.library, query, sources, start, end, limit, given.speaker, every=given.all)
     found = search.among(names, control.progress)
     # A download lies in the cache, which callers may not name.
     url = without_login(names[0]) if is_url(names[0]) else None
-    page, following = page_of((_hit(moment, url) for moment in found), given.offset, given.limit)
+    most, count = (MAX_OFFSET, len(found)) if given.all else (given.limit, None)
+    page, following = page_of((_hit(moment, url) for moment in found), given.offset, most)
     notes = few_notes(found.warnings)
     outcome = (
-        f"{plural(len(page), 'moment')}, best first" if page else "nothing found, which proves no absence"
+        f"{plural(count, 'occurrence')} in all" if count else f"{plural(len(page), 'moment')}, best first"
     )
+    outcome = outcome if found else "nothing found, which proves no absence"
     header = f"Searched {plural(len(names) - len(search.failures), 'video')}: {outcome}."
     return ToolReply(
         page_text([header, *map(_line, page)], notes, following),
-        SearchReply(moments=page, next_offset=following, warnings=notes, notes=notes),
+        SearchReply(moments=page, count=count, next_offset=following, warnings=notes, notes=notes),
     )
 
 
@@ -196,7 +201,7 @@ def read_transcript(given: WhichWords, service: Service, control: Control) -> To
 
 class WhichFrames(ToolArguments):
     video: VideoArgument
-    timestamps: Annotated[list[Seconds], MaybeEncoded] = Field(
+    timestamps: list[Seconds] = Field(
         [], max_length=MAX_TILES, description="The seconds to show. Or else give a range and a count."
     )
     start: StartArgument = None
@@ -211,9 +216,7 @@ class WhichFrames(ToolArguments):
     sampling: Sampling = Field(
         "even", description="distinct picks frames of the range that are unlike each other."
     )
-    crop: Annotated[list[float], MaybeEncoded] = Field(
-        [], description="Zoom in: left, top, right, bottom, each from 0 to 1."
-    )
+    crop: list[float] = Field([], description="Zoom in: left, top, right, bottom, each from 0 to 1.")
 
 
 def get_frames(given: WhichFrames, service: Service, control: Control) -> ToolReply:
