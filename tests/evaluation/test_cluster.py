@@ -10,8 +10,13 @@ from collections import Counter
 
 import pytest
 
+import videoloop
+from support.cells import one_look
 from support.process import BIN, wait_until
+from support.provider import SPECS
 from support.quiz import investigator, number_of, outcomes_in, write_quiz
+from support.script import Script
+from videoloop import Settings
 from videoloop.evaluation import pools
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -38,6 +43,18 @@ def cluster(tmp_path):
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.mark.defaults
+def test_a_tables_videos_are_answered_on_the_workers(cluster, provider, minute, tmp_path):
+    provider.script = Script(one_look)
+    settings, videos = Settings(model=SPECS["openai"]), [minute, tmp_path / "gone.mp4"]
+    table = videoloop.table(
+        videos, ["Who?", "Why?"], scheduler=cluster[0], settings=settings, base_url=provider.url
+    )
+
+    assert table.rows[0].error is None and "does not exist" in table.rows[1].error
+    assert [[cell.answer for cell in row.cells] for row in table.rows] == [["WHO?", "WHY?"], [None, None]]
 
 
 def test_a_worker_killed_mid_question_loses_and_repeats_nothing(

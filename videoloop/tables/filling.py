@@ -145,7 +145,7 @@ def _answer(stored: VideoRuns, questions: list[str], control: Control) -> None:
             while (row := stored.row(questions)).stopped_run:
                 runner.resume(row.stopped_run, library.settings, stored.video)
             # The embedded model cannot fill a schema, so it takes one question at a time.
-            size = 1
+            size = MAX_QUESTIONS if library.settings.model_plans else 1
             for first in range(0, len(row.missing), size):
                 runner.start(_request(stored.video, row.missing[first : first + size]), stored.new_run_id())
         except RunFailed:

@@ -15,10 +15,10 @@ from videoloop.media.subtitles.sidecars import sidecars
 from videoloop.media.video.cache import fingerprint
 from videoloop.media.video.container import read_regular_file
 from videoloop.models.providers import model_name
-from videoloop.outcome import Evidence, StoredResult, Verdict
+from videoloop.outcome import Evidence, StoredResult
 from videoloop.runs.library import Library, shown_name
 from videoloop.runs.store import RunRecord
-from videoloop.tools.cells import questions_of
+from videoloop.tools.cells import CellVerdict, questions_of
 from videoloop.usage import Spend
 
 _LIMITS = ("max_steps", "max_tokens", "max_cost", "max_seconds")
@@ -139,8 +139,10 @@ class VideoRuns:
         return any(then and (now is None or now > then) for then, now in limits)
 
     def _cells(self, record: RunRecord, result: StoredResult) -> list[Cell]:
-        verdicts = map(Verdict.model_validate, result.output["cells"]) if record.output_schema else [result]
-        alone = [result.model_copy(update=dict(verdict)) for verdict in verdicts]
+        verdicts = map(CellVerdict.model_validate, result.output["cells"]) if record.output_schema else ()
+        alone = [
+            result.model_copy(update=dict(one, warnings=one.warnings + result.warnings)) for one in verdicts
+        ] or [result]
         return [
             Cell(
                 question=question,

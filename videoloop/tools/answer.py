@@ -4,11 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from videoloop.errors import explain
 from videoloop.outcome import Evidence, Verdict
 from videoloop.schema import InvalidOutput, OutputSchema
 from videoloop.steering import Pause
@@ -18,12 +20,14 @@ from videoloop.tools.base import (
     Approval,
     Arguments,
     Observation,
+    Question,
     Seconds,
     SentBack,
     Tool,
     ToolContext,
     ToolError,
 )
+from videoloop.tools.cells import CellVerdict, cells_in_order, joined, questions_of
 from videoloop.tools.check import Claim, checked
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
@@ -80,10 +84,29 @@ class Answer(Action):
     """Offered in the caller's own schema, when there is one."""
 
 
+@dataclass
+class _Part:
+    """The answer to one question."""
+
+    action: Answer
+    question: Question
+    verdict: Verdict
+    lacking: str = ""
+
+    @classmethod
+    def of(cls, action: Answer, context: ToolContext) -> Self:
+        part = cls(action, context.question, _as_given(action, context))
+        if action.complete and context.settings.has_extras:
+            part.lacking = _lacking(action, part.verdict, context)
+            part.verdict = part.verdict.model_copy(update={"complete": not part.lacking})
+        return part
+
+
 def answer(action: Answer, context: ToolContext) -> Observation:
     if context.settings.require_groundwork:
         _check_groundwork(context)
-    if action.found and any(_is_outside(citation, context) for citation in action.evidence):
+    cited = [one for part in _parts(action, context) if part.action.found for one in part.action.evidence]
+    if any(_is_outside(citation, context) for citation in cited):
         what = "the range that the question is about" if context.question.bounds else "times in the video"
         raise ToolError(f"Cite only {what}, {span(*context.bounds)}.")
     return reviewed(action, context, is_last=False)
@@ -91,22 +114,50 @@ def answer(action: Answer, context: ToolContext) -> Observation:
 
 def reviewed(action: Answer, context: ToolContext, *, is_last: bool) -> Observation:
     """Unless it `is_last`, the answer may be sent back, and the observation then has no verdict."""
-    verdict, warnings = _as_given(action, context), []
+    parts, warnings = _parts(action, context), list[str]()
     gone_back = {one.by for one in context.sent_back}
-    if action.complete and context.settings.has_extras:
-        lacking = _lacking(action, verdict, context)
-        if lacking and not is_last and "coverage" not in gone_back:
-            return _sent_back(SentBack(by="coverage", answer=verdict.answer), _INCOMPLETE.format(lacking))
-        verdict = verdict.model_copy(update={"complete": not lacking})
-        warnings += [f"There may be more: {lacking}."] if lacking else []
-    if verdict.found and context.settings.checks:
-        [verdict], unchecked = checked([Claim(context.question, verdict)], context)
-        if (reasons := _objections(verdict)) and not is_last and "check" not in gone_back:
-            return _sent_back(SentBack(by="check", answer=verdict.answer, against=against(verdict)), reasons)
-        verdict, warnings = unless_contradicted(verdict, context.sent_back), warnings + unchecked
+    if any(part.lacking for part in parts) and not is_last and "coverage" not in gone_back:
+        return _sent_back("coverage", parts, [p.lacking and _INCOMPLETE.format(p.lacking) for p in parts])
+    if context.settings.checks:
+        verdicts, warnings = checked([Claim(part.question, part.verdict) for part in parts], context)
+        parts = [replace(part, verdict=verdict) for part, verdict in zip(parts, verdicts, strict=True)]
+        if (
+            any(reasons := [_objections(one) for one in verdicts])
+            and not is_last
+            and "check" not in gone_back
+        ):
+            return _sent_back("check", parts, reasons)
+        for place, part in enumerate(parts):
+            earlier = [one.cells[place] if one.cells else one for one in context.sent_back]
+            part.verdict = unless_contradicted(part.verdict, earlier)
+    gaps = [[f"There may be more: {part.lacking}."] if part.lacking else [] for part in parts]
+    if parts[1:]:
+        verdict = joined(
+            [CellVerdict(**dict(p.verdict), warnings=own) for p, own in zip(parts, gaps, strict=True)]
+        )
+    else:
+        verdict, warnings = parts[0].verdict, gaps[0] + warnings
     summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
-    text = "The answer is accepted." if verdict.found == action.found else "Its evidence contradicts it."
+    stands = all(part.verdict.found == part.action.found for part in parts)
+    text = "The answer is accepted." if stands else "Its evidence contradicts it."
     return Observation(text, summary, verdict=verdict, warnings=warnings)
+
+
+def _parts(action: Answer, context: ToolContext) -> list[_Part]:
+    """An ordinary answer is one part. A table's has one for each cell."""
+    schema = context.question.schema
+    if not (questions := questions_of(schema.json if schema else None)):
+        return [_Part.of(action, context)]
+    if action.found or action.output:
+        cells = cells_in_order(checked_output(action.output, True, schema), len(questions))
+    else:
+        cells = [{"answer": action.answer, "found": False}] * len(questions)
+    try:
+        answers = list(map(Answer.model_validate, cells))
+    except ValidationError as error:
+        raise ToolError(f"A cell cannot be used. {explain(error)}.") from None
+    asked = [replace(context.question, text=text, schema=None) for text in questions]
+    return [_Part.of(one, replace(context, question=own)) for one, own in zip(answers, asked, strict=True)]
 
 
 def against(verdict: Verdict) -> list[Evidence]:
@@ -126,15 +177,22 @@ def unless_contradicted(verdict: Verdict, sent_back: Sequence[SentBack] = ()) ->
     return verdict.model_copy(update=withdrawn)
 
 
-def _sent_back(which: SentBack, reasons: str) -> Observation:
-    summary = f"answer sent back by its {which.by}: {excerpt(one_line(which.answer), 100)}"
-    return Observation(f"The answer is sent back. {reasons}", summary, sent_back=which)
+def _sent_back(
+    by: Literal["coverage", "check"], parts: Sequence[_Part], reasons: Sequence[str]
+) -> Observation:
+    each = [SentBack(by=by, answer=part.verdict.answer, against=against(part.verdict)) for part in parts]
+    which, said = each[0], reasons[0]
+    if parts[1:]:
+        which = SentBack(by=by, answer="; ".join(one.answer for one in each), cells=each)
+        said = "".join(f"\nQuestion {number}: {why}" for number, why in enumerate(reasons, 1) if why)
+    summary = f"answer sent back by its {by}: {excerpt(one_line(which.answer), 100)}"
+    return Observation(f"The answer is sent back. {said}", summary, sent_back=which)
 
 
 def _objections(verdict: Verdict) -> str:
     """Empty if the answer may stand. That nothing is there has no moment to cite."""
     if not verdict.evidence:
-        return "" if verdict.complete is not None else _UNCITED
+        return _UNCITED if verdict.found and verdict.complete is None else ""
     supports = {cited.support for cited in verdict.evidence}
     if "contradicts" not in supports and supports != {"unclear"}:
         return ""

@@ -1,6 +1,7 @@
 """What a tool is, the arguments and context that it is given, and what it gives back."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar, get_origin
@@ -41,6 +42,13 @@ def _bounded(time: float) -> float:
 Seconds = Annotated[float, BeforeValidator(from_clock), AfterValidator(_bounded)]
 
 
+def _decoded(text: str) -> Any:
+    """What is not JSON is left for validation, whose message names the argument."""
+    with suppress(ValueError):
+        return from_json(text)
+    return text
+
+
 class Arguments(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
     may_be_blank: ClassVar[tuple[str, ...]] = ()
@@ -53,7 +61,7 @@ class Arguments(BaseModel):
             return given
         lists = {name for name, field in cls.model_fields.items() if get_origin(field.annotation) is list}
         return {
-            name: from_json(value) if name in lists and isinstance(value, str) else value
+            name: _decoded(value) if name in lists and isinstance(value, str) else value
             for name, value in given.items()
             if value not in (None, "", []) or name in cls.may_be_blank
         }
@@ -226,6 +234,8 @@ class SentBack(BaseModel):
     answer: str
     against: list[Evidence] = []
     """Its citations that contradicted it."""
+    cells: list["SentBack"] = []
+    """For a table, the same of each cell."""
 
 
 @dataclass(frozen=True)
