@@ -8,6 +8,7 @@ import pytest
 from support.children import run_command
 from support.process import ROOT
 from support.quiz import FINDING, investigator, number_of, outcomes_in
+from support.script import Script, answer, verdicts
 
 
 def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tmp_path):
@@ -32,6 +33,7 @@ def test_a_format_1_evaluation_continues_and_pays_only_for_the_rest(provider, tm
     assert summary["modes"]["full"]["costs"]["tokens"]["total"] == 8800
 
 
+@pytest.mark.defaults
 def test_a_format_1_evaluation_keeps_to_no_briefing_and_no_check(evaluate, provider, out, tmp_path):
     folder = shutil.copytree(ROOT / "tests/data/evaluation-format-1", tmp_path / "moved")
     (folder / "results").rename(out)
@@ -45,6 +47,18 @@ def test_a_format_1_evaluation_keeps_to_no_briefing_and_no_check(evaluate, provi
     ] * 3
     assert "--check was False" in evaluate(*command, "--check")[1]["error"]
     assert "would repeat full" in evaluate(*command, "--mode", "no-check")[1]["error"]
+
+
+@pytest.mark.defaults
+def test_a_format_2_evaluation_continues_and_pays_only_for_the_rest(evaluate, provider, out, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/data/evaluation-format-2", tmp_path / "moved")
+    (folder / "results").rename(out)
+    script = provider.script = Script(lambda sent: answer("B", (3, 5)), checker=verdicts("unclear"))
+    code, summary, _ = evaluate(folder / "quiz.jsonl", "--mode", "full", "--mode", "no-check", "--no-reports")
+
+    assert (code, {number_of(sent) for sent in script.history}) == (0, {2})
+    assert [outcome["support"] for outcome in outcomes_in(out)] == ["supports", None, "unclear", None]
+    assert summary["modes"]["full"]["by_support"]["supports"]["questions"] == 1
 
 
 @pytest.mark.parametrize(

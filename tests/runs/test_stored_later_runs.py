@@ -64,6 +64,7 @@ def test_each_is_shown_and_reported(tmp_path, run_id, tool, words):
     assert words in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.defaults
 def test_a_folder_goes_on_inside_its_second_video_and_repeats_nothing(provider, home):
     script = provider.script = FolderScript()
     result = resume("folder", video=home / "talks", base_url=provider.url)

@@ -13,6 +13,7 @@ from videoloop.evaluation.plan import Plan, Task
 from videoloop.evaluation.records import damage_in, readable_records
 from videoloop.evaluation.sample import Dataset
 from videoloop.modes import SWITCHED_OFF
+from videoloop.runs.migrate import AS_BEFORE
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
 from videoloop.utils.files import DamagedFile, read_stored, write_atomically
@@ -21,7 +22,6 @@ FORMAT = 2
 LISTED_CHANGES = 5
 # The mode varies within a plan, and the others cannot change an answer.
 _FREE_SETTINGS = {"mode", "timeout", "keep_prompts"}
-_OFF_IN_FORMAT_1 = dict.fromkeys(["briefing", "check", "agentic_video"], False)
 _RECOVERY = (
     "The settings, questions and videos are checked against the stored runs instead. "
     "A change of judge, grader, seed, subtitles or images since they ran cannot be noticed."
@@ -40,7 +40,7 @@ def fitted_to_folder(plan: Plan, folder: Path) -> Plan:
     """One that was begun in format 1 goes on without what came later, so that its results still add up."""
     with suppress(InputError, OSError):
         if read_stored(folder / PLAN, _Stored, FORMAT).format == 1:
-            plan = _with_settings(plan, _OFF_IN_FORMAT_1 | plan.settings.model_dump(exclude_unset=True))
+            plan = _with_settings(plan, AS_BEFORE | plan.settings.model_dump(exclude_unset=True))
     for mode, switch in SWITCHED_OFF.items():
         if mode in plan.modes and not (getattr(plan.settings, switch) and plan.settings.model_plans):
             raise InputError(
@@ -66,7 +66,7 @@ def check_and_store_plan(tasks: Sequence[Task], dataset: Dataset, warn: Callable
             warn(str(damage))
             stored = _Stored(plan=_plan_of_runs(tasks[0].batch.folder.runs(), plan), questions={})
         if (format := stored.format) == 1:
-            stored.plan = _with_settings(stored.plan, _OFF_IN_FORMAT_1)
+            stored.plan = _with_settings(stored.plan, AS_BEFORE)
         judges = _judges_used(stored.plan, folder)
         changes = list(_changed_settings(stored.plan, judges, plan))
         if stored.seed is not None:

@@ -21,8 +21,8 @@ from videoloop.outcome import Evidence
 from videoloop.utils.files import Content
 
 FORMAT = 3
-AS_BEFORE = {"briefing": False, "check": False}
-"""A run goes on by the method that it began with, which before format 3 had neither."""
+AS_BEFORE = {"briefing": False, "check": False, "agentic_video": False}
+"""A run goes on by the method that it began with, which before format 3 had none of these."""
 
 Json = dict[str, Any]
 
@@ -90,8 +90,15 @@ def _second_format(stored: Mapping[str, Any]) -> Json:
 
 
 def folder_state(stored: Mapping[str, Any]) -> Json:
-    """A checkpoint of the graph for a folder, whose `leads` were the videos that the first search found."""
-    return {**stored, "ranking": stored.get("leads", []), "leads": [], "hint_texts": _hint_texts(stored)}
+    """A checkpoint of the graph for a folder. At first, `leads` were the videos that its search found."""
+    if "format" not in stored:
+        stored = {
+            **stored,
+            "ranking": stored.get("leads", []),
+            "leads": [],
+            "hint_texts": _hint_texts(stored),
+        }
+    return {**stored, "settings": AS_BEFORE | stored["settings"], "format": FORMAT}
 
 
 def evidence(cited: Evidence, coverage: Coverage, video: Path) -> Evidence:

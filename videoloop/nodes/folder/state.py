@@ -35,7 +35,8 @@ class FolderState(Findings):
 
     @classmethod
     def load(cls, stored: State) -> "FolderState":
-        return cls.model_validate(stored if "format" in stored else migrate.folder_state(stored))
+        is_current = stored.get("format") == migrate.FORMAT
+        return cls.model_validate(stored if is_current else migrate.folder_state(stored))
 
     def outcomes(self, folder: Path) -> list[VideoOutcome]:
         begun = [*self.ended, *self.waiting[:1], *(one for one in self.waiting[1:] if one.has_begun)]
