@@ -93,6 +93,7 @@ class ChatPolicy:
         return instructions(
             "policy",
             has_extras=self.settings.has_extras,
+            has_words=given.has_words,
             is_open=not given.question.options,
             has_check=self.settings.checks,
             has_briefing=self.settings.briefs,
