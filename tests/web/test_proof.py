@@ -97,7 +97,7 @@ def test_a_scan_marks_the_timeline_as_it_goes(video, site, tab, provider, monkey
     provider.script = Script(steps, analyst=sight)
     tab.goto(site.watching(video))
     ask(tab, "How often?")
-    expect(tab.locator(".live")).to_contain_text(re.compile(r"Scanning, \d+%.*1 sighting so far"))
+    expect(tab.locator(".live")).to_contain_text(re.compile(r"Scanning, \d+%.*Sightings so far"))
     expect(tab.locator(".layers .occurrences")).to_have_count(1)
     go_on.set()
 

@@ -46,13 +46,25 @@ def test_questions_past_the_limit_wait_and_can_be_withdrawn(video, site, gate, p
     site.settle()
     states = {run["id"]: run["state"] for run in site.get("runs")["runs"]}
     assert [states.get(run) for run in runs] == ["interrupted", "answered", "answered", "answered", None]
-    assert site.get(f"runs/{runs[0]}")["usage"]["input_tokens"] > 0
     assert site.jobs()[runs[4]]["asked"]["question"] == "Question 4?"
 
     site.post(f"runs/{runs[0]}/resume"), site.post(f"jobs/{runs[4]}/retry")
     site.settle()
     assert [run["state"] for run in site.get("runs")["runs"]] == ["answered"] * 5
     assert len(provider.script.sent_to("analyst")) == 5  # The stopped run kept the look that it had paid for.
+
+
+def test_a_run_that_is_stopped_in_its_first_step_shows_what_it_has_paid(video, site, provider):
+    go_on = threading.Event()
+    provider.script = Script(lambda sent: go_on.wait(120) and analyze(timestamps=[5]))
+    run = site.ask(video)
+    wait_until(lambda: provider.script.history)
+    site.post("jobs/stop", ids=[run])
+    wait_until(lambda: site.jobs()[run]["state"] == "stopping")
+    go_on.set()
+    site.settle()
+
+    assert site.get(f"runs/{run}")["usage"]["input_tokens"] > 0
 
 
 def test_a_server_that_is_stopped_names_the_runs_that_it_cut_short(video, site, gate, provider, capsys):

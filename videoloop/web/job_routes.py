@@ -35,11 +35,12 @@ async def jobs(request: Request) -> Response:
 
 
 def _doing(job: Job, home: Home) -> Iterator[dict[str, Any]]:
-    """The job's own work, and then that of each opened video that has no answer yet."""
+    """The job's own work, and then that of each video that it has open."""
+    videos = home.run(job.id).status().videos if len(job.doing) > 1 else []
     for name, doing in list(job.doing.items()):
-        video, run = Path(name or job.path), home.run(doing.run_id) if doing.run_id else None
-        if not (name and run and run.status().result):
-            frames = frames_under_way(run, video) if run and doing.decided and job.is_active else []
+        if not name or any(one.run_id == doing.run_id and one.status == "opened" for one in videos):
+            video, run_id = Path(name or job.path), job.is_active and doing.decided and doing.run_id
+            frames = frames_under_way(home.run(run_id), video) if run_id else []
             yield {**doing.model_dump(), "video": named(video), "frames": frames}
 
 

@@ -88,13 +88,14 @@ def indexed(request: Request) -> Response:
 
 def facts(request: Request) -> Response:
     library, video = site_of(request).library, _video(request)
-    transcript = _transcript(library, video)
+    transcript, added = _transcript(library, video), uploads.subtitle_files(site_of(request).catalog.uploads)
     return reply(
         {
             **named(video.path),
             "fingerprint": video.fingerprint,
             "duration": video.duration,
             "has_picture": video.picture is not None,
+            "added_subtitles": [path.name for path, _ in sidecars(video.path) if path in added],
             "missing": video.missing,
             "damage": _damage(video),
             "seconds_to_index": seconds_to_build(video, transcript),
@@ -145,12 +146,6 @@ def transcript_file(request: Request) -> Response:
         raise NotFound(f"{video.path.name} has neither subtitles nor sound.")
     name = f"{video.path.stem}{' (incomplete)' if transcript.pending(0, video.duration) else ''}{form}"
     return Response(WRITERS[form[1:]](transcript.known(0, video.duration)), headers=attachment(name))
-
-
-def subtitles(request: Request) -> Response:
-    """The names of those that were added on the page for this video."""
-    added = uploads.subtitle_files(site_of(request).catalog.uploads)
-    return reply([path.name for path, _ in sidecars(_path(request)) if path in added])
 
 
 def remove_subtitles(request: Request) -> Response:
@@ -253,7 +248,6 @@ ROUTES = [
     Route("/videos/{id}", remove, methods=["DELETE"]),
     Route("/videos/{id}/words", words),
     Route("/videos/{id}/transcript", transcript_file),
-    Route("/videos/{id}/subtitles", subtitles),
     Route("/subtitles", remove_subtitles, methods=["DELETE"]),
     Route("/videos/{id}/frame", frame),
     Route("/videos/{id}/file", file),

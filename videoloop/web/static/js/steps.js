@@ -118,12 +118,12 @@ function now(work, job) {
   if (job.state !== "running") return h("b", describe(job));
   const { activity, decided, fraction, notices, scanned } = work;
   const doing = decided ? toolNamed(decided.tool)[3] : job.started ? "Thinking" : describe(job);
-  const sighted = scanned.flatMap(({ hits }) => hits).length;
+  const isSighted = scanned.some(({ hits }) => hits.length);
   return [
     h("p", h("b", activity ? progressOf(work) : doing), work !== job && [" in ", fileName(work.video)]),
     decided && h("p.thought", { dir: "auto" }, decided.thought),
     activity && bar(fraction),
-    sighted > 0 && h("p.muted", `${plural(sighted, "sighting")} so far, marked on the timeline`),
+    isSighted && h("p.thought", "Sightings so far are marked on the timeline."),
     notices.map((text) => notice(".warn", text)),
   ];
 }

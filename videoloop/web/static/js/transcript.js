@@ -33,11 +33,11 @@ export function transcriptPanel({ player, signal }) {
     const asked = video;
     loadedAt = Infinity;
     const outcome = await get(`videos/${asked.id}/words`, {}, signal).catch((failure) => ({ failure }));
-    const added = await get(`videos/${asked.id}/subtitles`, {}, signal).catch(() => []);
+    const facts = await get(`videos/${asked.id}`, {}, signal).catch(() => null);
     if (asked !== video) return;
     [words, error, loadedAt] = [outcome.failure ? null : outcome, outcome.failure?.message, Date.now()];
     drawLines(words?.cues ?? []);
-    drawTools(added);
+    drawTools(facts?.added_subtitles ?? []);
     drawStatus();
     follow();
   }
@@ -107,7 +107,7 @@ export function transcriptPanel({ player, signal }) {
         `The transcript is not complete yet. ${downloadNote(["transcribe"])}`,
         start(".small"),
       );
-    const about = `There are no subtitles, but Whisper can listen on this machine. ${downloadNote(["transcribe"])}`;
+    const about = `There are no subtitles, but the speech can be recognised on this machine. ${downloadNote(["transcribe"])}`;
     return empty("wave", "No transcript yet", h("p", about), start(".primary"));
   }
 

@@ -88,13 +88,14 @@ const opener = (video) => h("a.button.small", { href: watchLink(video.id) }, "Op
 
 /** With what its owner would not expect of it. */
 async function announce(video) {
-  const { damage } = await get(`videos/${video.id}`).catch((error) => ({ damage: error.message }));
+  const facts = await get(`videos/${video.id}`).catch((error) => ({ damage: error.message }));
+  const { damage, added_subtitles = [] } = facts;
   toast(
     damage ? `Added ${video.name}. ${damage}` : `Added ${video.name}`,
     damage ? "warn" : "good",
     opener(video),
   );
-  for (const name of await get(`videos/${video.id}/subtitles`)) {
+  for (const name of added_subtitles) {
     toast(`${video.name} takes its words from ${name}, which was added earlier.`, "warn", deleteButton(name));
   }
 }
