@@ -61,8 +61,9 @@ def test_a_clip_holds_every_frame_of_its_moment_and_no_other(tmp_path, name, mad
 def test_a_long_moment_is_whole(minute, tmp_path, monkeypatch):
     monkeypatch.setattr("videoloop.media.cutting._PIXELS_AT_ONCE", 192 * 108 * 64)
     monkeypatch.setattr("videoloop.media.cutting._SECONDS_AT_ONCE", 20)
-    (clip,) = export([{"video": minute, "start": "0:10", "end": 500}], tmp_path / "clips")
+    (clip,) = files = export([{"video": minute, "start": "0:10", "end": 500}], tmp_path / "clips")
 
+    assert files.warnings == ["Moment 1 is cut short at 1:00, where its video ends."]
     assert [drawn for _, drawn in frames(clip)] == [n / 5 for n in range(50, 300)]
 
 

@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
+from opentimelineio.schema import Clip, ExternalReference, Gap, Marker, Timeline, Track
 
 from videoloop.exports.selection import Excerpt
 from videoloop.media.clips import frame_rate
@@ -20,8 +21,7 @@ from videoloop.report.markdown import CONTROL
 from videoloop.report.templating import render
 from videoloop.utils.text import excerpt, one_line
 
-_RATES = [Fraction(1000 * rate, scale) for rate in (24, 25, 30, 50, 60) for scale in (1000, 1001)]
-_RATES = [rate for rate in _RATES if rate.denominator == 1 or round(rate) % 25]
+_RATES = [*map(Fraction, (24, 25, 30, 50, 60)), *(Fraction(1000 * rate, 1001) for rate in (24, 30, 60))]
 _TIMECODE = re.compile(r"(\d\d:[0-5]\d:[0-5]\d)([:;.])(\d+)")
 _SLACK = 0.02
 """Of a frame. Times are rounded, and must not slip into the frame before."""
@@ -58,6 +58,16 @@ class Media:
 
     def range(self, start: int, frames: int) -> TimeRange:
         return TimeRange(RationalTime(start, float(self.rate)), RationalTime(frames, float(self.rate)))
+
+    def for_fcp(self, is_timeline: bool = False) -> dict[str, object]:
+        """What FCP7 XML states of a file or a timeline, and OpenTimelineIO has no field for."""
+        rate = {"timebase": round(self.rate), "ntsc": "TRUE" if self.rate.denominator > 1 else "FALSE"}
+        held: dict[str, object] = {"audio": None} if self.video.audio else {}
+        if picture := self.video.picture:
+            size = {"width": picture.width, "height": picture.height}
+            shape = {"samplecharacteristics": {**size, "rate": rate}}
+            held["video"] = {"format": shape} if is_timeline else shape
+        return {"fcp_xml": {"timecode": {"displayformat": "DF" if self.drops else "NDF"}, "media": held}}
 
     def timecode(self, frame: int) -> str:
         return str(RationalTime(frame, float(self.rate)).to_timecode(float(self.rate), self.drops))
@@ -109,35 +119,18 @@ def edit_list(suffix: str, title: str, excerpts: list[Excerpt]) -> tuple[bytes, 
     return text.encode(errors="replace"), warnings
 
 
-def _timeline(title: str, cuts: list[Cut], main: Media, is_fcp: bool) -> otio.schema.Timeline:
-    def stated(media: Media, /, **more: object) -> dict[str, object]:
-        return {"fcp_xml": {"timecode": {"displayformat": "DF" if media.drops else "NDF"}, **more}}
-
-    shape = main.video.picture and {"width": main.video.picture.width, "height": main.video.picture.height}
-    size = {"video": {"format": {"samplecharacteristics": shape}}}
-    timeline = otio.schema.Timeline(
-        title, metadata=stated(main, media=size), global_start_time=main.range(0, 0).start_time
-    )
-    tracks = {kind: otio.schema.Track(kind=kind) for kind in ("Video", "Audio")}
+def _timeline(title: str, cuts: list[Cut], main: Media, is_fcp: bool) -> Timeline:
+    tracks = [Track(kind="Video"), Track(kind="Audio")]
     for cut in cuts:
         media, video = cut.media, cut.media.video
         name, span = CONTROL.sub("\ufffd", video.path.name), media.range(cut.start, cut.frames)
-        # FCP7 counts a marker from the file's first frame, and its adapter does not.
-        markers = (
-            [otio.schema.Marker(cut.note, media.range(cut.start - media.first * is_fcp, 0))]
-            if cut.note
-            else []
-        )
-        for kind, is_present in (("Video", video.picture), ("Audio", video.audio)):
-            file = otio.schema.ExternalReference(
-                video.path.as_uri(), media.range(media.first, media.frames), stated(media)
-            )
-            # That adapter takes two clips that are alike for one.
-            details = {"videoloop": {"moment": cut.excerpt.number, "kind": kind}}
-            clip = otio.schema.Clip(name, file, span, details, markers=markers if is_present else [])
-            tracks[kind].append(
-                clip if is_present else otio.schema.Gap(source_range=media.range(0, cut.frames))
-            )
-            markers = [] if is_present else markers
-    timeline.tracks.extend(track for track in tracks.values() if track.find_clips())
-    return timeline
+        file = ExternalReference(video.path.as_uri(), media.range(media.first, media.frames), media.for_fcp())
+        for track, is_present in zip(tracks, (video.picture, video.audio), strict=True):
+            # The FCP7 adapter takes two clips that are alike for one.
+            details = {"videoloop": {"moment": cut.excerpt.number, "track": track.kind}}
+            track.append(Clip(name, file, span, details) if is_present else Gap(duration=span.duration))
+        if cut.note:  # FCP7 counts a marker from the file's first frame, and its adapter does not.
+            marked = media.range(cut.start - (media.first if is_fcp else 0), 0)
+            tracks[0 if video.picture else 1][-1].markers.append(Marker(cut.note, marked))
+    used = [track for track in tracks if track.find_clips()]
+    return Timeline(title, used, main.range(0, 0).start_time, main.for_fcp(is_timeline=True))

@@ -16,7 +16,7 @@ from videoloop.errors import InputError, explain
 from videoloop.media.clips import Clip, played_track
 from videoloop.media.download.fetch import is_url
 from videoloop.media.frames.extract import frames_at
-from videoloop.media.video.info import Video
+from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.outcome import Evidence, StoredResult
 from videoloop.report.moments import CitedMoment, mentioned, moments
 from videoloop.report.source import ReportSource
@@ -100,7 +100,7 @@ class Selection:
     caveats: list[str] = field(default_factory=list)
     """What a reader must know of the answer, or of the search."""
     problems: list[str] = field(default_factory=list)
-    """Why some moments have no video."""
+    """Why some moments have no video, or less than was asked for."""
     source: ReportSource | None = None
     cited: list[CitedMoment] = field(default_factory=list)
 
@@ -151,17 +151,19 @@ def of_list(
         video = library.open(next(filter(os.path.lexists, places), given), progress)
         return Clip(video, played_track(video, library.settings), 0, video.duration)
 
-    excerpts = []
+    excerpts, problems = [], []
     for number, item in enumerate(listed, 1):
         try:
             moment = _Listed.model_validate(item)
             excerpts.append(_excerpt(number, moment, opened(str(moment.video))))
         except ValueError as error:
             raise InputError(f"Moment {number}: {explain(error)}") from None
+        if moment.end - UNNOTICED > (end := excerpts[-1].cited.end):
+            problems.append(f"Moment {number} is cut short at {clock(end)}, where its video ends.")
     paths = {Path(one.name).parent for one in excerpts if not is_url(one.name)}
     common = f"{os.path.commonpath(paths)}{os.sep}" if paths else ""
     named = [replace(one, name=one.name.removeprefix(common)) for one in excerpts]
-    return Selection(title, named, list(map(str, caveats)) if isinstance(caveats, list) else [])
+    return Selection(title, named, list(map(str, caveats)) if isinstance(caveats, list) else [], problems)
 
 
 def parsed(content: bytes, name: str) -> Any:

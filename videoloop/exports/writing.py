@@ -97,10 +97,9 @@ class Export:
         if not 0 <= pad < math.inf:
             raise InputError("The padding must be a number of seconds, 0 or more.")
         checked = cls(path, form, library, pad, force)
-        for file in {CLIPS: [path / ".clip"], ".md": [path, frames_folder(path) / ".frame"]}.get(
-            form, [path]
-        ):
-            checked._destination(file)
+        checked._destination(path / ".clip" if is_folder else path)
+        if form == ".md":
+            checked._destination(frames_folder(path) / ".frame")
         return checked
 
     def write(
@@ -115,11 +114,8 @@ class Export:
         with in_use(self.library.home.cache, "export"):
             selection = self._selected(source, video, title, progress)
             selection = replace(selection, excerpts=[one.padded(self.pad) for one in selection.excerpts])
-            written = (
-                self._footage(selection, progress)
-                if self.form in (CLIPS, *EDIT_LISTS)
-                else self._document(selection, progress)
-            )
+            write = self._footage if self.form in (CLIPS, *EDIT_LISTS) else self._document
+            written = write(selection, progress)
         return ListWithWarnings(written, [*selection.caveats, *selection.problems, *written.warnings])
 
     def _selected(self, source: Source, video: PathLike | None, title: str, progress: Progress) -> Selection:
@@ -153,9 +149,7 @@ class Export:
 
     def _footage(self, selection: Selection, progress: Progress) -> ListWithWarnings[Path]:
         # A word that is said twice in a line is two hits, and one clip.
-        alike = {
-            (one.cited.model_dump_json(), one.name): one for one in reversed(selection.excerpts) if one.video
-        }
+        alike = {one.cited.model_dump_json(): one for one in reversed(selection.excerpts) if one.video}
         if not (excerpts := sorted(alike.values(), key=lambda one: one.number)):
             raise InputError(" ".join(["There is no moment to cut.", *dict.fromkeys(selection.problems)]))
         if self.form == CLIPS:
