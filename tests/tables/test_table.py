@@ -13,6 +13,7 @@ from support.chat_model import ScriptedModel
 from support.process import finish, start, wait_until
 from support.provider import http_error
 from support.script import call, in_turn, look_forever, verdicts
+from support.site import Site
 from videoloop import Settings
 from videoloop.control import Control
 from videoloop.runs.library import Library
@@ -134,6 +135,24 @@ def test_a_common_failure_stops_the_table_and_the_next_attempt_continues(run, sc
 
     script.roles["policy"] = one_look
     assert (run()[0], len(begun(script)), len(Home.at().runs())) == (0, 2, 7)
+
+
+def test_a_question_that_fails_every_run_costs_no_earlier_file_and_can_be_dropped(run, script):
+    run("-o", "out.csv")
+    script.roles["policy"] = lambda sent: http_error(400) if "Taboo?" in asked(sent) else one_look(sent)
+
+    assert "is kept as it was" in run("-o", "out.csv", questions=["Why?", "Taboo?"])[2]
+    assert sheet()[1][1] == "WHO?" and run("-o", "out.csv", questions=["Why?"])[0] == 0
+
+
+def test_a_url_is_a_row_that_shows_no_secret(run, script, clips):
+    with Site() as site:
+        site.pages = {"/c.mp4": clips[2], "/c.mp4?key=sesame": clips[2]}
+        for _ in range(2):
+            code, table, said = run(f"{site.url}/c.mp4?key=sesame", "-o", "out.html")
+
+    assert (code, script.history, said.count("answered before")) == (0, [], 3)
+    assert "sesame" not in f"{table}{said}" and Path("out.html").read_text().count("<img src") == 6
 
 
 def test_the_spending_cap_stops_it_and_nothing_is_paid_for_twice(run, script):

@@ -62,8 +62,8 @@ def table(
     destinations = [destination_for(name, library.home, force) for name in output]
     filled, was_interrupted = _watched(job)
     for destination in destinations:
-        write_table(filled, destination, library.home)
-        click.echo(printable(str(destination.path)), err=as_json or destination.is_stdout)
+        kept = "" if write_table(filled, destination, library.home) else " is kept as it was."
+        click.echo(printable(f"{destination.path}{kept}"), err=bool(kept) or as_json or destination.is_stdout)
     if as_json:
         print_json(filled.model_dump(mode="json"))
     if lacking := sum(bool(row.missing) for row in filled.rows):
@@ -83,11 +83,13 @@ def _watched(job: "TableJob") -> tuple["Table", bool]:
     def tell(row: "Row") -> None:
         settled.append(row)
         found = f"{sum(cell.found for cell in row.cells)} of {len(row.cells)} found"
-        outcome = row.error or (row.status if row.missing else f"{found}; {describe_spend(row.usage)}")
+        cost = "answered before" if row.video in done else describe_spend(row.usage)
+        outcome = row.error or (row.status if row.missing else f"{found}; {cost}")
         line = f"{len(settled)}/{len(job.videos)}  {Path(row.video).name}: {one_line(outcome)}"
         click.secho(printable(line), fg="yellow" if row.missing else None, err=True)
 
     settings, settled = job.library.settings, list["Row"]()
+    done = {row.video for row in job.stored().rows if not row.missing}
     size = f"{plural(len(job.questions), 'question')} about {plural(len(job.videos), 'video')}"
     for line in [
         f"{size} on {settings.model}",

@@ -31,6 +31,7 @@ def table(
     model: BaseChatModel | str | None = None,
     base_url: str | None = None,
     home: PathLike | None = None,
+    allow_unsandboxed: bool = False,
     on_event: Listener | None = None,
 ) -> Table:
     """Ask each question of each video. `questions` is a list, or the `Path` of a file of them.
@@ -40,7 +41,14 @@ def table(
     """
     if isinstance(questions, os.PathLike):
         questions = read_questions(Path(questions).expanduser())
-    library = Library.configured(settings, home=home, model=model, base_url=base_url, allow_urls=True)
+    library = Library.configured(
+        settings,
+        home=home,
+        model=model,
+        base_url=base_url,
+        allow_unsandboxed=allow_unsandboxed,
+        allow_urls=True,
+    )
     job = TableJob.of(library, paths, questions, Logistics(workers, scheduler, rate_limit, spending_cap))
     destination = None if output is None else destination_for(output, library.home, force)
     filled = job.fill(Control(on_event or unheard))

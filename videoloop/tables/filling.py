@@ -58,10 +58,10 @@ class TableJob:
     def of(cls, library: Library, paths: Paths, questions: Sequence[str], logistics: Logistics) -> Self:
         """Refuses all that can be refused before a model is called."""
         listed = [questions] if isinstance(questions, str) else questions
-        settings, asked = library.settings, list(dict.fromkeys(map(one_line, listed)))
+        settings = library.settings
+        asked = list(dict.fromkeys(one_line(_request("", [one]).question) for one in listed))
         if not 0 < len(asked) <= MAX_QUESTIONS:
             raise InputError(f"A table takes from 1 to {MAX_QUESTIONS} questions, and this has {len(asked)}.")
-        asked = [_request("", [question]).question for question in asked]
         if settings.pause_before_answer or settings.pause_before_execute:
             raise InputError("A table's runs cannot wait for a person. Turn pausing off.")
         if logistics.scheduler and library.own_models:

@@ -127,7 +127,9 @@ class VideoRuns:
             usage=sum((result.usage for result in used), Spend()),
         )
         for run, record, status in runs:
-            if not status.result and set(_asked(record)) & set(row.missing):
+            # One that failed may have failed on a question which has since been dropped.
+            is_wanted = not status.error or set(_asked(record)) <= cells.keys()
+            if is_wanted and not status.result and set(_asked(record)) & set(row.missing):
                 row.stopped_run, row.error = run.id, status.error
         if row.missing:
             row.error = error or row.error

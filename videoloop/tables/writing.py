@@ -31,8 +31,12 @@ def destination_for(name: PathLike, home: Home, force: bool) -> Destination:
     return destination
 
 
-def write_table(table: Table, destination: Destination, home: Home) -> None:
+def write_table(table: Table, destination: Destination, home: Home) -> bool:
+    """Returns whether it did. A table with no answer at all, as after a wrong key, replaces nothing."""
+    if destination.would_replace and not any(cell.run_id for row in table.rows for cell in row.cells):
+        return False
     destination.write(as_html(table, home) if destination.path.suffix.lower() == ".html" else as_csv(table))
+    return True
 
 
 def as_csv(table: Table) -> bytes:
