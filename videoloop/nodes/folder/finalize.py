@@ -22,11 +22,6 @@ def finalize(state: FolderState, context: FolderContext) -> StoredResult:
         *state.warnings,
         *failures(state, context.record.video),
         *unopened,
-        *(
-            [f"There may be more in videos that were {state.lacking}."]
-            if state.verdict.complete is False
-            else []
-        ),
         *([f"A limit cut short the search of {', '.join(hurried)}."] if hurried else []),
         *by_warning(said),
     ]
@@ -55,6 +50,8 @@ def _receipt(state: FolderState) -> Receipt | None:
 
 
 def _unopened(state: FolderState) -> list[str]:
+    if state.verdict and state.verdict.complete is False:
+        return [f"There may be more in videos that were {state.lacking}."]
     unopened, warnings = state.unopened(), []
     if matched := [one.name for one in unopened if one.matched]:
         warnings.append(
