@@ -77,7 +77,7 @@ def _watched(job: "TableJob") -> tuple["Table", bool]:
     from videoloop.cli.display import describe_spend
     from videoloop.cli.watch import KEYLESS, Watch
     from videoloop.control import Control
-    from videoloop.events import Notice
+    from videoloop.events import Notice, Working
     from videoloop.utils.text import one_line, plural
 
     def tell(row: "Row") -> None:
@@ -97,7 +97,9 @@ def _watched(job: "TableJob") -> tuple["Table", bool]:
         *job.videos.warnings,
     ]:
         click.echo(printable(line), err=True)
+    # The embedded model works slowly, and on one video. The progress of several at once would be noise.
+    shown = (Notice,) if settings.model_plans or job.logistics.workers else (Notice, Working)
     with Watch("Answering") as watch:
-        control = Control(lambda event: watch.show(event) if isinstance(event, Notice) else None)
+        control = Control(lambda event: watch.show(event) if isinstance(event, shown) else None)
         with on_interrupt(control.stop):
             return job.fill(control, tell), control.is_stopped
