@@ -1,4 +1,4 @@
-"""How many spoken names a search finds: as Whisper spells them, by near spellings, and with a glossary.
+"""How many spoken names a search finds: as they are heard, by near spellings, and with a glossary.
 
 WORKDIR needs `meetings/`, in which none of the names is said.
 """
@@ -50,13 +50,13 @@ def measure(workdir: Path) -> list[Row]:
     shutil.rmtree(folder := workdir / "names", ignore_errors=True)
     folder.mkdir()
     video = open_video(_recording(folder / "names.wav"), folder)
-    plain, prompted = _heard(video, []), _heard(video, NAMES)
     meetings = [read_subtitles(path).cues for path in sorted(workdir.glob("meetings/*.vtt"))]
     false = sum(bool(_found(video, list(cues), name)) for cues in meetings for name in NAMES)
     return [
         *(
-            Row(f"Names {how}", _score(video, cues), "", None)
-            for how, cues in (("alone", plain), ("with a glossary", prompted))
+            Row(f"Names {how} ({model})", _score(video, _heard(video, model, glossary)), "", None)
+            for model in ("auto", "base")
+            for how, glossary in (("alone", []), ("with a glossary", NAMES))
         ),
         Row(
             "Searches for them in meetings that lack them",
@@ -78,9 +78,9 @@ def _recording(path: Path) -> Path:
     return path
 
 
-def _heard(video: Video, glossary: list[str]) -> list[Cue]:
+def _heard(video: Video, model: str, glossary: list[str]) -> list[Cue]:
     models = Home.at().cache / "models"
-    speech = Speech(video, model="base", language="en", track=None, models_cache=models, glossary=glossary)
+    speech = Speech(video, model=model, language="en", track=None, models_cache=models, glossary=glossary)
     return [cue for part in speech.transcribe(0, video.duration) for cue in part.cues]
 
 

@@ -10,7 +10,7 @@ from hypothesis import settings
 from support.chat_model import ScriptedModel
 from support.encoders import use_stand_ins
 from support.provider import ALL_SPECS, PROVIDER_VARIABLES, SPECS, Provider
-from support.shortcuts import brief_and_check, read_text_on_screen, skip_flushes
+from support.shortcuts import brief_and_check, install_parakeet, read_text_on_screen, skip_flushes
 from support.videos import make_video
 from videoloop import Settings, ask
 
@@ -33,6 +33,7 @@ def pytest_collection_finish():
 
 def pytest_runtest_setup(item):
     read_text_on_screen(really=bool(item.get_closest_marker("weights")))
+    install_parakeet(really=bool(item.get_closest_marker("parakeet")))
     is_on = bool(item.get_closest_marker("defaults") or os.environ.get("ALL_DEFAULTS"))
     os.environ["BRIEF_AND_CHECK"] = "1" * is_on  # For child processes.
     brief_and_check(by_default=is_on)

@@ -19,15 +19,15 @@ from videoloop.errors import VideoLoopError
 from videoloop.evaluation.sample import Sample
 from videoloop.media.cues import Cue
 from videoloop.media.partial import holes
-from videoloop.media.speech import recognise
+from videoloop.media.speech import recognisers
 from videoloop.media.speech.audio import RATE, AudioReader
 from videoloop.media.speech.tracks import audio_track
-from videoloop.media.speech.whisper import Doubt, _doubt
+from videoloop.media.speech.whisper import Doubt, doubt_of
 from videoloop.media.subtitles.export import write_srt
 from videoloop.media.video.probe import open_video
 
 WELCOME = Cue(2, 6, "Welcome aboard.")
-LEFT_OUT = "The subtitle file talk.srt leaves out speech in 0:06-2:30. Whisper is used there."
+LEFT_OUT = "The subtitle file talk.srt leaves out speech in 0:06-2:30. It is recognised from the sound."
 
 
 class Listener:
@@ -35,10 +35,10 @@ class Listener:
 
     calls = 0
 
-    def words(self, voice, *_):
+    def words(self, voice, voiced, *_):
         self.calls += 1
         said = []
-        for start, end in voice.spans():
+        for start, end in voiced.spans:
             pitch = np.abs(np.fft.rfft(voice.samples[start : start + RATE])).argmax()
             word = " low" if pitch < (LOW + HIGH) / 2 else " high"
             said += [Cue(at, at + 1, word) for at in range(round(start / RATE), round(end / RATE))]
@@ -49,7 +49,7 @@ class Listener:
 def whisper(monkeypatch):
     use_pitch_model(monkeypatch)
     listener = Listener()
-    monkeypatch.setattr(recognise, "load_whisper", lambda *_: listener)
+    monkeypatch.setattr(recognisers, "load_whisper", lambda *_: listener)
     return listener
 
 
@@ -121,7 +121,7 @@ def test_without_whisper_the_subtitles_are_read_and_the_rest_is_unread(cut_short
     def offline(*_):
         raise VideoLoopError("No network.")
 
-    monkeypatch.setattr(recognise, "load_whisper", offline)
+    monkeypatch.setattr(recognisers, "load_whisper", offline)
     result = play(script := Script([steps.transcribe(), answer()]), video=cut_short)
     assert "Welcome aboard." in script.observation(1)
     assert [(gap.start, gap.end) for gap in result.unread] == [(6, 150)]
@@ -212,7 +212,7 @@ def test_a_sentence_that_both_microphones_caught_comes_once(tmp_path, whisper):
     ],
 )
 def test_the_language_asked_for_yields_only_to_clear_evidence(odds, asked, expected):
-    assert _doubt([(f"<|{code}|>", value) for code, value in odds.items()], asked) == expected
+    assert doubt_of(odds, asked) == expected
 
 
 @pytest.mark.weights

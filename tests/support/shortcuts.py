@@ -9,8 +9,15 @@ import numpy as np
 
 from videoloop import Settings
 from videoloop.index import encoders
+from videoloop.media.speech import recognisers
 
+_converters = recognisers.CONVERTERS
 _connect, _real_ocr = sqlite3.connect, encoders.OCR
+
+
+def install_parakeet(really):
+    """Its first use downloads 2.5 GB and converts it, so the default in other tests is Whisper."""
+    recognisers.CONVERTERS = _converters if really else ("not_installed",)
 
 
 def skip_flushes():

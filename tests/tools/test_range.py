@@ -61,7 +61,9 @@ def test_no_tool_shows_words_from_outside(play, captions, stand_ins):
 
 def test_only_the_range_is_recognised_and_indexed(play, tmp_path, home, stand_ins, monkeypatch):
     heard = []
-    monkeypatch.setattr(Speech, "_sentences", lambda self, sound, whisper: heard.append(sound.start) or [])
+    monkeypatch.setattr(
+        Speech, "_sentences", lambda self, audio, side, sound, progress: heard.append(sound.start) or []
+    )
     video = make_video(tmp_path / "long.mp4", 480, fps=1, audio=1)
     script = Script([transcribe(), call("search", query="red"), answer()])
     play(script, video=video, start=250, end=300, index_wait=1000)

@@ -58,10 +58,11 @@ def test_whisper_leaves_a_gpu_that_fails_unless_it_was_named(libraries, monkeypa
         return SimpleNamespace(device=work("loading", device), hf_tokenizer=tokenizer)
 
     def hear():
-        return whisper_models._load(tmp_path).words(SimpleNamespace(passages=list), None)
+        return whisper_models._load(tmp_path).words(None, None, None)
 
     libraries.add("libcublas.so.12")
     monkeypatch.setattr("faster_whisper.WhisperModel", load)
+    monkeypatch.setattr("videoloop.media.speech.whisper.by_language", lambda *_: [])
     monkeypatch.setattr(Whisper, "_hear", lambda self, *_: [work("hearing", self._model.device)])
     assert hear() == ["cpu"]
     monkeypatch.setenv("VIDEOLOOP_DEVICE", "cuda")

@@ -14,6 +14,7 @@ import psutil
 
 from videoloop.errors import VideoLoopError
 from videoloop.index import has_encoders
+from videoloop.media.speech.recognisers import uses_parakeet
 from videoloop.media.speech.whisper_models import chosen_model, whisper_placement
 from videoloop.models.factory import choose_models, default_model
 from videoloop.models.limits import describe, model_warnings, within_limits
@@ -199,6 +200,8 @@ def _speech() -> Check:
         return Check("speech", "warning", f"faster-whisper does not load: {error}", fix)
     placement = whisper_placement()
     detail = f"Whisper {chosen_model('auto')} on {_PLACES[placement.device]}, fetched when first needed."
+    if uses_parakeet("auto", None):
+        detail = f"Parakeet (2.5 GB) for 25 European languages. For others, {detail}"
     if placement.problem:
         return _off_the_gpu("speech", "Whisper", detail, placement.problem)
     return Check("speech", "ok", detail)

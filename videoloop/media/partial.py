@@ -1,4 +1,4 @@
-"""Finds the speech that subtitles leave out, and puts Whisper's words in its place."""
+"""Finds the speech that subtitles leave out, and puts recognised words in its place."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ from videoloop.media.cues import Cue, Speaker, cues_within
 from videoloop.media.speech.audio import RATE, AudioReader
 from videoloop.media.speech.recognise import Heard, Speech
 from videoloop.media.speech.sentences import joined
-from videoloop.media.speech.voice import Voice
+from videoloop.media.speech.voice import Voice, levelled
 from videoloop.media.subtitles.speakers import is_sound
 from videoloop.media.transcript import SubtitleTranscript
 from videoloop.media.video.info import Track, Video
@@ -45,21 +45,21 @@ def holes(cues: Sequence[Cue], duration: float) -> list[Span]:
 def with_speech(
     video: Video, track: Track, stretches: Sequence[Span], progress: Progress
 ) -> tuple[Span, ...]:
-    """Those in which somebody speaks. This needs no Whisper, and listens to each only until it knows."""
+    """Those in which somebody speaks. This needs no recogniser, and listens to each only until it knows."""
 
     def has_speech(start: float, end: float) -> bytes:
         first, last = start + _OUT_OF_STEP * (start > 0), end - _OUT_OF_STEP * (end < video.duration)
         seconds = 0.0
         while first < last and seconds < _LEAST_SPEECH:
             progress(_ACTIVITY, first / video.duration)
-            voice = Voice(audio.read(first, min(first + _LISTENED_AT_ONCE, last)).samples)
+            voice = Voice(levelled(audio.read(first, min(first + _LISTENED_AT_ONCE, last)).samples))
             lengths = [(until - since) / RATE for since, until in voice.spans()]
             seconds += sum(length for length in lengths if length >= _SHORTEST_REMARK)
             first += _LISTENED_AT_ONCE
         return b"%d" % (seconds >= _LEAST_SPEECH)
 
     with AudioReader(video, track) as audio:
-        name = f"has-speech-v1/stream-{track.stream}/{{:.3f}}-{{:.3f}}".format
+        name = f"has-speech-v2/stream-{track.stream}/{{:.3f}}-{{:.3f}}".format
         remember = video.cache.remember
         found = tuple(s for s in stretches if int(remember(name(*s), functools.partial(has_speech, *s))))
     progress(_ACTIVITY, 1.0)
@@ -81,8 +81,12 @@ class CompletedTranscript:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        left_out = f"{describe_left_out(self._subtitles)} Whisper is used there."
+        left_out = f"{describe_left_out(self._subtitles)} It is recognised from the sound."
         return (*self._subtitles.warnings, left_out, *self._speech.warnings)
+
+    @property
+    def language(self) -> str | None:
+        return self._subtitles.language or self._speech.language
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         reached = start
@@ -127,7 +131,7 @@ class CompletedTranscript:
         return [(hole, first, last) for hole, first, last in parts if first < last]
 
     def _recognised(self, start: float, end: float, progress: Progress) -> Iterator[Heard]:
-        """Without Whisper, as when offline, the subtitles are still read and the rest stays unread."""
+        """Without a recogniser, as when offline, the subtitles are still read and the rest stays unread."""
         try:
             for heard in () if self._failure else self._speech.transcribe(start, end, progress):
                 yield heard

@@ -21,6 +21,11 @@ class Transcript(Protocol):
         """Sentences about words that the transcript may lack. Transcribing can add to them."""
         ...
 
+    @property
+    def language(self) -> str | None:
+        """The code of the subtitles' tag, or of most of what has been recognised."""
+        ...
+
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]: ...
 
     def known(self, start: float, end: float) -> list[Cue]:
@@ -43,6 +48,7 @@ class SubtitleTranscript:
     warnings: tuple[str, ...] = ()
     left_out: tuple[Span, ...] = ()
     """The stretches with speech and no captions. A run stores them, so its pages never change."""
+    language: str | None = None
 
     def warned(self, warning: str) -> "SubtitleTranscript":
         return replace(self, warnings=(*self.warnings, warning))
@@ -74,6 +80,10 @@ class BoundedTranscript:
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.whole.warnings
+
+    @property
+    def language(self) -> str | None:
+        return self.whole.language
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         if inside := self._inside(start, end):

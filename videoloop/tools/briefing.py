@@ -8,6 +8,7 @@ from videoloop.index import Gaps, Moment, Source, search_video
 from videoloop.index.moments import LONGEST
 from videoloop.media.frames.sampling import frames_spread
 from videoloop.media.frames.sheets import contact_sheets
+from videoloop.media.languages import language_name
 from videoloop.media.transcript import Transcript
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import BRIEFING, SearchResults
@@ -75,6 +76,7 @@ def _words(transcript: Transcript, page: Page, context: ToolContext) -> tuple[li
         return (said, []) if pending else (["Nothing is said."], [context.bounds])
 
     size = f"{plural(len(cues), 'line')}, {plural(sum(len(cue.words) for cue in cues), 'character')}"
+    size += f"; {language_name(language)}" if (language := transcript.language) else ""
     about = f"The transcript{' so far' if pending else ''} ({transcript.source}; {size})"
     if page.holds(cues):
         page.filled(cues)

@@ -8,18 +8,14 @@ from videoloop.exports.writing import EDIT_LISTS, FORMS, has_edit_lists
 from videoloop.index import NEEDS_LOCAL, encoders
 from videoloop.index.vectors import MINILM, SIGLIP
 from videoloop.media.speakers.model import FOLDER_VARIABLE
-from videoloop.media.speech.whisper_models import chosen_model
+from videoloop.media.speech.recognisers import first_needed
 from videoloop.models.factory import name_models
 from videoloop.runs.library import Library
 from videoloop.runs.servers import chosen_models
 from videoloop.settings import LOCAL
-from videoloop.utils.hub import is_downloaded
 from videoloop.utils.redaction import redact
 
 _SPEAKER_MEGABYTES = 28
-_WHISPER_MEGABYTES = {
-    "tiny": 150, "base": 290, "small": 970, "medium": 3060, "large-v3-turbo": 1620, "large-v3": 3090,
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -47,15 +43,15 @@ class Readiness:
 
 def readiness(library: Library) -> Readiness:
     settings, server, problem = name_models(library.settings, None, None), None, None
-    model, whisper = str(settings.model), None
+    model, needed = str(settings.model), []
     try:
-        whisper = chosen_model(settings.whisper_model)
+        needed = [(one, "transcribe") for one in first_needed(settings.whisper_model, settings.language)]
         _, servers = chosen_models(library, library.settings)
         server = servers.get(model.partition(":")[0])
     except VideoLoopError as error:
         problem = redact(str(error))
 
-    needed = [(SIGLIP, "picture"), (MINILM, "speech")] if encoders.has_encoders() else []
+    needed += [(SIGLIP, "picture"), (MINILM, "speech")] if encoders.has_encoders() else []
     if LOCAL in (model, settings.memory_model):
         from videoloop.embedded.reader import WEIGHTS
 
@@ -63,8 +59,6 @@ def readiness(library: Library) -> Readiness:
     downloads = [
         Download(one.repository, one.megabytes, use) for one, use in needed if not one.is_downloaded()
     ]
-    if whisper and not is_downloaded(f"openai/whisper-{whisper}", ["model.safetensors"]):
-        downloads.append(Download(f"openai/whisper-{whisper}", _WHISPER_MEGABYTES[whisper], "transcribe"))
 
     has_speaker_model = os.environ.get(FOLDER_VARIABLE) or any(
         library.home.cache.glob("models/campplus*/*.onnx")

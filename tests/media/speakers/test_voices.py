@@ -80,7 +80,7 @@ def test_recognised_speech_is_divided_where_the_voice_changes(tmp_path, model, m
                 for n, word in enumerate(["shall", "we", "vote", "no", "not", "yet."])
             ]
 
-    monkeypatch.setattr("videoloop.media.speech.recognise.load_whisper", lambda *_: Whisper())
+    monkeypatch.setattr("videoloop.media.speech.recognisers.load_whisper", lambda *_: Whisper())
     cues = transcribe(hum(tmp_path / "a.wav", 10, [(2, 5, LOW), (5, 8, HIGH)]), settings=BY_VOICE)
     assert [(cue.start, cue.end, cue.speaker, cue.text) for cue in cues] == [
         (2, 5, "Speaker 1", "shall we vote"),

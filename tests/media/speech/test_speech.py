@@ -12,7 +12,7 @@ from support.speech import RECORDING, SENTENCE, SENTENCE_SECONDS, add_speech, ff
 from videoloop.errors import InputError
 from videoloop.media.speech.audio import RATE
 from videoloop.media.speech.recognise import CHUNK_SECONDS, Speech
-from videoloop.media.speech.voice import Voice, VoicedPassage
+from videoloop.media.speech.voice import Voice, VoicedPassage, levelled
 from videoloop.media.speech.whisper import Whisper
 from videoloop.media.video.probe import open_video
 
@@ -131,7 +131,7 @@ def test_no_audio_gives_nothing(tmp_path, no_models):
     assert list(speech.transcribe(0, 5)) == speech.known(0, 5) == []
 
 
-def test_damage_is_reported_and_never_cached(tmp_path, no_models):
+def test_damage_is_reported_and_tried_again(tmp_path, no_models):
     path = save(recording(40), tmp_path / "talk.mp4", "-c:a", "ac3", "-ar", 32000)
     speech, whole = speech_of(path, no_models), path.read_bytes()
     quarter = len(whole) // 4
@@ -139,8 +139,15 @@ def test_damage_is_reported_and_never_cached(tmp_path, no_models):
     (heard,) = speech.transcribe(0, 40)
     assert re.fullmatch(r"The audio is damaged from 10\.\d s to 20\.\d s\.", heard.problem)
     assert [part.problem for part in speech.transcribe(25, 40)] == [None]
+    assert speech.pending(0, 40) == 0 and speech.warnings == (heard.problem,)
     path.write_bytes(whole)
     assert [part.problem for part in speech.transcribe(0, 40)] == [None]
+    assert speech.warnings == ()
+
+
+def test_only_a_track_of_digital_silence_needs_no_listening(tmp_path, no_models):
+    assert speech_of(save(recording(130), tmp_path / "mute.flac"), no_models).pending(0, 130) == 0
+    assert speech_of(save(recording(130, 125), tmp_path / "late.flac"), no_models).pending(0, 130) == 130
 
 
 def test_weights_that_cannot_be_had_name_the_fix_and_leave_nothing_cached(tmp_path, monkeypatch):
@@ -177,7 +184,8 @@ def test_a_bad_choice_is_refused_at_once(tmp_path, no_models, choice, message):
 @pytest.mark.parametrize("gain", [1, 0.01])
 def test_unbroken_speech_is_divided_between_sentences_and_none_is_left_out(gain):
     starts = np.arange(1, 65, SENTENCE_SECONDS + 0.3)
-    passages = Voice(recording(90, *starts) * np.float32(gain)).passages()
+    voice = Voice(levelled(recording(90, *starts) * np.float32(gain)))
+    passages = voice.passages(VoicedPassage(voice.spans()))
     assert len(passages) == 3
     assert max(map(len, passages)) <= 30 * RATE
     spans = [(start / RATE, end / RATE) for passage in passages for start, end in passage.spans]

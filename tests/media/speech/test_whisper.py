@@ -7,7 +7,6 @@ import pytest
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.cues import Cue
-from videoloop.media.speech import whisper_weights
 from videoloop.media.speech.sentences import sentences, without_loops
 from videoloop.media.speech.whisper_models import load_whisper
 from videoloop.media.speech.whisper_weights import model_folder
@@ -92,19 +91,6 @@ def test_a_damaged_model_is_converted_again(tmp_path):
     (folder / "tokenizer.json").unlink()
     assert (model_folder("tiny", tmp_path) / "tokenizer.json").is_file()
     model_folder("tiny", tmp_path, lambda *step: pytest.fail("An intact model was converted again."))
-
-
-@pytest.mark.weights
-def test_a_download_that_was_cut_short_is_fetched_again(tmp_path, monkeypatch):
-    real, half = whisper_weights.download, tmp_path / "model.safetensors"
-
-    def download(*arguments, again=False):
-        *others, weights = real(*arguments)
-        half.write_bytes(weights.read_bytes()[:1_000_000])
-        return [*others, weights if again else half]
-
-    monkeypatch.setattr(whisper_weights, "download", download)
-    assert (model_folder("tiny", tmp_path) / "model.bin").stat().st_size > 70_000_000
 
 
 LOADS_ON_BOTH_SIDES_OF_A_FORK = """

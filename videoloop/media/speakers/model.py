@@ -13,6 +13,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.voice import SampleRange
 from videoloop.media.video.cache import Cache
+from videoloop.runtime.networks import open_session
 from videoloop.utils.progress import Progress
 from videoloop.utils.threads import per_process
 
@@ -36,12 +37,7 @@ _BY_HAND = f"Save {URL} in a folder, and set {FOLDER_VARIABLE} to that folder."
 
 class SpeakerModel:
     def __init__(self, file: Path) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        # Its idle threads would spin, and take the cores from other runs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self._session = open_session(file)
 
     def vectors(self, samples: Samples, windows: Sequence[SampleRange]) -> Vectors:
         """A unit vector for each window of the sound."""

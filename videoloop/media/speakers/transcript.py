@@ -35,6 +35,10 @@ class LabelledTranscript:
     def warnings(self) -> tuple[str, ...]:
         return self.words.warnings
 
+    @property
+    def language(self) -> str | None:
+        return self.words.language
+
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         turns = self.voices.turns(progress)
         for heard in self.words.transcribe(start, end, progress):

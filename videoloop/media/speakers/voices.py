@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from videoloop.media.speakers.model import DIMENSIONS, WINDOW, Vectors, load_model
 from videoloop.media.speech.audio import RATE, AudioReader
-from videoloop.media.speech.voice import SampleRange, Voice
+from videoloop.media.speech.voice import SampleRange, Voice, levelled
 from videoloop.media.video.info import Track, Video
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
@@ -139,7 +139,7 @@ class Voices:
 
     def _hear(self, audio: AudioReader, start: float, end: float, progress: Progress) -> bytes:
         samples = audio.read(start, end).samples
-        windows = [window for span in Voice(samples).spans() for window in _windows(*span)]
+        windows = [window for span in Voice(levelled(samples)).spans() for window in _windows(*span)]
         heard = np.zeros(len(windows), _HEARD)
         if windows:
             heard["start"], heard["end"] = start + np.transpose(windows) / RATE

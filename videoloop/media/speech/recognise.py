@@ -3,27 +3,33 @@
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
+from statistics import mode
 
 from pydantic import TypeAdapter
 
 from videoloop.media.cues import Cue, Speaker, cues_within
 from videoloop.media.languages import chosen_language, language_name
 from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound, tracks_in
+from videoloop.media.speech.recognisers import Recogniser
 from videoloop.media.speech.sentences import by_sentence, interleaved, joined
 from videoloop.media.speech.tracks import audio_track, describe_tracks
-from videoloop.media.speech.voice import Voice
-from videoloop.media.speech.whisper import Whisper, Word, glossary_prompt
-from videoloop.media.speech.whisper_models import chosen_model, load_whisper
+from videoloop.media.speech.voice import Voice, VoicedPassage, levelled
+from videoloop.media.speech.whisper import Word, glossary_terms
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
+from videoloop.utils.threads import cached_property
 
 CHUNK_SECONDS = 120
 _ACTIVITY = "Recognising speech"
 _SEAM_SECONDS = 8
 """Two chunks meet at the best pause in this many seconds before the round time between them."""
+_ENOUGH, _AROUND = 6 * RATE, 60
+"""Less voice does not show its language, and is heard with as much of what is said before and after."""
+_EARLIER_DEFAULTS = ("large-v3-turbo", "small", "base")
 
 
 @dataclass(frozen=True)
@@ -43,16 +49,14 @@ class _Chunk:
     words: list[list[tuple[float, float, str]]] = field(default_factory=list)
     """Each cue's, with their times."""
     notices: list[str] = field(default_factory=list)
+    language: str | None = None
 
 
 _CHUNK = TypeAdapter(_Chunk)
 
 
 class _Damaged(Exception):
-    """Carries what could be heard past the cache, which must not keep it."""
-
-    def __init__(self, chunk: _Chunk) -> None:
-        self.chunk = chunk
+    """Carries what could be heard past the cache. It is kept apart, so that it is tried again."""
 
 
 class Speech:
@@ -70,12 +74,11 @@ class Speech:
         progress: Progress = silent,
     ) -> None:
         self._video = video
-        self._model = chosen_model(model)
-        self._language = chosen_language(language)
-        self._prompt = glossary_prompt(glossary)
+        self._model, self._language = model, chosen_language(language)
+        self._terms = glossary_terms(glossary)
+        self._recogniser = Recogniser(model, self._language, self._terms, models_cache)
         self._track = audio_track(video, self._language, track, progress)
-        self._models_cache = models_cache
-        self.source = f"speech recognised by Whisper {self._model}"
+        self.source = f"speech recognised by {self._recogniser.name}"
         self._warnings: list[str] = []
         if self._track and len(video.audio) > 1:
             heard = describe_tracks(video, tracks_in(self._track))
@@ -88,8 +91,13 @@ class Speech:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        chunks = self._stored(0, self._video.duration) if self._language else ()
-        return (*self._warnings, *dict.fromkeys(notice for chunk in chunks for notice in chunk.notices))
+        notices = (notice for chunk in self._stored(0, self._video.duration) for notice in chunk.notices)
+        return (*self._warnings, *self._recogniser.warnings, *dict.fromkeys(notices))
+
+    @property
+    def language(self) -> str | None:
+        heard = [chunk.language for chunk in self._stored(0, self._video.duration) if chunk.language]
+        return mode(heard) if heard else self._language
 
     def transcribe(self, start: float, end: float, progress: Progress = silent) -> Iterator[Heard]:
         """Consecutive parts of the range, each recognised only when it is asked for."""
@@ -101,9 +109,10 @@ class Speech:
             for index in self._indices(start, end):
                 if reached >= end or (until := min(self._seam(audio, index + 1), end)) <= reached:
                     continue
-                progress(_ACTIVITY, fraction := (reached - start) / (end - start))
-                whisper = functools.partial(self._whisper, progress, fraction)
-                yield _heard(self._chunk(audio, index, whisper), reached, until)
+                fraction = (reached - start) / (end - start)
+                progress(_ACTIVITY, fraction)
+                loading = functools.partial(_while_loading, progress, fraction)
+                yield _heard(self._chunk(audio, index, loading), reached, until)
                 reached = until
         progress(_ACTIVITY, 1.0)
 
@@ -122,9 +131,20 @@ class Speech:
         return []
 
     def pending(self, start: float, end: float) -> float:
-        lacking = (n for n in self._indices(start, end) if self._video.cache.get(self._chunk_name(n)) is None)
+        lacking = (n for n in self._indices(start, end) if self._kept(n, or_damaged=True) is None)
         needed = (n for n in lacking if self._may_overlap(n, start, end))
-        return sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in needed)
+        seconds = sum(min(CHUNK_SECONDS, self._video.duration - n * CHUNK_SECONDS) for n in needed)
+        audible = f"{self._folder()}/audible"
+        return seconds if seconds and int(self._video.cache.remember(audible, self._is_audible)) else 0
+
+    def _is_audible(self) -> bytes:
+        """False of a track that is digital silence throughout. Of any other, little is read."""
+        if self._track is None:
+            return b"0"
+        edges = [0, *range(1, math.ceil(self._video.duration), CHUNK_SECONDS), self._video.duration]
+        with AudioReader(self._video, self._track) as audio:
+            sounds = (audio.read(start, end) for start, end in pairwise(edges))
+            return b"%d" % any(s.samples.any() or any(gap.damaged for gap in s.gaps) for s in sounds)
 
     def _may_overlap(self, index: int, start: float, end: float) -> bool:
         """False once its seams show that the chunk lies just outside the range."""
@@ -132,8 +152,13 @@ class Speech:
         return float(first or -math.inf) < end and float(last or math.inf) > start
 
     def _stored(self, start: float, end: float) -> Iterator[_Chunk]:
-        stored = (self._video.cache.get(self._chunk_name(index)) for index in self._indices(start, end))
+        stored = (self._kept(index, or_damaged=True) for index in self._indices(start, end))
         return map(_CHUNK.validate_json, filter(None, stored))
+
+    def _kept(self, index: int, *, or_damaged: bool = False) -> bytes | None:
+        names = [f"{folder}/{index}.json" for folder in self._chunk_folders]
+        names += [f"{names[0]}.damaged"] * or_damaged
+        return next(filter(None, map(self._video.cache.get, names)), None)
 
     def _indices(self, start: float, end: float) -> range:
         last = min(end + _SEAM_SECONDS, self._video.duration)
@@ -142,10 +167,17 @@ class Speech:
     def _folder(self) -> str:
         return f"speech-v2/stream-{self._track.stream if self._track else None}"
 
-    def _chunk_name(self, index: int) -> str:
-        prompted = f"-{hashlib.sha256(self._prompt.encode()).hexdigest()[:16]}" if self._prompt else ""
-        language = f"expecting-{self._language}" if self._language else "any"
-        return f"{self._folder()}/{self._model}-{language}{prompted}/{index}.json"
+    @cached_property
+    def _chunk_folders(self) -> list[str]:
+        """Where chunks are stored, and then where earlier releases left any, which may have taken hours."""
+        prompt = f" {', '.join(self._terms)}.".encode()
+        prompted = f"-{hashlib.sha256(prompt).hexdigest()[:16]}" if self._terms else ""
+        models = _EARLIER_DEFAULTS if self._model == "auto" else [self._model]
+        own, *earlier = (
+            f"{self._folder()}/{model}-{self._language or 'any'}{prompted}"
+            for model in (f"{self._model}-v3", *models)
+        )
+        return [own, *(folder for folder in earlier if (self._video.cache.folder / folder).is_dir())]
 
     def _seam(self, audio: AudioReader, index: int) -> float:
         """Where a chunk starts. It is stored, so that both neighbours agree on it whenever they are heard."""
@@ -154,29 +186,35 @@ class Speech:
             return min(border, self._video.duration)
 
         def find_pause() -> bytes:
-            voice = Voice(audio.read(border - _SEAM_SECONDS, border).samples)
+            voice = Voice(levelled(audio.read(border - _SEAM_SECONDS, border).samples))
             return f"{border - _SEAM_SECONDS + voice.best_end() / RATE:.3f}".encode()
 
         return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
 
-    def _chunk(self, audio: AudioReader, index: int, whisper: Callable[[], Whisper]) -> _Chunk:
+    def _chunk(self, audio: AudioReader, index: int, progress: Progress) -> _Chunk:
         def recognise() -> bytes:
-            sounds = audio.read_apart(self._seam(audio, index), self._seam(audio, index + 1))
-            said = interleaved([self._sentences(sound, whisper) for sound in sounds])
+            start, end = self._seam(audio, index), self._seam(audio, index + 1)
+            sounds = audio.read_apart(start, end)
+            said = interleaved([self._sentences(audio, *each, progress) for each in enumerate(sounds)])
             words = [[(word.start, word.end, word.text) for word in sentence] for sentence in said]
             gaps = [gap for sound in sounds for gap in sound.gaps]
-            chunk = _Chunk(list(map(joined, said)), gaps, words, self._notices(said))
+            heard = [word for sentence in said for word in sentence if isinstance(word, Word)]
+            notices = self._notices(heard) + [_describe(gap) for gap in gaps if gap.damaged]
+            language = mode([word.language for word in heard if word.language] or [None])
+            chunk = _CHUNK.dump_json(_Chunk(list(map(joined, said)), gaps, words, notices, language))
             if any(gap.damaged for gap in gaps):
                 raise _Damaged(chunk)
-            return _CHUNK.dump_json(chunk)
+            return chunk
 
+        name = f"{self._chunk_folders[0]}/{index}.json"
         try:
-            return _CHUNK.validate_json(self._video.cache.remember(self._chunk_name(index), recognise))
+            stored = self._kept(index) or self._video.cache.remember(name, recognise)
         except _Damaged as damaged:
-            return damaged.chunk
+            self._video.cache.put(f"{name}.damaged", stored := damaged.args[0])
+        return _CHUNK.validate_json(stored)
 
-    def _notices(self, said: list[list[Cue]]) -> list[str]:
-        doubts = dict.fromkeys(w.doubt for words in said for w in words if isinstance(w, Word) and w.doubt)
+    def _notices(self, words: list[Word]) -> list[str]:
+        doubts = dict.fromkeys(word.doubt for word in words if word.doubt)
         asked = language_name(self._language) if self._language and doubts else ""
         return [
             f"There is speech in {language_name(language)}, though {asked} was asked for. "
@@ -187,22 +225,29 @@ class Speech:
             for language, is_sure in doubts
         ]
 
-    def _whisper(self, progress: Progress, fraction: float) -> Whisper:
-        whisper = load_whisper(self._model, self._models_cache, progress)
-        progress(_ACTIVITY, fraction)  # Loading has shown progress of its own.
-        return whisper
+    def _sentences(self, audio: AudioReader, side: int, sound: Sound, progress: Progress) -> list[list[Cue]]:
+        voice, length = Voice(levelled(sound.samples)), len(sound.samples) / RATE
+        voiced, origin = VoicedPassage(voice.spans()), sound.start
+        if 0 < len(voiced) < _ENOUGH:
+            origin, until = max(origin - _AROUND, 0), min(origin + length + _AROUND, self._video.duration)
+            voice = Voice(levelled(audio.read_apart(origin, until)[side].samples))
+            voiced, border = VoicedPassage(voice.spans()), round((sound.start - origin) * RATE)
+            before = sum(min(end, border) - start for start, end in voiced.spans if start < border)
+            voiced = voiced.split(max(before - _ENOUGH, 0))[1].split(3 * _ENOUGH)[0]
+        heard = self._recogniser.words(voice, voiced, progress) if voiced else []
+        words = (replace(w, start=round(origin + w.start, 2), end=round(origin + w.end, 2)) for w in heard)
+        return by_sentence([w for w in words if 0 <= (w.start + w.end) / 2 - sound.start <= length])
 
-    def _sentences(self, sound: Sound, whisper: Callable[[], Whisper]) -> list[list[Cue]]:
-        voice = Voice(sound.samples)
-        if not voice.passages():
-            return []
-        words = whisper().words(voice, self._language, self._prompt)
-        return by_sentence(
-            [
-                replace(w, start=round(sound.start + w.start, 2), end=round(sound.start + w.end, 2))
-                for w in words
-            ]
-        )
+
+def _while_loading(progress: Progress, reached: float, activity: str, fraction: float) -> None:
+    progress(activity, fraction)
+    if fraction >= 1:
+        progress(_ACTIVITY, reached)
+
+
+def _describe(gap: Gap) -> str:
+    what = "is damaged" if gap.damaged else "track holds nothing"
+    return f"The audio {what} from {gap.start:.1f} s to {gap.end:.1f} s."
 
 
 def _heard(chunk: _Chunk, start: float, end: float) -> Heard:
@@ -211,10 +256,6 @@ def _heard(chunk: _Chunk, start: float, end: float) -> Heard:
         for gap in chunk.gaps
         if gap.start < end and gap.end > start
     ]
-    problem = " ".join(
-        f"The audio {'is damaged' if gap.damaged else 'track holds nothing'} "
-        f"from {gap.start:.1f} s to {gap.end:.1f} s."
-        for gap in gaps
-    )
+    problem = " ".join(map(_describe, gaps))
     damaged = tuple((gap.start, gap.end) for gap in gaps if gap.damaged)
     return Heard(start, end, cues_within(chunk.cues, start, end), problem or None, damaged)

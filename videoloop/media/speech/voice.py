@@ -1,8 +1,10 @@
 """Finds where in a stretch of sound somebody speaks. Positions count samples."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from videoloop.media.speech.audio import RATE, Samples
@@ -16,6 +18,9 @@ _SURELY_VOICE, _MAYBE_VOICE = 0.5, 0.25
 _MARGIN = int(0.3 * RATE)
 _LONGEST = 30 * RATE
 """Whisper hears this much at a time, and takes as long over less."""
+_SHORTEST = 4 * RATE
+"""Less than this is easily taken for another language."""
+_LEVEL, _FAINTEST = 0.1, 0.002
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class VoicedPassage:
     """Voiced spans played one after another, without the silences between them."""
 
     spans: tuple[SampleRange, ...]
+
+    @classmethod
+    def of(cls, parts: Iterable["VoicedPassage"]) -> "VoicedPassage":
+        return cls(tuple(sorted(span for part in parts for span in part.spans)))
 
     def __len__(self) -> int:
         return sum(end - start for start, end in self.spans)
@@ -59,11 +68,12 @@ class Voice:
         self._frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
         self._odds = _voice_odds(self._frames)
 
-    def passages(self) -> list[VoicedPassage]:
-        """All the voice, in as few passages as Whisper can hear whole, divided at pauses."""
-        passages, rest = [], VoicedPassage(self.spans())
-        while len(rest) > _LONGEST:
-            passage, rest = rest.split(self.pause(rest, _LONGEST - 6 * RATE, _LONGEST))
+    def passages(self, rest: VoicedPassage, longest: int = _LONGEST) -> list[VoicedPassage]:
+        """In few parts, divided at pauses."""
+        passages = []
+        while len(rest) > longest:
+            latest = min(longest, len(rest) - min(_SHORTEST, longest // 4))
+            passage, rest = rest.split(self.pause(rest, max(latest - 6 * RATE, longest // 4), latest))
             passages.append(passage)
         return [*passages, rest] if rest.spans else passages
 
@@ -97,6 +107,18 @@ class Voice:
                 start = spans.pop()[0]
             spans.append((start, end))
         return tuple(spans)
+
+
+def levelled(samples: Samples) -> Samples:
+    """Every voice equally loud. The detector and both recognisers pass over a quiet one after a loud one."""
+    if not samples.any():
+        return samples
+    loudness = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME).std(axis=1)
+    # The peaks bridge the pauses between words. Taking their least then puts each step back in its place.
+    for reach, pick in ((24, np.max), (20, np.min), (2, np.mean)):
+        loudness = pick(sliding_window_view(np.pad(loudness, reach, "edge"), 2 * reach + 1), axis=1)
+    gains = _LEVEL / np.maximum(loudness, _FAINTEST)
+    return np.asarray(samples * np.repeat(gains, _FRAME)[: len(samples)], np.float32)
 
 
 def _voice_odds(frames: Samples) -> NDArray[np.float32]:

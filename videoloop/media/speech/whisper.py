@@ -1,6 +1,5 @@
 """Runs Whisper over passages of voice, and times each word that it hears."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,6 +13,7 @@ from videoloop.media.cues import Cue
 from videoloop.media.languages import are_close
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.sentences import without_loops
+from videoloop.media.speech.stretches import Odds, by_language, likeliest, pooled
 from videoloop.media.speech.voice import Voice, VoicedPassage
 from videoloop.utils.text import one_line, well_formed
 
@@ -22,7 +22,7 @@ MAX_GLOSSARY_BYTES = 500
 
 _BEAMS = 5
 _MOST_TOKENS = 224
-_SAMPLES_PER_FEATURE = 160
+_SAMPLES_PER_FEATURE, _MOST_FEATURES = 160, 3000
 _SAMPLES_PER_STEP = 320
 _LONGEST_TOKEN = 2 * RATE
 _RETRIES = 2
@@ -30,6 +30,9 @@ _SHORTEST_RETRY = 4 * RATE
 _SURE_OF_LANGUAGE = 0.8
 _UNLIKELY = 0.03
 """The language that was asked for is doubted if its odds are under this share of the best guess's."""
+_POSSIBLE = 0.3
+_CATCH_ALLS, _RARITY = {"bo", "br", "cy", "haw", "jw", "la", "mi", "nn", "sa", "sn", "yi"}, 0.05
+"""Whisper names these for any accent that it cannot place, far more often than they are spoken."""
 _OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 
 
@@ -43,18 +46,18 @@ class Doubt(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Word(Cue):
+    language: str | None = None
     doubt: Doubt | None = None
 
 
-def glossary_prompt(glossary: Sequence[str]) -> str:
-    """Whisper takes this for what was said just before, and spells the same sounds the same way."""
-    listed = ", ".join(dict.fromkeys(filter(None, (one_line(well_formed(term)) for term in glossary))))
-    if (size := len(listed.encode())) > MAX_GLOSSARY_BYTES:
+def glossary_terms(glossary: Sequence[str]) -> list[str]:
+    terms = list(dict.fromkeys(filter(None, (one_line(well_formed(term)) for term in glossary))))
+    if (size := len(", ".join(terms).encode())) > MAX_GLOSSARY_BYTES:
         raise InputError(
             f"The glossary takes {size:,} bytes, and Whisper has room for {MAX_GLOSSARY_BYTES}, or about 40 "
             "names. Keep those that it gets wrong."
         )
-    return listed and f" {listed}."
+    return terms
 
 
 class Whisper:
@@ -66,16 +69,31 @@ class Whisper:
     def __init__(self, model: Any) -> None:
         self._model = model
 
-    def words(self, voice: Voice, language: str | None, prompt: str = "") -> list[Cue]:
+    def words(
+        self, voice: Voice, voiced: VoicedPassage, language: str | None, terms: Sequence[str] = ()
+    ) -> list[Cue]:
         """One cue a word, with its leading space, in seconds from the start of the sound."""
         language = _OWN_CODES.get(language, language) if language else None
         if language and self._model.hf_tokenizer.token_to_id(f"<|{language}|>") is None:
             raise InputError(f"Whisper does not know the language {language!r}. Give a subtitle file.")
+        # Whisper takes the terms for what was said just before, and spells the same sounds the same way.
+        prompt = f" {', '.join(terms)}." if terms else ""
         earlier = self._model.hf_tokenizer.encode(prompt, add_special_tokens=False).ids[: _MOST_TOKENS - 5]
         try:
-            return list(self._hear(voice, voice.passages(), language, earlier, _RETRIES))
+            stretches = by_language(voice, voiced, self.odds)
+            passages = [passage for stretch, _ in stretches for passage in voice.passages(stretch)]
+            return list(self._hear(voice, passages, language, earlier, _RETRIES))
         except RuntimeError as error:
             raise VideoLoopError(f"Whisper failed ({error}). Choose a smaller speech model.") from error
+
+    def odds(self, samples: Samples) -> Odds:
+        """Unpadded, a few seconds cost only their share of half a minute, and are judged nearly as well."""
+        features = self._model.feature_extractor(np.pad(samples, (0, max(RATE - len(samples), 0))))
+        return self._odds(self._model.encode(features[:, :_MOST_FEATURES]))[0]
+
+    def _odds(self, encoded: Any) -> list[Odds]:
+        rankings = self._model.model.detect_language(encoded)
+        return [{token.strip("<|>"): odds for token, odds in sorted(ranking)} for ranking in rankings]
 
     def _hear(
         self,
@@ -88,12 +106,13 @@ class Whisper:
     ) -> Iterator[Cue]:
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
         doubts = [inherited] * len(passages)
-        if language and retries == _RETRIES:
-            doubts = [_doubt(ranking, language) for ranking in self._model.model.detect_language(encoded)]
+        guesses = [weighed(odds, language) for odds in self._odds(encoded)] if retries == _RETRIES else []
+        if language and guesses:
+            doubts = [doubt_of(odds, language) for odds in guesses]
         if language:
             languages = [doubt.language if doubt and doubt.is_sure else language for doubt in doubts]
         else:
-            languages = self._languages(encoded, passages)
+            languages = _languages(guesses, passages)
         tokenizers = [self._tokenizer(code) for code in languages]
         texts = self._decode(encoded, tokenizers, earlier)
         timings = self._align(encoded, tokenizers[0], texts, passages)
@@ -110,7 +129,10 @@ class Whisper:
                     voice, list(halves), tokenizer.language_code, earlier, retries - 1, doubt
                 )
             else:
-                yield from (Word(word.start, word.end, word.text, doubt=doubt) for word in kept)
+                yield from (
+                    Word(word.start, word.end, word.text, None, tokenizer.language_code, doubt)
+                    for word in kept
+                )
 
     def _features(self, samples: Samples) -> Any:
         extract = self._model.feature_extractor
@@ -120,15 +142,6 @@ class Whisper:
         from faster_whisper.tokenizer import Tokenizer
 
         return Tokenizer(self._model.hf_tokenizer, multilingual=True, task="transcribe", language=language)
-
-    def _languages(self, encoded: Any, passages: list[VoicedPassage]) -> list[str]:
-        """Speakers may change language, but a doubtful passage is taken to be in that of its neighbours."""
-        guesses = [ranking[0] for ranking in self._model.model.detect_language(encoded)]
-        votes: Counter[str] = Counter()
-        for (token, odds), passage in zip(guesses, passages, strict=True):
-            votes[token] += round(odds * len(passage))
-        usual = votes.most_common(1)[0][0]
-        return [(token if odds >= _SURE_OF_LANGUAGE else usual).strip("<|>") for token, odds in guesses]
 
     def _decode(self, encoded: Any, tokenizers: list[Any], earlier: list[int]) -> list[list[int]]:
         context = [tokenizers[0].sot_prev, *earlier] if earlier else []
@@ -165,9 +178,23 @@ class Whisper:
         ]
 
 
-def _doubt(ranking: list[tuple[str, float]], asked: str) -> Doubt | None:
-    odds = {token.strip("<|>"): value for token, value in ranking}
-    best = max(odds, key=odds.__getitem__)
+def weighed(odds: Odds, asked: str | None = None) -> Odds:
+    odds = {code: value * (_RARITY if code in _CATCH_ALLS - {asked} else 1) for code, value in odds.items()}
+    total = sum(odds.values())
+    return {code: value / total for code, value in odds.items()}
+
+
+def _languages(guesses: list[Odds], passages: list[VoicedPassage]) -> list[str]:
+    """Speakers may change language, but a passage that could be in the usual one is taken to be."""
+    usual, languages = likeliest(pooled(zip(passages, guesses, strict=True))), []
+    for odds in guesses:
+        least = _UNLIKELY if are_close(best := likeliest(odds), usual) else _POSSIBLE
+        languages.append(usual if odds[usual] >= least * odds[best] else best)
+    return languages
+
+
+def doubt_of(odds: Odds, asked: str) -> Doubt | None:
+    best = likeliest(odds)
     if are_close(best, asked) or odds.get(asked, 1) >= _UNLIKELY * odds[best]:
         return None
     return Doubt(best, odds[best] >= _SURE_OF_LANGUAGE)

@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
@@ -13,20 +13,20 @@ from typing import Any
 
 from videoloop.errors import InputError, VideoLoopError
 from videoloop.media.cues import Cue
-from videoloop.media.speech.voice import Voice
+from videoloop.media.speech.voice import Voice, VoicedPassage
 from videoloop.media.speech.whisper import Whisper
-from videoloop.media.speech.whisper_weights import model_folder
+from videoloop.media.speech.whisper_weights import PUBLISHED, model_folder
 from videoloop.utils.devices import Placement, give_up_gpu, wanted_device
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.threads import per_process, shared_pool
 
-MODELS = ("auto", "tiny", "base", "small", "medium", "large-v3-turbo", "large-v3")
+MODELS = ("auto", *PUBLISHED)
 
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
 _loading = per_process(threading.Lock)
 _loaded: Callable[[], dict[tuple[str, Path], Whisper]] = per_process(dict)
-"""Only the last one used, since each takes up to gigabytes."""
+"""Only the last two used, one to tell languages and one to hear them, since each takes up to gigabytes."""
 
 
 def whisper_placement() -> Placement:
@@ -83,7 +83,8 @@ def load_whisper(name: str, models_cache: Path, progress: Progress = silent) -> 
     progress(activity, 0.0)  # This also covers a wait for another thread's or process's download.
     with _loading():
         if not (whisper := _loaded().get((name, models_cache))):
-            _loaded().clear()
+            for unused in list(_loaded())[:-1]:
+                del _loaded()[unused]
             folder = model_folder(name, models_cache, progress)
             # Loading uses OpenMP, whose threads a forked child would wait for if this thread had used them.
             whisper = _loaded()[name, models_cache] = shared_pool("whisper", 1).submit(_load, folder).result()
@@ -122,13 +123,15 @@ class _GpuWhisper(Whisper):
         self._on_cpu = functools.cache(lambda: Whisper(_on_cpu(folder)))
         self._has_failed = False
 
-    def words(self, voice: Voice, language: str | None, prompt: str = "") -> list[Cue]:
+    def words(
+        self, voice: Voice, voiced: VoicedPassage, language: str | None, terms: Sequence[str] = ()
+    ) -> list[Cue]:
         if not self._has_failed:
             try:
-                return super().words(voice, language, prompt)
+                return super().words(voice, voiced, language, terms)
             except VideoLoopError as error:
                 if not isinstance(error.__cause__, RuntimeError):
                     raise
                 give_up_gpu("Whisper", error.__cause__)
                 self._has_failed = True
-        return self._on_cpu().words(voice, language, prompt)
+        return self._on_cpu().words(voice, voiced, language, terms)

@@ -12,11 +12,23 @@ from numpy.typing import NDArray
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.video.cache import Cache
-from videoloop.utils.hub import download, is_readable
+from videoloop.runtime.weights import Weights
 from videoloop.utils.progress import Progress, silent
 
 _KEPT_FILES = ("tokenizer.json", "preprocessor_config.json")
-_SOURCE_FILES = ("config.json", "generation_config.json", *_KEPT_FILES, "model.safetensors")
+_FILES = ("generation_config.json", *_KEPT_FILES)
+_OTHERWISE = "choose another speech model, or give a subtitle file"
+PUBLISHED = {
+    name: Weights(f"openai/whisper-{name}", revision, megabytes, _FILES, _OTHERWISE)
+    for name, revision, megabytes in (
+        ("tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", 150),
+        ("base", "e37978b90ca9030d5170a5c07aadb050351a65bb", 290),
+        ("small", "973afd24965f72e36ca33b3055d56a652f456b4d", 970),
+        ("medium", "abdf7c39ab9d0397620ccaea8974cc764cd0953e", 3060),
+        ("large-v3-turbo", "41f01f3fe87f28c78e2fbf8b568835947dd65ed9", 1620),
+        ("large-v3", "06f233fe06e710322aca913c1bc4249a0d71fce1", 3090),
+    )
+}
 _READING_SHARE = 0.7
 """Of a conversion's progress. Writing the model is the rest."""
 
@@ -37,29 +49,26 @@ def model_folder(name: str, models_cache: Path, progress: Progress = silent) -> 
 
 
 def _build(name: str, folder: Path, progress: Progress) -> None:
-    repository, otherwise = f"openai/whisper-{name}", "choose another speech model, or give a subtitle file"
-    paths = download(repository, _SOURCE_FILES, otherwise, progress)
-    if not all(map(is_readable, paths)):
-        paths = download(repository, _SOURCE_FILES, otherwise, progress, again=True)
+    source = PUBLISHED[name].downloaded(progress)
     report = functools.partial(progress, f"Converting Whisper {name}")
     report(0.0)
-    _convert(dict(zip(_SOURCE_FILES, paths, strict=True)), folder, report)
+    _convert(source, folder, report)
     report(1.0)
 
 
-def _convert(source: dict[str, Path], folder: Path, report: Callable[[float], None]) -> None:
+def _convert(source: Path, folder: Path, report: Callable[[float], None]) -> None:
     from ctranslate2.specs import WhisperSpec
     from safetensors import safe_open
     from tokenizers import Tokenizer
 
-    config = json.loads(source["config.json"].read_bytes())
+    config = json.loads((source / "config.json").read_bytes())
     spec = WhisperSpec(
         config["encoder_layers"],
         config["encoder_attention_heads"],
         config["decoder_layers"],
         config["decoder_attention_heads"],
     )
-    with safe_open(source["model.safetensors"], framework="numpy") as weights:
+    with safe_open(source / "model.safetensors", framework="numpy") as weights:
         counter, total = itertools.count(1), len(weights.keys())
 
         def tensor(name: str) -> NDArray[np.float16]:
@@ -70,16 +79,16 @@ def _convert(source: dict[str, Path], folder: Path, report: Callable[[float], No
 
         _fill(spec, tensor)
 
-    generation = json.loads(source["generation_config.json"].read_bytes())
+    generation = json.loads((source / "generation_config.json").read_bytes())
     spec.config.suppress_ids = generation["suppress_tokens"]
     spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
     spec.config.alignment_heads = generation["alignment_heads"]
     spec.config.lang_ids = sorted(generation["lang_to_id"].values())
 
-    ids = Tokenizer.from_file(str(source["tokenizer.json"])).get_vocab()
+    ids = Tokenizer.from_file(str(source / "tokenizer.json")).get_vocab()
     spec.register_vocabulary(sorted(ids, key=ids.__getitem__))
     for file in _KEPT_FILES:
-        spec.register_file(str(source[file]), file)
+        spec.register_file(str(source / file), file)
     spec.validate()
     spec.optimize("float16")
     spec.save(str(folder))

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from videoloop.errors import InputError
@@ -87,7 +87,9 @@ def _checked_language(
     subtitles: SubtitleTranscript, tag: str | None, language: str | None
 ) -> SubtitleTranscript:
     """Says so if they are in another language than the one asked for, by their tag or else their words."""
-    if (asked := chosen_language(language)) is None or asked in (tagged := language_codes(tag)):
+    if tagged := language_codes(tag):
+        subtitles = replace(subtitles, language=tagged[0])
+    if (asked := chosen_language(language)) is None or asked in tagged:
         return subtitles
     other = tagged[0] if tagged else written_language([cue.words for cue in subtitles.cues], unless=asked)
     if other is None:

@@ -1,0 +1,109 @@
+"""The default recogniser: Parakeet for the speech that it knows, and Whisper for the rest."""
+
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from videoloop.errors import VideoLoopError
+from videoloop.media.cues import Cue
+from videoloop.media.languages import language_code
+from videoloop.media.speech.audio import RATE
+from videoloop.media.speech.parakeet import LANGUAGES, WEIGHTS, Token, load_parakeet, words_of
+from videoloop.media.speech.stretches import Odds, by_language, likeliest
+from videoloop.media.speech.voice import Voice, VoicedPassage
+from videoloop.media.speech.whisper import Word, doubt_of, weighed
+from videoloop.media.speech.whisper_models import chosen_model, load_whisper
+from videoloop.media.speech.whisper_weights import PUBLISHED
+from videoloop.runtime.weights import Weights
+from videoloop.utils.progress import Progress
+
+CONVERTERS = ("torch", "transformers", "onnxscript")
+"""The `local` extra brings them."""
+JUDGE = "tiny"
+"""The Whisper that tells which language is spoken."""
+_LONGEST = 20 * RATE
+"""Longer passages take more time for each second, and are heard no better."""
+_UNSURE = -0.2
+"""The mean score of tokens is above this in a language that it knows, and far below in others."""
+_LIKELY = 0.5
+_SENTENCE = int(2.5 * RATE)
+
+
+def uses_parakeet(model: str, language: str | None) -> bool:
+    return model == "auto" and (language is None or language in LANGUAGES) and all(map(find_spec, CONVERTERS))
+
+
+def first_needed(model: str, language: str | None) -> list[Weights]:
+    if uses_parakeet(model, language_code(language)):
+        return [PUBLISHED[JUDGE], WEIGHTS]
+    return [PUBLISHED[chosen_model(model)]]
+
+
+class Recogniser:
+    """Loads each model when some speech first needs it."""
+
+    def __init__(self, model: str, language: str | None, terms: Sequence[str], models_cache: Path) -> None:
+        self._model, self._language, self._terms = chosen_model(model), language, terms
+        self._models_cache = models_cache
+        self._uses_parakeet = uses_parakeet(model, language)
+        self.name = "Parakeet or Whisper" if self._uses_parakeet else f"Whisper {self._model}"
+        self.warnings: list[str] = []
+
+    def words(self, voice: Voice, voiced: VoicedPassage, progress: Progress) -> list[Cue]:
+        """One cue a word, with its leading space, in seconds from the start of the sound."""
+        words: list[Cue] = []
+        left = [voiced]
+        if self._uses_parakeet:
+            try:
+                heard = list(self._by_parakeet(voice, voiced, progress))
+                words = [word for _, said in heard for word in said or []]
+                left = [passage for passage, said in heard if said is None]
+            except VideoLoopError as error:
+                self._uses_parakeet = False
+                self.warnings.append(f"Whisper is used in place of Parakeet. {error}")
+        if left:
+            whisper = load_whisper(self._model, self._models_cache, progress)
+            words += whisper.words(voice, VoicedPassage.of(left), self._language, self._terms)
+        return sorted(words, key=lambda word: word.start)
+
+    def _by_parakeet(
+        self, voice: Voice, voiced: VoicedPassage, progress: Progress
+    ) -> Iterator[tuple[VoicedPassage, list[Cue] | None]]:
+        """Each passage with its words, or with None if it is left to Whisper."""
+        judge = load_whisper(JUDGE, self._models_cache, progress)
+        for stretch, guess in by_language(voice, voiced, judge.odds):
+            odds = weighed(guess)
+            if sum(odds[language] for language in LANGUAGES) < _LIKELY:
+                yield stretch, None
+                continue
+            parakeet, waiting = load_parakeet(progress), voice.passages(stretch, _LONGEST)
+            while waiting:
+                samples = (passage := waiting.pop()).cut_from(voice.samples)
+                tokens = list(parakeet.tokens(samples))
+                is_unsure = not tokens or np.mean([token.score for token in tokens]) < _UNSURE
+                # Mumbled remarks and English in a noisy room leave it unsure too. Whisper does no better.
+                if is_unsure and _has_a_sentence(passage) and judge.odds(samples)["en"] < _LIKELY:
+                    yield passage, None
+                elif tokens:
+                    yield passage, self._timed(passage, tokens, odds)
+                    waiting += _passed_over(passage, tokens)
+
+    def _timed(self, passage: VoicedPassage, tokens: list[Token], odds: Odds) -> list[Cue]:
+        language = likeliest(odds) if max(odds.values()) >= _LIKELY else None
+        doubt = doubt_of(odds, self._language) if self._language else None
+        doubt = doubt if doubt and doubt.is_sure else None
+        words = ((*passage.locate(one.start, one.end), one.text) for one in words_of(tokens, self._terms))
+        return [Word(start / RATE, end / RATE, text, None, language, doubt) for start, end, text in words]
+
+
+def _has_a_sentence(passage: VoicedPassage) -> bool:
+    return len(passage) > 3 * _SENTENCE or any(end - start > _SENTENCE for start, end in passage.spans)
+
+
+def _passed_over(passage: VoicedPassage, tokens: list[Token]) -> list[VoicedPassage]:
+    """Parakeet can leave out a sentence, above all one in another language. Alone, it is heard."""
+    ends, starts = [0, *(token.end for token in tokens)], [*(token.start for token in tokens), len(passage)]
+    gaps = [(start, end) for start, end in zip(ends, starts, strict=True) if end - start > _SENTENCE]
+    return [passage.split(end)[0].split(start)[1] for start, end in gaps]
