@@ -121,8 +121,18 @@ def test_speech_that_dwells_on_a_word_comes_first(video):
 
 
 def test_one_word_of_a_query_is_enough_where_the_talk_comes_back_to_it(video):
-    words = said((0, "A harbour."), (100, "The harbour."), (110, "What harbour?"), (120, "Our harbour."))
-    assert spans(search_video(video, words, "harbour evaluation")) == [("speech", 100, 124)]
+    words = said((0, "A harbour."), (200, "The harbour."), (210, "What harbour?"), (220, "Our harbour."))
+    assert spans(search_video(video, words, "harbour evaluation")) == [("speech", 200, 224)]
+    aside = said((0, "A harbour."), (100, "The harbour."), (110, "What harbour?"), (120, "Our harbour."))
+    assert [one.start for one in search_video(video, aside, "harbour evaluation")] == [100, 0]
+
+
+def test_the_speaker_whom_a_query_names_comes_first(video):
+    lines = [(0, "Grad A"), (100, "Grad B"), (200, "Grad C")]
+    cues = tuple(Cue(start, start + 4, "I like the harbour.").said_by(who) for start, who in lines)
+    for start, who in lines:
+        asked = f"What did {who} say about the harbour?"
+        assert search_video(video, SubtitleTranscript("test", cues), asked)[0].start == start
 
 
 def test_a_range_is_indexed_and_searched_alone(video):

@@ -22,7 +22,7 @@ _SOME = 0.15
 _SUBJECT, _REPEATS = 0.25, 3
 """The share that is enough for a word that a passage comes back to, and how often it must."""
 _RIVAL = 0.75
-"""Once one passage fits, so does any that is this nearly as strong and has more than one match."""
+"""Once one passage fits, so does any with some of the words that is this nearly as strong."""
 
 Meaning = Callable[[], Vectors | None]
 """Gives the query's vector, if it can. It is called only if there are vectors to compare that with."""
@@ -72,7 +72,7 @@ def find_speech(
     fits = is_quoted | ((matches.count > 1) & (matches.share >= _SOME)) | (cosines >= RELATED)
     fits |= (matches.repeats >= _REPEATS) & (matches.share >= _SUBJECT)
     is_rival = fits.any() & (strengths >= _RIVAL * strengths[fits].max(initial=0))
-    fits |= is_rival & ((matches.count > 1) | (matches.repeats > 1))
+    fits |= is_rival & (matches.count > 0)
     if matches.has_quoted is not None:
         fits = is_quoted = matches.has_quoted
     free = fits.copy() if scope.strict else strengths > 0

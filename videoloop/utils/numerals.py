@@ -27,7 +27,7 @@ def number_in(words: Words, languages: Languages) -> str | None:
                 return str(text2num(" ".join(words), language))
         elif number := _known(language).get(words):
             return number
-    if "point" in words[1:-1]:
+    if first != "point" and "point" in words[:-1]:
         whole, decimals = words[: words.index("point")], words[words.index("point") + 1 :]
         digits = [number_in(part, languages) for part in (whole, *zip(decimals))]
         return f"{digits[0]}.{''.join(map(str, digits[1:]))}" if all(digits) else None

@@ -18,7 +18,7 @@ _STOP_WORDS = (
 )
 _COMMON = frozenset(_STOP_WORDS.split())
 # What is typed as one word, such as `.NET`, `GPT-4` or `10:30`.
-_TYPED = regex.compile(r"(?:(?<!\S)\.(?=\p{L}))?[\w+#]+(?:(?:(?<=\d)[-.:]|[-.](?=\d))\w+)*")
+_TYPED = regex.compile(r"(?:(?<!\S)\.(?=\p{L}))?[\w+#\p{Han}]+(?:(?:(?<=\d)[-.:]|[-.](?=\d))[\w+#]+)*")
 _CLITIC = regex.compile(r"\b\p{L}(?=['’]\p{L}{2})|(?<=\p{L}['’])\p{L}{1,2}\b")
 _LETTER_A = regex.compile(r"\p{Ll} A\b")
 """As in "plan A", where it is no article."""
