@@ -22,8 +22,10 @@ _OUTCOMES = {
 }
 
 
-def not_found(*, in_folder: bool) -> str:
+def not_found(leads: Sequence[Evidence] = (), *, in_folder: bool = False) -> str:
     """A run sees only part of a video, so it never says that the video lacks the answer."""
+    if any(lead.support == "contradicts" for lead in leads):
+        return "Not found. The model gave an answer, but its own evidence contradicts it."
     return f"Not found in what was seen and read{' of the videos that were opened' if in_folder else ''}."
 
 
@@ -75,8 +77,6 @@ def caveats(result: StoredResult) -> list[str]:
     said = []
     if result.status == "forced":
         said.append("A limit ended the search, so this is the best answer so far.")
-    if any(lead.support == "contradicts" for lead in result.leads):
-        said.append("A check found that the answer's own evidence contradicts it, so do not rely on it.")
     if result.found and not result.evidence and not result.complete:
         said.append("The answer cites no moment.")
     supports = {cited.support for cited in result.evidence}

@@ -114,7 +114,9 @@ def test_a_contradicted_moment_says_so(run, tmp_path):
 
     assert export(result, tmp_path / "clips")[0].name == "01-lead-contradicted-talk-0m04s.mp4"
     text = export(result, tmp_path / "a.md")[0].read_text()
-    assert "(Lead, contradicted: It is a bus.)" in text and text.index("do not rely") < text.index("Twice.")
+    assert "(Lead, contradicted: It is a bus.)" in text and text.index(
+        "own evidence contradicts it"
+    ) < text.index("Twice.")
 
 
 def test_a_folders_run_has_moments_of_several_videos(play, minute, tmp_path):

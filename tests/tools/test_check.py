@@ -52,7 +52,7 @@ def test_an_answer_that_its_evidence_still_contradicts_is_not_found(play):
 
     assert (result.found, result.evidence, result.steps) == (False, [], 2)
     assert [(lead.start, lead.support) for lead in result.leads] == [(5, "contradicts"), (1, "supports")]
-    assert "contradicts it" in wording.caveats(result)[0]
+    assert "contradicts it" in wording.not_found(result.leads)
     assert len(script.sent_to("checker")) == 1  # The same answer gets no second opinion.
 
 

@@ -37,7 +37,9 @@ def print_result(result: StoredResult, as_json: bool) -> None:
 def print_answer(given: StoredResult | Pause, *, err: bool, folder: Path | None) -> None:
     """With a `folder`, each moment follows its video's name."""
     if not (found := given.found is not False):
-        click.secho(wording.not_found(in_folder=bool(folder)), fg="yellow", bold=True, err=err)
+        click.secho(
+            wording.not_found(given.leads or [], in_folder=bool(folder)), fg="yellow", bold=True, err=err
+        )
     guess = f"{wording.BEST_GUESS}: " if given.choice and not found else ""
     text = lettered(given.choice, given.answer or "") if given.choice else for_terminal(given.answer or "")
     click.secho(printable(guess + text), bold=found, err=err)

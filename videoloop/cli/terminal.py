@@ -58,7 +58,7 @@ class TerminalRun:
         print_result(result, self.as_json)
         self._write_report(result.run_id)
         if export:
-            said = [wording.not_found(in_folder=bool(result.videos)), *wording.caveats(result)]
+            said = [wording.not_found(result.leads, in_folder=bool(result.videos)), *wording.caveats(result)]
             export_beside(
                 export, result, said, again=f"Try again with: videoloop export {result.run_id} -o FILE"
             )

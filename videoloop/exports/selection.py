@@ -129,7 +129,7 @@ def of_run(source: ReportSource) -> Selection:
             problems.append(f"{why} If it has moved, say where it is with --video.")
         elif not moment.in_video:
             problems.append(f"Moment {moment.number} is past the end of {name}.")
-    unfound = [] if result.found else [wording.not_found(in_folder=record.is_folder)]
+    unfound = [] if result.found else [wording.not_found(result.leads, in_folder=record.is_folder)]
     return Selection(record.question, excerpts, unfound + wording.caveats(result), problems, source, cited)
 
 

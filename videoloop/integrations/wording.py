@@ -24,7 +24,7 @@ def describe_result(result: StoredResult) -> str:
         lines = [f"Answer: {reply}", *(["Moments:"] if result.evidence else [])]
     else:
         lines = [
-            wording.not_found(in_folder=bool(result.videos)),
+            wording.not_found(result.leads, in_folder=bool(result.videos)),
             f"{wording.BEST_GUESS if result.choice else 'Reply'}: {reply}",
             *([f"{wording.LEADS}:"] if result.leads else []),
         ]
@@ -39,7 +39,7 @@ def describe_in_chat(result: StoredResult, title: str, folder: Path, is_follow_u
     about = f"{'A follow-up on' if is_follow_up else 'About'} {title}"
     spent = f"{about}. Run `{result.run_id}`, {plural(result.steps, 'step')}."
     paragraphs = [
-        "" if result.found else wording.not_found(in_folder=bool(result.videos)),
+        "" if result.found else wording.not_found(result.leads, in_folder=bool(result.videos)),
         answer,
         f"{wording.LEADS}:" if result.leads else "",
         "\n".join(_moments(result, folder)),

@@ -100,7 +100,7 @@ def _opening(source: ReportSource, scenes: Scenes) -> Captioned:
     record, result = source.record, source.status.result
     assert result is not None
     answer = result.answer if result.choice else render_markdown(result.answer).striptags()
-    answer = answer if result.found else f"{not_found(in_folder=False)} These are leads."
+    answer = answer if result.found else f"{not_found(result.leads)} These are leads."
     card = scenes.card(record.title, record.question, answer, CARD_SECONDS)
     return card, f"{_caption(record.question)}\n{_caption(answer)}"
 

@@ -55,7 +55,7 @@ def as_csv(table: Table) -> bytes:
 
 def _answer(cell: Cell) -> str | None:
     """What the model says of an answer that it did not find would pass for one in a column."""
-    return cell.answer and (for_terminal(cell.answer) if cell.found else wording.not_found(in_folder=False))
+    return cell.answer and (for_terminal(cell.answer) if cell.found else wording.not_found(cell.leads))
 
 
 def _times(cell: Cell) -> str:

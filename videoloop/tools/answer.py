@@ -29,6 +29,7 @@ from videoloop.tools.base import (
 )
 from videoloop.tools.cells import CellVerdict, cells_in_order, joined, questions_of
 from videoloop.tools.check import Claim, checked
+from videoloop.tools.scan import Scan
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
 from videoloop.wording import CLOSE_SECONDS, longest_gap
@@ -206,7 +207,7 @@ def _lacking(action: Answer, verdict: Verdict, context: ToolContext) -> str:
     only_heard = [cited.basis == ["speech"] for cited in verdict.evidence]
     is_spoken = action.spoken or not context.video.picture or (any(only_heard) and all(only_heard))
     # Whoever sweeps the picture, and cites no words, is after something that is seen.
-    is_seen = bool(context.tools_used.get("scan")) and not (is_spoken or any(only_heard))
+    is_seen = bool(context.tools_used.get(Scan.tool)) and not (is_spoken or any(only_heard))
     lacking = []
     if not (is_spoken and context.transcript) and context.video.picture:
         looked = context.receipt()

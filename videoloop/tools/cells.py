@@ -11,7 +11,7 @@ from videoloop.tools.base import ToolError
 from videoloop.wording import not_found
 
 _QUESTIONS = "x-videoloop-questions"
-_NOT_FOUND = not_found(in_folder=False)
+_NOT_FOUND = not_found()
 _HOW = (
     "The question is a numbered list: answer all of it. Let each look and each reading serve as many of "
     "its questions as it can. Give one cell for each, with its number, its own short answer and its own "

@@ -1,6 +1,7 @@
 """A run and its steps as the page is sent them. Only an answer is HTML, and all else is shown as text."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,7 +10,7 @@ from videoloop import wording
 from videoloop.errors import VideoLoopError
 from videoloop.memory.coverage import merge
 from videoloop.memory.steps import ScanResults, SearchResults, TranscriptPage
-from videoloop.outcome import StoredResult
+from videoloop.outcome import Evidence, StoredResult
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.markdown import render_markdown
 from videoloop.report.moments import CitedMoment, mentioned, moments
@@ -88,14 +89,14 @@ def in_full(source: ReportSource) -> Json:
             *(wording.caveats(result) if result else []),
             *(part.no_video for part in parts if part.no_video),
         ],
-        "words": headings(in_folder=record.is_folder),
+        "words": headings(result.leads if result else [], in_folder=record.is_folder),
         "answer": result and _answer(result, source),
         "pause": pause and _pause(pause, source),
     }
 
 
-def headings(*, in_folder: bool) -> Json:
-    not_found = wording.not_found(in_folder=in_folder)
+def headings(leads: Sequence[Evidence] = (), *, in_folder: bool) -> Json:
+    not_found = wording.not_found(leads, in_folder=in_folder)
     return {"not_found": not_found, "guess": wording.BEST_GUESS, "leads": wording.LEADS}
 
 

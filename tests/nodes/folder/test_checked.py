@@ -4,7 +4,7 @@ import pytest
 
 from support.folder import FolderScript, combine, investigate, read_and_answer
 from support.script import Script, analyze, answer, call, transcribe
-from videoloop.wording import caveats
+from videoloop.wording import not_found
 
 NORTH, SOUTH = (2, 50, 54), (3, 50, 54)
 
@@ -74,7 +74,7 @@ def test_an_answer_on_contradicted_evidence_is_never_found(ask_talks):
     assert "Withdrawn, because a check" in script.asked[-1].section("findings")
     assert (result.found, result.evidence) == (False, [])
     assert (result.leads[0].video.name, result.leads[0].support) == ("south.mp4", "contradicts")
-    assert any("own evidence contradicts it" in caveat for caveat in caveats(result))
+    assert "own evidence contradicts it" in not_found(result.leads)
 
 
 def test_an_answer_that_leaves_that_evidence_out_stands(ask_talks):
