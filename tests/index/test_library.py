@@ -1,12 +1,12 @@
 """A search of many videos through the library's index, and `--all`."""
 
 import json
-import os
 import shutil
 import sqlite3
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -58,7 +58,7 @@ def opened(monkeypatch):
     names, open_video = [], Library.open
 
     def spy(library, given, *rest):
-        names.append(os.path.basename(given).rpartition(".")[0])
+        names.append(Path(given).stem)
         return open_video(library, given, *rest)
 
     monkeypatch.setattr(Library, "open", spy)
@@ -108,12 +108,12 @@ def test_pictures_and_screens_are_nominated_too(folder, opened):
 
 
 def test_the_best_of_many_matches_are_found_without_opening_the_rest(folder, opened):
-    for number in range(12):
+    for number in range(16):
         record(folder / f"more-{number}", "The tape is red.", "It is red tape." * (number == 11) or "Yes.")
     build_index(folder)
     opened.clear()
     assert sorted(names(search(folder, "red tape", limit=3))) == ["call-1", "call-10", "more-11"]
-    assert len(opened) == 8
+    assert len(opened) == 13
 
 
 def test_changes_show_in_the_next_search(folder):

@@ -76,6 +76,8 @@ def count(query, *texts):
         ("node.js", "We use Node JS"),
         ("3.11", "Python3.11.7"),
         ("GPT-4", "GPT4 is out"),
+        ("USA", "the U.S.A. is"),
+        ("U.S.", "the US is"),
         ("Disney", "It is on Disney+"),
         ("user id", "the user_id column"),
         ('"red tape"', "Too much RED-tape."),

@@ -47,7 +47,7 @@ _BITS = 24
 """A passage's rowid is its video's id, and then this many bits for its own number."""
 _OVERLAP = 16
 """A passage also holds so many words of the next, so that a phrase as long lies whole in one."""
-_SPARE = 5
+_SPARE = 10
 """Nominees beyond the limit, since the engine ranks by a rougher measure than a video's own search."""
 _BATCH, _WAIT_SECONDS = 100, 5
 _NOT_DAMAGE = ("BUSY", "LOCKED", "READONLY", "FULL", "CANTOPEN", "IOERR", "PERM")

@@ -68,7 +68,7 @@ class Lines:
             lines = list(map(" ".join, index.lines))
             return json.dumps([lines, sorted(index.languages), vars(spellings)]).encode()
 
-        name = f"index-v1/{'said' if spoken else 'shown'}/{digest(texts)}"
+        name = f"index-v1/{'said' if spoken else 'shown'}-v1/{digest(texts)}"
         lines, languages, spellings = json.loads(cache.remember(name, analyse) if texts else analyse())
         self.index, self.spellings = TextIndex(), Spellings(**spellings)
         self.index.extend(texts, ([tuple(line.split()) for line in lines], frozenset(languages)))

@@ -28,6 +28,7 @@ _OPTIONAL_MARKS = regex.compile(
 )
 _ACCENTS = regex.compile("[\u0300-\u036f\u0653-\u0655\u093c]")
 _SAME_LETTERS = str.maketrans("ةىیکँ", "هييكं")
+_INITIALS = regex.compile(r"(?<![\w.])[a-z](?:[._][a-z])+(?![^\W_])")
 _NUMBER = regex.compile(r"\d+(?:[.,'’٬٫]\d+)*")
 _THOUSANDS = regex.compile(r"([1-9]\d{0,2}(?:,\d\d)*([.,'’٬])\d{3}(?:\2\d{3})*)(?!\2)([.,٫]\d\d?)?")
 # Articles and prepositions that are written as part of the word.
@@ -39,11 +40,12 @@ _WORDS_JUDGED, _PARTS_JUDGED, _WORDS_TO_BE_SURE = 100, 20, 40
 
 
 def normalize(text: str) -> str:
-    """In lower case, without vowel points or invisible characters, and with each number written one way."""
+    """In lower case, without vowel points or invisible marks, and with one way to write U.S. or 1,500."""
     text = unicodedata.normalize("NFKC", text).casefold()
     if not text.isascii():
         # NFKC takes a Thai and a Lao vowel apart, and the dictionaries have them whole.
         text = _OPTIONAL_MARKS.sub("", text).replace("\u0e4d\u0e32", "ำ").replace("\u0ecd\u0eb2", "ຳ")
+    text = _INITIALS.sub(lambda found: found[0][::2], text)
     return str(_NUMBER.sub(_plain_number, text))
 
 
