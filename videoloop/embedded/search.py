@@ -10,6 +10,7 @@ from videoloop.embedded.english import descriptions, plural_of
 from videoloop.embedded.plan import Kind, Plan, plan_for, refers_to_picture
 from videoloop.embedded.times import gap
 from videoloop.index import SOURCES, Gaps, Query, Source, build_sources, search_video
+from videoloop.index.scripts import unread_scripts
 from videoloop.media.cues import Cue
 from videoloop.memory.coverage import Coverage, merge
 from videoloop.memory.steps import SearchHit, SearchResults
@@ -57,6 +58,7 @@ def _search(action: Search, context: ToolContext) -> Observation:
                 gaps=gaps,
             )
             hits += [search_hit(moment, text) for moment in moments]
+    gaps.problems += unread_scripts(plan.question) if video.picture else []
     cues = transcript.known(start, end) if transcript else []
     is_silent = transcript and not cues and not transcript.pending(start, end)  # So nothing is left unread.
     if plan.counted and (said := list(_occurrences(plan.counted, cues))):

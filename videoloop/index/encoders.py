@@ -1,6 +1,7 @@
 """The index's models: fetched once, loaded once a process, and used by one thread at a time."""
 
 import functools
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from videoloop.index import scripts
 from videoloop.index.vectors import MINILM, SIGLIP, MiniLM, Siglip
 from videoloop.runtime.weights import Weights
 from videoloop.utils.devices import one_at_a_time
@@ -65,6 +67,14 @@ class Encoder(Generic[T]):
             yield self.load(progress)
 
 
+class _Ocr(Encoder[TextReader]):
+    @property
+    def folder(self) -> str:
+        """Text is read again once Tesseract has other models."""
+        models = " ".join(scripts.installed().values())
+        return super().folder + (f"-{zlib.crc32(models.encode()):08x}" if models else "")
+
+
 @functools.cache
 def has_encoders() -> bool:
     return all(map(find_spec, ("torch", "transformers", "onnxscript", "rapidocr", "sentencepiece")))
@@ -79,4 +89,4 @@ def _ocr() -> TextReader:
 
 PICTURES: Encoder[PictureEncoder] = Encoder("siglip2", Siglip, SIGLIP)
 MEANING: Encoder[TextEncoder] = Encoder("minilm", MiniLM, MINILM)
-OCR = Encoder("rapidocr3", lambda progress: _ocr())
+OCR = _Ocr("rapidocr4", lambda progress: _ocr())

@@ -16,15 +16,16 @@ from videoloop.index.store import Store
 from videoloop.index.words import MOST, Lines, as_score
 from videoloop.media.cues import Cue
 from videoloop.media.frames.decoding import Deadline
-from videoloop.media.frames.images import to_jpeg
+from videoloop.media.frames.images import fit, to_jpeg
 from videoloop.media.frames.thumbnails import difference
 from videoloop.media.video.info import Video
 from videoloop.utils.analysis import tokenize
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import excerpt
 
-_STEP, _FRAME_SIDE = 2, 1280
-_WIDTH, _HEIGHT = 320, 180
+_STEP, _FRAME_SIDE = 2, 3840
+_LEAST_THUMBNAIL, _CELL = 320, 4
+"""A thumbnail with larger cells would hide a change in one word of small print."""
 _TOLERANCE = 24
 _LEAST_GLANCE_SIDE = 480
 _QUOTED_CHARACTERS, _PAGE_CHARACTERS = 400, 2000
@@ -38,6 +39,10 @@ def screen_store(video: Video) -> Store:
 class ScreenIndexer:
     def __init__(self, video: Video, progress: Progress) -> None:
         self._video, self._progress = video, progress
+        picture = video.picture
+        assert picture is not None
+        side = max(_LEAST_THUMBNAIL, min(max(picture.width, picture.height), _FRAME_SIDE) // _CELL)
+        self._size = fit(picture.width, picture.height, side)
         self._recent: Recent[list[str]] = Recent(size=64, tolerance=_TOLERANCE)
         self._last_read: tuple[Thumbnail, Thumbnail, list[str]] | None = None
 
@@ -51,7 +56,7 @@ class ScreenIndexer:
         return "".join(f"{json.dumps(screen)}\n" for screen in screens if screen[2]).encode()
 
     def _rows(self, jpeg: bytes) -> list[str]:
-        if is_blank(small := thumbnail(jpeg, (_WIDTH, _HEIGHT), "L")):
+        if is_blank(small := thumbnail(jpeg, self._size, "L")):
             return []
         if (rows := self._recent.repeated(small)) is None:
             self._recent.add(small, rows := self._read(jpeg, small))
@@ -61,9 +66,7 @@ class ScreenIndexer:
         """Finding text is far cheaper than reading it, and beside a speaker who moves it seldom changes."""
         with encoders.OCR.loaded(self._progress) as ocr:
             written = np.zeros_like(small)
-            for left, top, right, bottom in (ocr.boxes(jpeg) * (_WIDTH, _HEIGHT, _WIDTH, _HEIGHT)).astype(
-                int
-            ):
+            for left, top, right, bottom in (ocr.boxes(jpeg) * (self._size * 2)).astype(int):
                 written[top : bottom + 1, left : right + 1] = 1
             if not written.any():
                 return []

@@ -14,6 +14,7 @@ from videoloop.errors import InputError, VideoLoopError
 from videoloop.index import NEEDS_LOCAL, SOURCES, Gaps, Moment, Query, Source, encoders, search_video
 from videoloop.index.build import available
 from videoloop.index.query import best_first, searchable
+from videoloop.index.scripts import unread_scripts
 from videoloop.index.shortlist import Entry, LibraryIndex
 from videoloop.media.cues import Speaker, labels_meant
 from videoloop.media.subtitles.sidecars import listed_once, named_alike
@@ -108,7 +109,8 @@ class Search:
                     state = "" if "speech" in one.gaps.failures else states[name]
                     self.entries[name] = index.note(name, state, one.video, one.transcript, one.lasting)
         warned = ((shown_name(name), warning) for name in names for warning in self._warned.get(name, ()))
-        return ListWithWarnings(self._found, [*self.query.warnings, *by_warning(warned)])
+        unread = unread_scripts(self.query.text) if "text" in self._searched else []
+        return ListWithWarnings(self._found, [*self.query.warnings, *unread, *by_warning(warned)])
 
     def alone(self, name: str, progress: Progress = silent, to_beat: float = 0) -> Searched:
         """One video's best moments, whatever the others have. It raises if the video cannot be opened."""

@@ -18,6 +18,7 @@ from videoloop.index import (
     search_video,
     seconds_to_build,
 )
+from videoloop.index.scripts import unread_scripts
 from videoloop.media.cues import Cue, cues_within
 from videoloop.media.transcript import write_cues
 from videoloop.memory.coverage import Coverage, merge
@@ -71,6 +72,7 @@ def search(action: Search, context: ToolContext) -> Observation:
         progress=context.progress,
         gaps=gaps,
     )
+    gaps.problems += unread_scripts(action.query) if video.picture and "text" in sources else []
     hits = list(map(search_hit, moments))
     found = f"{plural(len(hits), 'moment')}{by(labels)} for {excerpt(one_line(action.query), 100)!r}"
     said = [hit for hit in hits if hit.source == "speech"]
