@@ -111,7 +111,7 @@ class Ocr:
             columns, rows = (boxes.mean(axis=1) // _CELL).astype(int).T
             return np.asarray(patches[rows, columns] == patch)
 
-        for patch in np.flatnonzero(np.bincount(patches[small]) > 1):
+        for patch in np.flatnonzero(np.bincount(patches[small]) > 1).tolist():
             left, top, width, height = extents[patch, :4] * _CELL
             part = image.crop((left, top, min(left + width, image.width), min(top + height, image.height)))
             side = min(round(max(part.size) * _SMALL_PRINT_SCALE), _LARGEST_SIDE)
@@ -138,14 +138,14 @@ class Ocr:
         (height, width), tolerance = pixels.shape[:2], np.ptp(pixels) / 4
         for line in self._recent:
             if abs(len(line.pixels) - height) <= _SHIFT and abs(line.pixels.shape[1] - width) <= _SHIFT:
-                padded = cv2.copyMakeBorder(line.pixels, *[_SHIFT] * 4, cv2.BORDER_REPLICATE)
+                padded = cv2.copyMakeBorder(line.pixels, _SHIFT, _SHIFT, _SHIFT, _SHIFT, cv2.BORDER_REPLICATE)
                 left, top = cv2.minMaxLoc(cv2.matchTemplate(padded[..., 1], pixels[..., 1], cv2.TM_SQDIFF))[2]
                 if cv2.absdiff(padded[top : top + height, left : left + width], pixels).max() <= tolerance:
                     return line
         return None
 
     def _read(self, pixels: Pixels) -> _Line:
-        read = self._rapid.recognize_txt([np.ascontiguousarray(pixels[..., ::-1])])
+        read: Any = self._rapid.recognize_txt([np.ascontiguousarray(pixels[..., ::-1])])
         text, score, places = read.txts[0].strip(), read.scores[0], read.word_results[0]
         # The model passes over letters that it does not know, and is sure of the rest.
         gap = np.diff([0, *itertools.chain(*places.word_cols), places.line_txt_len]).max() / _COLUMNS_A_HEIGHT
