@@ -88,15 +88,21 @@ def test_hours_of_video_are_converted_only_around_the_playhead(folder, site, tab
     wait_for(tab, "media.buffered.length == 1")
 
 
-def test_what_the_browser_has_evicted_is_fetched_again(folder, site, tab):
+def test_what_the_browser_refuses_or_evicts_is_fetched_again(folder, site, tab):
     tab.add_init_script("""{
         const add = MediaSource.prototype.addSourceBuffer;
         MediaSource.prototype.addSourceBuffer = function (type) { return (held = add.call(this, type)); };
+        const append = SourceBuffer.prototype.appendBuffer;
+        let count = 0;
+        SourceBuffer.prototype.appendBuffer = function (content) {
+            if (++count == 3) throw new DOMException("Full", "QuotaExceededError");
+            append.call(this, content);
+        };
     }""")
     tab.goto(site.watching(make_video(folder / "late.ts", SECONDS, fps=FPS, start=1000)))
-    wait_for(tab, f"media?.buffered.length && media.buffered.end(0) > {SECONDS - 1} && !held.updating")
-    shown_at(tab, 17.05)
-    tab.evaluate("held.remove(0, 10)")
+    wait_for(tab, "media?.buffered.length && media.buffered.end(0) > 4")
+    assert [shown_at(tab, time) for time in (5.1, 17.05)] == pytest.approx([5, 17])
+    wait_for(tab, "!held.updating && (held.remove(0, 10), true)")
     wait_for(tab, "media.buffered.start(0) > 9")
 
     assert shown_at(tab, 3.1) == pytest.approx(3)

@@ -17,7 +17,7 @@ from videoloop.index import seconds_to_build
 from videoloop.media.clips import played_track
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.subtitles.export import WRITERS
-from videoloop.media.subtitles.sidecars import sidecars
+from videoloop.media.subtitles.sidecars import listed_once, sidecars
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.media.video.info import Video
@@ -75,6 +75,7 @@ def folder(request: Request) -> Response:
     return reply(None)
 
 
+@listed_once()
 def indexed(request: Request) -> Response:
     """How many of a folder's videos are. One that was never opened is not, and is not opened for this."""
     library, count = site_of(request).library, 0

@@ -34,9 +34,12 @@ export async function libraryView({ id, query }, signal) {
 
   function filesNamed(words) {
     matching?.abort();
+    const inside = library.folders.flatMap((one) => one.subfolders).find((one) => one.id === id);
     const videos = library.folders
+      .filter((folder) => !id || inside || folder.id === id)
       .flatMap((folder) => folder.videos.map((video) => ({ ...video, isAdded: folder.is_uploads })))
-      .filter((video) => words && hasWords(video.path, words))
+      .filter((video) => words && video.path.startsWith(inside ? `${inside.path}/` : ""))
+      .filter((video) => hasWords(video.path, words))
       .sort((one, other) => one.name.length - other.name.length || byName(one, other));
     if (!videos.length) return null;
     const until = AbortSignal.any([signal, (matching = new AbortController()).signal]);

@@ -9,7 +9,8 @@ const WAKING = ["timeupdate", "seeking", "waiting"];
 
 /** Feeds `element` until the signal is aborted, which rejects the promise. */
 export async function playInPieces(element, video, signal) {
-  const { type, unit, most } = video.pieces;
+  const { type, unit } = video.pieces;
+  let [most, ahead] = [video.pieces.most, AHEAD_SECONDS];
   const Source = window.MediaSource ?? window.ManagedMediaSource;
   if (!Source?.isTypeSupported(type)) throw new Error("This browser cannot play H.264 and AAC. Try another.");
   const source = new Source();
@@ -42,7 +43,7 @@ export async function playInPieces(element, video, signal) {
     let first = playhead();
     while (isBuffered(first)) first++;
     const lead = first - playhead();
-    if (first >= units || lead * unit > AHEAD_SECONDS) return null;
+    if (first >= units || lead * unit > ahead) return null;
     let end = first + 1;
     while (end < Math.min(first + lead + 1, first + most, units) && !isBuffered(end)) end++;
     return { first, end };
@@ -73,17 +74,18 @@ export async function playInPieces(element, video, signal) {
     }
   }
 
-  /** False if the browser has no room until more has been played. */
+  /** A browser that has no room is given shorter pieces from then on, and fewer ahead. */
   async function append(piece, content) {
     buffer.timestampOffset = piece.first * unit;
     try {
       buffer.appendBuffer(content);
     } catch (error) {
-      if (error.name === "QuotaExceededError") return false;
-      throw error;
+      if (error.name !== "QuotaExceededError") throw error;
+      [most, ahead] = [1, Math.max(unit, (piece.first - playhead() - 1) * unit)];
+      return new Promise((resolve) => setTimeout(resolve, 250));
     }
     await next(buffer, ["updateend"], signal);
-    return pieces.add(piece);
+    pieces.add(piece);
   }
 
   for (const name of WAKING) element.addEventListener(name, forgetEvicted, { signal });
@@ -97,7 +99,7 @@ export async function playInPieces(element, video, signal) {
     const content = await fetched(piece);
     if (!content) continue;
     await dropDistant();
-    if (!(await append(piece, content))) await next(element, WAKING, signal);
+    await append(piece, content);
   }
 }
 
