@@ -121,7 +121,7 @@ def test_the_judges_server_is_not_sent_the_key_of_the_graders_provider(
 def test_the_judges_server_is_one_providers(minute, tmp_path, monkeypatch):
     monkeypatch.setenv("GOOGLE_API_KEY", "for-google-alone")
     plan = Plan(settings=Settings(), modes=["full"], judge="google_genai:judge", grader="openai:grader")
-    logistics = Logistics(tmp_path / "out", judge_base_url="http://127.0.0.1:9/v1")
+    logistics = Logistics(out=tmp_path / "out", judge_base_url="http://127.0.0.1:9/v1")
     evaluation = Evaluation.of(load_dataset(write_quiz(tmp_path, [minute])), plan, logistics)
     assert evaluation.batch.judge_servers == {"openai": "http://127.0.0.1:9/v1"}
 

@@ -23,6 +23,7 @@ from videoloop import Result, Settings
 from videoloop.cli import main
 from videoloop.integrations import listing
 from videoloop.integrations import mcp as server
+from videoloop.integrations.wording import describe_result
 from videoloop.models.chat.client import GRACE_SECONDS
 from videoloop.runs.store import Home
 
@@ -55,7 +56,8 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     reply, [run] = asyncio.run(session())
     result = Result.model_validate(reply.structured_content)
     assert (result.choice, [cited.seen for cited in result.evidence[:2]]) == ("B", [True, True])
-    assert reply.content[0].text.startswith("Answer: B. 9\nMoments:\n- 0:11-0:13: proof")
+    assert reply.content[0].text.startswith("Answer: B. 9\nMoments:\n- 0:11-0:13 (checked): proof")
+    assert "Note: A check confirmed 3 of 3 moments. Looked at" in reply.content[0].text
     assert [block.text for block in reply.content[1::2]] == [f"Frame at 0:{time}:" for time in (12, 52, 59)]
     assert [read_time(base64.b64decode(block.data)) for block in reply.content[2::2]] == [12, 52, 59.4]
     counts, messages = zip(*progress, strict=True)
@@ -248,6 +250,11 @@ def test_a_fresh_question_is_investigated_again_and_then_stands(videos):
         for more in ({}, {}, {"fresh": True}, {})
     )
     assert first == again != fresh == after
+
+
+def test_a_reply_names_the_files_that_code_made(play):
+    result = play(Script([answer("Yes")])).model_copy(update={"files": [Path("/runs/chart.png")]})
+    assert "File made: /runs/chart.png" in describe_result(result)
 
 
 def test_the_list_holds_only_videos_within_the_folders(videos, monkeypatch):

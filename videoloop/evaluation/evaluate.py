@@ -1,7 +1,6 @@
 """An evaluation from end to end. Whatever can be refused is refused before a model is called."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,15 +24,9 @@ from videoloop.settings import LOCAL, Settings
 from videoloop.utils.text import plural
 
 
-@dataclass(frozen=True)
-class Logistics:
-    """How a batch is carried out. Unlike its plan, this may differ each time."""
-
+@dataclass(frozen=True, kw_only=True)
+class Logistics(pools.Logistics):
     out: Path
-    workers: int | None = None
-    scheduler: str | None = None
-    rate_limit: float | None = None
-    spending_cap: float | None = None
     base_url: str | None = None
     judge_base_url: str | None = None
     allow_unsandboxed: bool = False
@@ -60,11 +53,7 @@ class Evaluation:
             for file in (sample.video, sample.subtitles, *sample.images):
                 if isinstance(file, Path):
                     library.access.permitted(file)
-        # A cap needs known prices, just as a limit on one run's cost does.
-        capped = {"max_cost": logistics.spending_cap or plan.settings.max_cost}
-        named, servers = choose_models(
-            plan.settings.model_copy(update=capped), None, None, library.base_url, {}
-        )
+        named, servers = choose_models(logistics.priced(plan.settings), None, None, library.base_url, {})
         judges, url = Settings(model=plan.judge, memory_model=plan.grader), logistics.judge_base_url
         judge_servers = servers | servers_for(judges, url and checked_url(url))
         for spec in filter(None, (plan.judge, plan.grader)):
@@ -99,7 +88,7 @@ class Evaluation:
                 doing("Checking the stored runs and their videos")
             check_and_store_plan(tasks, self.dataset, warn)
             batch.ledger.open(lambda: dollars_spent(batch.folder), warn)
-            with self._pool() as pool:
+            with self.logistics.pool(batch.plan.settings, batch.folder.path / PLAN, "--out") as pool:
                 outcomes = run_tasks(tasks, pool, tell, doing)
             if batch.plan.settings.native_video:
                 doing("Deleting the uploaded videos")
@@ -108,12 +97,6 @@ class Evaluation:
             summary = publish(self.dataset, outcomes, batch)
             stopped = batch.ledger.stopped()
         return summary, stopped if stopped and not all(map(is_finished, tasks)) else _trouble(outcomes)
-
-    def _pool(self) -> AbstractContextManager[pools.Pool]:
-        workers, scheduler = self.logistics.workers, self.logistics.scheduler
-        if scheduler:
-            return pools.cluster(scheduler, workers, self.batch.folder.path / PLAN)
-        return pools.threads(workers, self.batch.plan.settings)
 
 
 def _delete_uploads(tasks: list[Task], warn: Callable[[str], None]) -> None:

@@ -5,7 +5,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -32,10 +32,32 @@ class Pool:
     """Writes the runs' pages, so that a worker is free for its next question meanwhile."""
 
 
+@dataclass(frozen=True)
+class Logistics:
+    """How a batch is carried out. It shapes no answer, so it may differ each time."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    rate_limit: float | None = None
+    spending_cap: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(one is None or one > 0 for one in (self.workers, self.rate_limit, self.spending_cap)):
+            raise InputError("The workers, the rate limit and the spending cap must each be above 0.")
+
+    def pool(self, settings: Settings, shared: Path, chosen_by: str) -> AbstractContextManager[Pool]:
+        if self.scheduler:
+            return cluster(self.scheduler, self.workers, shared, chosen_by)
+        return threads(self.workers or (HOSTED_WORKERS if settings.model_plans else 1))
+
+    def priced(self, settings: Settings) -> Settings:
+        """For choosing models. A cap needs known prices, just as a limit on one run's cost does."""
+        return settings.model_copy(update={"max_cost": self.spending_cap or settings.max_cost})
+
+
 @contextmanager
-def threads(workers: int | None, settings: Settings) -> Iterator[Pool]:
+def threads(workers: int) -> Iterator[Pool]:
     """Threads are enough, since a run mostly waits for its model or for FFmpeg."""
-    workers = workers or (HOSTED_WORKERS if settings.model_plans else 1)
     with ThreadPoolExecutor(workers) as executor, ThreadPoolExecutor(CORES) as reporter:
         yield Pool(executor, workers, reporter)
 

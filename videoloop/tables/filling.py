@@ -5,7 +5,7 @@ import shutil
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -14,9 +14,9 @@ from filelock import FileLock
 
 from videoloop.control import Control
 from videoloop.errors import InputError, RunFailed, VideoLoopError
-from videoloop.evaluation import pools
 from videoloop.evaluation.batch import FailureStreak, dispatch
 from videoloop.evaluation.ledger import Ledger
+from videoloop.evaluation.pools import Logistics as Logistics
 from videoloop.evaluation.worker import attempt
 from videoloop.graph.runner import Runner
 from videoloop.media.download.fetch import is_url
@@ -32,19 +32,6 @@ from videoloop.utils.left_out import ListWithWarnings
 from videoloop.utils.text import one_line
 
 MAX_QUESTIONS = 50
-
-
-@dataclass(frozen=True)
-class Logistics:
-    workers: int | None = None
-    scheduler: str | None = None
-    rate_limit: float | None = None
-    spending_cap: float | None = None
-    """For one call of `fill`."""
-
-    def __post_init__(self) -> None:
-        if not all(one is None or one > 0 for one in (self.workers, self.rate_limit, self.spending_cap)):
-            raise InputError("The workers, the rate limit and the spending cap must each be above 0.")
 
 
 @dataclass(frozen=True)
@@ -68,9 +55,7 @@ class TableJob:
             raise InputError("A model object cannot be sent to a cluster. Give its name, as PROVIDER:NAME.")
         if not (videos := library.videos(paths)):
             raise InputError("Give the path of a video or a folder.")
-        # A cap needs known prices, just as a limit on one run's cost does.
-        capped = settings.model_copy(update={"max_cost": logistics.spending_cap or settings.max_cost})
-        named, _ = chosen_models(library, capped)
+        named, _ = chosen_models(library, logistics.priced(settings))
         library = replace(library, settings=settings.model_copy(update={"model": named.model}))
         return cls(library, videos, asked, logistics)
 
@@ -91,16 +76,19 @@ class TableJob:
         waiting = deque(
             sorted((one for one in rows if rows[one].missing), key=lambda one: bool(rows[one].error))
         )
-        with in_use(self.library.home.cache, "table"), self._ledger() as ledger, self._pool(ledger) as pool:
+        with ExitStack() as stack:
+            stack.enter_context(in_use(self.library.home.cache, "table"))
+            ledger = stack.enter_context(self._ledger())
+            pool = stack.enter_context(
+                self.logistics.pool(self.library.settings, ledger.folder, "VIDEOLOOP_HOME")
+            )
             local, streak = None if self.logistics.scheduler else control, FailureStreak(ledger)
             work = functools.partial(_work, self.library, self.questions, ledger, local)
-            with closing(
-                dispatch(waiting, work, pool, ledger, is_cancelled=lambda: control.is_stopped)
-            ) as ends:
-                for video, error in ends:
-                    before, rows[video] = rows[video], self._row(video, error)
-                    streak.note(video, error, began_a_run=rows[video].stopped_run != before.stopped_run)
-                    tell(rows[video])
+            ends = dispatch(waiting, work, pool, ledger, is_cancelled=lambda: control.is_stopped)
+            for video, error in stack.enter_context(closing(ends)):
+                before, rows[video] = rows[video], self._row(video, error)
+                streak.note(video, error, began_a_run=rows[video].stopped_run != before.stopped_run)
+                tell(rows[video])
             capped = f"The spending cap of ${self.logistics.spending_cap or 0:g} is reached."
             stopped = capped if ledger.is_capped() else ledger.stopped()
         table.rows = list(rows.values())
@@ -115,18 +103,12 @@ class TableJob:
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:
+        """Its cap is for one call of `fill`."""
         private_folder(folder := self.library.home.cache / "ledgers" / uuid.uuid4().hex)
         try:
             yield Ledger(folder, self.logistics.rate_limit, self.logistics.spending_cap)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-
-    def _pool(self, ledger: Ledger) -> AbstractContextManager[pools.Pool]:
-        if self.logistics.scheduler:
-            return pools.cluster(
-                self.logistics.scheduler, self.logistics.workers, ledger.folder, "VIDEOLOOP_HOME"
-            )
-        return pools.threads(self.logistics.workers, self.library.settings)
 
 
 def _work(
