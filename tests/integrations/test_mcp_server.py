@@ -58,8 +58,9 @@ def test_the_installed_server_answers_with_progress_and_frames(videos, provider,
     assert (result.choice, [cited.seen for cited in result.evidence[:2]]) == ("B", [True, True])
     assert reply.content[0].text.startswith("Answer: B. 9\nMoments:\n- 0:11-0:13 (checked): proof")
     assert "Note: A check confirmed 3 of 3 moments. Looked at" in reply.content[0].text
-    assert [block.text for block in reply.content[1::2]] == [f"Frame at 0:{time}:" for time in (12, 52, 59)]
-    assert [read_time(base64.b64decode(block.data)) for block in reply.content[2::2]] == [12, 52, 59.4]
+    shown = [read_time(base64.b64decode(block.data)) for block in reply.content[2::2]]
+    assert [block.text for block in reply.content[1::2]] == [f"Frame at 0:{int(time)}:" for time in shown]
+    assert all(cited.start <= time <= cited.end for cited, time in zip(result.evidence, shown, strict=True))
     counts, messages = zip(*progress, strict=True)
     assert counts == tuple(range(1, len(counts) + 1))
     assert {"Downloading: 100%", "Step 2, analyze: Look."} <= set(messages)
@@ -71,10 +72,11 @@ def successor(videos, provider):
     return in_process(videos, settings=Settings(model=SPECS["openai"]), base_url=provider.url)
 
 
+@pytest.mark.defaults
 def test_a_cancellation_stops_the_run_and_a_later_server_continues_it(videos, provider):
     released = threading.Event()
     provider.script = script = Script(
-        lambda sent: answer("Yes") if sent.step > 1 else released.wait(120) and look_forever(sent)
+        lambda sent: answer("Yes", (1, 2)) if sent.step > 1 else released.wait(120) and look_forever(sent)
     )
 
     async def sessions():
@@ -109,7 +111,7 @@ def held_at_step_two():
 
 def assert_paid_once(script):
     assert [sent.step for sent in script.sent_to("policy")] == [1, 2, 3]
-    assert len(script.history) == 7 and len(Home.at().runs()) == 1
+    assert len(script.history) == 8 and len(Home.at().runs()) == 1
 
 
 def send(process, **message):
@@ -136,6 +138,7 @@ def releasing_once_joined(released):
 
 
 @pytest.mark.parametrize("cancels", [True, False])
+@pytest.mark.defaults
 def test_a_client_that_gives_up_joins_its_run_and_then_gets_the_stored_answer(videos, cancels):
     script, released = held_at_step_two()
 
@@ -159,6 +162,7 @@ def test_a_client_that_gives_up_joins_its_run_and_then_gets_the_stored_answer(vi
 
 
 @pytest.mark.parametrize("ending", ["left running", "input closed", "killed"])
+@pytest.mark.defaults
 def test_a_new_server_takes_over_the_same_call(videos, provider, ending):
     script, released = held_at_step_two()
     provider.script = script
