@@ -221,6 +221,10 @@ def test_errors_go_when_the_provider_or_the_server_is_back(video, captions, star
     expect(tab.locator(".live")).not_to_contain_text("Trying again")
     go_on.set()
     expect(tab.locator(".outcome")).to_contain_text("the transcript was not read")
+    with tab.expect_download() as download:
+        press(tab, "Report")
+    report = download.value.path().read_text()
+    assert "the transcript was not read" in report and "Answered" not in report
 
     site.close()
     press(tab, "Report")

@@ -70,9 +70,11 @@ export function searchPanel({ within, query, hint, play, namesVideos, filesNamed
     const mine = (asking = new AbortController());
     try {
       found = await get("search", { ...asked, within }, AbortSignal.any([signal, mine.signal]));
+      const isSearched = (one) => (asked.source ? one === asked.source : !asked.all || one !== "picture");
+      found.unindexed = found.unindexed.filter(({ sources }) => sources.some(isSearched));
     } catch (error) {
       if (error.name === "AbortError") return;
-      found = { moments: [], unindexed: [], warnings: [error.message] };
+      found = { moments: [], unindexed: [], warnings: [error.message], hasFailed: true };
     }
     [asking, askedAt] = [null, Date.now()];
     draw();
@@ -95,7 +97,7 @@ export function searchPanel({ within, query, hint, play, namesVideos, filesNamed
       if (!found) return waiting("Searching");
       const build = (moment) => tile(moment, play, namesVideos);
       if (found.moments.length) return paged(h("ul.tiles"), found.moments, build, "hits");
-      if (files.firstChild) return null;
+      if (files.firstChild || found.hasFailed) return null;
       const title = found.unindexed.length ? "Nothing found so far" : "Nothing found";
       return empty("search", title, h("p", "Describe what is shown, or try words that are said or written."));
     });
