@@ -13,7 +13,7 @@ from support.site import Site
 from videoloop import build_graph, transcribe
 from videoloop.cli import main
 from videoloop.media.video.cache import Cache, in_use
-from videoloop.runs.store import Home, RunStatus
+from videoloop.runs.store import Home, Run, RunStatus
 
 MINE = [
     "README.md",
@@ -205,6 +205,18 @@ def test_a_run_is_removed_where_folders_cannot_be_opened(play, home, monkeypatch
     play(Script([analyze(timestamps=[5]), answer()]), run_id="one")
     monkeypatch.delattr(os, "O_DIRECTORY")
     assert videoloop("remove", "one", "--cache").exit_code == 0 and not stored(home)
+
+
+def test_removing_many_folders_runs_reads_each_record_only_a_few_times(play, home, monkeypatch):
+    play(Script([answer()]), run_id="model")
+    model, reads = Home.at().run("model"), []
+    for number in range(30):
+        for run_id, change in (f"f{number}", {"is_folder": True}), (f"v{number}", {"parent": f"f{number}"}):
+            shutil.copytree(model.path, (run := Home.at().run(run_id)).path)
+            run.save(model.record().model_copy(update=change))
+    monkeypatch.setattr(Run, "record", lambda run, read=Run.record: reads.append(run) or read(run))
+    assert videoloop("remove", "--finished").stdout.count("Removed") == 31 and not Home.at().runs()
+    assert len(reads) < 4 * 61
 
 
 def test_a_status_is_saved_though_a_reader_holds_it_for_a_moment(monkeypatch):

@@ -3,8 +3,10 @@
 import pytest
 
 from support.encoders import film, go_offline
-from support.script import Script, analyze, answer, call
+from support.script import Script, analyze, answer, call, transcribe
 from videoloop import build_index
+from videoloop.media.cues import Cue
+from videoloop.media.subtitles.export import write_srt
 
 
 def search(query, **arguments):
@@ -84,3 +86,33 @@ def test_the_user_is_told_to_index_a_video_that_cannot_be_searched(play, stand_i
     assert not advice(preset="paper", require_groundwork=False)
     build_index(video, sources=["picture"])
     assert not advice()
+
+
+@pytest.fixture
+def screens(tmp_path):
+    lines = [
+        "A touch screen is dear.",
+        "Keep in touch.",
+        "The screen is small.",
+        "We want a touch",
+        "screen.",
+    ]
+    (path := tmp_path / "screens.srt").write_text(
+        write_srt([Cue(5 * at, 5 * at + 5, line) for at, line in enumerate(lines)])
+    )
+    return path
+
+
+def test_each_line_of_a_passage_has_its_time(play, stand_ins, video, screens):
+    play(script := Script([search("screen"), answer()]), video=video, subtitles=screens)
+    assert script.observation(1).splitlines()[1:5] == [
+        "- 0-25 s, said:",
+        "[0] A touch screen is dear.",
+        "[5] Keep in touch.",
+        "[10] The screen is small.",
+    ]
+
+
+def test_lines_with_only_some_of_the_words_are_counted_apart(play, video, screens):
+    play(script := Script([transcribe(query="touch screen"), answer()]), video=video, subtitles=screens)
+    assert "2 of 5 lines match 'touch screen', and 3 more with only some" in script.observation(1)

@@ -16,6 +16,8 @@ from support.folder import lock
 from support.process import wait_until
 from support.script import Reply, Script, analyze, answer
 from videoloop.cli import main
+from videoloop.media.cues import Cue
+from videoloop.media.subtitles.export import write_srt
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.runs.store import Home
 from videoloop.web.catalog import id_of
@@ -124,6 +126,14 @@ def test_search_never_waits_for_the_index_which_stops_and_goes_on(folder, start,
     site.post("jobs", lane="index", ids=[id_of(video)])
     site.settle()
     assert found() == ([20, 240], 0)
+
+
+def test_search_counts_every_occurrence(folder, video, site, stand_ins):
+    lines = [Cue(at, at + 1, "The ferry is late." if at % 10 else "Ferries!") for at in range(30)]
+    video.with_suffix(".srt").write_text(write_srt(lines))
+    reply = site.get("search", words="ferry", all="true")
+    assert reply["count"] == 30 and [moment["start"] for moment in reply["moments"]] == list(range(30))
+    assert site.get("search", words='"ferries"', all="true")["count"] == 3
 
 
 def test_search_reads_only_so_much_of_a_new_library(folder, video, site, stand_ins, monkeypatch):
