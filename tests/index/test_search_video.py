@@ -120,6 +120,11 @@ def test_speech_that_dwells_on_a_word_comes_first(video):
     assert spans(search_video(video, words, "harbour")) == [("speech", 100, 124), ("speech", 0, 4)]
 
 
+def test_a_phrase_comes_before_its_words_apart_even_beside_them(video):
+    words = said((0, "A red pen is on the tape."), (20, "So much red tape."))
+    assert spans(search_video(video, words, "red tape", sources=["speech"]))[0] == ("speech", 20, 24)
+
+
 def test_one_word_of_a_query_is_enough_where_the_talk_comes_back_to_it(video):
     words = said((0, "A harbour."), (200, "The harbour."), (210, "What harbour?"), (220, "Our harbour."))
     assert spans(search_video(video, words, "harbour evaluation")) == [("speech", 200, 224)]

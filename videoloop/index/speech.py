@@ -81,6 +81,7 @@ def find_speech(
         best = np.where(free, strengths, -1).argmax()
         window = np.arange(firsts[best], stops[best])
         shown = window[matches.lines[window] > 0] if is_quoted[best] else window
+        shown = shown[matches.in_order[shown]] if matches.in_order[shown].any() else shown
         # Other words that match may lie just outside it, in a window that overlaps this one.
         first, last = np.where(is_quoted, shown[0], window[0]), np.where(is_quoted, shown[-1], window[-1])
         free &= (stops <= first) | (firsts > last)

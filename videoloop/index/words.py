@@ -42,7 +42,9 @@ _PAUSE_SECONDS = 4
 @dataclass(frozen=True)
 class Matches:
     lines: Floats
-    """For each line, the share of the query's weight that it holds. The rest have a value for each run."""
+    """For each line, the share of the query's weight that it holds."""
+    in_order: NDArray[np.bool_]
+    """For each line, whether it holds the query as a phrase. The rest have a value for each run."""
     bm25: Floats
     around: Floats
     """What the speech before and after it adds."""
@@ -123,6 +125,7 @@ class Lines:
             lines, has_quoted = np.sum(quoted, axis=0), in_runs(np.array(quoted)).min(axis=0) > 0
         return Matches(
             lines,
+            in_order,
             weights @ (counts / (counts + SATURATION)) + _IN_ORDER * (in_runs(in_order * 1.0) > 0),
             _AROUND * weights @ (around / (around + 2 * SATURATION)) * said.any(axis=0),
             in_runs(lengths * is_named) / in_runs(lengths),

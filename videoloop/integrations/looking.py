@@ -183,7 +183,7 @@ def read_transcript(given: WhichWords, service: Service, control: Control) -> To
         wanted = {number + step for number in (*exact, *near) for step in (-1, 0, 1)}
         cues = (cue for number, cue in enumerate(heard) if number in wanted)
         header += f" {whole} of {plural(len(heard), 'line')} match, and {len(near)} have a near spelling."
-        if partly := len(exact) + len(near) - whole:
+        if partly := len(exact) - whole:
             header += f" {partly} more have only some of the words."
         nothing = "Matching is by word. Try other words, or search_videos, which also matches by meaning."
     lines = (Line(start=cue.start, end=cue.end, text=cue.words, speaker=cue.speaker) for cue in cues)

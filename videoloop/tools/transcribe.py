@@ -215,11 +215,11 @@ def _search(
     if shown < len(matches):
         notes.append(f"only the best {shown} are shown. Use rarer words or a narrower range for the rest.")
     if near:
-        notes.append(f"{len(near)} of the matches are near spellings, which may be other words.")
+        notes.append(f"{len(near)} more have near spellings, which may be other words.")
     if cues and not matches:
         notes.append("matching is by word, not meaning. Try other words, or read without a query.")
     found = f"{whole} of {plural(len(cues), 'line')}{by(labels)} match {excerpt(one_line(query), 100)!r}"
-    if partly := len(matches) - whole:
+    if partly := len(exact) - whole:
         found += f", and {partly} more with only some of its words"
     neighbours = "that speaker's lines before and after" if labels else "its neighbours"
     header = f"In {span(*asked)} of {transcript.source}, {found}. Each is shown with {neighbours}."
@@ -242,10 +242,9 @@ def matches_of(query: str, texts: Sequence[str], near_too: bool = True) -> tuple
     wanted, exact = index.parse(unquoted(query)), index.search(query)
     each = [{hit.first for hit in index.find(term)} for term in wanted.terms]
     near = Spellings.of(texts if near_too else ()).near([term.text for term in wanted.terms], each)
-    whole = set(range(len(texts)) if each else ()).intersection(*map(set.union, each, near))
+    whole = set(range(len(texts)) if each else ()).intersection(*each)
     whole |= {hit.first for phrase in wanted.phrases for hit in index.find(*phrase)}  # It may span two.
-    others = sorted(set().union(*near).difference(exact))
-    return exact, others, len(whole.intersection([*exact, *others]))
+    return exact, sorted(set().union(*near).difference(exact)), len(whole.intersection(exact))
 
 
 def _said_by(labels: Sequence[str], cues: Sequence[Cue]) -> list[Cue]:
