@@ -9,7 +9,18 @@ from pathlib import Path
 
 BENCHMARKS = ["traffic", "frames", "look", "shots", "overhead", "scale", "startup", "reuse", "batch", "table"]
 # These run real models for minutes, and most need footage, so they run only by name.
-ON_REQUEST = ["calls", "search", "indexing", "library", "recordings", "speech", "speakers", "names", "folder"]
+ON_REQUEST = [
+    "calls",
+    "search",
+    "indexing",
+    "runtime",
+    "library",
+    "recordings",
+    "speech",
+    "speakers",
+    "names",
+    "folder",
+]
 VERDICTS = {True: "yes", False: "NO", None: ""}
 
 

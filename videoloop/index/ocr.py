@@ -71,7 +71,9 @@ class Ocr:
     def boxes(self, jpeg: bytes) -> NDArray[np.float32]:
         """Where text seems to be: left, top, right and bottom, as fractions of the frame."""
         image, corners = self._found(jpeg)
-        return np.hstack([corners.min(axis=1), corners.max(axis=1)]) / np.float32(image.size * 2)
+        return np.hstack(
+            [corners.min(axis=1) / image.size, corners.max(axis=1) / image.size], dtype=np.float32
+        )
 
     def rows(self, jpeg: bytes) -> list[str]:
         """Row by row, so that a table's values stay beside their labels."""
@@ -115,7 +117,7 @@ class Ocr:
             left, top, width, height = extents[patch, :4] * _CELL
             part = image.crop((left, top, min(left + width, image.width), min(top + height, image.height)))
             side = min(round(max(part.size) * _SMALL_PRINT_SCALE), _LARGEST_SIDE)
-            closer = self._detect(part, side, least_score=0.4) + np.float32([left, top])
+            closer = self._detect(part, side, least_score=0.4) + np.array([left, top], np.float32)
             if len(closer := closer[is_in(patch, closer)]):
                 corners = np.concatenate([corners[~is_in(patch, corners)], closer])
         return image, corners
