@@ -108,8 +108,9 @@ class LibraryIndex:
             return [*_best(scores, 0.5, limit), *(files.keys() - scores.keys())]
         languages = frozenset({"en"}.union(*(entry.languages for entry in entries.values())))
         wanted = parse(query.text, languages)
-        # The engine cannot check all of such a phrase, so any of its matches may be the only real one.
-        most = limit + _SPARE if limit and all(map(_is_plain, wanted.quoted)) else None
+        # Where the engine cannot check all that is quoted, any of its matches may be the only real one.
+        is_checked = len(wanted.quoted) <= 1 and all(map(_is_plain, wanted.quoted))
+        most = limit + _SPARE if limit and is_checked else None
         ranking = f"SELECT rowid >> {_BITS} FROM {source}(?) ORDER BY bm25({source}, 1, 1, 0.3), rowid"
 
         def choose(database: sqlite3.Connection) -> Collection[str]:
@@ -117,8 +118,9 @@ class LibraryIndex:
             paths = {number: path for number, path in rows if path in entries}
             chosen = [*entries.keys() - paths.values()]  # Another process has just cleared the index.
             if wanted.terms:
-                match = _required(wanted, languages, every=limit is None)
-                match = match or _any_of(wanted, languages, database if source == "speech" else None)
+                match = _any_of(wanted, languages, database if source == "speech" and limit else None)
+                if required := _required(wanted, languages, every=limit is None):
+                    match = f"({required}) AND ({required} OR {match})"
                 numbers = dict.fromkeys(number for (number,) in database.execute(ranking, [match]))
                 chosen += [paths[number] for number in numbers if number in paths][:most]
             if source == "speech" and limit and not query.is_exact:
@@ -285,7 +287,7 @@ def _in_a_row(words: Iterable[str]) -> str:
 
 
 def _is_plain(phrase: Phrase) -> bool:
-    return not any(term.other_ways or term.text.startswith(".") for term in phrase)
+    return not any(term.other_ways or term.text[0] == "." or fold(term.text) != term.text for term in phrase)
 
 
 def _best(scores: Mapping[str, float], least: float, most: int | None) -> list[str]:

@@ -115,8 +115,8 @@ class Lines:
         # A label is no word, and finds nothing. Among runs that match, naming a speaker favours theirs.
         said = in_runs(holds)
         counts = said + in_runs(theirs * 1.0) * said[~theirs.any(axis=1)].any(axis=0)
-        reach = starts[firsts] - _AROUND_SECONDS, starts[firsts] + LONGEST + _AROUND_SECONDS
-        around = (in_runs(holds, *map(starts.searchsorted, reach)) - said).clip(0)
+        reach = starts.searchsorted(starts[firsts] + [[-_AROUND_SECONDS], [LONGEST + _AROUND_SECONDS]])
+        around = (in_runs(holds, reach[0], reach[1]) - said).clip(0)
         is_named = theirs.sum(axis=0) >= theirs.sum(axis=0).max(initial=1)
         lengths = np.array([len(cue.words) + 1.0 for cue in self.cues])
         in_order = sum(map(self._holding, wanted.phrases), np.zeros(len(self.cues))) > 0

@@ -1,9 +1,12 @@
 """Finds words and phrases in some texts, and ranks the texts by BM25."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from videoloop.utils.analysis import (
     Languages,
@@ -78,33 +81,39 @@ class TextIndex:
 
     def search(self, query: str, most: int | None = None) -> list[int]:
         """The numbers of the texts that hold any of the query's words, best first."""
-        wanted, scores = self.parse(unquoted(query)), defaultdict[int, float](float)
-        for phrase in (*zip(wanted.terms), *wanted.phrases):
-            counts = Counter(first for first, last in self.find(*phrase) if first == last or not phrase[1:])
-            weight = math.log(1 + (len(self.lines) - len(counts) + 0.5) / (len(counts) + 0.5))
-            for number, count in counts.items():
-                length = len(self.lines[number]) * len(self.lines) / len(self._words)
-                scores[number] += weight * count / (count + SATURATION * (1 + _LENGTH_WEIGHT * (length - 1)))
-        return sorted(scores, key=lambda number: (-scores[number], number))[:most]
+        wanted, scores = self.parse(unquoted(query)), np.zeros(len(self.lines))
+        lengths = np.fromiter(map(len, self.lines), float) * len(self.lines) / max(len(self._words), 1)
+        halfway = SATURATION * (1 + _LENGTH_WEIGHT * (lengths - 1))
+        found = [list(map(self._line_at.__getitem__, self._spans(term))) for term in wanted.terms]
+        found += [[first for first, last in self.find(*one) if first == last] for one in wanted.phrases]
+        for numbers in filter(None, found):
+            counts = np.bincount(numbers, minlength=len(scores))
+            holding = np.count_nonzero(counts)
+            scores += (
+                math.log(1 + (len(scores) - holding + 0.5) / (holding + 0.5)) * counts / (counts + halfway)
+            )
+        return list(np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)][:most].tolist())
 
     def _spans(self, term: Term) -> dict[int, int]:
         """From the place of each occurrence's first word to the place after its last."""
-        spans = dict(self._in_a_row(term.words, term.is_exact))
+        spans = self._in_a_row(term.words, term.is_exact)
         is_number = bool(term.other_ways and number_in(term.words, self.languages))
         for way in sorted(term.other_ways if is_number or not term.is_exact else (), key=len):
-            for start, stop in self._in_a_row(way, is_exact=True):
+            for start, stop in self._in_a_row(way, is_exact=True).items():
                 if not (is_number and self._is_in_a_longer_number(start, stop)):
                     spans[start] = max(stop, spans.get(start, 0))
         if term.text.startswith("."):  # Dots are not kept with words, and .NET is not a net.
             spans = {at: spans[at] for at in spans if term.text in normalize(self._texts[self._line_at[at]])}
         return spans
 
-    def _in_a_row(self, words: Words, is_exact: bool) -> Iterator[tuple[int, int]]:
+    def _in_a_row(self, words: Words, is_exact: bool) -> dict[int, int]:
         first, *rest = (self._matching(word, is_exact or len(words) > 1) for word in words)
-        for start in (place for word in first for place in self._places[word]):
-            after = self._words[start + 1 : start + len(words)] if rest else ()
-            if len(after) == len(rest) and all(map(set.__contains__, rest, after)):
-                yield start, start + len(words)
+        starts = list(chain.from_iterable(map(self._places.__getitem__, first)))
+        for offset, allowed in enumerate(rest, 1):
+            starts = [
+                at for at in starts if not allowed.isdisjoint(self._words[at + offset : at + offset + 1])
+            ]
+        return dict(zip(starts, map(len(words).__add__, starts), strict=True))
 
     def _matching(self, typed: str, is_exact: bool) -> set[str]:
         found = {word for form in forms(typed, self.languages) for word in self._by_form.get(form, ())}

@@ -24,7 +24,7 @@ _LETTER_A = regex.compile(r"\p{Ll} A\b")
 """As in "plan A", where it is no article."""
 _ENDING = regex.compile(r"(?<=\p{Han}.)\p{Hiragana}$|(?<=\p{Hangul}{2})[은는을를의에]$")
 _NEEDS_SEGMENTING = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}]")
-_LONGEST_COMPOUND, _LONGEST_NUMBER = 3, 8
+_LONGEST_COMPOUND, _LONGEST_NUMBER, _LONGEST_PHRASE = 3, 8, 16
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Wanted:
     """Each once, and the commonest only if there are no others."""
     whole: Phrase
     phrases: tuple[Phrase, ...]
-    """The whole, and the part from the first of `terms` to the last, where these are more than one term."""
+    """The whole, and the part from the first of `terms` to the last, if they have a few terms."""
     quoted: tuple[Phrase, ...]
 
 
@@ -63,7 +63,12 @@ def parse(query: str, languages: Languages) -> Wanted:
     telling = [at for at, term in enumerate(every) if not term.is_common] or range(len(every))
     terms = tuple(dict.fromkeys(every[at] for at in telling))[:MAX_QUERY_TERMS]
     phrases = dict.fromkeys([every, every[telling[0] : telling[-1] + 1]] if every else [])
-    return Wanted(terms, every, tuple(one for one in phrases if one[1:]), tuple(filter(None, parts[1::2])))
+    return Wanted(
+        terms,
+        every,
+        tuple(one for one in phrases if 1 < len(one) <= _LONGEST_PHRASE),
+        tuple(filter(None, parts[1::2])),
+    )
 
 
 def unquoted(question: str) -> str:
