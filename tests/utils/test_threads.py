@@ -29,12 +29,6 @@ lock = per_process(threading.Lock)
 lock().acquire()
 work = lambda: lock().acquire()
 """,
-    "torch": """
-import torch, videoloop.utils.threads
-
-work = lambda: (torch.ones(2000, 2000) * 2).sum()
-work()
-""",
 }
 FORK_AND_WORK = """
 import os, signal

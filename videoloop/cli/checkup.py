@@ -28,8 +28,8 @@ from videoloop.utils.redaction import redact
 Status = Literal["ok", "warning", "error"]
 
 GIGABYTE = 10**9
-# Weights for the embedded model, the index and Whisper, and room for runs.
-COMFORTABLE_GIGABYTES = 12
+# The local models' weights and converted copies, and room for runs.
+COMFORTABLE_GIGABYTES = 16
 
 _PLACES = {"cpu": "the CPU", "cuda": "the NVIDIA GPU", "mps": "Apple's GPU"}
 _INSTALL_TORCH = "Install the build of PyTorch that pytorch.org gives for this system, and a recent driver."

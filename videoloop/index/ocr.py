@@ -126,6 +126,7 @@ class Ocr:
         smaller = image.resize(fit(*image.size, side), Image.Resampling.BICUBIC, reducing_gap=2)
         found: Any = self._rapid(smaller, box_thresh=least_score)
         corners = np.reshape([] if found.boxes is None else found.boxes, (-1, 4, 2))
+        corners = corners[np.ptp(corners, axis=1).min(axis=1) > 1]  # Not those in RapidOCR's padding.
         return np.asarray(corners / smaller.size * image.size, np.float32)
 
     def _crop(self, pixels: Pixels, box: Corners) -> Pixels:

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import os
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -70,13 +69,3 @@ async def on_own_thread(work: Callable[[], T], on_cancel: Callable[[], None] = l
     except asyncio.CancelledError:
         on_cancel()
         raise
-
-
-def _keep_torch_to_one_thread() -> None:
-    """Its OpenMP threads do not survive a fork, and a child that used them would wait for ever."""
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_keep_torch_to_one_thread)
