@@ -1,6 +1,7 @@
 """Runs, read from their folders. Those that the command line started are here too."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -58,14 +59,10 @@ def picture(request: Request) -> Response:
 
 def file(request: Request) -> Response:
     """One that the model's code made. A folder's are in the runs of its videos."""
-    source = source_of(request)
-    for path in (
-        source.status.result.files[request.path_params["place"] :][:1] if source.status.result else []
-    ):
-        if (
-            any(path.resolve().is_relative_to(part.run.path.resolve()) for part in source.parts)
-            and path.is_file()
-        ):
+    source, place = source_of(request), request.path_params["place"]
+    files = source.status.result.files if source.status.result else []
+    for path in filter(Path.is_file, files[place : place + 1]):
+        if any(path.resolve().is_relative_to(part.run.path.resolve()) for part in source.parts):
             return FileResponse(path, headers=attachment(path.name))
     raise NotFound("The run has no such file.")
 

@@ -95,7 +95,7 @@ def in_full(source: ReportSource) -> Json:
     }
 
 
-def headings(leads: Sequence[Evidence] = (), *, in_folder: bool) -> Json:
+def headings(leads: Sequence[Evidence], *, in_folder: bool) -> Json:
     not_found = wording.not_found(leads, in_folder=in_folder)
     return {"not_found": not_found, "guess": wording.BEST_GUESS, "leads": wording.LEADS}
 
@@ -108,13 +108,11 @@ def _marks(source: ReportSource) -> dict[str, list[Span]]:
     """For the timeline. A scan's thousands of frames are joined into stretches."""
     looked, found = list[Span](), list[Span]()
     for step in source.steps:
-        reach = step.data.every if isinstance(step.data, ScanResults) else 0
-        looked += merge((time - reach / 2, time + reach / 2) for time in step.coverage.frames)
-        found += (
-            [(one.start, one.end) for one in step.data.occurrences]
-            if isinstance(step.data, ScanResults)
-            else []
-        )
+        reach = 0.0
+        if isinstance(scan := step.data, ScanResults):
+            reach = scan.every / 2
+            found += [(one.start, one.end) for one in scan.occurrences]
+        looked += merge((time - reach, time + reach) for time in step.coverage.frames)
     return {"looked": looked, "read": source.status.coverage.read, "occurrences": found}
 
 

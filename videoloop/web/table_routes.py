@@ -31,7 +31,7 @@ def tables(request: Request) -> Response:
 
 def table(request: Request) -> Response:
     stored = _stored(request)
-    return reply({**dict(stored), "rows": list(map(_row, stored.rows)), "words": headings(in_folder=False)})
+    return reply({**dict(stored), "rows": list(map(_row, stored.rows))})
 
 
 def _row(row: Row) -> dict[str, Any]:
@@ -42,7 +42,13 @@ def _row(row: Row) -> dict[str, Any]:
 def _cell(cell: Cell, video: Path) -> dict[str, Any]:
     moments = [{**dict(one), "label": wording.label(one)} for one in cell.evidence or cell.leads]
     html = cell.answer and render_markdown(cell.answer, lambda time: time_link(video, time))
-    return {**cell.model_dump(exclude={"evidence", "leads"}), "html": html, "moments": moments}
+    words = headings(cell.leads, in_folder=False)
+    return {
+        **cell.model_dump(exclude={"evidence", "leads"}),
+        "html": html,
+        "moments": moments,
+        "words": words,
+    }
 
 
 def export(request: Request) -> Response:

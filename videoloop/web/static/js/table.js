@@ -57,7 +57,7 @@ export async function tableView({ id }, signal) {
     fill(
       detail,
       h("div.question", h("h3", { dir: "auto" }, cell.question)),
-      answer({ ...cell, moments }, { words: table.words, about: video, play }),
+      answer({ ...cell, moments }, { words: cell.words, about: video, play }),
       h("p.receipt", cell.receipt),
       cell.warnings.map((text) => notice(".warn", text)),
       h("a.button.small", { href: watchLink(video.id, { run: cell.run_id }) }, "See the steps"),
@@ -79,7 +79,7 @@ export async function tableView({ id }, signal) {
     return h(
       "td",
       { onclick: ({ target }) => target.closest("a, button") || choose(row, cell) },
-      cell.found ? markdown(cell.html, play) : h("p.muted", "Not found"),
+      cell.found ? markdown(cell.html, play) : h("p.muted", cell.words.not_found),
       h(
         "p.times",
         times,
