@@ -62,7 +62,8 @@ def test_a_conversion_that_fails_says_why_and_leaves_nothing_to_load(converter, 
 
 def test_a_stop_ends_the_converter(converter):
     def stop(activity, fraction):
-        raise KeyboardInterrupt
+        if fraction:
+            raise KeyboardInterrupt
 
     converter("cat")
     with pytest.raises(KeyboardInterrupt):

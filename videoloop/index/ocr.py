@@ -42,7 +42,7 @@ _ARENA_BYTES = 128 << 20
 _GUESSED, _FITS, _LEGIBLE, _SURE = 0.3, 0.7, 0.8, 0.85
 _LIKE_LATIN = "Cyrillic", "Greek", scripts.VIETNAMESE
 _COLUMNS_A_HEIGHT, _LOWEST_FOREIGN_LINE = 6, 17
-_SHIFT, _REMEMBERED_LINES = 3, 400
+_SHIFT, _REMEMBERED_LINES, _TALLEST_REMEMBERED = 3, 400, 100
 
 
 @dataclass(eq=False)
@@ -71,9 +71,8 @@ class Ocr:
     def boxes(self, jpeg: bytes) -> NDArray[np.float32]:
         """Where text seems to be: left, top, right and bottom, as fractions of the frame."""
         image, corners = self._found(jpeg)
-        return np.hstack(
-            [corners.min(axis=1) / image.size, corners.max(axis=1) / image.size], dtype=np.float32
-        )
+        fractions = corners / image.size
+        return np.hstack([fractions.min(axis=1), fractions.max(axis=1)], dtype=np.float32)
 
     def rows(self, jpeg: bytes) -> list[str]:
         """Row by row, so that a table's values stay beside their labels."""
@@ -83,7 +82,7 @@ class Ocr:
         known = list(map(self._seen_before, crops))
         lines = [line or self._read(crop) for line, crop in zip(known, crops, strict=True)]
         self._read_other_scripts(new := [line for line, old in zip(lines, known, strict=True) if not old])
-        self._recent.extendleft(new)
+        self._recent.extendleft(line for line in new if len(line.pixels) <= _TALLEST_REMEMBERED)
         found = [(box, line.text) for box, line in zip(corners, lines, strict=True) if line.text]
         # A lone character is usually a shape, such as a chair's crossed legs.
         if sum(len(text) for _, text in found) < 2:
@@ -138,7 +137,7 @@ class Ocr:
 
     def _seen_before(self, pixels: Pixels) -> _Line | None:
         """Typing changes one line of a screen, and scrolling none."""
-        (height, width), tolerance = pixels.shape[:2], np.ptp(pixels) / 4
+        (height, width), tolerance = pixels.shape[:2], np.ptp(pixels, axis=(0, 1)).max() / 4
         for line in self._recent:
             if abs(len(line.pixels) - height) <= _SHIFT and abs(line.pixels.shape[1] - width) <= _SHIFT:
                 padded = cv2.copyMakeBorder(line.pixels, _SHIFT, _SHIFT, _SHIFT, _SHIFT, cv2.BORDER_REPLICATE)
@@ -171,11 +170,11 @@ class Ocr:
             if script != last and not any(score >= _FITS for _, score in _read_as(script, widest)):
                 continue
             for line, (text, score) in zip(tried, _read_as(script, tried), strict=True):
-                if score > best[line]:
-                    rival = (
-                        "" if set(latin.get(line, "").split()) & set(text.split()) else latin.get(line, "")
-                    )
-                    line.text, best[line] = f"{text} {rival}".strip(), score
+                if score > best[line] and len(text) > 1:
+                    # A reading in Latin letters that has no word in common may still be the right one.
+                    rival = latin.get(line, "").split()
+                    line.text = text if set(rival) & set(text.split()) else " ".join([text, *rival])
+                    best[line] = score
                     self._last_script = script if score >= _FITS else self._last_script
 
 

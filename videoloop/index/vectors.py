@@ -39,6 +39,7 @@ class Siglip:
 
     def images(self, jpegs: Sequence[bytes]) -> NDArray[np.float32]:
         tower = _IMAGES.open(self._progress)
+        _TEXTS.converted(self._progress)  # So that the first search of an index waits for nothing.
         squares = (from_jpeg(jpeg).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR) for jpeg in jpegs)
         return np.stack([tower(pixels=np.asarray(square))[0] for square in squares])
 

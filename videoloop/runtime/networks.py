@@ -29,6 +29,9 @@ class Network:
     uses_gpu: bool = False
     """Starting torch takes seconds, which a small network never earns back."""
 
+    def converted(self, progress: Progress) -> Path:
+        return self.weights.converted(self.name, self.definition, progress)
+
     def open(self, progress: Progress = silent) -> "Runner":
         """Once a process."""
         return _opened().get(self) or _opened().setdefault(self, Runner(self, progress))
@@ -62,7 +65,7 @@ class Runner:
         return list(self._session.run(None, inputs))
 
     def _open_on_cpu(self, progress: Progress) -> None:
-        self.folder = self._network.weights.converted(self._network.name, self._network.definition, progress)
+        self.folder = self._network.converted(progress)
         self._session = open_session(self.folder / GRAPH)
 
 

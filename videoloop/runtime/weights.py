@@ -66,6 +66,7 @@ class Weights:
     def _convert(self, definition: str, progress: Progress, into: Path) -> None:
         """In a process of its own, which takes torch, the full-size weights and the chatter with it."""
         source, activity = self.downloaded(progress), f"Converting {self.repository}"
+        progress(activity, 0)
         for file in self.files:
             shutil.copyfile(source / file, into / file)
         command = [sys.executable, "-P", "-m", "videoloop.runtime.export", definition, source, into]
