@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from videoloop.errors import VideoLoopError
 from videoloop.index.screens import read_screens
 from videoloop.media.frames.cuts import Edge, shots_around
 from videoloop.media.frames.decoding import Deadline
@@ -50,10 +51,10 @@ def annotated(
 
 
 def _read(video: Video, images: Sequence[Image], deadline: Deadline) -> list[list[str] | None]:
-    """OpenCV does not import on a server that lacks libGL, and the look is of use even so."""
+    """OpenCV does not import without libGL, and Tesseract can be broken. The look is of use even so."""
     try:
         return read_screens(video, [image.jpeg for image in images], deadline)
-    except ImportError as error:
+    except (ImportError, VideoLoopError) as error:
         log.warning("Text on screen is not read: %s", error)
         return []
 
