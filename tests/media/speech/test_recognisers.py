@@ -16,7 +16,7 @@ from videoloop.media.speech import recognisers
 from videoloop.media.speech.audio import RATE
 from videoloop.media.speech.parakeet import LANGUAGES, Token, words_of
 from videoloop.media.speech.recognise import Speech
-from videoloop.media.speech.voice import levelled
+from videoloop.media.speech.voice import Voice, levelled
 from videoloop.media.speech.whisper import Word, _languages, weighed
 from videoloop.media.video.probe import open_video
 
@@ -93,6 +93,14 @@ def test_a_sentence_that_parakeet_passes_over_is_heard_alone(tmp_path, models):
     assert course(transcribe(path)) == "pen pde pen"
 
 
+@pytest.mark.parametrize(("most_seconds", "heard"), [(12, "pen"), (0, "wen")])
+def test_a_passage_of_which_parakeet_hears_nothing_is_not_lost(tmp_path, models, most_seconds, heard):
+    hear = models.tokens
+    models.tokens = lambda samples: hear(samples) if len(samples) < most_seconds * RATE else []
+    cues = transcribe(hum(tmp_path / "talk.wav", 16, [(1, 15, ENGLISH)]))
+    assert course(cues) == heard and cues[0].start < 1.5 and cues[-1].end > 14.5
+
+
 @pytest.mark.parametrize("remark", [(10, 11.5), (125, 126.5)], ids=["in a chunk", "alone in its chunk"])
 def test_a_short_remark_gets_no_language_of_its_own(tmp_path, models, remark):
     path = hum(tmp_path / "talk.wav", 130, [(*remark, JAPANESE), (100, 110, ENGLISH)])
@@ -152,7 +160,7 @@ def test_the_defaults_words_outlast_a_new_extra_and_are_not_a_named_models(tmp_p
 )
 def test_whisper_leaves_the_usual_language_only_on_good_evidence(odds, expected):
     guesses = [weighed({"cy": 0, "de": 0} | each) for each in ({"en": 1}, odds)]
-    assert _languages(guesses, [range(30), range(5)]) == ["en", expected]
+    assert _languages(guesses, {range(30): "en", range(5): max(odds, key=odds.get)}) == ["en", expected]
 
 
 @pytest.mark.parametrize(
@@ -179,6 +187,18 @@ def test_levelling_lifts_a_quiet_voice_but_not_the_pauses_between_words():
     samples = (loudness * np.sin(np.arange(len(loudness)))).astype(np.float32)
     loud, pause, _, _, quiet, *_ = levelled(samples).reshape(8, -1).std(axis=1)
     assert quiet == pytest.approx(loud, rel=0.1) and pause < loud / 50
+
+
+def test_a_voice_that_the_detector_hears_only_afresh_counts_beside_other_speech(monkeypatch):
+    def settles_on_the_first(frames):
+        is_loud = frames.std(axis=1) > 0.01
+        return (is_loud & (np.cumsum(np.diff(is_loud, prepend=False)) == 1)).astype(np.float32)
+
+    monkeypatch.setattr("videoloop.media.speech.voice._voice_odds", settles_on_the_first)
+    samples = np.zeros(30 * RATE, np.float32)
+    for start in (1, 5, 25):
+        samples[start * RATE : (start + 1) * RATE] = np.sin(np.arange(RATE)) / 10
+    assert [round(start / RATE) for start, _ in Voice.keenly(samples).spans()] == [1, 5]
 
 
 def three_voices(folder):

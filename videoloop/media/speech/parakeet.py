@@ -89,7 +89,7 @@ class Parakeet:
         """The likeliest token at each step, and then as many steps on as it lasts."""
         with one_at_a_time():
             (steps,) = self._encode(bands=self._bands(samples))
-        last, state, position, times = _BLANK, np.zeros(_STATE, np.float32), 0.0, (0, _STEP)
+        last, state, position = _BLANK, np.zeros(_STATE, np.float32), 0.0
         while (step := int(position)) < len(steps):
             scores, after = self._decode(step=steps[step], token=np.array([last]), state=state)
             token, length = int(scores[: _BLANK + 1].argmax()), int(scores[_BLANK + 1 :].argmax())
@@ -97,10 +97,7 @@ class Parakeet:
                 position = step + max(length, 1)
                 continue
             score = -math.log(np.exp(scores[: _BLANK + 1] - scores[token]).sum())
-            # Punctuation can come seconds late, and belongs with the word before it.
-            if re.search(r"[\w ]", text := self._texts.get(token, "")):
-                times = (step * _STEP, (step + max(length, 1)) * _STEP)
-            yield Token(*times, text, score)
+            yield Token(step * _STEP, (step + max(length, 1)) * _STEP, self._texts.get(token, ""), score)
             last, state = token, after
             position = step + length if length else position + 1 / _MOST_AT_A_STEP
 

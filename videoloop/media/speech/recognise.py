@@ -17,7 +17,7 @@ from videoloop.media.speech.audio import RATE, AudioReader, Gap, Sound, tracks_i
 from videoloop.media.speech.recognisers import Recogniser
 from videoloop.media.speech.sentences import by_sentence, interleaved, joined
 from videoloop.media.speech.tracks import audio_track, describe_tracks
-from videoloop.media.speech.voice import Voice, VoicedPassage, levelled
+from videoloop.media.speech.voice import Voice, VoicedPassage
 from videoloop.media.speech.whisper import Word, glossary_terms
 from videoloop.media.video.info import Video
 from videoloop.utils.progress import Progress, silent
@@ -186,7 +186,7 @@ class Speech:
             return min(border, self._video.duration)
 
         def find_pause() -> bytes:
-            voice = Voice(levelled(audio.read(border - _SEAM_SECONDS, border).samples))
+            voice = Voice.keenly(audio.read(border - _SEAM_SECONDS, border).samples)
             return f"{border - _SEAM_SECONDS + voice.best_end() / RATE:.3f}".encode()
 
         return float(self._video.cache.remember(f"{self._folder()}/seams/{index}", find_pause))
@@ -226,11 +226,11 @@ class Speech:
         ]
 
     def _sentences(self, audio: AudioReader, side: int, sound: Sound, progress: Progress) -> list[list[Cue]]:
-        voice, length = Voice(levelled(sound.samples)), len(sound.samples) / RATE
+        voice, length = Voice.keenly(sound.samples), len(sound.samples) / RATE
         voiced, origin = VoicedPassage(voice.spans()), sound.start
         if 0 < len(voiced) < _ENOUGH:
             origin, until = max(origin - _AROUND, 0), min(origin + length + _AROUND, self._video.duration)
-            voice = Voice(levelled(audio.read_apart(origin, until)[side].samples))
+            voice = Voice.keenly(audio.read_apart(origin, until)[side].samples)
             voiced, border = VoicedPassage(voice.spans()), round((sound.start - origin) * RATE)
             before = sum(min(end, border) - start for start, end in voiced.spans if start < border)
             voiced = voiced.split(max(before - _ENOUGH, 0))[1].split(3 * _ENOUGH)[0]

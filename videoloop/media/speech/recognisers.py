@@ -1,15 +1,14 @@
 """The default recogniser: Parakeet for the speech that it knows, and Whisper for the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-
-import numpy as np
+from statistics import fmean
 
 from videoloop.errors import VideoLoopError
 from videoloop.media.cues import Cue
 from videoloop.media.languages import language_code
-from videoloop.media.speech.audio import RATE
+from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.parakeet import LANGUAGES, WEIGHTS, Token, load_parakeet, words_of
 from videoloop.media.speech.stretches import Odds, by_language, likeliest
 from videoloop.media.speech.voice import Voice, VoicedPassage
@@ -28,7 +27,7 @@ _LONGEST = 20 * RATE
 _UNSURE = -0.2
 """The mean score of tokens is above this in a language that it knows, and far below in others."""
 _LIKELY = 0.5
-_SENTENCE = int(2.5 * RATE)
+_GAP, _SENTENCE = int(1.8 * RATE), int(2.5 * RATE)
 
 
 def uses_parakeet(model: str, language: str | None) -> bool:
@@ -82,9 +81,9 @@ class Recogniser:
             while waiting:
                 samples = (passage := waiting.pop()).cut_from(voice.samples)
                 tokens = list(parakeet.tokens(samples))
-                is_unsure = not tokens or np.mean([token.score for token in tokens]) < _UNSURE
-                # Mumbled remarks and English in a noisy room leave it unsure too. Whisper does no better.
-                if is_unsure and _has_a_sentence(passage) and judge.odds(samples)["en"] < _LIKELY:
+                if not tokens and len(passage) > 3 * _SENTENCE:  # In noise it can pass over everything.
+                    waiting += passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
+                elif _has_a_sentence(passage) and _is_beyond_it(tokens, judge.odds, samples):
                     yield passage, None
                 elif tokens:
                     yield passage, self._timed(passage, tokens, odds)
@@ -94,16 +93,28 @@ class Recogniser:
         language = likeliest(odds) if max(odds.values()) >= _LIKELY else None
         doubt = doubt_of(odds, self._language) if self._language else None
         doubt = doubt if doubt and doubt.is_sure else None
-        words = ((*passage.locate(one.start, one.end), one.text) for one in words_of(tokens, self._terms))
-        return [Word(start / RATE, end / RATE, text, None, language, doubt) for start, end, text in words]
+        words: list[Cue] = []
+        for word in words_of(tokens, self._terms):
+            # Punctuation and endings such as 's can come seconds late.
+            if not words or word.text.startswith(" "):
+                start, end = passage.locate(word.start, word.end)
+            words.append(Word(start / RATE, end / RATE, word.text, None, language, doubt))
+        return words
+
+
+def _is_beyond_it(tokens: list[Token], judge: Callable[[Samples], Odds], samples: Samples) -> bool:
+    """English in a noisy room leaves Parakeet unsure too, but Whisper does no better there."""
+    return not tokens or (fmean(token.score for token in tokens) < _UNSURE and judge(samples)["en"] < _LIKELY)
 
 
 def _has_a_sentence(passage: VoicedPassage) -> bool:
+    """Of a few mumbled words, Whisper would make up both the language and the meaning."""
     return len(passage) > 3 * _SENTENCE or any(end - start > _SENTENCE for start, end in passage.spans)
 
 
 def _passed_over(passage: VoicedPassage, tokens: list[Token]) -> list[VoicedPassage]:
     """Parakeet can leave out a sentence, above all one in another language. Alone, it is heard."""
-    ends, starts = [0, *(token.end for token in tokens)], [*(token.start for token in tokens), len(passage)]
-    gaps = [(start, end) for start, end in zip(ends, starts, strict=True) if end - start > _SENTENCE]
+    spoken = [token for token in tokens if any(map(str.isalnum, token.text))] or tokens
+    ends, starts = [0, *(token.end for token in spoken)], [*(token.start for token in spoken), len(passage)]
+    gaps = [(start, end) for start, end in zip(ends, starts, strict=True) if end - start > _GAP]
     return [passage.split(end)[0].split(start)[1] for start, end in gaps]

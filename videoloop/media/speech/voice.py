@@ -18,8 +18,8 @@ _SURELY_VOICE, _MAYBE_VOICE = 0.5, 0.25
 _MARGIN = int(0.3 * RATE)
 _LONGEST = 30 * RATE
 """Whisper hears this much at a time, and takes as long over less."""
-_SHORTEST = 4 * RATE
-"""Less than this is easily taken for another language."""
+_AFRESH, _RUN_UP = 125, 30
+"""In frames: four seconds, and one."""
 _LEVEL, _FAINTEST = 0.1, 0.002
 
 
@@ -31,7 +31,10 @@ class VoicedPassage:
 
     @classmethod
     def of(cls, parts: Iterable["VoicedPassage"]) -> "VoicedPassage":
-        return cls(tuple(sorted(span for part in parts for span in part.spans)))
+        spans: list[SampleRange] = []
+        for start, end in sorted(span for part in parts for span in part.spans):
+            spans.append((spans.pop()[0] if spans and start <= spans[-1][1] else start, end))
+        return cls(tuple(spans))
 
     def __len__(self) -> int:
         return sum(end - start for start, end in self.spans)
@@ -68,11 +71,26 @@ class Voice:
         self._frames = np.pad(samples, (0, -len(samples) % _FRAME)).reshape(-1, _FRAME)
         self._odds = _voice_odds(self._frames)
 
+    @classmethod
+    def keenly(cls, samples: Samples) -> "Voice":
+        """For recognition. The detector settles on one voice and then misses others, unless it starts afresh.
+
+        Afresh it also takes music for a voice, so that counts only where somebody is talking anyway.
+        """
+        voice = cls(levelled(samples))
+        speaking = voice.speaking()
+        for first in range(_AFRESH, len(speaking), _AFRESH):
+            part = slice(first, first + _AFRESH)
+            if speaking[first - _AFRESH : first + 2 * _AFRESH].any():
+                afresh = _voice_odds(voice._frames[first - _RUN_UP : part.stop])[_RUN_UP:]
+                voice._odds[part] = np.maximum(voice._odds[part], afresh)
+        return voice
+
     def passages(self, rest: VoicedPassage, longest: int = _LONGEST) -> list[VoicedPassage]:
-        """In few parts, divided at pauses."""
+        """In few parts, divided at pauses. None is very short, since that is easily misheard."""
         passages = []
         while len(rest) > longest:
-            latest = min(longest, len(rest) - min(_SHORTEST, longest // 4))
+            latest = min(longest, len(rest) - longest // 3)
             passage, rest = rest.split(self.pause(rest, max(latest - 6 * RATE, longest // 4), latest))
             passages.append(passage)
         return [*passages, rest] if rest.spans else passages
@@ -98,15 +116,14 @@ class Voice:
 
     def spans(self) -> tuple[SampleRange, ...]:
         edges = np.flatnonzero(np.diff(self._odds > _MAYBE_VOICE, prepend=False, append=False))
-        spans: list[SampleRange] = []
-        for first, last in edges.reshape(-1, 2).tolist():
-            if self._odds[first:last].max() < _SURELY_VOICE:
-                continue
-            start, end = max(first * _FRAME - _MARGIN, 0), min(last * _FRAME + _MARGIN, len(self.samples))
-            if spans and start <= spans[-1][1]:
-                start = spans.pop()[0]
-            spans.append((start, end))
-        return tuple(spans)
+        runs = (
+            run for run in edges.reshape(-1, 2).tolist() if self._odds[slice(*run)].max() >= _SURELY_VOICE
+        )
+        size = len(self.samples)
+        spans = (
+            (max(first * _FRAME - _MARGIN, 0), min(last * _FRAME + _MARGIN, size)) for first, last in runs
+        )
+        return VoicedPassage.of([VoicedPassage(tuple(spans))]).spans
 
 
 def levelled(samples: Samples) -> Samples:

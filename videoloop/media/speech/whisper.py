@@ -14,7 +14,7 @@ from videoloop.media.languages import are_close
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.sentences import without_loops
 from videoloop.media.speech.stretches import Odds, by_language, likeliest, pooled
-from videoloop.media.speech.voice import Voice, VoicedPassage
+from videoloop.media.speech.voice import SampleRange, Voice, VoicedPassage
 from videoloop.utils.text import one_line, well_formed
 
 MAX_GLOSSARY_BYTES = 500
@@ -30,7 +30,7 @@ _SHORTEST_RETRY = 4 * RATE
 _SURE_OF_LANGUAGE = 0.8
 _UNLIKELY = 0.03
 """The language that was asked for is doubted if its odds are under this share of the best guess's."""
-_POSSIBLE = 0.3
+_POSSIBLE = 0.6
 _CATCH_ALLS, _RARITY = {"bo", "br", "cy", "haw", "jw", "la", "mi", "nn", "sa", "sn", "yi"}, 0.05
 """Whisper names these for any accent that it cannot place, far more often than they are spoken."""
 _OWN_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
@@ -81,7 +81,7 @@ class Whisper:
         earlier = self._model.hf_tokenizer.encode(prompt, add_special_tokens=False).ids[: _MOST_TOKENS - 5]
         try:
             stretches = by_language(voice, voiced, self.odds)
-            passages = [passage for stretch, _ in stretches for passage in voice.passages(stretch)]
+            passages = {part: likeliest(odds) for whole, odds in stretches for part in voice.passages(whole)}
             return list(self._hear(voice, passages, language, earlier, _RETRIES))
         except RuntimeError as error:
             raise VideoLoopError(f"Whisper failed ({error}). Choose a smaller speech model.") from error
@@ -98,12 +98,13 @@ class Whisper:
     def _hear(
         self,
         voice: Voice,
-        passages: list[VoicedPassage],
+        passages: dict[VoicedPassage, str],
         language: str | None,
         earlier: list[int],
         retries: int,
         inherited: Doubt | None = None,
     ) -> Iterator[Cue]:
+        """`passages` has the language that each sounded like in pieces."""
         encoded = self._model.encode(np.stack([self._features(p.cut_from(voice.samples)) for p in passages]))
         doubts = [inherited] * len(passages)
         guesses = [weighed(odds, language) for odds in self._odds(encoded)] if retries == _RETRIES else []
@@ -115,7 +116,7 @@ class Whisper:
             languages = _languages(guesses, passages)
         tokenizers = [self._tokenizer(code) for code in languages]
         texts = self._decode(encoded, tokenizers, earlier)
-        timings = self._align(encoded, tokenizers[0], texts, passages)
+        timings = self._align(encoded, tokenizers[0], texts, list(passages))
         heard = zip(passages, tokenizers, texts, timings, doubts, strict=True)
         for passage, tokenizer, tokens, starts, doubt in heard:
             words = _timed_words(passage, tokenizer, tokens, starts)
@@ -124,9 +125,14 @@ class Whisper:
             stuck = len(kept) < len(words) or len(tokens) >= _MOST_TOKENS - 1
             skipped = bool(tokens) and np.diff([*starts, len(passage)]).max() > _LONGEST_TOKEN
             if (stuck or skipped) and retries and len(passage) >= _SHORTEST_RETRY:
-                halves = passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
+                halves = passage.split(voice.pause(passage, *_where_to_divide(len(passage), starts, stuck)))
                 yield from self._hear(
-                    voice, list(halves), tokenizer.language_code, earlier, retries - 1, doubt
+                    voice,
+                    dict.fromkeys(halves, tokenizer.language_code),
+                    tokenizer.language_code,
+                    earlier,
+                    retries - 1,
+                    doubt,
                 )
             else:
                 yield from (
@@ -178,17 +184,24 @@ class Whisper:
         ]
 
 
+def _where_to_divide(length: int, starts: list[int], stuck: bool) -> SampleRange:
+    """About the end of what was passed over, which would be passed over again before the same words."""
+    end = 0 if stuck else [*starts, length][np.diff([*starts, length]).argmax() + 1]
+    return (end - RATE, end + RATE) if 2 * RATE < end < length - 2 * RATE else (length // 4, length * 3 // 4)
+
+
 def weighed(odds: Odds, asked: str | None = None) -> Odds:
     odds = {code: value * (_RARITY if code in _CATCH_ALLS - {asked} else 1) for code, value in odds.items()}
     total = sum(odds.values())
     return {code: value / total for code, value in odds.items()}
 
 
-def _languages(guesses: list[Odds], passages: list[VoicedPassage]) -> list[str]:
+def _languages(guesses: list[Odds], passages: dict[VoicedPassage, str]) -> list[str]:
     """Speakers may change language, but a passage that could be in the usual one is taken to be."""
     usual, languages = likeliest(pooled(zip(passages, guesses, strict=True))), []
-    for odds in guesses:
-        least = _UNLIKELY if are_close(best := likeliest(odds), usual) else _POSSIBLE
+    for odds, in_pieces in zip(guesses, passages.values(), strict=True):
+        best = likeliest(odds)
+        least = _UNLIKELY if are_close(best, usual) or are_close(in_pieces, usual) else _POSSIBLE
         languages.append(usual if odds[usual] >= least * odds[best] else best)
     return languages
 
