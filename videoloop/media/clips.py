@@ -1,27 +1,26 @@
 """Short stretches of a video at a constant rate, with picture and sound on the player's clock."""
 
-import heapq
+import functools
 import io
 import math
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import av
 import numpy as np
-from av.container import OutputContainer
 from PIL import Image, ImageOps
 
+from videoloop.media.encoding import Shown, even, mux, open_mp4, picture_packets, sound_packets
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.images import Crop, fit
-from videoloop.media.frames.painting import BT709, Painter
+from videoloop.media.frames.painting import Painter
 from videoloop.media.languages import chosen_language
 from videoloop.media.speech.audio import RATE, AudioReader, Samples
 from videoloop.media.speech.tracks import audio_track
 from videoloop.media.video.info import Picture, Track, Video
-from videoloop.media.video.packets import AnyPacket
 from videoloop.settings import Settings
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span
@@ -59,16 +58,20 @@ class Clip:
 
     def jpegs(self, max_side: int) -> list[bytes | None]:
         """What is on screen at each tick of `frame_rate`. None where the file has no frame."""
-        if (picture := self.video.picture) is None:
-            return []
-        return self._jpegs_at(self._ticks(picture, frame_rate(picture)), max_side)
+        picture = self.video.picture
+        return self._jpegs_at(self._ticks(frame_rate(picture)), max_side) if picture else []
 
-    def samples(self) -> Samples:
-        """Mono at `RATE`, and silent where the file has no sound."""
+    def sound(self, rate: int, lost: list[Span], sides: Sequence[int | None] = (None,)) -> Iterator[Samples]:
+        """Piece by piece, with a row for each side or else one mix. What is damaged is added to `lost`."""
         if self.track is None:
-            return np.zeros(round(self.seconds * RATE), np.float32)
-        with AudioReader(self.video, self.track) as reader:
-            return reader.read(self.start, self.end).samples.clip(-1, 1)
+            return
+        with ExitStack() as stack:
+            readers = [stack.enter_context(AudioReader(self.video, self.track, side)) for side in sides]
+            for start in np.arange(self.start, self.end - 1 / rate, _SOUND_SECONDS_AT_ONCE).tolist():
+                end = min(start + _SOUND_SECONDS_AT_ONCE, self.end)
+                read = [reader.read(start, end, rate) for reader in readers]
+                lost.extend((gap.start, gap.end) for gap in read[0].gaps if gap.damaged)
+                yield np.array([side.samples for side in read]).clip(-1, 1)
 
     def mp4(self, max_side: int, max_bytes: int) -> bytes | None:
         """H.264 and AAC, which all browsers play. None if nothing can be read here, or nothing fits."""
@@ -95,40 +98,41 @@ class Clip:
         """
         written, picture = Written(), self.video.picture
 
-        def jpegs(ticks: list[float]) -> Iterator[bytes | None]:
+        def frames(ticks: list[float], painter: Painter) -> Iterator[Shown]:
+            painted = functools.lru_cache(1)(lambda jpeg: painter.encodable(letterboxed(jpeg, painter.size)))
             for first in range(0, len(ticks), _FRAMES_AT_ONCE):
                 progress("Converting the video", first / len(ticks))
                 times = ticks[first : first + _FRAMES_AT_ONCE]
-                for time, jpeg in zip(times, self._jpegs_at(times, max_side, crop), strict=True):
-                    (written.frames if jpeg else written.lost_frames).append(time)
-                    yield jpeg
+                for tick, jpeg in enumerate(self._jpegs_at(times, max_side, crop), first):
+                    (written.frames if jpeg else written.lost_frames).append(ticks[tick])
+                    yield tick / rate, painted(jpeg)
             progress("Converting the video", 1)
-
-        def sound(track: Track) -> Iterator[Samples]:
-            with AudioReader(self.video, track) as reader:
-                for start in np.arange(self.start, self.end, _SOUND_SECONDS_AT_ONCE).tolist():
-                    read = reader.read(start, min(start + _SOUND_SECONDS_AT_ONCE, self.end))
-                    written.lost_sound.extend((gap.start, gap.end) for gap in read.gaps if gap.damaged)
-                    yield read.samples.clip(-1, 1)
 
         is_mp4 = picture or path.suffix == ".mp4"
         with open_mp4(path) if is_mp4 else av.open(f"file:{path}", "w", format="flac") as output:
             streams = []
             if picture:
                 left, top, right, bottom = crop or (0, 0, 1, 1)
-                size = fit(picture.width * (right - left), picture.height * (bottom - top), max_side)
-                bits = self._picture_bits(max_bytes)
-                streams.append(_picture_packets(output, jpegs(self._ticks(picture, rate)), size, rate, bits))
+                size = even(fit(picture.width * (right - left), picture.height * (bottom - top), max_side))
+                bits, ticks = str(self._picture_bits(max_bytes)), self._ticks(rate)
+                options = {"preset": "veryfast", "crf": "25", "maxrate": bits, "bufsize": bits}
+                shown = frames(ticks, Painter(size))
+                streams.append(picture_packets(output, shown, size, rate, len(ticks) / rate, options))
             if self.track:
-                streams.append(_sound_packets(output, sound(self.track), "aac" if is_mp4 else "flac"))
-            for packet in interleaved(streams):
-                output.mux(packet)
+                sound, options = self.sound(RATE, written.lost_sound), {"b": str(SOUND_BITS_A_SECOND)}
+                streams.append(sound_packets(output, sound, RATE, options, codec="aac" if is_mp4 else "flac"))
+            mux(output, streams)
         return written
 
-    def _ticks(self, picture: Picture, rate: int) -> list[float]:
+    def in_picture(self, times: Iterable[float]) -> list[float]:
+        """Its first frame stands in before the picture starts, and its last after it ends."""
+        picture = self.video.picture
+        assert picture
         last = math.nextafter(min(picture.end, self.video.duration), 0)
-        ticks = (self.start + tick / rate for tick in range(max(1, round(self.seconds * rate))))
-        return [min(max(time, picture.start), last) for time in ticks]
+        return [min(max(time, picture.start), last) for time in times]
+
+    def _ticks(self, rate: int) -> list[float]:
+        return self.in_picture(self.start + tick / rate for tick in range(max(1, round(self.seconds * rate))))
 
     def _jpegs_at(self, times: list[float], max_side: int, crop: Crop | None = None) -> list[bytes | None]:
         frames = frames_at(self.video, times, max_side=max_side, crop=crop).frames
@@ -153,54 +157,8 @@ def frame_rate(picture: Picture | None) -> int:
     return next((rate for rate in (30, 25, 24) if source % rate == 0), 30)
 
 
-def even(size: tuple[int, int]) -> tuple[int, int]:
-    """H.264 as browsers play it has no odd sides."""
-    return size[0] + size[0] % 2, size[1] + size[1] % 2
-
-
 def letterboxed(jpeg: bytes | None, size: tuple[int, int]) -> Image.Image:
     """The frame in the middle of a black picture of this size. A recording may change shape midway."""
     return (
         ImageOps.pad(Image.open(io.BytesIO(jpeg), formats=["JPEG"]), size) if jpeg else Image.new("RGB", size)
     )
-
-
-def open_mp4(path: Path) -> OutputContainer:
-    """Its index goes to the front, where browsers want it. That takes a file with a name."""
-    return av.open(f"file:{path}", "w", format="mp4", container_options={"movflags": "+faststart"})
-
-
-def interleaved(streams: Iterable[Iterator[AnyPacket]]) -> Iterator[AnyPacket]:
-    return heapq.merge(*streams, key=lambda packet: (packet.dts or 0) * (packet.time_base or 0))
-
-
-def _picture_packets(
-    output: OutputContainer, jpegs: Iterable[bytes | None], size: tuple[int, int], rate: int, bits: int
-) -> Iterator[AnyPacket]:
-    options = {"preset": "veryfast", "crf": "25", "maxrate": str(bits), "bufsize": str(bits)}
-    stream = output.add_stream("libx264", rate=rate, options=options)
-    encoder = stream.codec_context
-    size = encoder.width, encoder.height = even(size)
-    encoder.pix_fmt = "yuv420p"
-    encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
-    painter, before = Painter(size), None
-    for tick, jpeg in enumerate(jpegs):
-        if tick == 0 or jpeg != before:
-            frame = painter.encodable(letterboxed(jpeg, size))
-        frame.pts, before = tick, jpeg
-        yield from stream.encode(frame)
-    yield from stream.encode()
-
-
-def _sound_packets(
-    output: OutputContainer, pieces: Iterable[Samples], codec: Literal["aac", "flac"]
-) -> Iterator[AnyPacket]:
-    stream = output.add_stream(codec, rate=RATE, layout="mono")
-    stream.codec_context.bit_rate = SOUND_BITS_A_SECOND
-    done = 0
-    for samples in filter(len, pieces):
-        frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-        frame.sample_rate, frame.pts = RATE, done
-        done += len(samples)
-        yield from stream.encode(frame)
-    yield from stream.encode()

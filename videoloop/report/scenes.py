@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,8 @@ from moviepy import AudioArrayClip, VideoClip
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from videoloop.media.clips import Clip, even, frame_rate, letterboxed
+from videoloop.media.clips import Clip, frame_rate, letterboxed
+from videoloop.media.encoding import even
 from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.video.info import Picture
 from videoloop.report.lettering import Lettering
@@ -59,7 +60,7 @@ class Scenes:
             text.draw(image, margin, top, colour)
             top += text.height + self.unit / 2
         pixels = np.asarray(image)
-        return self._scene(lambda time: pixels, np.zeros(0, np.float32), seconds)
+        return self._scene(lambda time: pixels, [], seconds)
 
     def moment(self, clip: Clip, heading: str, note: str, words: str) -> VideoClip:
         """Without a picture, the words take its place."""
@@ -79,7 +80,7 @@ class Scenes:
             ImageDraw.Draw(image).text((self.size[0] - self.unit, top), clock(now), MUTED, head.font, "ra")
             return np.asarray(image)
 
-        return self._scene(frame, clip.samples(), math.ceil(round(clip.seconds, 3)))
+        return self._scene(frame, clip.sound(RATE, []), math.ceil(round(clip.seconds, 3)))
 
     def _lettering(self, text: str, scale: float, margin: int, max_lines: int) -> Lettering:
         lettering = Lettering.of(text, round(scale * self.unit), self.size[0] - 2 * margin, max_lines)
@@ -92,7 +93,10 @@ class Scenes:
             self._held = {clip: clip.jpegs(max(self.stage))}
         return self._held[clip][min(tick, len(self._held[clip]) - 1)]
 
-    def _scene(self, frame: Callable[[float], NDArray[Any]], samples: Samples, seconds: int) -> VideoClip:
+    def _scene(
+        self, frame: Callable[[float], NDArray[Any]], pieces: Iterable[Samples], seconds: int
+    ) -> VideoClip:
+        samples = np.hstack([np.zeros((1, 0)), *pieces])[0]
         sound = np.zeros((seconds * RATE, 2), np.float32)
         sound[: len(samples)] = samples[: len(sound), None]
         # Given the function at once, moviepy would decode the whole moment just to learn its size.

@@ -5,22 +5,20 @@ are made when they are asked for and never stored, so the last hour of a video s
 """
 
 import io
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 
 import av
-from av.container import OutputContainer
-from av.video.frame import PictureType
 from PIL import Image
 
-from videoloop.media.clips import even
+from videoloop.media.clips import Clip
+from videoloop.media.encoding import Shown, even, mux, picture_packets, sound_packets
 from videoloop.media.frames.decoding import Deadline, decode
+from videoloop.media.frames.extract import located
 from videoloop.media.frames.images import fit
-from videoloop.media.frames.painting import BT709, Painter
-from videoloop.media.speech.audio import AudioReader
+from videoloop.media.frames.painting import Painter
 from videoloop.media.video.container import open_container
-from videoloop.media.video.info import UNNOTICED, Picture, Track, Video
-from videoloop.media.video.packets import AnyPacket, PacketReader, Spot, format_of
+from videoloop.media.video.info import Track, Video
+from videoloop.media.video.packets import AnyPacket, format_of
 
 # Browsers seek in bare MP3 and AAC by estimate, and so land seconds away from the time that they show.
 _MEDIA_TYPES = {"mov": "video/mp4", "matroska": "video/webm", "flac": "audio/flac", "wav": "audio/wav"}
@@ -39,9 +37,15 @@ _OVERLAP = 4 * _AAC_FRAME
 _TICKS_A_SECOND = 30
 _LONGEST_HOLD = 6
 """Ticks after which a frame is sent again. Browsers take a long wait between frames for a hole."""
-_TIME_BASE = Fraction(1, 90_000)
-_MOST_KILOBITS = 8000
-"""A second. The minute around the playhead must fit in what a browser will hold."""
+# The minute around the playhead must fit in what a browser will hold.
+_X264 = {
+    "preset": "ultrafast",
+    "crf": "22",
+    "maxrate": "8M",
+    "bufsize": "8M",
+    "x264-params": "keyint=infinite",
+}
+_AAC = {"b": "128k", "aac_coder": "fast"}
 _TIMEOUT = 60.0
 
 
@@ -76,80 +80,33 @@ def piece(video: Video, track: Track | None, first_unit: int, units: int) -> byt
     content = io.BytesIO()
     flags = {"movflags": "frag_custom+empty_moov+default_base_moof+skip_trailer"}
     with av.open(content, "w", format="mp4", container_options=flags) as output:
-        packets = _picture_packets(output, video, video.picture, start, seconds) if video.picture else []
-        packets += _sound_packets(output, video, track, start, seconds) if track else []
-        output.mux(sorted(packets, key=lambda packet: (packet.pts or 0) * packet.time_base))
+        streams: list[Iterable[AnyPacket]] = []
+        if picture := video.picture:
+            size = even(fit(picture.width, picture.height, MAX_SIDE))
+            frames = _frames(video, start, seconds, Painter(size))
+            streams.append(picture_packets(output, frames, size, _TICKS_A_SECOND, seconds, _X264))
+        if track:
+            wider = Clip(video, track, start - _OVERLAP / _RATE, start + seconds + _OVERLAP / _RATE)
+            packets = sound_packets(output, wider.sound(_RATE, []), _RATE, _AAC, first=-_OVERLAP)
+            streams.append(one for one in packets if 0 <= (one.pts or 0) < round(seconds * _RATE))
+        mux(output, streams)
     return content.getvalue()
 
 
-def _picture_packets(
-    output: OutputContainer, video: Video, picture: Picture, start: float, seconds: float
-) -> list[AnyPacket]:
-    limits = f"keyint=infinite:vbv-maxrate={_MOST_KILOBITS}:vbv-bufsize={_MOST_KILOBITS}"
-    options = {"preset": "ultrafast", "crf": "22", "x264-params": limits}
-    stream = output.add_stream("libx264", rate=_TICKS_A_SECOND, options=options)
-    encoder = stream.codec_context
-    size = encoder.width, encoder.height = even(fit(picture.width, picture.height, MAX_SIDE))
-    encoder.pix_fmt, encoder.time_base = "yuv420p", _TIME_BASE
-    encoder.colorspace = encoder.color_primaries = encoder.color_trc = BT709
-    packets: list[AnyPacket] = []
-    for time, frame in _frames(video, start, seconds, Painter(size)):
-        frame.pts, frame.time_base = round((time - start) / _TIME_BASE), _TIME_BASE
-        frame.pict_type = PictureType.NONE  # Or the encoder would copy the source's choice.
-        packets += stream.encode(frame)
-    packets += stream.encode()
-    ends = [*(packet.pts or 0 for packet in packets[1:]), round(seconds / _TIME_BASE)]
-    for packet, end in zip(packets, ends, strict=True):
-        packet.duration = max(1, end - (packet.pts or 0))
-    return packets
-
-
-def _frames(
-    video: Video, start: float, seconds: float, painter: Painter
-) -> Iterator[tuple[float, av.VideoFrame]]:
+def _frames(video: Video, start: float, seconds: float, painter: Painter) -> Iterator[Shown]:
     """What is on screen at each tick, with the time at which it really appears."""
     ticks = [start + tick / _TICKS_A_SECOND for tick in range(round(seconds * _TICKS_A_SECOND))]
     shown: dict[float, tuple[float, av.VideoFrame]] = {}
-    for part in video.parts:
-        if part.picture and (own := [tick for tick in ticks if part.start <= tick < part.duration]):
-            shown |= _decoded(part, part.picture, own, painter)
+    for reader, spots in located(video, ticks):
+        frames = dict(decode(reader, spots.values(), painter.paint, Deadline(_TIMEOUT)))
+        for tick, spot in spots.items():
+            if spot in frames:
+                shown[tick] = reader.clock.seconds(spot.stamp), frames[spot]
     black, latest, held = painter.encodable(Image.new("RGB", painter.size)), None, 0
     for before, tick in zip([start, *ticks], ticks, strict=False):
         appears, frame = shown.get(tick, (tick, black))
         held += 1
         if frame is not latest or held == _LONGEST_HOLD:
-            yield appears if frame is not latest and before + 1e-4 < appears < tick else tick, frame
+            is_between = frame is not latest and before + 1e-4 < appears < tick
+            yield (appears if is_between else tick) - start, frame
             latest, held = frame, 0
-
-
-def _decoded(
-    part: Video, picture: Picture, ticks: list[float], painter: Painter
-) -> dict[float, tuple[float, av.VideoFrame]]:
-    inside = {
-        tick: min(max(tick, picture.start), picture.end)
-        for tick in ticks
-        if tick >= picture.start - UNNOTICED and not any(first <= tick < last for first, last in part.missing)
-    }
-    with PacketReader(part, picture) as reader:
-        spots = reader.locate(inside.values())
-        frames: dict[Spot, av.VideoFrame] = dict(
-            decode(reader, set(spots.values()), painter.paint, Deadline(_TIMEOUT))
-        )
-        return {
-            tick: (reader.clock.seconds(spot.stamp), frames[spot])
-            for tick, time in inside.items()
-            if (spot := spots.get(time)) and spot in frames
-        }
-
-
-def _sound_packets(
-    output: OutputContainer, video: Video, track: Track, start: float, seconds: float
-) -> list[AnyPacket]:
-    stream = output.add_stream("aac", rate=_RATE, layout="mono", options={"aac_coder": "fast"})
-    stream.codec_context.bit_rate = 128_000
-    with AudioReader(video, track) as reader:
-        sound = reader.read(start - _OVERLAP / _RATE, start + seconds + _OVERLAP / _RATE, _RATE)
-    frame = av.AudioFrame.from_ndarray(sound.samples.clip(-1, 1)[None], format="fltp", layout="mono")
-    frame.sample_rate, frame.pts = _RATE, -_OVERLAP
-    packets = [*stream.encode(frame), *stream.encode()]
-    return [packet for packet in packets if 0 <= (packet.pts or 0) < round(seconds * _RATE)]

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import av
@@ -70,6 +70,14 @@ def frames_at(
         if any(time > picture.end + UNNOTICED for time in asked if time in frames):
             endings.append(f"The picture ends at {seconds(picture.end)} s and only sound follows.")
     return Frames([frames[time] for time in times if time in frames], _group_by_reason(reasons) + endings)
+
+
+def located(video: Video, times: Sequence[float]) -> Iterator[tuple[PacketReader, dict[float, Spot]]]:
+    """Each recording's reader, for as long as it is open, with the frame at each time that has one."""
+    for part, picture, asked in _by_part(video, times):
+        with PacketReader(part, picture) as reader:
+            found = _find(reader, [time for time in asked if not _why_absent(video, picture, time)], 0)
+            yield reader, {time: spot for time, (_, spot) in found.items()}
 
 
 def rounded_up(time: float) -> float:
