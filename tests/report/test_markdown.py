@@ -77,7 +77,10 @@ def test_a_frame_or_a_time_that_the_video_lacks_stays_words():
 
 @pytest.mark.parametrize(
     "text",
-    ["$a-b$", r"\(a-b\)", "$$a-b$$", r"\[a-b^1\]", "So:\n$$\na\n- b\n$$", "- So\n  \\[\n  a\n  - b\n  \\]"],
+    [
+        *("$a-b$", r"\(a-b\)", "$$a-b$$", r"\[a-b^1\]", "$ a-b_1 $"),
+        *("So:\n$$\na\n- b\n$$", "- So\n  \\[\n  a\n  - b\n  \\]", "So:\n$$a\n- b$$\nThen."),
+    ],
 )
 def test_formulas_are_mathml_and_dollars(text):
     assert "<mi>a</mi><mo>−</mo>" in rendered(text)
@@ -108,3 +111,30 @@ def test_portable_markdown_keeps_structure_and_fetches_nothing():
 
 def test_a_terminal_names_a_frame():
     assert for_terminal("![A slide](433.5) $x^2$") == "[Frame at 7:13] A slide $x^2$"
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("It is **red**, *old* and ***big***.", "It is red, old and big."),
+        ("**A *red* car** 是**红色**的\n* **B**", "A red car 是红色的\n* B"),
+        ("2*3*4, x**2 + y**2, a * b * c, `*x*`, $(*a*)$, __init__\n```\n*y*\n```", None),
+    ],
+)
+def test_a_terminal_drops_the_asterisks_of_emphasis(text, plain):
+    assert for_terminal(text) == (plain or text)
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| $P(A|B)$ | $|x|$ |", ["P(A|B)", "|x|"]),
+        ("| cost ($) | price ($) |", ["cost ($)", "price ($)"]),
+        ("a | `x | y` or z", ["a", "x | y or z"]),
+    ],
+)
+def test_a_bar_in_a_cell_loses_no_words(row, cells):
+    text = f"| one | two |\n|---|:-:|\n{row}\n\nAfter."
+
+    for html in (rendered(text), rendered(portable_markdown(text))):
+        assert [re.sub("<.*?>", "", cell) for cell in re.findall("<td.*?</td>", html)] == cells

@@ -37,12 +37,19 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 # Dollars follow Pandoc's rule, by which "$5 and $10" is text. Many models write LaTeX's own brackets,
-# and without a sign of mathematics \[1\] is only an escaped pair.
+# or spaces inside the dollars. Those need a sign of mathematics: \[1\] is only an escaped pair.
 _FORMULA = re.compile(
     r"(?<![\d$])\$(?P<inline>[^\s$](?:[^$\n]*[^\s$\\])?)\$(?!\d)|\\\((?P<inline_too>.{1,2000}?)\\\)"
+    r"|(?<!\$)\$ (?P<spaced>(?=[^$\n]*[\\^_])[^$\n]+) \$(?!\d)"
     r"|\$\$([^$]+)\$\$|\\\[((?=[^\]]{0,200}?[\\^_=][^\]]).{1,2000}?)\\\]",
     re.DOTALL,
 )
+_EMPHASIS = re.compile(
+    rf"(?s:(`{{1,3}}).+?\1|{_FORMULA.pattern})"  # These keep their asterisks, as does 2*3*4.
+    r"|(?<![a-zA-Z\d*\\])(?P<mark>\*{1,3})(?P<stressed>[^\s*](?:.{0,500}?[^\s*])??)(?P=mark)(?![a-zA-Z\d*])"
+)
+_TABLE = re.compile(r"^(?=.*\|)([ |:]*-[ |:-]*\n)((?:.*\|.*\n?)+)", re.MULTILINE)
+_BAR = re.compile(r"(?<!\\)\|")
 _FENCES = {"$$": "$$", "\\[": "\\]"}
 # These would link or style the page, and a macro can grow without end.
 _UNSAFE_LATEX = re.compile(r"\\(href|style|class|def|let|(re)?new\w+|Declare\w+)(?![a-zA-Z])")
@@ -95,20 +102,33 @@ def escaped(text: str) -> str:
 
 
 def for_terminal(text: str) -> str:
-    """Markdown reads well as it is, but for a frame."""
+    """Markdown reads well as it is, but for a frame and for the asterisks of emphasis."""
+    text = _EMPHASIS.sub(lambda one: for_terminal(one["stressed"]) if one["mark"] else one[0], text)
     return _FRAME.sub(lambda one: f"[Frame at {clock(_time(one[2]) or 0)}] {one[1]}".rstrip(), text)
 
 
 def _parse(text: str, link: Locate, frame: Locate) -> list[Token]:
     text = CONTROL.sub("\ufffd", text).strip()
     if "\n" in text:
-        blocks = _PARSER.parse(text)
+        blocks = _PARSER.parse(_TABLE.sub(_whole_rows, text))
     else:  # Read as a block, the answer "1984." would be an empty item of a list.
         opening, _, closing = _PARSER.parse("text")
         blocks = [opening, *_PARSER.parseInline(text), closing]
     for block in blocks:
         block.children = block.children and list(_resolved(block.children, link, frame))
     return blocks
+
+
+def _whole_rows(table: re.Match[str]) -> str:
+    """A bar ends a cell even inside $P(A|B)$, and what follows a row's last column would be dropped."""
+    rule, rows = table[1], table[2].split("\n")
+    columns = rule.strip().strip("|").count("|") + 1
+    for place, row in enumerate(rows):
+        if len(_BAR.split(row.strip().strip("|"))) > columns:
+            row = _FORMULA.sub(lambda one: _BAR.sub(r"\\vert{}", one[0]), row)
+            *cells, last = _BAR.split(row.strip().strip("|"), columns - 1 or -1)
+            rows[place] = "|".join(["", *cells, _BAR.sub(r"\\|", last), ""])
+    return rule + "\n".join(rows)
 
 
 def _resolved(parts: Iterable[Token], link: Locate, frame: Locate) -> Iterator[Token]:
@@ -125,7 +145,7 @@ def _resolved(parts: Iterable[Token], link: Locate, frame: Locate) -> Iterator[T
             if url := frame(time):
                 described = [_text(f"The frame at {clock(time)}")]
                 yield from [Token("image", "img", 0, {"src": url}, children=described), _text(" ")]
-            yield from [*_played(time, [_text(clock(time))], link), _text(" ")]
+            yield from [*_played(time, [_text(clock(time))], link), _text(" " if part.content else "")]
             yield from _resolved(part.children or [], nowhere, nowhere)
         elif part.type == "text":
             for place, piece in enumerate(_TIME.split(part.content)):
@@ -171,12 +191,16 @@ def _fenced_formula(state: StateBlock, first: int, end: int, silent: bool) -> bo
     def line(at: int) -> str:
         return state.src[state.bMarks[at] + state.tShift[at] : state.eMarks[at]].strip() if at < end else ""
 
-    closing = _FENCES.get(line(first))
-    if not closing or not line(last := next(at for at in count(first + 1) if line(at) in (closing, ""))):
+    closing = _FENCES.get(line(first)[:2])
+    if not closing or closing in line(first)[2:]:
+        return False
+    last = next(at for at in count(first + 1) if closing in line(at) or not line(at))
+    if not line(last).endswith(closing):
         return False
     if not silent:
         token = state.push("formula", "math", 0)
-        token.content, token.markup, state.line = "\n".join(map(line, range(first + 1, last))), "$$", last + 1
+        token.content = "\n".join(map(line, range(first, last + 1)))[2:-2].strip()
+        token.markup, state.line = "$$", last + 1
     return True
 
 
