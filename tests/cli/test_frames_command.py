@@ -20,7 +20,7 @@ def frames(minute, tmp_path):
 
 
 def test_each_file_is_the_frame_of_its_time(frames):
-    made = frames("--at", "0:31.4", "--at", "5", "--at", "5.0", "--at", "99")
+    made = frames("--at", "31.401", "--at", "0:31.4", "--at", "5", "--at", "5.0", "--at", "99")
 
     assert [Path(file).name for file in made["files"]] == ["minute-0h00m31.40s.jpg", "minute-0h00m05.00s.jpg"]
     assert [read_time(Path(file).read_bytes()) for file in made["files"]] == made["times"] == [31.4, 5]

@@ -150,6 +150,7 @@ def test_names_are_safe_and_never_collide(minute, tmp_path):
     assert [file.name for file in export(listed, tmp_path / "clips")] == [
         "01-講義-x-0m01s.mp4",
         "02-講義-x-0m01s.mp4",
+        "03-講義-x-0m01s.mp4",
     ]
 
 

@@ -117,6 +117,42 @@ def test_mixed_rates_keep_their_times(shot, tmp_path, suffix):
     assert any("one frame rate" in warning for warning in files.warnings) == (suffix == ".edl")
 
 
+@pytest.mark.parametrize(("rate", "counted"), [(NTSC * 4, NTSC), (NTSC * 8 / 5, NTSC * 4 / 5), (100, 25)])
+def test_slow_motion_keeps_step_with_its_timecode(shot, tmp_path, rate, counted):
+    (file,) = write(tmp_path, ".fcpxml", (shot("a.mov", rate, "10:00:00:00", 1), 0, 1))
+
+    assert Fraction(ElementTree.parse(file).find(".//asset").get("start")[:-1]) == (
+        36_000 * round(counted) / counted
+    )
+
+
+@pytest.mark.parametrize(
+    ("rate", "mark", "main", "label"),
+    [
+        (25, ":", NTSC, "10:10:00;01"),
+        (NTSC * 4 / 5, ":", 25, "10:09:59:10"),
+        (NTSC * 4 / 5, ":", NTSC, "10:09:59:12"),
+        (NTSC, ";", 50, "10:09:59:48"),
+    ],
+)
+def test_an_edl_of_mixed_rates_gives_each_videos_own_timecode(shot, tmp_path, rate, mark, main, label):
+    """Ten minutes in, to within the two frames by which drop-frame timecode strays."""
+    long = tmp_path / "long.mov"
+    made = ["-f", "lavfi", "-i", f"color=s=16x16:r={rate}:d=602", "-preset", "ultrafast"]
+    subprocess.run([get_ffmpeg_exe(), "-v", "error", *made, "-timecode", f"10:00:00{mark}00", long])
+    (file,) = write(tmp_path, ".edl", (long, 600, 601), (shot("main.mov", main), 0, 1))
+
+    assert f"C        {label} " in file.read_text()
+
+
+def test_a_moment_may_be_used_twice_and_its_file_is_named_plainly(shot, tmp_path):
+    moment = shot("take 1 講.mov"), 1, 2
+    (file,) = write(tmp_path, ".xml", moment, moment)
+
+    assert cuts(read(file).video_tracks()[0]) == [(25, 25)] * 2
+    assert ElementTree.parse(file).findtext(".//file/name") == "take 1 講.mov"
+
+
 @pytest.mark.parametrize("suffix", [".otio", ".edl", ".xml"])
 def test_sound_alone_and_picture_alone_stay_in_their_places(shot, tmp_path, suffix):
     subprocess.run(

@@ -139,7 +139,7 @@ def test_a_url_is_downloaded_and_its_token_is_not_written(minute, tmp_path):
         listed = [{"video": f"{site.url}/talk.mp4?token=secret", "start": 1, "end": 2}]
         edits, notes = export(listed, tmp_path / "a.otio"), export(listed, tmp_path / "a.md")
 
-    assert "VideoLoop's cache" in edits.warnings[0]
+    assert "VideoLoop's cache" in edits.warnings[0] and notes.warnings == edits.warnings
     assert "secret" not in edits[0].read_text() + notes[0].read_text()
     assert export(listed, tmp_path / "clips")[0].name == "01-talk-0m01s.mp4"
 

@@ -284,6 +284,7 @@ def test_python_takes_a_model_a_list_or_a_file(folder, script):
     table = videoloop.table(folder, Path("questions.txt"), "out.csv", model=model)
 
     assert [one.answer for one in table.rows[0].cells] == ["WHO?", "WHERE?"] == sheet()[1][1:4:2]
+    assert videoloop.table(folder, "questions.txt", model=model) == table
     assert videoloop.table([folder / "b.mp4"], "Who?", model=model).rows[0].cells == table.rows[1].cells[:1]
     with pytest.raises(ValueError, match="cannot wait"):
         videoloop.table(folder, ["Who?"], model=model, settings=Settings(pause_before_answer=True))

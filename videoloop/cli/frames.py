@@ -77,11 +77,12 @@ def frames(
             side=TILE_SIDE if sheet else FRAME_SIDE,
             progress=watch.progress,
         )
+    named = {_stamp(frame.time): frame for frame in found.frames}  # One for each hundredth of a second.
     if sheet:
-        sheets = contact_sheets(found.frames, label=_label)
+        sheets = contact_sheets(list(named.values()), label=_label)
         pictures = {f"{_stamp(one.times[0])}-to-{_stamp(one.times[-1])}": one.jpeg for one in sheets}
     else:
-        pictures = {_stamp(frame.time): frame.jpeg for frame in found.frames}
+        pictures = {name: frame.jpeg for name, frame in named.items()}
     kind, stem = (
         Kind.unedited("a frame", library.home),
         file_word(opened.path.stem) + "".join(f"-{edge * 100:.0f}" for edge in crop or ()),
@@ -90,7 +91,7 @@ def frames(
     for file, jpeg in zip(files, pictures.values(), strict=True):
         file.write(jpeg)
 
-    paths, times = [str(file.path) for file in files], [frame.time for frame in found.frames]
+    paths, times = [str(file.path) for file in files], [frame.time for frame in named.values()]
     summary = f"{plural(len(times), 'frame')} of {opened.path.name}, which is {clock(opened.duration)} long."
     if not at and (gaps := [later - earlier for earlier, later in pairwise(times)]):
         summary += f" They are up to {max(gaps):.1f} s apart."

@@ -8,15 +8,16 @@ from pathlib import Path
 from urllib.parse import quote
 
 from videoloop import wording
-from videoloop.exports.selection import FRAME_SIDE, Excerpt, Selection
+from videoloop.exports.selection import Selection
 from videoloop.report.assets import inline
 from videoloop.report.markdown import escaped, portable_markdown, render_markdown
+from videoloop.report.moments import Excerpt, mentioned
 from videoloop.report.templating import render
 from videoloop.utils.progress import Progress
 from videoloop.utils.spreadsheets import csv_bytes
 from videoloop.utils.text import clock_span, lettered, seconds
 
-MAX_FRAME_BYTES, MOST_PICTURED = 300_000, 200
+FRAME_SIDE, MAX_FRAME_BYTES, MOST_PICTURED = 1280, 300_000, 200
 
 
 def frames_folder(notes: Path) -> Path:
@@ -38,7 +39,7 @@ class Notes:
         blocks = [f"> **Note:** {escaped(line)}" for line in selection.caveats]
         answer = self.option and escaped(self.option)
         if result and not answer:
-            answer = portable_markdown(result.answer, self._link_at, lambda t: self._file(selection.at(t)))
+            answer = portable_markdown(result.answer, self._link_at, lambda t: self._file(self._at(t)))
         heading, _, rest = answer.partition("\n") if answer.startswith("# ") else ("", "", answer)
         blocks = [heading or f"# {escaped(selection.title)}", *blocks, rest.strip()]
         if result and result.output is not None:
@@ -57,17 +58,15 @@ class Notes:
         return ("\n\n".join(filter(None, blocks)) + "\n").encode(errors="replace")
 
     def html(self) -> bytes:
-        result = self.selection.result
-        answer = result and render_markdown(
-            result.answer, self._link_at, lambda t: self.inline(self.selection.at(t))
-        )
+        text = result.answer if (result := self.selection.result) else ""
+        answer = render_markdown(text, self._link_at, lambda time: self.inline(self._at(time)))
         return render("notes.html", notes=self, selection=self.selection, answer=answer).encode()
 
     def csv(self) -> bytes:
         rows: list[list[object]] = [["video", "start", "end", "note", "label", "reason"]]
         for one in self.selection.excerpts:
             cited, times = one.cited, (round(one.cited.start, 3), round(one.cited.end, 3))
-            video = one.video.path if one.video else cited.video
+            video = one.video.path if one.video else cited.video or one.name
             rows.append([str(video), *times, cited.note, one.label, cited.reason])
         return csv_bytes(rows)
 
@@ -105,19 +104,26 @@ class Notes:
         return f"{self.url(one.video.path)}#t={seconds(one.cited.start)}" if one and one.video else None
 
     def inline(self, one: Excerpt | None) -> str | None:
-        return inline(one.frame, FRAME_SIDE, MAX_FRAME_BYTES) if one and self._shows(one) else None
+        frame = self._frame(one)
+        return inline(lambda: frame, FRAME_SIDE, MAX_FRAME_BYTES)
 
-    def _shows(self, one: Excerpt) -> bool:
+    def _frame(self, one: Excerpt | None) -> Path | bytes | None:
         """The frames in an answer have number 0."""
-        self.progress("Taking frames", min(one.number / max(len(self.selection.excerpts), 1), 1))
-        return one.number <= MOST_PICTURED
+        if not one or one.number > MOST_PICTURED:
+            return None
+        self.progress("Taking frames", one.number / max(len(self.selection.excerpts), 1))
+        return one.frame(FRAME_SIDE)
+
+    def _at(self, time: float) -> Excerpt | None:
+        source = self.selection.source
+        return mentioned(source, self.selection.excerpts, time) if source else None
 
     def _link_at(self, time: float) -> str | None:
-        return self.link(self.selection.at(time))
+        return self.link(self._at(time))
 
     def _file(self, one: Excerpt | None, once: bool = False) -> str | None:
         """With `once`, a frame that the answer has shown is not shown again."""
-        if not (one and self._shows(one) and (frame := one.frame())):
+        if not (one and (frame := self._frame(one))):
             return None
         jpeg = frame.read_bytes() if isinstance(frame, Path) else frame
         file = frames_folder(self.path) / f"{seconds(one.time)}s-{zlib.crc32(jpeg):08x}.jpg"

@@ -2,30 +2,29 @@
 
 import functools
 import json
+import math
 import os
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from videoloop import wording
 from videoloop.errors import InputError, explain
-from videoloop.media.clips import Clip, played_track
+from videoloop.media.clips import Clip
 from videoloop.media.download.fetch import is_url
-from videoloop.media.frames.extract import frames_at
 from videoloop.media.video.info import UNNOTICED, Video
 from videoloop.outcome import Evidence, StoredResult
-from videoloop.report.moments import CitedMoment, mentioned, moments
+from videoloop.report.moments import Excerpt, moments
 from videoloop.report.source import ReportSource
 from videoloop.runs.library import Library, shown_name
 from videoloop.utils.files import decode_text
 from videoloop.utils.progress import Progress
-from videoloop.utils.text import LATEST_TIME, clock, from_clock, one_line
+from videoloop.utils.text import LATEST_TIME, clock, from_clock
 
-FRAME_SIDE = 1280
 INSTANT_SECONDS = 2
 """How long a moment with no length plays."""
 
@@ -43,57 +42,6 @@ class _Listed(BaseModel):
 
 
 @dataclass(frozen=True)
-class Excerpt:
-    number: int
-    cited: Evidence
-    name: str
-    """Its video's, as the user knows it."""
-    time: float
-    """The instant that stands for it."""
-    span: Clip | None
-    """None if the video is gone, or ends before it."""
-    filed: Path | None = None
-    label: str = ""
-    doubt: str = ""
-    """The label, if it is one that must go wherever the moment does."""
-
-    @classmethod
-    def of(cls, moment: CitedMoment, name: str, is_lead: bool = False) -> "Excerpt":
-        cited, label = moment.cited, moment.label
-        if is_lead:
-            label = f"Lead, {label.lower()}" if cited.support else "Lead"
-        span = moment.source.clip(cited.start, cited.end) if moment.in_video else None
-        is_sure = not is_lead and (cited.support == "supports" if cited.support else cited.seen)
-        return cls(
-            moment.number, cited, name, moment.time, span, moment.filed, label, "" if is_sure else label
-        )
-
-    @property
-    def video(self) -> Video | None:
-        return self.span.video if self.span else None
-
-    @property
-    def caption(self) -> str:
-        return one_line(": ".join(filter(None, [self.doubt, self.cited.note])))
-
-    def clip(self) -> Clip:
-        assert self.span
-        margin = 0 if self.cited.end - self.cited.start >= 0.01 else INSTANT_SECONDS / 2
-        end = min(self.cited.end + margin, self.span.video.duration)
-        return replace(self.span, start=max(0, min(self.cited.start - margin, end - 0.01)), end=end)
-
-    def frame(self) -> Path | bytes | None:
-        """The run's own may be too small to read a slide from."""
-        found = frames_at(self.video, [self.time], max_side=FRAME_SIDE).frames if self.video else []
-        return found[0].jpeg if found else self.filed
-
-    def padded(self, seconds: float) -> "Excerpt":
-        start, end = max(0, self.cited.start - seconds), self.cited.end + seconds
-        end = min(end, self.video.duration) if self.video else end
-        return replace(self, cited=self.cited.model_copy(update={"start": start, "end": end}))
-
-
-@dataclass(frozen=True)
 class Selection:
     title: str
     excerpts: list[Excerpt]
@@ -102,16 +50,26 @@ class Selection:
     problems: list[str] = field(default_factory=list)
     """Why some moments have no video, or less than was asked for."""
     source: ReportSource | None = None
-    cited: list[CitedMoment] = field(default_factory=list)
 
     @property
     def result(self) -> StoredResult | None:
         return self.source.status.result if self.source else None
 
-    def at(self, time: float) -> Excerpt | None:
-        """What a time in the answer's text means."""
-        moment = self.source and mentioned(self.source, self.cited, time)
-        return Excerpt.of(moment, "") if moment else None
+    def padded(self, seconds: float) -> Self:
+        def wider(one: Excerpt) -> Excerpt:
+            last = one.video.duration if one.video else math.inf
+            ends = {"start": max(0, one.cited.start - seconds), "end": min(one.cited.end + seconds, last)}
+            return replace(one, cited=one.cited.model_copy(update=ends))
+
+        return replace(self, excerpts=list(map(wider, self.excerpts)))
+
+
+def footage(one: Excerpt) -> Clip:
+    """What is cut for it, with no sound chosen yet."""
+    assert one.video
+    margin = 0 if one.cited.end - one.cited.start >= 0.01 else INSTANT_SECONDS / 2
+    end = min(one.cited.end + margin, one.video.duration)
+    return Clip(one.video, None, max(0, min(one.cited.start - margin, end - 0.01)), end)
 
 
 def of_run(source: ReportSource) -> Selection:
@@ -120,17 +78,21 @@ def of_run(source: ReportSource) -> Selection:
         raise InputError(
             f"Run {source.run.id} has no answer yet. Continue it with {source.command('resume')}"
         )
-    cited, excerpts, problems = moments(source, result.evidence or result.leads), [], []
-    for moment in cited:
-        name = source.name(moment.cited.video) if record.is_folder and moment.cited.video else record.title
-        excerpts.append(Excerpt.of(moment, name, is_lead=not result.evidence))
+    excerpts, problems = list[Excerpt](), []
+    for moment in moments(source, result.evidence or result.leads):
+        cited, label, video = moment.cited, moment.label, moment.video if moment.in_video else None
+        name = source.name(cited.video) if record.is_folder and cited.video else record.title
+        if not result.evidence:
+            label = f"Lead, {label.lower()}" if cited.support else "Lead"
+        is_sure = result.evidence and (cited.support == "supports" if cited.support else cited.seen)
+        excerpts.append(replace(moment, video=video, name=name, label=label, doubt="" if is_sure else label))
         if not moment.video:
             why = moment.source.no_video or f"The run of {name} is gone."
             problems.append(f"{why} If it has moved, say where it is with --video.")
         elif not moment.in_video:
             problems.append(f"Moment {moment.number} is past the end of {name}.")
     unfound = [] if result.found else [wording.not_found(result.leads, in_folder=record.is_folder)]
-    return Selection(record.question, excerpts, unfound + wording.caveats(result), problems, source, cited)
+    return Selection(record.question, excerpts, unfound + wording.caveats(result), problems, source)
 
 
 def of_list(
@@ -144,12 +106,11 @@ def of_list(
         raise InputError('Give a list of "moments", each with its "video", "start" and "end".')
 
     @functools.cache
-    def opened(given: str) -> Clip:
+    def opened(given: str) -> Video:
         # A Mac and other systems spell an accent in a file's name differently.
         names = [given, *(unicodedata.normalize(form, given) for form in ("NFC", "NFD"))]
         places = [] if is_url(given) else [root / name for root in (folder, Path()) for name in names]
-        video = library.open(next(filter(os.path.lexists, places), given), progress)
-        return Clip(video, played_track(video, library.settings), 0, video.duration)
+        return library.open(next(filter(os.path.lexists, places), given), progress)
 
     excerpts, problems = [], []
     for number, item in enumerate(listed, 1):
@@ -173,8 +134,8 @@ def parsed(content: bytes, name: str) -> Any:
         raise InputError(f"{name} is not JSON ({error}). `videoloop search --json` shows the form.") from None
 
 
-def _excerpt(number: int, moment: _Listed, whole: Clip) -> Excerpt:
-    path, duration, start = whole.video.path, whole.video.duration, moment.start
+def _excerpt(number: int, moment: _Listed, video: Video) -> Excerpt:
+    path, duration, start = video.path, video.duration, moment.start
     if moment.end < start:
         raise InputError(f"it ends at {moment.end:g} s, before it starts at {start:g} s.")
     if start > duration:
@@ -184,4 +145,4 @@ def _excerpt(number: int, moment: _Listed, whole: Clip) -> Excerpt:
     )
     name = shown_name(str(moment.video if is_url(str(moment.video)) else os.path.normpath(path)))
     time = (start + cited.end) / 2 if moment.instant is None else moment.instant
-    return Excerpt(number, cited, name, time, whole)
+    return Excerpt(number, cited, video, time, name=name)

@@ -16,15 +16,18 @@ from videoloop.control import Control
 from videoloop.errors import InputError
 from videoloop.events import Listener, unheard
 from videoloop.exports.documents import Notes, frames_folder
-from videoloop.exports.selection import Excerpt, Selection, of_list, of_run, parsed
+from videoloop.exports.selection import Selection, footage, of_list, of_run, parsed
+from videoloop.media.clips import played_track
 from videoloop.media.cutting import cut
 from videoloop.media.video.cache import in_use
 from videoloop.media.video.folders import MEDIA_SUFFIXES
 from videoloop.outcome import StoredResult
+from videoloop.report.moments import Excerpt
 from videoloop.report.source import ReportSource, file_word
 from videoloop.runs.access import PathLike, is_a_folder
 from videoloop.runs.destination import Destination, Kind
 from videoloop.runs.library import Library
+from videoloop.settings import Settings
 from videoloop.utils.left_out import ListWithWarnings
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import clock
@@ -112,11 +115,14 @@ class Export:
     ) -> ListWithWarnings[Path]:
         """`title` is for a list, as the question is for a run."""
         with in_use(self.library.home.cache, "export"):
-            selection = self._selected(source, video, title, progress)
-            selection = replace(selection, excerpts=[one.padded(self.pad) for one in selection.excerpts])
+            selection = self._selected(source, video, title, progress).padded(self.pad)
             write = self._footage if self.form in (CLIPS, *EDIT_LISTS) else self._document
             written = write(selection, progress)
-        return ListWithWarnings(written, [*selection.caveats, *selection.problems, *written.warnings])
+        warnings = [*selection.caveats, *selection.problems, *written.warnings]
+        paths = (one.video.path for one in selection.excerpts if one.video)
+        if self.form != CLIPS and any(path.is_relative_to(self.library.home.cache) for path in paths):
+            warnings.append("It points at a download in VideoLoop's cache, and needs that file to stay.")
+        return ListWithWarnings(written, warnings)
 
     def _selected(self, source: Source, video: PathLike | None, title: str, progress: Progress) -> Selection:
         folder, library = Path(), self.library
@@ -148,21 +154,20 @@ class Export:
         return ListWithWarnings([self.path, *notes.frames])
 
     def _footage(self, selection: Selection, progress: Progress) -> ListWithWarnings[Path]:
-        # A word that is said twice in a line is two hits, and one clip.
-        alike = {one.cited.model_dump_json(): one for one in reversed(selection.excerpts) if one.video}
-        if not (excerpts := sorted(alike.values(), key=lambda one: one.number)):
+        if not (excerpts := [one for one in selection.excerpts if one.video]):
             raise InputError(" ".join(["There is no moment to cut.", *dict.fromkeys(selection.problems)]))
         if self.form == CLIPS:
-            return self._clips(excerpts, progress)
+            heard_with = selection.source.record if selection.source else self.library
+            return self._clips(excerpts, heard_with.settings, progress)
         from videoloop.exports.edit_lists import edit_list  # It needs the extra.
 
         content, warnings = edit_list(self.form, selection.title, excerpts)
         self._destination(self.path).write(content)
-        if any(one.clip().video.path.is_relative_to(self.library.home.cache) for one in excerpts):
-            warnings.append("It points at a download in VideoLoop's cache, and needs that file to stay.")
         return ListWithWarnings([self.path], warnings)
 
-    def _clips(self, excerpts: list[Excerpt], progress: Progress) -> ListWithWarnings[Path]:
+    def _clips(
+        self, excerpts: list[Excerpt], settings: Settings, progress: Progress
+    ) -> ListWithWarnings[Path]:
         digits, files, warnings = max(2, len(str(excerpts[-1].number))), [], []
         destinations = [self._destination(self.path / _clip_name(one, digits)) for one in excerpts]
         for done, (one, destination) in enumerate(zip(excerpts, destinations, strict=True)):
@@ -171,8 +176,9 @@ class Export:
                 progress("Cutting clips", (done + share) / len(excerpts))
 
             cutting("", 0)
+            clip = replace(clip := footage(one), track=played_track(clip.video, settings))
             with tempfile.TemporaryDirectory() as scratch:
-                if not cut(one.clip(), made := Path(scratch, "clip.mp4"), cutting):
+                if not cut(clip, made := Path(scratch, "clip.mp4"), cutting):
                     warnings.append(f"{one.name} is damaged in moment {one.number}. That part is left out.")
                 if made.exists():  # Not if none of it could be read.
                     with made.open("rb") as content, destination.writing() as file:
@@ -189,4 +195,4 @@ def _clip_name(one: Excerpt, digits: int) -> str:
     *hours, minute, second = clock(one.cited.start).split(":")
     time = "".join(f"{hour}h" for hour in hours) + f"{minute}m{second}s"
     words = [f"{one.number:0{digits}}", file_word(one.doubt.lower()), file_word(Path(one.name).stem), time]
-    return "-".join(filter(None, words)) + (".mp4" if one.clip().video.picture else ".m4a")
+    return "-".join(filter(None, words)) + (".mp4" if footage(one).video.picture else ".m4a")

@@ -28,28 +28,39 @@ _ROUNDING = 0.01
 
 
 @dataclass(frozen=True)
-class CitedMoment:
-    source: ReportSource
-    """The run that looked at its video. It is a folder's run only if that one is gone."""
+class Excerpt:
+    """A moment to show or to cut, from a run or from a list."""
+
     number: int
     cited: Evidence
+    video: Video | None
     time: float
     """The instant that stands for the whole span."""
-    filed: Path | None
-    """The frame at that instant, if the run looked at it."""
-
-    @property
-    def video(self) -> Video | None:
-        return self.source.video
-
-    @property
-    def label(self) -> str:
-        return wording.label(self.cited, not self.video or self.video.picture is not None)
+    filed: Path | None = None
+    """The frame at that instant, if a run looked at it."""
+    label: str = ""
+    name: str = ""
+    """Its video's, as the user knows it."""
+    doubt: str = ""
+    """The label, if it is one that must go wherever the moment is exported to."""
 
     @property
     def in_video(self) -> bool:
         """A run of an earlier release may cite a time past the end."""
-        return self.source.video is not None and self.cited.start <= self.source.video.duration
+        return self.video is not None and self.cited.start <= self.video.duration
+
+    def frame(self, side: int = 0) -> Path | bytes | None:
+        """With a `side` it is taken anew, since a run's own may be too small to read a slide from."""
+        if not (self.video and self.in_video) or (self.filed and not side):
+            return self.filed
+        found = frames_at(self.video, [self.time], max_side=side or STILL_SIDE).frames
+        return found[0].jpeg if found else self.filed
+
+
+@dataclass(frozen=True, kw_only=True)
+class CitedMoment(Excerpt):
+    source: ReportSource
+    """The run that looked at its video. It is a folder's run only if that one is gone."""
 
     @cached_property
     def words(self) -> list[Cue]:
@@ -85,12 +96,6 @@ class CitedMoment:
         gap = max(span[0] - self.cited.end, self.cited.start - span[1])
         is_instant = span[0] == span[1] or self.cited.start == self.cited.end
         return 0 if gap < (_ROUNDING if is_instant else 0) else max(gap, _ROUNDING)
-
-    def frame(self) -> Path | bytes | None:
-        if self.filed or not (self.source.video and self.in_video):
-            return self.filed
-        found = frames_at(self.source.video, [self.time], max_side=STILL_SIDE).frames
-        return found[0].jpeg if found else None
 
     def clip(self, longest: int) -> Clip:
         """Whole seconds. A short span is padded. A long one is cut around what the run saw or heard of it."""
@@ -137,15 +142,14 @@ def moments(source: ReportSource, evidence: list[Evidence]) -> list[CitedMoment]
     ]
 
 
-def mentioned(source: ReportSource, cited: Sequence[CitedMoment], time: float) -> CitedMoment | None:
+def mentioned(source: ReportSource, cited: Sequence[Excerpt], time: float) -> CitedMoment | None:
     """What a time in an answer's text means. In a folder, exactly one video's citations must hold it."""
     if source.record.is_folder:
-        holding = {
-            one.cited.video: one.source for one in cited if int(one.cited.start) <= time <= one.cited.end + 1
-        }
+        spans = (one.cited for one in cited)
+        holding = {one.video: one for one in spans if int(one.start) <= time <= one.end + 1}
         if len(holding) != 1:
             return None
-        (source,) = holding.values()
+        source = _part_citing(source, *holding.values())
     if time > (source.video.duration if source.video else source.duration or 0):
         return None
     # 7:13 is how a frame that was seen at 433.6 s is written, and the slide may have changed in between.
@@ -183,13 +187,11 @@ def _moment(source: ReportSource, number: int, cited: Evidence, frames: list[_Ca
     slack = _ROUNDING if source.video else SLACK_SECONDS
     middle = (cited.start + cited.end) / 2
     inside = [frame for frame in frames if cited.start - slack <= frame.time <= cited.end + slack]
-    if inside:
-        best = min(inside, key=lambda frame: (frame.rank, abs(frame.time - middle)))
-        return CitedMoment(source, number, cited, best.time, best.path)
     heard = (
         first for first, last in source.status.coverage.heard if first < cited.end and cited.start < last
     )
     start = max(cited.start, next(heard, 0))
-    return CitedMoment(
-        source, number, cited, min((start + cited.end) / 2, start + SHORTEST_CLIP_SECONDS / 2), None
-    )
+    best = min(inside, key=lambda frame: (frame.rank, abs(frame.time - middle)), default=None)
+    time = best.time if best else min((start + cited.end) / 2, start + SHORTEST_CLIP_SECONDS / 2)
+    label = wording.label(cited, not source.video or source.video.picture is not None)
+    return CitedMoment(number, cited, source.video, time, best.path if best else None, label, source=source)

@@ -34,12 +34,12 @@ def table(
     allow_unsandboxed: bool = False,
     on_event: Listener | None = None,
 ) -> Table:
-    """Ask each question of each video. `questions` is a list, or the `Path` of a file of them.
+    """Ask each question of each video. `questions` is a list, or the path of a file of them.
 
     `output` is a .csv or .html file to write. A video that fails is a row with an `error`, and the table's
     own `error` says why the work stopped early. Calling it again pays only for what has not been answered.
     """
-    if isinstance(questions, os.PathLike):
+    if isinstance(questions, os.PathLike) or (isinstance(questions, str) and os.path.isfile(questions)):  # noqa: PTH113
         questions = read_questions(Path(questions).expanduser())
     library = Library.configured(
         settings,
