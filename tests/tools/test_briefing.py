@@ -1,6 +1,7 @@
 """What the first call already has, and how one reply's several calls run."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -8,10 +9,11 @@ import pytest
 from support.chat_model import ScriptedModel
 from support.encoders import film
 from support.provider import ALL_SPECS, http_error
-from support.script import Reply, Script, analyze, answer, call, in_turn, transcribe, verdicts
+from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe, verdicts
 from support.videos import make_video
 from videoloop import RunFailed, RunPaused, Settings, ask, build_index, resume
 from videoloop.errors import InputError
+from videoloop.index import encoders
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.export import WRITERS
 
@@ -86,6 +88,26 @@ def test_it_has_an_indexs_leads_and_builds_nothing(play, stand_ins, tmp_path):
     assert "looked at:\n- 20-26 s, best at " in first_call(script).text
 
 
+def test_it_does_without_leads_rather_than_wait_for_a_models_conversion(
+    play, stand_ins, tmp_path, monkeypatch
+):
+    def convert(progress):
+        progress("Converting", 0)
+        pytest.fail("The briefing waited.")
+
+    build_index(video := film(tmp_path / "film.mp4", 60, [(20, 26, "red")]), sources=["picture"])
+    monkeypatch.setattr(encoders, "PICTURES", replace(encoders.PICTURES, load=convert))
+    assert play(script := Script([answer("A", (21, 22))]), "Where is the red kite?", video=video).found
+    assert "nothing to transcribe" in first_call(script).text and "best at" not in first_call(script).text
+
+
+def test_a_sheet_is_not_pinned_and_trying_costs_no_repair(play):
+    pin = edit(append("An outline.", frame="steps/000/sheet-1s.jpg"))
+    play(script := Script([analyze(timestamps=[5]), answer("A", (5, 6))], orchestrator=lambda sent: pin))
+    second = script.sent_to("policy")[1]
+    assert "An outline." in second.text and not second.images and len(script.sent_to("orchestrator")) == 1
+
+
 def test_its_sheets_go_once_to_the_policy_and_once_into_memory(play, captions):
     script = Script([transcribe(), transcribe(start=30), answer("A", (2, 5))])
     play(script, subtitles=captions)
@@ -153,6 +175,15 @@ def test_the_analysts_model_does_the_looking_and_nothing_else(provider, minute):
         ("analyst", "cheap"),
         *((role, "large") for role in ("policy", "orchestrator", "checker")),
     }
+
+
+def test_the_analysts_model_checks_for_a_main_one_that_takes_no_images(provider, minute):
+    script = Script([analyze(timestamps=[5]), answer("A", (5, 6))])
+    refusal = http_error(400, "This model does not support image input.")
+    provider.script = lambda sent: refusal if sent.images and sent.body["model"] == "text" else script(sent)
+    settings = Settings(model="openai:text", analyst_model="openai:eyes")
+    assert ask(minute, "What?", base_url=provider.url, settings=settings).evidence[0].support == "supports"
+    assert script.sent_to("checker")[0].body["model"] == "eyes"
 
 
 @pytest.mark.parametrize("models", [("local", "openai:cheap"), ("openai:large", "local")])

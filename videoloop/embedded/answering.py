@@ -16,7 +16,8 @@ from videoloop.embedded.times import gap
 from videoloop.embedded.words import QUOTE_CHARACTERS, agree, share_in
 from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.models.roles import PolicyInput
-from videoloop.tools.answer import MAX_LEADS, Answer, Citation
+from videoloop.tools.answer import Answer, Citation
+from videoloop.tools.review import MAX_LEADS
 from videoloop.utils.fulltext import query_terms
 from videoloop.utils.text import clock, excerpt, option_letter, plural
 

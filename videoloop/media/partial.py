@@ -122,6 +122,9 @@ class CompletedTranscript:
         unheard = sum(self._speech.pending(first, last) for _, first, last in self._holes(start, end))
         return min(unheard, self._speech.pending(start, end))  # Holes may share a chunk.
 
+    def is_damaged(self, start: float, end: float) -> bool:
+        return any(self._speech.is_damaged(first, last) for _, first, last in self._holes(start, end))
+
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         return self._subtitles.speakers()
 

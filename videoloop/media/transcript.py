@@ -36,6 +36,10 @@ class Transcript(Protocol):
         """How many seconds of sound are still to be recognised for this range."""
         ...
 
+    def is_damaged(self, start: float, end: float) -> bool:
+        """Whether recognition has met damaged sound in this range, so that words may be lost."""
+        ...
+
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         """In the order in which they first speak. Telling them by voice takes time, once."""
         ...
@@ -61,6 +65,9 @@ class SubtitleTranscript:
 
     def pending(self, start: float, end: float) -> float:
         return 0
+
+    def is_damaged(self, start: float, end: float) -> bool:
+        return False
 
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         return speakers_of(self.cues)
@@ -94,6 +101,9 @@ class BoundedTranscript:
 
     def pending(self, start: float, end: float) -> float:
         return self.whole.pending(*inside) if (inside := self._inside(start, end)) else 0
+
+    def is_damaged(self, start: float, end: float) -> bool:
+        return self.whole.is_damaged(*inside) if (inside := self._inside(start, end)) else False
 
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         if isinstance(self.whole, SubtitleTranscript):

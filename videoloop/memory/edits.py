@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from videoloop.errors import explain
 from videoloop.memory.document import Entry, Memory, Meta, Section
+from videoloop.memory.filesystem import SHEET
 from videoloop.utils.text import LATEST_TIME, excerpt, one_line, well_formed
 
 MAX_EDITS = 1000
@@ -85,7 +86,8 @@ def _apply(memory: Memory, edit: Edit, artifacts: Artifacts, newest: str | None)
     if entry.end is not None and (entry.start is None or entry.end < entry.start):
         raise _BadEdit("end needs a start that is not after it")
     memory.put(edit.section, entry)
-    if edit.frame:
+    # A pinned sheet would go with every later call, and its frames are too small to settle anything.
+    if edit.frame and f"/{SHEET}" not in edit.frame:
         memory.put(edit.section, _pinned(entry, edit, artifacts))
 
 

@@ -32,6 +32,7 @@ INHERITANCE = f"{INPUTS}/inheritance.json"
 MEMORY = "memory.md"
 OBSERVATION = "observation.md"
 SCRIPT = "script.py"
+SHEET = "sheet-"
 REMOVED = "removed.md"
 WORKSPACE = "workspace.json"
 
@@ -83,6 +84,9 @@ class Folder:
 
     def write_frame(self, time: float, jpeg: bytes) -> str:
         return self.write(f"{seconds(time)}s.jpg", jpeg)
+
+    def write_sheet(self, time: float, jpeg: bytes) -> str:
+        return self.write(f"{SHEET}{seconds(time)}s.jpg", jpeg)
 
     def write_observation(self, text: str, data: ObservationData | None = None) -> str:
         self.write_data(data)

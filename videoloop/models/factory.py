@@ -97,12 +97,7 @@ def choose_models(
         if chosen is not None:
             _check_usable(chosen, settings, servers)
     if settings.analyst_model:
-        if LOCAL in (settings.model, settings.analyst_model):
-            raise InputError(
-                "The embedded model looks only for itself. With --analyst-model, name chat models for both, "
-                "such as --model openai:NAME --analyst-model ollama:NAME."
-            )
-        _check_usable(settings.analyst_model, for_analyst(settings, servers), servers)
+        _check_analyst(settings.analyst_model, settings, servers)
     check_context(settings, servers)
     return settings, servers
 
@@ -130,6 +125,17 @@ def _check_usable(model: Model, settings: Settings, servers: Servers) -> None:
         raise InputError(
             f"The price of {model_name(client)} is not known, so a cost limit cannot hold. Use --max-tokens."
         )
+
+
+def _check_analyst(spec: str, settings: Settings, servers: Servers) -> None:
+    if LOCAL in (settings.model, spec):
+        raise InputError(
+            "The embedded model looks only for itself. With --analyst-model, name chat models for both, "
+            "such as --model openai:NAME --analyst-model ollama:NAME."
+        )
+    if not can_see(spec, servers):
+        raise InputError(f"{spec} cannot see, so it cannot be the analyst's model.")
+    _check_usable(spec, for_analyst(settings, servers), servers)
 
 
 def _check_takes_uploads(model: Model, settings: Settings, servers: Servers) -> None:
@@ -164,6 +170,8 @@ def servers_for(settings: Settings, base_url: str | None) -> Servers:
 @dataclass(frozen=True)
 class ModelFactory:
     settings: Settings
+    analyst_settings: Settings
+    """Each within its own model's limits."""
     servers: Servers
     meter: Meter
     keep: Callable[[Role, ModelCall], None] | None
@@ -177,23 +185,23 @@ class ModelFactory:
             return roles
         return Roles(roles.policy, roles.analyst, self._played_by(for_memory, cache).orchestrator)
 
-    def checker(self, model: BaseChatModel | None) -> Checker:
-        """The main model judges, unless only the analyst's can see."""
-        settings, factory, judge = self.settings, self, self._main(model)
-        if settings.analyst_model and not can_see(settings.model, self.servers):
-            factory, judge = self._for_analyst(), settings.analyst_model
-        return ChatChecker(factory._chat_client(_client(judge, factory.settings, self.servers), "checker"))
+    def checker(self, model: BaseChatModel | None) -> Checker | None:
+        if not self.settings.checks:
+            return None
+        clients = [self._chat_client(self._main(model), "checker")]
+        if looker := self.settings.analyst_model:
+            clients.append(self._for_analyst()._chat_client(looker, "checker"))
+        return ChatChecker(clients)
 
     def _for_analyst(self) -> "ModelFactory":
-        return replace(self, settings=for_analyst(self.settings, self.servers))
+        return replace(self, settings=self.analyst_settings)
 
     def folder_policy(self, model: BaseChatModel | None) -> FolderPolicy:
         if (main := self._main(model)) == LOCAL:
             from videoloop.embedded.folder import EmbeddedFolderPolicy
 
             return EmbeddedFolderPolicy()
-        client = self._chat_client(_client(main, self.settings, self.servers), "policy")
-        return ChatFolderPolicy(client, self.settings)
+        return ChatFolderPolicy(self._chat_client(main, "policy"), self.settings)
 
     def _main(self, model: BaseChatModel | None) -> Model:
         if (main := model or self.settings.model) is None:
@@ -206,7 +214,6 @@ class ModelFactory:
             from videoloop.embedded import embedded_roles
 
             return embedded_roles(self.meter, cache, self.control.progress, self.keep)
-        model = _client(model, settings, self.servers)
         uploads = Uploads(cache, settings.timeout, self.control.progress, self.control.notify)
         deciding = replace(self._chat_client(model, "policy"), uploads=uploads)
         is_small = deciding.served and deciding.served.is_small and settings.preset != "paper"
@@ -217,6 +224,7 @@ class ModelFactory:
             orchestrator(self._chat_client(model, "orchestrator"), settings),
         )
 
-    def _chat_client(self, model: BaseChatModel, role: Role) -> ChatClient:
+    def _chat_client(self, model: Model, role: Role) -> ChatClient:
         meter, keep = functools.partial(self.meter, role), self.keep and functools.partial(self.keep, role)
-        return ChatClient(model, self.settings.force_tool_choice, meter, self.control, keep)
+        client = _client(model, self.settings, self.servers)
+        return ChatClient(client, self.settings.force_tool_choice, meter, self.control, keep)

@@ -175,9 +175,7 @@ def within_limits(settings: Settings, servers: Servers) -> Settings:
 
 def for_analyst(settings: Settings, servers: Servers) -> Settings:
     """As if the analyst's model were the only one."""
-    if not settings.analyst_model:
-        return settings
-    alone = {"model": settings.analyst_model, "memory_model": None, "analyst_model": None}
+    alone = {"model": settings.analyst_model, "memory_model": None} if settings.analyst_model else {}
     return within_limits(settings.model_copy(update=alone), servers)
 
 
@@ -200,7 +198,8 @@ def model_warnings(settings: Settings, servers: Servers, has_picture: bool) -> l
     warnings, looker = [], settings.analyst_model or settings.model
     if (model := served(looker, servers)) and model.has_vision is False and has_picture:
         warnings.append(f"{looker} cannot see, so it is shown no frames. {model.vision_advice}")
-    if model and model.kind == "Ollama" and OLLAMA not in settings.providers:
+    local = _local_models(settings, servers)
+    if any(one.kind == "Ollama" and not spec.startswith(f"{OLLAMA}:") for spec, one in local.items()):
         warnings.append(
             "Through /v1, Ollama cannot be told a context size, and may cut prompts without saying so. "
             "Name the model as ollama:NAME, and leave /v1 off the base URL."

@@ -75,10 +75,9 @@ class OrchestratorInput:
     max_tokens: int
     step: Step
     frames: Sequence[Image]
-    """The analyst's most telling frames."""
+    """The analyst's most telling frames, and then the briefing's sheets."""
     briefing: Step | None = None
-    sheets: Sequence[Image] = ()
-    """These two come with step 1, so that the briefing outlasts the window."""
+    """It comes with step 1, so that it outlasts the window."""
     data_of: DataOf = lambda step: None
     manifest: str = ""
     matches: str = ""

@@ -63,6 +63,9 @@ class Context(ABC):
         permit_models(self.library, state.settings)  # A caller's context can change them in mid-run.
         self.servers = named_servers(self.run, self.record.servers, state.settings, self.library.base_url)
         self.settings = within_limits(state.settings, self.servers)
+        self._analyst_settings = for_analyst(state.settings, self.servers)
+        look_images = ContextBudget.of(self._analyst_settings).look_images
+        self.budget = replace(ContextBudget.of(self.settings), look_images=look_images)
         self.filesystem = self.run.filesystem(self.record, state.artifacts)
         self.tracker = UsageTracker(self.run.path, attempt.task, usage)
         self._so_far = state
@@ -94,7 +97,9 @@ class Context(ABC):
     @property
     def models(self) -> ModelFactory:
         keep = self._keep if self.settings.keep_prompts else None
-        return ModelFactory(self.settings, self.servers, self._meter, keep, self.control)
+        return ModelFactory(
+            self.settings, self._analyst_settings, self.servers, self._meter, keep, self.control
+        )
 
     def image(self, path: str, label: str, time: float | None = None) -> Image:
         return Image(self.filesystem.read_jpeg(path), path, label, time)
@@ -128,8 +133,6 @@ class NodeContext(Context):
 
     def __init__(self, attempt: Attempt, state: RunState) -> None:
         super().__init__(attempt, state, state.usage)
-        look_images = ContextBudget.of(for_analyst(self.settings, self.servers)).look_images
-        self.budget = replace(ContextBudget.of(self.settings), look_images=look_images)
         self._state = state
 
     def __enter__(self) -> Self:
@@ -186,6 +189,7 @@ class NodeContext(Context):
 
     def tool_context(self, step: int) -> ToolContext:
         state, settings = self._state, self.settings
+        looker = None if settings.mode_spec.single_pass else settings.analyst_model
         return ToolContext(
             question=self.question,
             video=self.video,
@@ -207,7 +211,7 @@ class NodeContext(Context):
             sandbox=None if isinstance(self.sandbox, SandboxUnavailable) else self.sandbox,
             control=self.control,
             spent=lambda: shares_spent(self.tracker.usage, self.settings),
-            video_limits=video_limits(settings.analyst_model or self.library.model or settings.model),
+            video_limits=video_limits(looker or self.library.model or settings.model),
         )
 
     def receipt(self, *more: float) -> Receipt:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from videoloop.errors import VideoLoopError
-from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import TranscriptPage
 from videoloop.models.chat.client import OverQuota
 from videoloop.models.roles import PolicyInput
@@ -15,7 +14,7 @@ from videoloop.outcome import Range
 from videoloop.runs.sources import stored_subtitles
 from videoloop.settings import Settings
 from videoloop.state import RunState
-from videoloop.tools.answer import ANSWER, Answer, reviewed
+from videoloop.tools.answer import ANSWER, Answer, answer
 from videoloop.tools.base import Observation, ToolContext, ToolError
 from videoloop.tools.execute import delivered
 from videoloop.tools.overview import overview
@@ -27,16 +26,15 @@ Valid = TypeVar("Valid")
 
 
 def finalize(state: RunState, context: NodeContext) -> RunState:
-    coverage = context.coverage
     if not state.status and context.settings.mode_spec.single_pass:
-        state, coverage = _within_quota(state, context)
+        state = _within_quota(state, context)
     elif not state.status:
         state = _forced(state, _last_word(state, context), context.tool_context(state.steps + 1), context)
         state = replace(state, status="forced")
         if context.settings.pause_before_answer:  # No step is left in which to act on a refusal.
             state = replace(state, warnings=[*state.warnings, NOT_HELD])
 
-    given = replace(context.tool_context(0), coverage=coverage)
+    given = replace(context.tool_context(0), coverage=state.all_coverage)
     state = replace(
         state,
         files=list(map(str, delivered(given.workspace, context.filesystem))),
@@ -50,7 +48,7 @@ def finalize(state: RunState, context: NodeContext) -> RunState:
     result = state.result
     assert result is not None
     context.file_result(result)
-    context.save_status(result=result, coverage=coverage, artifacts=state.artifacts)
+    context.save_status(result=result, coverage=given.coverage, artifacts=state.artifacts)
     return state
 
 
@@ -58,7 +56,7 @@ def _last_word(state: RunState, context: NodeContext) -> PolicyInput:
     return replace(policy_input(state, context), tools=[ANSWER], notice=state.limit_reached or "")
 
 
-def _within_quota(state: RunState, context: NodeContext) -> tuple[RunState, Coverage]:
+def _within_quota(state: RunState, context: NodeContext) -> RunState:
     """Only a refusal tells how much video the key may send at once."""
     try:
         return _single_pass(state, context, context.settings)
@@ -69,7 +67,7 @@ def _within_quota(state: RunState, context: NodeContext) -> tuple[RunState, Cove
     return _single_pass(state, context, fitted)
 
 
-def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> tuple[RunState, Coverage]:
+def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> RunState:
     tool_context = replace(context.tool_context(0), settings=settings)
     has_subtitles = stored_subtitles(context.record, context.filesystem) is not None
     frames, coverage, warnings, words, footage = overview(tool_context, has_subtitles)
@@ -85,14 +83,14 @@ def _single_pass(state: RunState, context: NodeContext, settings: Settings) -> t
         warnings=[*state.warnings, *warnings],
     )
     seen = replace(tool_context, coverage=coverage, receipt=lambda: context.receipt(*coverage.frames))
-    return _forced(state, shown, seen, context), coverage
+    return _forced(state, shown, seen, context)
 
 
 def _forced(state: RunState, last_word: PolicyInput, given: ToolContext, context: NodeContext) -> RunState:
     def attempt(notice: str) -> Observation:
         action = context.roles.policy.decide(replace(last_word, notice=notice))
         assert isinstance(action, Answer)
-        return reviewed(action, given, is_last=True)
+        return answer(action, given, is_last=True)
 
     accepted = first_valid_answer(attempt, last_word.notice)
     assert accepted.verdict is not None

@@ -32,10 +32,9 @@ def orchestrate_memory(state: RunState, context: NodeContext) -> RunState:
     )
 
     # A refused answer shows nothing new about the video, unless a briefing came before it.
-    is_news = step.tool != ANSWER.name or _briefing(state, context) is not None
-    edited = (
-        _rewrite(_orchestrator_input(memory, step, state, context), context) if is_news else Edited(memory)
-    )
+    edited = Edited(memory)
+    if step.tool != ANSWER.name or _briefing(state):
+        edited = _rewrite(_orchestrator_input(memory, step, state, context), context)
     kept = evict(edited.memory, context.budget.memory_tokens)
 
     folder = context.filesystem.new_folder("memory", step.number)
@@ -59,22 +58,21 @@ def _rewrite(given: OrchestratorInput, context: NodeContext) -> Edited:
     return edited
 
 
-def _briefing(state: RunState, context: NodeContext) -> Step | None:
-    first = context.window()[0] if state.steps == 1 else None
-    return first if first and first.tool == BRIEFING else None
+def _briefing(state: RunState) -> Step | None:
+    return state.window[0] if state.steps == 1 and state.window[0].tool == BRIEFING else None
 
 
 def _orchestrator_input(
     memory: Memory, step: Step, state: RunState, context: NodeContext
 ) -> OrchestratorInput:
+    briefing = _briefing(state)
     given = OrchestratorInput(
         question=context.question,
         memory=memory,
         max_tokens=context.budget.memory_tokens,
         step=step,
-        frames=context.images(state.telling_frames),
-        briefing=_briefing(state, context),
-        sheets=context.images(state.sheets) if state.steps == 1 else [],
+        frames=context.images(state.telling_frames + (state.sheets if briefing else [])),
+        briefing=briefing,
         data_of=context.data_of,
     )
     if not context.settings.mode_spec.reads_files:
@@ -84,6 +82,6 @@ def _orchestrator_input(
         " ".join([step.thought, step.arguments.get("question", ""), step.arguments.get("query", "")]),
         " ".join(entry.text for entry in reversed(memory.open_questions)),
     ]
-    shown = [one.artifact for one in (step, given.briefing) if one]
+    shown = [one.artifact for one in (step, briefing) if one]
     matches = context.retrieval.matches(queries, MATCHES_A_QUERY, skip=shown)
     return replace(given, manifest=state.manifest.render(), matches=matches, archive=context.retrieval)

@@ -28,6 +28,7 @@ from videoloop.tools.base import (
     Tool,
     ToolContext,
     ToolError,
+    VideoContext,
     with_notes,
 )
 from videoloop.tools.footage import LONGEST_CLIP, short_clip
@@ -156,14 +157,14 @@ def _play(action: Analyze, context: ToolContext) -> Observation:
     )
 
 
-def close_detail(context: ToolContext) -> Detail:
+def close_detail(context: VideoContext) -> Detail:
     """High detail costs four times as much, and adds little to a picture that low detail holds whole."""
     picture = context.video.picture
     is_large = picture and max(picture.width, picture.height) > LONGEST_SIDE["low"]
     return context.settings.detail or ("high" if is_large else "low")
 
 
-def file_frames(fetched: Frames, context: ToolContext) -> list[Image]:
+def file_frames(fetched: Frames, context: VideoContext) -> list[Image]:
     def file(frame: Frame) -> Image:
         return Image(
             frame.jpeg, context.folder.write_frame(frame.time, frame.jpeg), span(frame.time), frame.time

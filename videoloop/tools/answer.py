@@ -1,11 +1,11 @@
-"""ANSWER: accept an answer, or send it back if its coverage or its own evidence does not bear it out."""
+"""ANSWER: read an answer's letter, citations and output, and put it to review."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import replace
+from typing import Any
 
 from pydantic import Field, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -20,33 +20,20 @@ from videoloop.tools.base import (
     Approval,
     Arguments,
     Observation,
-    Question,
     Seconds,
-    SentBack,
     Tool,
     ToolContext,
     ToolError,
 )
-from videoloop.tools.cells import CellVerdict, cells_in_order, joined, questions_of
-from videoloop.tools.check import Claim, checked
-from videoloop.tools.scan import Scan
+from videoloop.tools.cells import cells_in_order, questions_of
+from videoloop.tools.check import Claim
+from videoloop.tools.review import MAX_LEADS, lacking, reviewed
 from videoloop.tools.transcribe import Transcribe
 from videoloop.utils.text import excerpt, one_line, option_letter, span, without_letters
-from videoloop.wording import CLOSE_SECONDS, longest_gap
 
-MAX_LEADS = 3
 GROUNDWORK_STEPS = 6
 GROUNDWORK_LOOKS = 3
 
-_INCOMPLETE = (
-    "It claims to be complete, but {}. Cover what it rests on. If it does not rest on that, or you cannot "
-    "afford to, answer again: whoever asked will be told what was left out."
-)
-_UNCITED = "It cites no moment. Cite what it rests on, or set `found` to false."
-_UNSUPPORTED = (
-    "Look or read there again, and then correct the answer or cite tighter spans. "
-    "If nothing bears it out, set `found` to false."
-)
 _LETTER = re.compile(
     r"(?:(?:the )?(?:final |correct )?(?:answer|option|choice)(?: is)?:? )?\(?([a-z]{1,3})(?:[.):]+ ?(.*))?",
     re.IGNORECASE,
@@ -85,70 +72,19 @@ class Answer(Action):
     """Offered in the caller's own schema, when there is one."""
 
 
-@dataclass
-class _Part:
-    """The answer to one question."""
-
-    action: Answer
-    question: Question
-    verdict: Verdict
-    lacking: str = ""
-
-    @classmethod
-    def of(cls, action: Answer, context: ToolContext) -> Self:
-        part = cls(action, context.question, _as_given(action, context))
-        if action.complete and context.settings.has_extras:
-            part.lacking = _lacking(action, part.verdict, context)
-            part.verdict = part.verdict.model_copy(update={"complete": not part.lacking})
-        return part
-
-
-def answer(action: Answer, context: ToolContext) -> Observation:
-    if context.settings.require_groundwork:
+def answer(action: Answer, context: ToolContext, *, is_last: bool = False) -> Observation:
+    """One that `is_last` is forced, so it is refused only if it cannot be read."""
+    if context.settings.require_groundwork and not is_last:
         _check_groundwork(context)
-    cited = [one for part in _parts(action, context) if part.action.found for one in part.action.evidence]
-    if any(_is_outside(citation, context) for citation in cited):
-        what = "the range that the question is about" if context.question.bounds else "times in the video"
-        raise ToolError(f"Cite only {what}, {span(*context.bounds)}.")
-    return reviewed(action, context, is_last=False)
+    claims = [_claim(one, own, is_last) for one, own in _each_question(action, context)]
+    return reviewed(claims, context.checker(), lambda cited: context, context.sent_back, is_last=is_last)
 
 
-def reviewed(action: Answer, context: ToolContext, *, is_last: bool) -> Observation:
-    """Unless it `is_last`, the answer may be sent back, and the observation then has no verdict."""
-    parts, warnings = _parts(action, context), list[str]()
-    gone_back = {one.by for one in context.sent_back}
-    if any(part.lacking for part in parts) and not is_last and "coverage" not in gone_back:
-        return _sent_back("coverage", parts, [p.lacking and _INCOMPLETE.format(p.lacking) for p in parts])
-    if context.settings.checks:
-        verdicts, warnings = checked([Claim(part.question, part.verdict) for part in parts], context)
-        parts = [replace(part, verdict=verdict) for part, verdict in zip(parts, verdicts, strict=True)]
-        if (
-            any(reasons := [_objections(one) for one in verdicts])
-            and not is_last
-            and "check" not in gone_back
-        ):
-            return _sent_back("check", parts, reasons)
-        for place, part in enumerate(parts):
-            earlier = [one.cells[place] if one.cells else one for one in context.sent_back]
-            part.verdict = unless_contradicted(part.verdict, earlier)
-    gaps = [[f"There may be more: {part.lacking}."] if part.lacking else [] for part in parts]
-    if parts[1:]:
-        verdict = joined(
-            [CellVerdict(**dict(p.verdict), warnings=own) for p, own in zip(parts, gaps, strict=True)]
-        )
-    else:
-        verdict, warnings = parts[0].verdict, gaps[0] + warnings
-    summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
-    stands = all(part.verdict.found == part.action.found for part in parts)
-    text = "The answer is accepted." if stands else "Its evidence contradicts it."
-    return Observation(text, summary, verdict=verdict, warnings=warnings)
-
-
-def _parts(action: Answer, context: ToolContext) -> list[_Part]:
-    """An ordinary answer is one part. A table's has one for each cell."""
+def _each_question(action: Answer, context: ToolContext) -> list[tuple[Answer, ToolContext]]:
+    """An ordinary run has one. A table's has one for each cell."""
     schema = context.question.schema
     if not (questions := questions_of(schema.json if schema else None)):
-        return [_Part.of(action, context)]
+        return [(action, context)]
     if action.found or action.output:
         cells = cells_in_order(checked_output(action.output, True, schema), len(questions))
     else:
@@ -158,74 +94,23 @@ def _parts(action: Answer, context: ToolContext) -> list[_Part]:
     except ValidationError as error:
         raise ToolError(f"A cell cannot be used. {explain(error)}.") from None
     asked = [replace(context.question, text=text, schema=None) for text in questions]
-    return [_Part.of(one, replace(context, question=own)) for one, own in zip(answers, asked, strict=True)]
+    return [(one, replace(context, question=own)) for one, own in zip(answers, asked, strict=True)]
 
 
-def against(verdict: Verdict) -> list[Evidence]:
-    return [cited for cited in verdict.evidence if cited.support == "contradicts"]
-
-
-def unless_contradicted(verdict: Verdict, sent_back: Sequence[SentBack] = ()) -> Verdict:
-    """Dropping the citation that contradicted an answer does not mend it. One that supports it does."""
-    contradicting = against(verdict)
-    if not any(cited.support == "supports" for cited in verdict.evidence):
-        earlier = [one for one in sent_back if _plain(one.answer) == _plain(verdict.answer)]
-        contradicting = contradicting or [cited for one in earlier for cited in one.against]
-    if not contradicting:
-        return verdict
-    leads = [*contradicting, *(cited for cited in verdict.evidence if cited not in contradicting)]
-    withdrawn = {"found": False, "evidence": [], "leads": leads[:MAX_LEADS], "output": None, "complete": None}
-    return verdict.model_copy(update=withdrawn)
-
-
-def _sent_back(
-    by: Literal["coverage", "check"], parts: Sequence[_Part], reasons: Sequence[str]
-) -> Observation:
-    each = [SentBack(by=by, answer=part.verdict.answer, against=against(part.verdict)) for part in parts]
-    which, said = each[0], reasons[0]
-    if parts[1:]:
-        which = SentBack(by=by, answer="; ".join(one.answer for one in each), cells=each)
-        said = "".join(f"\nQuestion {number}: {why}" for number, why in enumerate(reasons, 1) if why)
-    summary = f"answer sent back by its {by}: {excerpt(one_line(which.answer), 100)}"
-    return Observation(f"The answer is sent back. {said}", summary, sent_back=which)
-
-
-def _objections(verdict: Verdict) -> str:
-    """Empty if the answer may stand. That nothing is there has no moment to cite."""
-    if not verdict.evidence:
-        return _UNCITED if verdict.found and verdict.complete is None else ""
-    supports = {cited.support for cited in verdict.evidence}
-    if "contradicts" not in supports and supports != {"unclear"}:
-        return ""
-    doubted = [cited for cited in verdict.evidence if cited.support in ("contradicts", "unclear")]
-    lines = [f"- {span(cited.start, cited.end)}, {cited.support}: {cited.reason}" for cited in doubted]
-    return "\n".join(["A checker was shown only its citations, and said:", *lines, _UNSUPPORTED])
-
-
-def _lacking(action: Answer, verdict: Verdict, context: ToolContext) -> str:
-    """What was not covered, of that on which a claim to be complete rests."""
-    only_heard = [cited.basis == ["speech"] for cited in verdict.evidence]
-    is_spoken = action.spoken or not context.video.picture or (any(only_heard) and all(only_heard))
-    # Whoever sweeps the picture, and cites no words, is after something that is seen.
-    is_seen = bool(context.tools_used.get(Scan.tool)) and not (is_spoken or any(only_heard))
-    lacking = []
-    if not (is_spoken and context.transcript) and context.video.picture:
-        looked = context.receipt()
-        if not looked.frames:
-            lacking.append("no frame was looked at")
-        elif looked.longest_gap > CLOSE_SECONDS:
-            lacking.append(f"gaps of up to {longest_gap(looked)} were not looked at")
-    if not is_seen and context.unread():
-        lacking.append("not all of the transcript was read")
-    return ", and ".join(lacking)
-
-
-def _as_given(action: Answer, context: ToolContext) -> Verdict:
+def _claim(action: Answer, context: ToolContext, is_last: bool) -> Claim:
+    question = context.question
     cited = [_evidence(one, context) for one in action.evidence if not _is_outside(one, context)]
-    bare = bare_verdict(action, context.question.given_options)
-    output = checked_output(action.output, action.found, context.question.schema)
     moments = {"evidence": cited} if action.found else {"leads": cited[:MAX_LEADS]}
-    return bare.model_copy(update={**moments, "output": output})
+    bare = bare_verdict(action, question.given_options)
+    output = checked_output(action.output, action.found, question.schema)
+    if action.found and len(cited) < len(action.evidence) and not is_last:
+        what = "the range that the question is about" if question.bounds else "times in the video"
+        raise ToolError(f"Cite only {what}, {span(*context.bounds)}.")
+    verdict = bare.model_copy(update={**moments, "output": output})
+    if not (action.complete and context.settings.has_extras):
+        return Claim(question, verdict)
+    gaps = lacking(verdict, context, is_spoken=action.spoken)
+    return Claim(question, verdict.model_copy(update={"complete": not gaps}), gaps)
 
 
 def bare_verdict(action: Answer, options: Sequence[str]) -> Verdict:
@@ -254,14 +139,14 @@ def checked_output(output: Any, found: bool, schema: OutputSchema | None) -> Any
 def _check_groundwork(context: ToolContext) -> None:
     """A rule against answering early."""
     tools_used = Counter(context.tools_used)
-    lacking = {
+    undone = {
         "read the transcript": context.transcript and not tools_used[Transcribe.tool],
         f"use analyze {GROUNDWORK_LOOKS} times": context.video.picture
         and tools_used[Analyze.tool] < GROUNDWORK_LOOKS,
         f"take {GROUNDWORK_STEPS} steps": tools_used.total() < GROUNDWORK_STEPS,
     }
-    if any(lacking.values()):
-        raise ToolError(f"Too early to answer. First {' and '.join(filter(lacking.get, lacking))}.")
+    if any(undone.values()):
+        raise ToolError(f"Too early to answer. First {' and '.join(filter(undone.get, undone))}.")
 
 
 def _chosen(given: str, options: Sequence[str]) -> int:

@@ -19,7 +19,7 @@ from videoloop.memory.coverage import Coverage
 from videoloop.memory.document import Meta
 from videoloop.memory.filesystem import Filesystem, Folder
 from videoloop.memory.steps import FrameNotes, ObservationData
-from videoloop.outcome import Evidence, Exchange, Receipt, Support, Verdict
+from videoloop.outcome import Basis, Evidence, Exchange, Receipt, Support, Verdict
 from videoloop.sandbox import Sandbox
 from videoloop.schema import OutputSchema
 from videoloop.settings import Detail, Settings
@@ -208,48 +208,63 @@ class Cited:
 
     question: Question
     answer: str
-    start: float
-    end: float
+    span: Span
     frames: Sequence[Image]
     speech: Sequence[Cue]
+    detail: Detail
+
+    @property
+    def basis(self) -> list[Basis]:
+        shown: dict[Basis, object] = {"picture": self.frames, "speech": self.speech}
+        return [basis for basis in shown if shown[basis]]
 
 
 class Judgement(BaseModel):
     support: Support
     reason: str
+    basis: list[Basis]
+    """What it was made from."""
 
 
 class Checker(Protocol):
     """The role that an answer is put to, with its citations."""
 
-    def check(self, cited: Sequence[Cited], detail: Detail, /) -> list[Judgement | None]:
+    def check(self, cited: Sequence[Cited], /) -> list[Judgement | None]:
         """One for each citation, or None where it gave none."""
         ...
 
 
 class SentBack(BaseModel):
-    """An answer that went back to the policy. That happens once for its coverage, and once for its check."""
+    """An answer that went back to the policy."""
 
     by: Literal["coverage", "check"]
-    answer: str
-    against: list[Evidence] = []
-    """Its citations that contradicted it."""
-    cells: list["SentBack"] = []
-    """For a table, the same of each cell."""
+    against: dict[str, list[Evidence]]
+    """By question and answer, the citations that contradicted it."""
 
 
 @dataclass(frozen=True)
-class ToolContext:
+class VideoContext:
+    """A video, and what a run has seen of it."""
+
     question: Question
     video: Video
     transcript: Transcript | None
     coverage: Coverage
-    workspace: Workspace
     filesystem: Filesystem
     folder: Folder
     """Where this step's artifacts go."""
     settings: Settings
     budget: ContextBudget
+
+    @property
+    def bounds(self) -> Span:
+        """All that a tool may show."""
+        return self.question.bounds or (0.0, self.video.duration)
+
+
+@dataclass(frozen=True)
+class ToolContext(VideoContext):
+    workspace: Workspace
     progress: Progress
     step: int
     """This step's number, from 1."""
@@ -259,7 +274,8 @@ class ToolContext:
     receipt: Callable[[], Receipt]
     sent_back: Sequence[SentBack]
     analyst: Callable[[], Analyst]
-    checker: Callable[[], Checker]
+    checker: Callable[[], Checker | None]
+    """It gives None in a run that makes no check."""
     sandbox: Sandbox | None
     """None where code cannot be run safely."""
     control: Control
@@ -268,16 +284,12 @@ class ToolContext:
     video_limits: VideoLimits | None = None
     """None unless the model can be played a clip."""
 
-    @property
-    def bounds(self) -> Span:
-        """All that a tool may show."""
-        return self.question.bounds or (0.0, self.video.duration)
-
     def unread(self) -> list[Span]:
         """Where there are words that were not read, or may be."""
         if (words := self.transcript) is None:
             return []
-        return [gap for gap in self.coverage.unread(self.bounds) if words.pending(*gap) or words.known(*gap)]
+        gaps = self.coverage.unread(self.bounds)
+        return [gap for gap in gaps if words.pending(*gap) or words.known(*gap) or words.is_damaged(*gap)]
 
     def range(self, start: float | None, end: float | None) -> Span:
         """The part of a requested range that may be shown."""

@@ -1,21 +1,21 @@
-"""The briefing: what is at hand before the first step. It waits for no recognition and no indexing."""
+"""The briefing: what is at hand before the first step. It waits for no slow work."""
 
 import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-from videoloop.index import Gaps, Moment, Source, search_video
+from videoloop.errors import VideoLoopError
+from videoloop.index import Gaps, Moment, Query, Source, search_video
 from videoloop.index.moments import LONGEST
 from videoloop.media.frames.sampling import frames_spread
 from videoloop.media.frames.sheets import contact_sheets
 from videoloop.media.languages import language_name
-from videoloop.media.transcript import Transcript
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import BRIEFING, SearchResults
 from videoloop.tools.base import Image, Observation, ToolContext
 from videoloop.tools.search import describe_hit, search_hit
 from videoloop.tools.transcribe import Page
-from videoloop.utils.text import Span, plural, seconds, span
+from videoloop.utils.text import Span, plural, span
 
 SHEETS, TILES, TILE_SIDE = 3, 16, 512
 CLOSEST_TILES_SECONDS = 2
@@ -33,7 +33,7 @@ def briefing(context: ToolContext, *, can_see: bool) -> Observation:
     question = context.question
     leads = [search_hit(found) for found in _found(context, question.text, ["picture", "text"], LEADS)]
     page = Page(context.budget.page_tokens, SHORT_CHARACTERS)
-    said, read = _words(context.transcript, page, context) if context.transcript else ([], [])
+    said, read = _words(page, context)
 
     lines = []
     if times:
@@ -60,27 +60,27 @@ def _overview(context: ToolContext) -> tuple[list[Image], list[float]]:
     # Sharing the frames out evenly makes the tiles as large as they can be.
     sheets = contact_sheets(frames, math.ceil(len(frames) / math.ceil(len(frames) / TILES))) if frames else []
     images = [
-        Image(
-            sheet.jpeg, context.folder.write(f"sheet-{seconds(sheet.times[0])}s.jpg", sheet.jpeg), sheet.label
-        )
-        for sheet in sheets
+        Image(one.jpeg, context.folder.write_sheet(one.times[0], one.jpeg), one.label) for one in sheets
     ]
     return images, [round(frame.time, 2) for frame in frames]
 
 
-def _words(transcript: Transcript, page: Page, context: ToolContext) -> tuple[list[str], list[Span]]:
+def _words(page: Page, context: ToolContext) -> tuple[list[str], list[Span]]:
     """Fills the page. Gives what to say of it, and the ranges that it holds in full."""
+    if (transcript := context.transcript) is None:
+        return ["There is no sound and there are no subtitles, so there is nothing to transcribe."], []
     cues, pending = transcript.known(*context.bounds), transcript.pending(*context.bounds)
     said = [f"{span(math.ceil(pending))} of sound has yet to be transcribed."] if pending else []
+    is_whole = not (pending or transcript.is_damaged(*context.bounds))
     if not cues:
-        return (said, []) if pending else (["Nothing is said."], [context.bounds])
+        return (["Nothing is said."], [context.bounds]) if is_whole else (said, [])
 
     size = f"{plural(len(cues), 'line')}, {plural(sum(len(cue.words) for cue in cues), 'character')}"
     size += f"; {language_name(language)}" if (language := transcript.language) else ""
-    about = f"The transcript{' so far' if pending else ''} ({transcript.source}; {size})"
+    about = f"The transcript{'' if is_whole else ' so far'} ({transcript.source}; {size})"
     if page.holds(cues):
         page.filled(cues)
-        return [*said, f"{about}, in full:"], [] if pending else [context.bounds]
+        return [*said, f"{about}, in full:"], [context.bounds] if is_whole else []
     page.characters_left = PASSAGES_CHARACTERS
     page.filled(cue for start, end in _passages(context) for cue in transcript.known(start, end))
     shown = "Only its likeliest passages follow:" if page.cues() else "None of it has the question's words."
@@ -103,7 +103,7 @@ def _found(context: ToolContext, query: str, sources: Collection[Source], limit:
     return search_video(
         context.video,
         context.transcript,
-        query,
+        Query(query, progress=_give_up),
         sources=sources,
         start=start,
         end=end,
@@ -112,3 +112,8 @@ def _found(context: ToolContext, query: str, sources: Collection[Source], limit:
         strict=False,
         gaps=Gaps(),  # A part that fails gives no leads. A search would say why.
     )
+
+
+def _give_up(activity: str, fraction: float) -> None:
+    """An index's model reports progress only if it has yet to be downloaded or converted."""
+    raise VideoLoopError(activity)

@@ -137,7 +137,7 @@ class Sweep:
     def _filed_sheets(self, stills: list[Still]) -> Iterator[Image]:
         tiles = max(FEWEST_TILES, math.ceil(len(stills) / self._sheets))
         for sheet in contact_sheets([still.frame for still in stills], tiles):
-            path = self._context.folder.write(f"sheet-{seconds(sheet.times[0])}s.jpg", sheet.jpeg)
+            path = self._context.folder.write_sheet(sheet.times[0], sheet.jpeg)
             yield Image(sheet.jpeg, path, f"Sheet of {', '.join(map(seconds, sheet.times))} s")
 
     def _on_decoded(self, count: int) -> None:

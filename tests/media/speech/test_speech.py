@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from support.script import Script, answer
+from support.script import Script, answer, transcribe
 from support.speech import RECORDING, SENTENCE, SENTENCE_SECONDS, add_speech, ffmpeg
 from videoloop.errors import InputError
 from videoloop.media.speech.audio import RATE
@@ -143,6 +143,18 @@ def test_damage_is_reported_and_tried_again(tmp_path, no_models):
     path.write_bytes(whole)
     assert [part.problem for part in speech.transcribe(0, 40)] == [None]
     assert speech.warnings == ()
+
+
+@pytest.mark.defaults
+def test_damaged_sound_stays_unread_and_backs_no_complete_answer(tmp_path, play):
+    whole = (path := save(recording(40), tmp_path / "talk.mp4", "-c:a", "ac3", "-ar", 32000)).read_bytes()
+    quarter = len(whole) // 4
+    path.write_bytes(whole[:quarter] + bytes(quarter) + whole[2 * quarter :])
+    never = answer("Never", complete=True)
+
+    for steps in [transcribe(), never, never], [never, never]:  # The second briefing has it from the cache.
+        result = play(Script(steps), video=path, whisper_model="tiny")
+        assert result.complete is False and result.unread[0].start < 11 < result.unread[0].end
 
 
 def test_only_a_track_of_digital_silence_needs_no_listening(tmp_path, no_models):

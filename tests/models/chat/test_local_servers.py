@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from support.protocols import reply_schema
-from support.provider import Raw, http_error
+from support.provider import ALL_SPECS, Raw, http_error
 from support.script import Reply, Script, analyze, answer, append, call, edit, in_turn, transcribe
 from support.videos import make_video
 from videoloop import RunFailed, Settings, ask
@@ -200,3 +200,26 @@ def test_only_a_named_server_without_tls_is_asked_what_it_is(provider, monkeypat
     assert (
         describe("openai:any", None) is describe("openai:any", provider.url.replace("http", "https")) is None
     )
+
+
+@pytest.mark.defaults
+@pytest.mark.parametrize(("small", "batches"), [("analyst_model", [8, 4]), ("model", [8])])
+def test_the_analyst_and_the_main_model_each_keep_to_their_own_limits(
+    provider, minute, monkeypatch, small, batches
+):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key")
+    models = dict.fromkeys(["model", "analyst_model"], ALL_SPECS["anthropic"]) | {small: "ollama:tiny"}
+    steps = [analyze(start=0, end=60, count=12), answer("A", (1, 19), (20, 39), (40, 59))]
+    provider.script, provider.about = (script := Script(steps)), about("Ollama", context=131_072)
+    ask(minute, "What?", base_url=provider.url, settings=Settings(**models))
+
+    assert [len(sent.images) for sent in script.sent_to("analyst")] == batches
+    assert len(script.sent_to("checker")[0].images) <= 8
+
+
+def test_an_analyst_that_cannot_see_is_refused_before_any_call(provider, minute):
+    provider.about = about("llama.cpp", sees=False)
+    settings = Settings(model="openai:large", analyst_model="openai:tiny")
+    with pytest.raises(InputError, match="openai:tiny cannot see"):
+        ask(minute, "What?", base_url=f"{provider.url}/v1", settings=settings)

@@ -149,6 +149,10 @@ def test_only_the_range_is_uploaded(attach, provider, sounding, tmp_path, name, 
     assert "start_offset" not in json.dumps(provider.script.history[0].body)
 
 
+def test_an_analysts_model_takes_no_part(attach):
+    assert attach(analyst_model="google_genai:gemma-3").answer == "A hum"
+
+
 def test_a_resume_reuses_the_upload(attach, provider):
     with pytest.raises(RunFailed):
         attach(Script(forced=in_turn(http_error(400), answer("yes"))), run_id="r")

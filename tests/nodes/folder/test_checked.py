@@ -3,26 +3,28 @@
 import pytest
 
 from support.folder import FolderScript, combine, investigate, read_and_answer
-from support.script import Script, analyze, answer, call, transcribe
+from support.script import Script, analyze, answer, call, transcribe, verdicts
 from videoloop.wording import not_found
 
 NORTH, SOUTH = (2, 50, 54), (3, 50, 54)
 
 
 def checking(verdict_on):
-    """Each video cites only what it heard, and `verdict_on` is given what the checker was sent."""
-    videos = Script(lambda sent: transcribe() if sent.step == 1 else answer("Then.", (50, 54)))
+    """Each video cites only what it heard. `verdict_on` is given the answer and a citation's text."""
 
-    def play(sent):
-        if "verdicts" not in sent.tools:
-            return videos(sent)
-        return call("verdicts", verdicts=[{"citation": 1, "support": verdict_on(sent), "reason": "Why."}])
+    def check(sent):
+        cited = sent.text.split("\nCitation ")[1:]
+        return verdicts(*(verdict_on(sent.section("answer"), one) for one in cited))(sent)
 
-    return play
+    return Script(lambda sent: transcribe() if sent.step == 1 else answer("Then.", (50, 54)), checker=check)
 
 
-def against_noon(sent):
-    return "contradicts" if "at noon" in sent.text else "supports"
+def against_noon(claimed, cited):
+    return "contradicts" if "at noon" in cited else "supports"
+
+
+def against_midnight(claimed, cited):
+    return "contradicts" if "midnight" in claimed else "supports"
 
 
 def test_a_complete_answer_goes_back_once_for_its_unopened_matches(ask_talks):
@@ -57,15 +59,15 @@ def test_that_nothing_is_there_needs_each_video_covered(ask_talks, spoken, compl
     assert any("not searched in full: bakery.mp4" in warning for warning in result.warnings) is not complete
 
 
-def test_citations_keep_their_support(ask_talks):
-    videos = checking(lambda sent: "unclear" if "at nine" in sent.text else "supports")
+def test_each_citation_has_its_support(ask_talks):
+    videos = checking(lambda claimed, cited: "unclear" if "at nine" in cited else "supports")
     result = ask_talks(script := FolderScript(videos=videos), check=True)
 
     assert [(cited.support, cited.reason) for cited in result.evidence] == [
-        ("unclear", "Why."),
-        ("supports", "Why."),
+        ("unclear", "It unclear."),
+        ("supports", "It supports."),
     ]
-    assert "proof (unclear: Why.)" in script.asked[-1].section("findings")
+    assert "proof (unclear: It unclear.)" in script.asked[-1].section("findings")
 
 
 def test_an_answer_on_contradicted_evidence_is_never_found(ask_talks):
@@ -81,6 +83,31 @@ def test_an_answer_that_leaves_that_evidence_out_stands(ask_talks):
     script = FolderScript(investigate(2, 3), combine("Nine.", NORTH), videos=checking(against_noon))
 
     assert ask_talks(script, check=True).found
+
+
+@pytest.mark.parametrize(("second", "found"), [("At nine.", True), ("At midnight.", False)])
+def test_an_answer_that_misreports_its_findings_goes_back_once(ask_talks, second, found):
+    steps = investigate(2), combine("At midnight.", NORTH), combine(second, NORTH)
+    result = ask_talks(script := FolderScript(*steps, videos=checking(against_midnight)), check=True)
+
+    assert "50-54 s, contradicts" in script.asked[2].section("steps")
+    assert (result.found, result.usage.calls) == (found, script.calls)
+    assert script.videos.sent_to("checker")[1].images
+
+
+def test_an_answer_whose_own_check_fails_is_not_called_checked(ask_talks):
+    videos = checking(lambda claimed, cited: "supports" if claimed == "Then." else "no verdict")
+    result = ask_talks(FolderScript(videos=videos), check=True)
+
+    assert [cited.support for cited in result.evidence] == [None, None]
+    assert any(warning.startswith("The answer could not be checked.") for warning in result.warnings)
+
+
+def test_a_sweep_does_not_rule_out_what_an_unread_transcript_may_hold(ask_talks):
+    nothing = Script([analyze(count=30), call("answer", thought="No.", answer="None.", found=False)])
+    claim = combine("Never.", found=False, complete=True)
+
+    assert ask_talks(FolderScript(investigate(1, 2, 3), claim, videos=nothing)).complete is False
 
 
 def test_its_coverage_is_that_of_the_opened_videos(ask_talks):

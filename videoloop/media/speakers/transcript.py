@@ -51,6 +51,9 @@ class LabelledTranscript:
         unheard = self.voices.end - self.voices.start if self.voices.known() is None else 0
         return self.words.pending(start, end) or unheard
 
+    def is_damaged(self, start: float, end: float) -> bool:
+        return self.words.is_damaged(start, end)
+
     def speakers(self, progress: Progress = silent) -> list[Speaker]:
         turns = self.voices.turns(progress)
         if isinstance(self.words, SubtitleTranscript):

@@ -137,6 +137,9 @@ class Speech:
         audible = f"{self._folder()}/audible"
         return seconds if seconds and int(self._video.cache.remember(audible, self._is_audible)) else 0
 
+    def is_damaged(self, start: float, end: float) -> bool:
+        return any(_heard(chunk, start, end).damaged for chunk in self._stored(start, end))
+
     def _is_audible(self) -> bytes:
         """False of a track that is digital silence throughout. Of any other, little is read."""
         if self._track is None:

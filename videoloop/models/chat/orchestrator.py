@@ -73,7 +73,7 @@ class ChatOrchestrator:
     def revise(self, given: OrchestratorInput) -> Sequence[object]:
         """If the model will not edit, the observation's start is kept, so that it outlasts the window."""
         room = 0 if self.client.is_blind else ContextBudget.of(self.settings).other_images
-        frames = [*given.frames, *given.sheets][:room]
+        frames = given.frames[:room]
         for shown in (frames, []) if frames else ([],):
             try:
                 return self._converse(given, shown)
@@ -103,7 +103,7 @@ class ChatOrchestrator:
         page_tokens = ContextBudget.of(self.settings).page_tokens
         keeps_all = page_tokens == UNLIMITED
         retrieved = tagged("on_file", given.matches)
-        detail = self.settings.detail or ("high" if given.sheets else "low")
+        detail = self.settings.detail or ("high" if given.briefing else "low")
         repeated = len(question_text(given.question))
         for rounds_left in range(LOOKUP_ROUNDS, -1, -1):
             tools = EDIT | LOOK_UP if archive and rounds_left else EDIT

@@ -41,6 +41,7 @@ class ChatPolicy:
         return self.turn(given).actions[0]
 
     def turn(self, given: PolicyInput) -> Turn:
+        offered = given
         if self.client.is_blind and not self.settings.mode_spec.single_pass:
             given = replace(given, frames=[])
             if not self.settings.analyst_model:
@@ -49,8 +50,8 @@ class ChatPolicy:
         *first_tries, last_try = self._ever_less(given)
         for shown in first_tries:
             with contextlib.suppress(Blocked, ImagesRefused):
-                return self._turn(shown, given)
-        return self._turn(last_try, given)
+                return self._turn(shown, offered)
+        return self._turn(last_try, offered)
 
     def _turn(self, shown: PolicyInput, given: PolicyInput) -> Turn:
         actions = self._ask(shown)

@@ -34,13 +34,14 @@ def instructions(name: str, **values: object) -> str:
     return _TEMPLATES.get_template(f"{name}.md").render(values)
 
 
-def tagged(tag: str, text: str) -> list[Part]:
-    """Text that cannot close its own tag, or nothing if it is empty."""
+def tagged(tag: str, text: str, others: Sequence[str] = ()) -> list[Part]:
+    """Text that can neither close its own tag nor open `others`, or nothing if it is empty."""
+    # Hints are obeyed, so a subtitle must never be able to open that tag.
+    banned = (f"/{tag}", *(f"{slash}{name}" for name in (HINTS, *others) for slash in ("", "/")))
 
-    # Hints are obeyed, so a subtitle must not be able to open that tag either.
     def defused(bracket: re.Match[str]) -> str:
         name = _as_read(text[bracket.end() : bracket.end() + TAG_CHARACTERS])
-        return "‹" if name.startswith((f"/{tag}", HINTS, f"/{HINTS}")) else bracket[0]
+        return "‹" if name.startswith(banned) else bracket[0]
 
     return [f"<{tag}>\n{_BRACKET.sub(defused, text)}\n</{tag}>"] if text else []
 

@@ -1,45 +1,80 @@
-"""The check of an answer about a folder."""
+"""The review of an answer about a folder."""
 
+import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
 
 from videoloop.memory.coverage import SLACK_SECONDS
-from videoloop.models.folder import FolderAnswer, VideoCitation
+from videoloop.models.folder import FEWEST_STEPS, LISTED, FolderAnswer, VideoCitation
 from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
 from videoloop.outcome import Evidence, StoredResult, Verdict
-from videoloop.tools.answer import MAX_LEADS, bare_verdict, checked_output, unless_contradicted
-from videoloop.tools.base import ToolError
+from videoloop.tools.answer import bare_verdict, checked_output
+from videoloop.tools.base import Observation, ToolError
+from videoloop.tools.check import Claim
+from videoloop.tools.review import MAX_LEADS, reviewed, send_back
 from videoloop.utils.left_out import some_of
 from videoloop.utils.text import span
 from videoloop.wording import CLOSE_SECONDS
 
+_INCOMPLETE = (
+    "It claims to be complete, but these videos matched a search or could not be searched, and were not "
+    "investigated: {}. Investigate any that could bear on it. If none could, or you cannot afford to, "
+    "answer again: whoever asked will be told what was left out."
+)
 
-def check_answer(action: FolderAnswer, context: FolderContext, *, strict: bool) -> Verdict:
-    """An answer is found only if some video's was. Without `strict`, unsupported citations are dropped."""
+
+def review(action: FolderAnswer, context: FolderContext, *, is_last: bool) -> Observation:
+    """An answer is found only if some video's was. It has a check of its own, since its words are new."""
     question, state = context.question, context.state
     found = action.found and any(one.result and one.result.found for one in state.ended)
+    evidence = _evidence(action, context, is_last) if found else []
+    is_heard = bool(evidence) and all(cited.basis == ["speech"] for cited in evidence)
+    lacking = _lacking(state, is_spoken=action.spoken or is_heard) if action.complete else ""
+    bare = bare_verdict(action.model_copy(update={"found": found}), question.given_options)
+    fields = {
+        "evidence": evidence,
+        "leads": [] if found else _leads(context),
+        "output": checked_output(action.output, found, question.schema),
+        "complete": not lacking if action.complete else None,
+    }
+    claims = [Claim(replace(question, bounds=None), bare.model_copy(update=fields))]
+
+    can_go_on = not is_last and state.settings.max_steps - state.steps > FEWEST_STEPS
+    is_first = not any(one.by == "coverage" for one in state.sent_back)
+    if lacking and can_go_on and is_first and (matched := _unopened_matches(state)):
+        return send_back("coverage", claims, [_INCOMPLETE.format(matched)])
+    opened, checker = functools.cache(context.opened), context.models.checker(context.library.model)
+    done = reviewed(claims, checker, lambda cited: opened(cited.video), state.sent_back, is_last=is_last)
+    gaps = [f"There may be more in videos that were {lacking}."] if lacking else []
+    return replace(done, warnings=[*gaps, *done.warnings])
+
+
+def _evidence(action: FolderAnswer, context: FolderContext, is_last: bool) -> list[Evidence]:
+    """A citation that no finding backs is refused or, if the answer `is_last`, dropped."""
     evidence: dict[tuple[int, float, float, str], Evidence] = {}
-    for citation in action.evidence if found else ():
-        own = [one for one in state.ended if one.number == citation.video]
+    for citation in action.evidence:
+        own = [one for one in context.state.ended if one.number == citation.video]
         meant = _meant(citation, [cited for one in own for cited in one.evidence])
         meant = meant or _meant(citation, [cited for one in own for cited in one.contradicting])
-        if not meant and strict:
+        if not (meant or is_last):
             raise ToolError(
                 f"No finding cites {span(citation.start, citation.end)} of video {citation.video}. "
                 "Cite only the findings' own spans."
             )
         for cited in meant:
-            here = {"video": context.path_of(citation.video)}  # The folder may have moved since.
+            # That it supported its video's answer says nothing of this one.
+            unchecked = {} if cited.support == "contradicts" else {"support": None, "reason": None}
+            here = {"video": context.path_of(citation.video), **unchecked}  # The folder may have moved.
             evidence[citation.video, cited.start, cited.end, cited.note] = cited.model_copy(update=here)
-    bare = bare_verdict(action.model_copy(update={"found": found}), question.given_options)
-    output = checked_output(action.output, found, question.schema)
-    moments = {"evidence": list(evidence.values())} if found else {"leads": _leads(context)}
-    is_heard = bool(evidence) and all(cited.basis == ["speech"] for cited in evidence.values())
-    state.lacking = _lacking(state, is_spoken=action.spoken or is_heard) if action.complete else ""
-    complete = not state.lacking if action.complete else None
-    return unless_contradicted(bare.model_copy(update={**moments, "output": output, "complete": complete}))
+    return list(evidence.values())
+
+
+def _unopened_matches(state: FolderState) -> str:
+    names = {one.name for one in state.unopened() if one.matched or one.name_only}
+    return ", ".join([str(n) for n, one in enumerate(state.listing, 1) if one.name in names][:LISTED])
 
 
 def _lacking(state: FolderState, *, is_spoken: bool) -> str:
@@ -51,7 +86,7 @@ def _lacking(state: FolderState, *, is_spoken: bool) -> str:
         if result.found:
             return result.status != "forced"
         is_swept = bool(result.coverage and result.coverage.longest_gap <= CLOSE_SECONDS)
-        return not result.unread if is_spoken else is_swept
+        return not result.unread and (is_spoken or is_swept)
 
     thorough = {one.number for one in state.ended if is_thorough(one.result)}
     unfinished = {one.number for one in state.ended} - thorough

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from videoloop.control import Control
 from videoloop.events import StepFinished
+from videoloop.memory.filesystem import Folder
 from videoloop.nodes.context import Attempt, Context
 from videoloop.nodes.folder.leads import FolderIndex
 from videoloop.nodes.folder.state import FolderState
@@ -13,10 +14,11 @@ from videoloop.outcome import StoredResult
 from videoloop.runs.create import Origin
 from videoloop.runs.library import Library
 from videoloop.runs.request import Request
+from videoloop.runs.sources import reopen_video, stored_subtitles, transcript_of
 from videoloop.runs.store import Run, RunStatus
 from videoloop.settings import Settings
 from videoloop.steering import Reply
-from videoloop.tools.base import Observation
+from videoloop.tools.base import Observation, VideoContext
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,24 @@ class FolderContext(Context):
 
     def path_of(self, number: int) -> Path:
         return self.record.video / self.state.video(number).name
+
+    def opened(self, path: Path | None) -> VideoContext:
+        """A video as its last run left it. Frames are filed beside the folder's own checks."""
+        last = [one for one in self.state.ended if one.result and self.path_of(one.number) == path][-1]
+        run, home = self.library.home.run(last.run_id), self.library.home
+        record, status = run.record().model_copy(update={"video": path}), run.status()
+        video, filesystem = reopen_video(record, home), run.filesystem(record, status.artifacts)
+        subtitles = stored_subtitles(record, filesystem)
+        return VideoContext(
+            question=replace(self.question, bounds=record.bounds),
+            video=video,
+            transcript=transcript_of(video, subtitles, record.settings, home, record.bounds),
+            coverage=status.coverage,
+            filesystem=filesystem,
+            folder=Folder(self.run.path, f"checks/{last.number}"),
+            settings=self.settings,
+            budget=self.budget,
+        )
 
     def finish_step(self, observation: Observation) -> None:
         state, number = self.state, self.state.steps + 1

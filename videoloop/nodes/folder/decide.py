@@ -4,7 +4,6 @@ from videoloop.events import Decided
 from videoloop.memory.steps import ToolCall
 from videoloop.models.folder import (
     FEWEST_STEPS,
-    LISTED,
     FolderAnswer,
     FolderInput,
     Investigate,
@@ -16,24 +15,19 @@ from videoloop.nodes.act import failed
 from videoloop.nodes.approval import Refused, reply_to
 from videoloop.nodes.check_budget import describe_spent
 from videoloop.nodes.finalize import NOT_HELD, first_valid_answer
-from videoloop.nodes.folder.answer import check_answer, moved
+from videoloop.nodes.folder.answer import moved, review
 from videoloop.nodes.folder.budget import limit_reached
 from videoloop.nodes.folder.context import FolderContext
 from videoloop.nodes.folder.state import FolderState
-from videoloop.outcome import Verdict
 from videoloop.runs.request import MAX_QUESTION_CHARACTERS
 from videoloop.steering import Pause
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Action, Observation, ToolError
+from videoloop.tools.review import accepted
 from videoloop.utils.text import excerpt, one_line, plural
 
 MOST_SEARCHES = 4
 MOST_OWN_STEPS = 12
-_INCOMPLETE = (
-    "The answer is sent back. It claims to be complete, but these videos matched a search or could not be "
-    "searched, and were not investigated: {}. Investigate any that could bear on it. If none could, or you "
-    "cannot afford to, answer again: whoever asked will be told what was left out."
-)
 
 
 def decide(state: FolderState, context: FolderContext) -> None:
@@ -43,7 +37,7 @@ def decide(state: FolderState, context: FolderContext) -> None:
         limit = "The limit of a folder's own steps is reached."
     if limit:
         state.limit_reached = limit
-        state.verdict = _force_answer(state, context, limit)
+        _hold(_force_answer(state, context, limit), state)
         if state.settings.pause_before_answer:
             state.warnings.append(NOT_HELD)
         return
@@ -78,7 +72,7 @@ def await_reply(state: FolderState, context: FolderContext) -> None:
     state.pause = None
     if reply.approve:
         state.verdict = moved(state.verdict, pause.video, context.record.video)
-        _accept(state.verdict, context)
+        context.finish_step(accepted(state.verdict))
         return
     assert ANSWER.approval is not None
     refusal, state.verdict = Refused(ANSWER.approval, pause, reply.hint), None
@@ -123,40 +117,30 @@ def _queue(action: Investigate, state: FolderState, context: FolderContext) -> N
 
 
 def _answer(action: FolderAnswer, state: FolderState, context: FolderContext) -> None:
-    verdict = check_answer(action, context, strict=True)
-    can_go_on = state.settings.max_steps - state.steps > FEWEST_STEPS and not state.was_sent_back
-    if verdict.complete is False and can_go_on and (matched := _unopened_matches(state)):
-        state.was_sent_back = True
-        summary = f"answer sent back by its coverage: {excerpt(one_line(verdict.answer), 100)}"
-        context.finish_step(Observation(_INCOMPLETE.format(matched), summary))
-        return
-    state.verdict = verdict
-    if state.settings.pause_before_answer:
+    observation = review(action, context, is_last=False)
+    _hold(observation, state)
+    if observation.sent_back:
+        state.sent_back.append(observation.sent_back)
+    if state.verdict and state.settings.pause_before_answer:
         state.pause = Pause(
             before=action.tool,
             step=state.steps + 1,
             thought=action.thought,
             video=context.record.video,
-            **vars(verdict),
+            **vars(state.verdict),
         )
     else:
-        _accept(verdict, context)
+        context.finish_step(observation)
 
 
-def _unopened_matches(state: FolderState) -> str:
-    names = {one.name for one in state.unopened() if one.matched or one.name_only}
-    return ", ".join([str(n) for n, one in enumerate(state.listing, 1) if one.name in names][:LISTED])
+def _hold(reviewed: Observation, state: FolderState) -> None:
+    state.verdict, state.caveats = reviewed.verdict, list(reviewed.warnings)
 
 
-def _accept(verdict: Verdict, context: FolderContext) -> None:
-    summary = f"answer: {excerpt(one_line(verdict.answer), 100)}"
-    context.finish_step(Observation("The answer is accepted.", summary))
-
-
-def _force_answer(state: FolderState, context: FolderContext, limit: str) -> Verdict:
-    def attempt(notice: str) -> Verdict:
+def _force_answer(state: FolderState, context: FolderContext, limit: str) -> Observation:
+    def attempt(notice: str) -> Observation:
         action = _next_action(state, context, [FolderAnswer], notice)
         assert isinstance(action, FolderAnswer)
-        return check_answer(action, context, strict=False)
+        return review(action, context, is_last=True)
 
     return first_valid_answer(attempt, limit)

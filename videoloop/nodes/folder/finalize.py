@@ -16,7 +16,7 @@ def finalize(state: FolderState, context: FolderContext) -> StoredResult:
     status, results = context.status(), [(state.video(one.number), one.result) for one in state.ended]
     hurried = [listed.name for listed, result in results if result and result.status == "forced"]
     said = [(listed.name, warning) for listed, result in results if result for warning in result.warnings]
-    for warning in (unopened := _unopened(state)):
+    for warning in (unopened := _unopened(state) + state.caveats):
         context.notify(warning)
     warnings = [
         *state.warnings,
@@ -51,7 +51,7 @@ def _receipt(state: FolderState) -> Receipt | None:
 
 def _unopened(state: FolderState) -> list[str]:
     if state.verdict and state.verdict.complete is False:
-        return [f"There may be more in videos that were {state.lacking}."]
+        return []  # Its caveats name them.
     unopened, warnings = state.unopened(), []
     if matched := [one.name for one in unopened if one.matched]:
         warnings.append(

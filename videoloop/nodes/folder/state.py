@@ -11,6 +11,7 @@ from videoloop.outcome import Verdict, VideoOutcome
 from videoloop.runs import migrate
 from videoloop.state import State, channels
 from videoloop.steering import Pause, Reply
+from videoloop.tools.base import SentBack
 from videoloop.utils.text import well_formed
 
 
@@ -27,9 +28,9 @@ class FolderState(Findings):
     reply: Reply | None = None
     """From `await-reply` to `investigate`, with the pause that it answers."""
     verdict: Verdict | None = None
-    lacking: str = ""
-    """Why the latest answer's claim to be complete is not backed."""
-    was_sent_back: bool = False
+    caveats: list[str] = Field([])
+    """The warnings that belong to `verdict`."""
+    sent_back: list[SentBack] = Field([])
     limit_reached: str | None = None
     warnings: list[str] = Field([])
 
