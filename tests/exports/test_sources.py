@@ -66,7 +66,7 @@ def test_a_list_finds_a_video_beside_it_and_its_cells_stay_text(minute, command,
         ('[{"video": "gone.mp4", "start": 1, "end": 2}]', "gone.mp4 does not exist"),
         ('{"hits": []}', 'a list of "moments"'),
         ("[]", "no moment to cut"),
-        ("video,start,end", "is not JSON"),
+        ("video,start,end", "Standard input is not JSON"),
     ],
 )
 def test_a_bad_list_is_refused_whole(minute, command, tmp_path, listed, message):
@@ -76,7 +76,7 @@ def test_a_bad_list_is_refused_whole(minute, command, tmp_path, listed, message)
     assert message in ran.stderr
 
 
-@pytest.mark.parametrize("output", ["notes.docx", "mine.md", "mine.md/", "mine.md/x.csv", "", "cut.mp4"])
+@pytest.mark.parametrize("output", ["notes.docx", "mine.md", "mine.md/", "mine.md/x.csv", "", "-", "cut.mp4"])
 def test_a_bad_output_is_refused_before_a_run_starts(minute, command, tmp_path, home, output):
     (tmp_path / "mine.md").write_text("My own notes.")
     ran = command("ask", minute, "What?", "--model", "openai:x", "-o", output)

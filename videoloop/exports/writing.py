@@ -92,7 +92,7 @@ class Export:
         path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111  (Path's version raises on ~name)
         is_folder = name.endswith(("/", os.sep)) or is_a_folder(name) or not (path.suffix or path.exists())
         form = CLIPS if is_folder else path.suffix.lower()
-        if form not in FORMS or not name or path.name.startswith("--"):
+        if form not in FORMS or name in ("", "-") or path.name.startswith("--"):
             endings = ", ".join(one for one in FORMS if one != CLIPS)
             raise InputError(f"Cannot export to {name!r}. End the name with {endings}, or with / for clips.")
         if form in EDIT_LISTS and not has_edit_lists():
@@ -133,8 +133,10 @@ class Export:
                 return of_run(ReportSource.named(name, library, video, progress))
             if name != "-" and (file.is_dir() or not file.exists() or file.suffix.lower() in MEDIA_SUFFIXES):
                 raise InputError(f"{name} is neither a run's id nor a JSON file of moments.")
-            source = parsed(sys.stdin.buffer.read() if name == "-" else file.read_bytes(), name)
-            folder, title = file.parent, title if name == "-" else file.stem
+            if name == "-":
+                source = parsed(sys.stdin.buffer.read(), "Standard input")
+            else:
+                source, folder, title = parsed(file.read_bytes(), name), file.parent, file.stem
         if isinstance(source, Mapping) and "moments" not in source and source.get("run_id"):  # `ask --json`.
             return of_run(ReportSource.named(str(source["run_id"]), library, video, progress))
         if isinstance(source, StoredResult):  # The run's own result may be that of a later fork.
