@@ -58,6 +58,17 @@ def test_a_clip_holds_every_frame_of_its_moment_and_no_other(tmp_path, name, mad
     assert seconds(clip) == pytest.approx([float(len(expected) / rate)] * 2, abs=0.025)
 
 
+@pytest.mark.parametrize(
+    ("start", "end", "first", "last"),
+    [(0.57, 0.8, 34, 47), (0.9, 1.3, 53, 77), (0.167, 0.667, 10, 39), (0.1, 0.668, 6, 39)],
+)
+def test_times_that_were_rounded_to_milliseconds_add_and_lose_no_frame(tmp_path, start, end, first, last):
+    rate = Fraction(60_000, 1001)
+    clip = cut(make_video(tmp_path / "a.mov", 2, fps=rate), start, end)
+
+    assert [round(drawn * rate) for _, drawn in frames(clip)] == list(range(first, last + 1))
+
+
 def test_a_long_moment_is_whole(minute, tmp_path, monkeypatch):
     monkeypatch.setattr("videoloop.media.cutting._PIXELS_AT_ONCE", 192 * 108 * 64)
     monkeypatch.setattr("videoloop.media.cutting._SECONDS_AT_ONCE", 20)

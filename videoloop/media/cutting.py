@@ -42,7 +42,7 @@ def cut(clip: Clip, path: Path, progress: Progress) -> bool:
 
 def _in_whole_frames(clip: Clip) -> Clip:
     """From when its first frame appears until its last goes, unless those are held for long."""
-    times = [clip.start + _EDGE, *_instants(clip.end - _EDGE, clip.end + _LONGEST_FRAME)]
+    times = [clip.start, *_instants(clip.end - _EDGE, clip.end + _LONGEST_FRAME)]
     found = located(clip.video, times)
     edges = [reader.clock.seconds(spot.stamp) for reader, spots in found for spot in spots.values()]
     start = max((time for time in edges if -_EDGE < clip.start - time <= _LONGEST_FRAME), default=clip.start)
@@ -52,14 +52,14 @@ def _in_whole_frames(clip: Clip) -> Clip:
 
 def _instants(start: float, end: float) -> list[float]:
     """So close together that no frame comes and goes between two."""
-    return list(np.arange(start, end, _SHORTEST_FRAME).tolist())
+    return [*np.arange(start, end, _SHORTEST_FRAME).tolist(), end]
 
 
 def _frames(clip: Clip, painter: Painter, lost: list[Span], progress: Progress) -> Iterator[Shown]:
     """They are found and decoded a stretch at a time, which bounds the memory that they take."""
     at_once, latest = max(1, _PIXELS_AT_ONCE // math.prod(painter.size)), -math.inf
-    for start in np.arange(clip.start + _EDGE, clip.end, _SECONDS_AT_ONCE).tolist():
-        times = _instants(start, min(start + _SECONDS_AT_ONCE, clip.end - _EDGE / 2))
+    for start in np.arange(clip.start, clip.end, _SECONDS_AT_ONCE).tolist():
+        times = _instants(start, min(start + _SECONDS_AT_ONCE, clip.end - _EDGE))
         for reader, found in located(clip.video, clip.in_picture(times)):
             spots = sorted(spot for spot in set(found.values()) if reader.clock.seconds(spot.stamp) > latest)
             for done in range(0, len(spots), at_once):
