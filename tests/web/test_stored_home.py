@@ -1,9 +1,12 @@
 """A home that an earlier release's server left when it was killed. It is never regenerated."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from support.script import Script, analyze, answer
-from support.stored import command, restore
+from support.stored import STORED_AT, command, restore
 from videoloop import resume
 from videoloop.web.catalog import id_of
 
@@ -42,3 +45,12 @@ def test_waiting_work_is_taken_over(site, provider):
     site.settle()
     assert site.get(f"runs/{WITHDRAWN}")["state"] == "answered"
     assert command("resume", GULL, "--base-url", provider.url)["steps"] == 2
+
+
+def test_a_table_keeps_its_questions(home, start, monkeypatch):
+    tables = restore("page-table-format-1", home) / "web/tables"
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "realpath", str)  # On macOS, /tmp is a link.
+        stored = tables / f"{id_of(Path(STORED_AT, 'uploads'))}.txt"
+    stored.rename(tables / f"{id_of(home / 'uploads')}.txt")
+    assert start(folders=[]).get("tables")[0]["questions"] == ["Who speaks?", "Où est le bac ?"]
