@@ -4,10 +4,12 @@ import shutil
 
 import pytest
 
+from support.cells import one_look
 from support.folder import QUESTION, FolderScript, combine, investigate, write_talk
 from support.process import wait_until
 from support.provider import http_error
 from support.script import Script, analyze, answer
+from support.stored import command
 from videoloop.web.catalog import id_of
 
 
@@ -60,6 +62,32 @@ def test_a_folders_question_passes_over_a_link_out(folder, tmp_path, minute, sta
     shown = site.get(f"runs/{run}")
     assert shown["answer"]["found"] and "outside the folders" in " ".join(shown["notes"])
     assert not any("herring" in sent.text for sent in provider.script.asked)
+
+
+def test_what_a_command_read_through_a_link_out_is_not_served(
+    folder, tmp_path, minute, stand_ins, start, provider
+):
+    write_talk(folder / "harbour.mp4", minute, "The ferry leaves at nine.")
+    write_talk(folder / "quay.mp4", minute, "")
+    write_talk(tmp_path / "private.mp4", minute, "The ferry leaves at dawn.")
+    (folder / "quay.srt").unlink()
+    (folder / "quay.srt").symlink_to(tmp_path / "private.srt")
+    (folder / "zlink.mp4").symlink_to(tmp_path / "private.mp4")
+    (folder / "zlink.srt").symlink_to(tmp_path / "private.srt")
+    provider.script = Script(one_look)
+    command("table", folder, "-q", "Who?", *provider.flags())
+    provider.script = FolderScript(investigate(1, 2, 3), combine("At nine.", (1, 50, 54)))
+    run = command("ask", folder, QUESTION, *provider.flags())["run_id"]
+    site = start()
+    site.post(table := f"tables/{id_of(folder)}", questions=["Who?"])
+    site.settle()
+
+    rows = site.get(table)["rows"]
+    assert [row["cells"][0]["answer"] for row in rows] == ["WHO?", None, None]
+    assert all("outside the folders" in row["error"] for row in rows[1:])
+    assert run not in str(site.get("runs"))
+    for path in ("", "/report", "/export", "/files/0"):
+        assert site.send("GET", f"runs/{run}{path}", {"form": "/"}).status_code == 404
 
 
 def test_a_run_shows_only_its_pictures_and_only_in_its_folder(video, play, site):

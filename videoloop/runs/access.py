@@ -91,6 +91,10 @@ class FileAccess:
             record = run.record()
             if not (record.url and self.allow_urls):
                 self.permitted(record.video)
+            # Started with no bounds, a folder's run may have followed a link that leads out.
+            for one in run.status().videos if record.is_folder else ():
+                if one.run_id:
+                    self.permitted(one.video)
         except InputError:
             raise InputError(
                 f"There is no run {run_id!r} in the folders that this server may read."

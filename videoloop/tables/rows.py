@@ -96,9 +96,10 @@ class VideoRuns:
     def of(cls, library: Library, video: str) -> Self:
         content: list[object] = [video]
         if not is_url(video):
-            read_regular_file(path := Path(video), 1)  # Refuses a missing file, and a pipe that never ends.
+            permitted, cache = library.access.permitted, library.home.cache
+            read_regular_file(path := permitted(video), 1)  # Refuses a missing file, and an endless pipe.
             content = [
-                (fingerprint(one, library.home.cache), tag) for one, tag in [(path, ""), *sidecars(path)]
+                (fingerprint(permitted(one), cache), tag) for one, tag in [(path, ""), *sidecars(path)]
             ]
         ignored = {*_LIMITS, *_LOGISTICS}
         settings = library.settings.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
