@@ -11,6 +11,7 @@ import pytest
 
 from support.cells import one_look
 from support.folder import QUESTION, TALKS, FolderScript, read_and_answer, write_talk
+from support.provider import SPECS
 from support.script import Script, analyze, answer, call, execute, in_turn, verdicts
 from support.videos import read_time
 from videoloop.tools import sweep
@@ -65,17 +66,26 @@ def test_notes_show_frames_times_formulas_and_files_and_are_exported(video, play
 
 @pytest.mark.defaults
 def test_the_briefing_and_the_check_are_shown(video, site, tab, provider):
-    first, second = answer("Green", (10, 11)), answer("Blue", (20, 21), (30, 31))
+    first, second = answer("# Paint\n\n**Green**", (10, 11)), answer("Blue", (20, 21), (30, 31))
     checks = in_turn(verdicts("contradicts"), verdicts("supports", "unclear"))
-    provider.script = Script([first, second], checker=lambda sent: checks(sent)(sent))
+    go_on, steps = threading.Event(), in_turn(first, second)
+    provider.script = Script(
+        lambda sent: go_on.wait(120) and steps(sent), checker=lambda sent: checks(sent)(sent)
+    )
     tab.goto(site.watching(video))
     ask(tab, "Which colour?")
+    expect(tab.locator("li.step summary b")).to_have_text(["Briefing"])
+    tab.reload()  # With work in Activity.
+    expect(tab.locator("#activity li")).to_contain_text("Which colour?")
+    go_on.set()
 
     expect(tab.locator(".moment .toned")).to_have_text(["Checked", "Unclear"])
     expect(tab.locator(".moment .reason")).to_have_text(["Check: It supports.", "Check: It unclear."])
     expect(tab.locator(".receipt")).to_contain_text("A check confirmed 1 of 2 moments.")
     expect(tab.locator(".work > summary")).to_have_text("2 steps")
     expect(tab.locator("li.step summary b")).to_have_text(["Briefing", "Answer not accepted:", "Answer"])
+    report = site.send("GET", f"runs/{site.get('runs')['runs'][0]['id']}/report").text
+    assert re.findall(r'"headline">(.*?)<', report)[1:] == ["not accepted: Paint Green", "Blue"]
 
 
 def test_a_scan_marks_the_timeline_as_it_goes(video, site, tab, provider, monkeypatch):
@@ -145,6 +155,7 @@ def test_a_table_is_filled_played_exported_and_kept(talks, folder, video, start,
     tab.goto(site.url)
     tab.get_by_role("link", name="Table").click()
     tab.get_by_label("Questions for every video").fill("Who?\n\n<i>When</i>?\n")
+    tab.reload()
     tab.get_by_role("button", name="Fill in").click()
     expect(tab.locator(".sheet .notice.bad")).to_contain_text("harbour.mp4 is not a video")
     expect(tab.locator("td .markdown")).to_have_text(["WHO?", "<I>WHEN</I>?"] * 3)
@@ -162,6 +173,9 @@ def test_a_table_is_filled_played_exported_and_kept(talks, folder, video, start,
     shutil.copy(folder / "bakery.mp4", video), shutil.copy(folder / "bakery.srt", video.with_suffix(".srt"))
     tab.goto(f"{site.url}#/questions")
     expect(tab.locator(".questions strong")).to_have_text(["Table of videos"])
+    tab.get_by_role("searchbox").fill("gull")
+    expect(tab.locator(".tables")).to_be_hidden()
+    tab.get_by_role("searchbox").fill("when")
     tab.get_by_role("link", name="Table of videos").click()
     tab.get_by_role("button", name="Fill in").click()
     expect(tab.locator("td .markdown")).to_have_count(8)
@@ -169,3 +183,21 @@ def test_a_table_is_filled_played_exported_and_kept(talks, folder, video, start,
     assert (
         site.send("POST", f"tables/{id_of(folder.parent)}", json={"questions": ["Who?"]}).status_code == 404
     )
+
+
+def test_a_table_stops_at_its_cap_and_says_why_it_is_blank(talks, folder, start, tab, provider):
+    provider.script, site = Script(one_look), start(index_wait=0)
+    tab.goto(f"{site.url}#/table/{id_of(folder)}")
+    tab.get_by_label("Questions for every video").fill("Who?")
+    tab.get_by_label("Spend at most").fill("0.0001")
+    tab.get_by_role("button", name="Fill in").click()
+    expect(tab.locator(".sheet .notice.bad")).to_have_text("The spending cap of $0.0001 is reached.")
+    assert len(provider.script.history) <= len(TALKS)
+    site.post(f"jobs/table-{id_of(folder)}/retry")
+    site.settle()
+    assert "cap of $0.0001" in site.jobs()[f"table-{id_of(folder)}"]["error"]
+
+    tab.goto(f"{start(model=SPECS['gemini']).url}#/table/{id_of(folder)}")
+    expect(tab.locator(".sheet .notice")).to_contain_text("no answers from this model")
+    paused = start(pause_before_execute=True).get(f"tables/{id_of(folder)}")
+    assert paused["questions"] == ["Who?"] and "cannot wait for a person" in paused["warnings"][0]

@@ -18,6 +18,9 @@ from videoloop.tools.transcribe import pinned_cues, speakers_in
 
 
 def observe(state: RunState, context: NodeContext) -> RunState:
+    # The briefing can be read while the policy thinks, but does not count as seen or heard yet.
+    if not state.steps and not (status := context.run.status()).artifacts:
+        context.run.save(status.model_copy(update={"artifacts": state.artifacts}))
     if not (calls := state.queued):
         turn = context.roles.policy.turn(policy_input(state, context))
         calls = [

@@ -72,6 +72,11 @@ def render_markdown(text: str, link: Locate = nowhere, frame: Locate = nowhere) 
     return Markup(_PARSER.renderer.render(blocks, _PARSER.options, {}))
 
 
+def plain_text(text: str) -> str:
+    """On one line and without markup, for a preview."""
+    return render_markdown(text).striptags()
+
+
 def portable_markdown(text: str, link: Locate = nowhere, frame: Locate = nowhere) -> str:
     """The same as Markdown for Obsidian or GitHub, which draw formulas between dollar signs."""
     from mdformat.plugins import PARSER_EXTENSIONS

@@ -14,7 +14,6 @@ from typing import Protocol, TypeVar
 
 from videoloop.memory.budget import ContextBudget
 from videoloop.memory.coverage import Coverage
-from videoloop.memory.steps import ScanResults
 from videoloop.report.assets import FiledClip, InlinePicture, Playable, bytes_of, fill_pictures
 from videoloop.report.changes import lines_of, versions
 from videoloop.report.markdown import mentions
@@ -23,7 +22,7 @@ from videoloop.report.source import ReportSource
 from videoloop.report.templating import render
 from videoloop.report.timeline import TimelineView
 from videoloop.runs.destination import REPORT, Destination
-from videoloop.runs.reader import FiledFrame, StoredStep, standing
+from videoloop.runs.reader import standing
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.text import Span, plural
 
@@ -112,7 +111,9 @@ class ReportPage:
         self.cited = [(moment.cited.start, moment.cited.end) for moment in self.moments]
         self.stills = {moment.number: InlinePicture(original=moment.frame) for moment in self.moments}
         self.images = [_picture(source.run.path / path) for path in source.record.images]
-        self.frames = {frame.path: _picture(frame.path) for step in source.steps for frame in _frames(step)}
+        self.frames = {
+            frame.path: _picture(frame.path) for step in source.steps for frame in step.shown_frames
+        }
         self.playable = [moment for moment in self.moments if moment.in_video and self.with_clips]
         self.clips = {m.number: Playable(clip=m.clip(CLIP_SECONDS)) for m in self.playable[:MAX_CLIPS]}
         self.figures: dict[float, InlinePicture] = {}
@@ -178,7 +179,7 @@ class ReportPage:
         for played in reversed([self.played[step.number] for step in shown if step.clip]):
             played.fill(spare)
             spare, used = spare - bytes_of([played]), used + bytes_of([played])
-        frames = [self.frames[frame.path] for step in shown for frame in _frames(step)]
+        frames = [self.frames[frame.path] for step in shown for frame in step.shown_frames]
         fill_pictures(
             frames,
             self.frame_side,
@@ -242,11 +243,6 @@ def write_report(
     destination.write(page.html(progress))
     reasons = dict.fromkeys(moment.source.no_video for moment in page.moments if clips)
     return [*(f"There are no clips: {reason}" for reason in reasons if reason), *page.notes]
-
-
-def _frames(step: StoredStep) -> list[FiledFrame]:
-    """A scan also files hundreds of contact sheets."""
-    return [one for one in step.frames if one.time is not None or not isinstance(step.data, ScanResults)]
 
 
 def _picture(path: Path) -> InlinePicture:

@@ -13,13 +13,17 @@ from videoloop.media.cues import Cue, cues_within
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
 from videoloop.media.video.probe import open_video
+from videoloop.report.markdown import plain_text
 from videoloop.runs.access import PathLike
 from videoloop.runs.library import Library
-from videoloop.runs.reader import RunReader
+from videoloop.runs.reader import RunReader, StoredStep
 from videoloop.runs.sources import stored_subtitles, transcript_of
 from videoloop.runs.store import Home, Run
 from videoloop.utils.progress import Progress
+from videoloop.utils.text import excerpt
 from videoloop.utils.threads import cached_property
+
+HEADLINE_CHARACTERS = 150
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,23 @@ class ReportSource(RunReader):
     @cached_property
     def _stored_folder(self) -> Path:
         return self.run.record().video
+
+    def accepted(self, step: StoredStep) -> bool | None:
+        """Of a step's answer. None for any other step, while it is undecided, or if it found nothing."""
+        status = self.status
+        if step.action.tool != "answer":
+            return None
+        if step is not self.steps[-1] or status.pause or status.error:  # Only a refusal lets a run go on.
+            return False
+        result = status.result
+        return result.status == "answered" and (result.found or None) if result else None
+
+    def headline(self, step: StoredStep) -> str:
+        """An answer's is its text, without the Markdown. The result has a chosen letter spelled out."""
+        result = self.status.result if self.accepted(step) is not False else None
+        if step.action.tool != "answer" or not (given := step.action.arguments.get("answer")):
+            return step.headline
+        return excerpt(plain_text(result.answer if result else str(given)), HEADLINE_CHARACTERS)
 
     @property
     def file_stem(self) -> str:

@@ -16,7 +16,7 @@ from videoloop.memory.filesystem import (
     frame_time,
     step_number,
 )
-from videoloop.memory.steps import ObservationData, SearchResults, TranscriptPage
+from videoloop.memory.steps import ObservationData, ScanResults, SearchResults, TranscriptPage
 from videoloop.runs import migrate
 from videoloop.runs.store import Run, RunRecord, RunStatus
 from videoloop.utils.threads import cached_property
@@ -93,6 +93,11 @@ class StoredStep:
     @cached_property
     def frames(self) -> list[FiledFrame]:
         return frames_in(self.filesystem.root / self.folder)
+
+    @property
+    def shown_frames(self) -> list[FiledFrame]:
+        """A scan also files hundreds of contact sheets."""
+        return [one for one in self.frames if one.time is not None or not isinstance(self.data, ScanResults)]
 
     @cached_property
     def clip(self) -> Path | None:

@@ -61,10 +61,11 @@ def _sent(name: str, write: Callable[[Path], list[str]]) -> Response:
     """`write` is given a path with no ending, and returns warnings. Several files are sent as one ZIP."""
     scratch = tempfile.TemporaryDirectory()  # If the reply is never sent, this goes when it is collected.
     (folder := Path(scratch.name, "files")).mkdir()
-    warnings = [excerpt(one, 500) for one in write(folder / name)[:MOST_WARNINGS]]
-    file, *others = filter(Path.is_file, folder.rglob("*"))
-    if others:
-        file = Path(shutil.make_archive(str(folder.parent / name), "zip", folder))
+    # The last are the export's own. The answer's caveats come first, and are on the page already.
+    warnings = [excerpt(one, 500) for one in write(folder / name)[-MOST_WARNINGS:]]
+    if not (files := list(filter(Path.is_file, folder.rglob("*")))):
+        raise InputError(" ".join(["Nothing could be exported.", *warnings]))
+    file = Path(shutil.make_archive(str(folder.parent / name), "zip", folder)) if files[1:] else files[0]
     headers = {**attachment(file.name), "X-Warnings": json.dumps(warnings)}
     return FileResponse(file, headers=headers, background=BackgroundTask(scratch.cleanup))
 

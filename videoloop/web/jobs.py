@@ -73,6 +73,8 @@ class Job(BaseModel):
     path: Path
     asked: Question | None = None
     resumption: Resumption | None = None
+    spending_cap: float | None = Field(default=None, exclude=True)
+    """A table's, in dollars."""
     state: State = "queued"
     error: str | None = None
     steps: int = 0
@@ -98,6 +100,7 @@ class Job(BaseModel):
         self.doing.setdefault(None if isinstance(event, Started) else event.video, Doing()).note(event)
 
 
+_ORDERED = ("id", "lane", "path", "asked", "resumption", "spending_cap")
 _JOBS = TypeAdapter(list[Job])
 
 
@@ -218,4 +221,4 @@ class Queue:
 
 
 def _afresh(job: Job) -> Job:
-    return Job(id=job.id, lane=job.lane, path=job.path, asked=job.asked, resumption=job.resumption)
+    return Job(**{name: getattr(job, name) for name in _ORDERED})

@@ -21,8 +21,8 @@ def runs(request: Request) -> Response:
     for run in library.home.runs():
         with suppress(VideoLoopError, OSError):  # With no readable record, it is not known to be ours.
             # A video's run for a question about its folder is shown inside that one.
-            if library.access.holds((record := run.record()).video) and not record.parent:
-                records.append((run, record))
+            if not (record := run.record()).parent:
+                records.append((permitted_run(library, run.id), record))
     if beside := {*request.query_params.get("beside", "").split(",")} - {""}:
         wanted = {
             conversation_of(run, record)

@@ -7,14 +7,14 @@ from typing import Any
 from urllib.parse import quote
 
 from videoloop import wording
-from videoloop.errors import VideoLoopError
+from videoloop.errors import InputError, VideoLoopError
 from videoloop.memory.coverage import merge
 from videoloop.memory.steps import ScanResults, SearchResults, TranscriptPage
 from videoloop.outcome import Evidence, StoredResult
 from videoloop.report.changes import lines_of, versions
-from videoloop.report.markdown import render_markdown
+from videoloop.report.markdown import plain_text, render_markdown
 from videoloop.report.moments import CitedMoment, mentioned, moments
-from videoloop.report.source import ReportSource
+from videoloop.report.source import HEADLINE_CHARACTERS, ReportSource
 from videoloop.runs.library import Library
 from videoloop.runs.reader import FiledFrame, StoredStep, frames_in, standing
 from videoloop.runs.store import Run, RunRecord, RunStatus
@@ -29,15 +29,13 @@ Json = dict[str, Any]
 _one_look_at_a_time = threading.Lock()
 
 OBSERVATION_CHARACTERS = 4000
-HEADLINE_CHARACTERS = 150
 
 
 def permitted_run(library: Library, run_id: str) -> Run:
-    """A run on another folder's video is refused like one that does not exist."""
-    run = library.home.run(run_id)
-    if not (run.exists() and library.access.holds(run.record().video)):
-        raise NotFound(f"There is no run {run_id} on these folders' videos.")
-    return run
+    try:
+        return library.access.permitted_run(run_id, library.home)
+    except InputError as error:
+        raise NotFound(str(error)) from None
 
 
 def summary(run: Run, record: RunRecord, status: RunStatus | None = None) -> Json:
@@ -55,17 +53,13 @@ def summary(run: Run, record: RunRecord, status: RunStatus | None = None) -> Jso
         "video": named(record.video),
         "conversation": conversation_of(run, record),
         "state": "not-found" if result and not result.found else state,
-        "gist": result and _plain(result.answer),
+        "gist": result and plain_text(result.answer),
     }
 
 
 def conversation_of(run: Run, record: RunRecord) -> str:
     """The id of its first question's run, which may have been removed."""
     return record.earlier[0].run_id if record.earlier else run.id
-
-
-def _plain(markdown: str) -> str:
-    return render_markdown(markdown).striptags()
 
 
 def in_full(source: ReportSource) -> Json:
@@ -193,11 +187,12 @@ def _own_steps(source: ReportSource) -> list[Json]:
             "tool": step.action.tool,
             "is_counted": step.number > 0,
             "headline": _headline(step),
-            **(_answer_step(step, source) if step.action.tool == "answer" else {"summary": step.headline}),
+            "summary": source.headline(step),
+            "accepted": source.accepted(step),
             "thought": step.action.thought,
             "code": step.action.arguments.get("code"),
             "observation": excerpt(step.observation, OBSERVATION_CHARACTERS),
-            "frames": [_frame(source.run, source.record.video, frame) for frame in _shown_frames(step)],
+            "frames": [_frame(source.run, source.record.video, frame) for frame in step.shown_frames],
             "changes": [
                 {"kind": change.kind, "section": change.entry.section, "parts": change.parts}
                 for change in changed.get(step.number, [])
@@ -206,21 +201,6 @@ def _own_steps(source: ReportSource) -> list[Json]:
         }
         for step in source.steps
     ]
-
-
-def _shown_frames(step: StoredStep) -> list[FiledFrame]:
-    """A scan also files hundreds of contact sheets."""
-    return [one for one in step.frames if one.time is not None or not isinstance(step.data, ScanResults)]
-
-
-def _answer_step(step: StoredStep, source: ReportSource) -> Json:
-    """A run goes on only after an answer that was refused. Until it ends, its latest may be either."""
-    result, text = source.status.result, str(step.action.arguments.get("answer", ""))
-    is_last = step is source.steps[-1] and not (source.status.pause or source.status.error)
-    accepted = is_last and result and result.status == "answered"
-    if result and accepted:  # One that found nothing earns no tick.
-        text, accepted = result.answer, result.found or None
-    return {"summary": _brief(_plain(text)), "accepted": accepted}
 
 
 def _headline(step: StoredStep) -> str | None:

@@ -17,7 +17,8 @@ from videoloop.tables.filling import Logistics, TableJob
 from videoloop.tables.rows import Cell, Row, Table
 from videoloop.tables.writing import as_csv, as_html
 from videoloop.utils.files import write_atomically
-from videoloop.web.catalog import id_of, named
+from videoloop.utils.redaction import redact
+from videoloop.web.catalog import NotFound, id_of, named
 from videoloop.web.jobs import Job
 from videoloop.web.replies import attachment, body_of, reply, site_of
 from videoloop.web.run_views import headings, time_link
@@ -58,15 +59,16 @@ def export(request: Request) -> Response:
     return Response(content, headers=attachment(name))
 
 
-class _Asked(BaseModel, extra="forbid"):
+class _Asked(BaseModel, extra="forbid", allow_inf_nan=False):
     questions: list[str]
+    spending_cap: float | None = None
 
 
 async def fill(request: Request) -> Response:
     site, asked = site_of(request), await body_of(request, _Asked)
-    folder = await run_in_threadpool(_folder, request)
-    checked = await run_in_threadpool(TableJob.of, site.library, folder, asked.questions, Logistics())
-    job = Job(id=f"table-{id_of(folder)}", lane="table", path=folder)
+    folder, logistics = await run_in_threadpool(_folder, request), Logistics(spending_cap=asked.spending_cap)
+    checked = await run_in_threadpool(TableJob.of, site.library, folder, asked.questions, logistics)
+    job = Job(id=f"table-{id_of(folder)}", lane="table", path=folder, spending_cap=asked.spending_cap)
     if (earlier := site.queue.jobs.get(job.id)) and earlier.is_active:
         raise InputError("This table is being filled in. Stop that first.")
     write_atomically(site.catalog.table_file(folder), "\n".join(checked.questions))
@@ -80,14 +82,21 @@ def remove(request: Request) -> Response:
 
 
 def _folder(request: Request) -> Path:
-    return site_of(request).catalog.path(request.path_params["id"])
+    if not (path := site_of(request).catalog.path(request.path_params["id"])).is_dir():
+        raise NotFound("A table is about a folder.")
+    return path
 
 
 def _stored(request: Request) -> Table:
-    catalog, folder = site_of(request).catalog, _folder(request)
-    if questions := catalog.table_questions(folder):
-        return TableJob.of(catalog.library, folder, questions, Logistics()).stored()
-    return Table(questions=[], rows=[Row.blank(video, []) for video in catalog.library.videos(folder)])
+    """One that this server cannot fill, as for want of a key, still shows its questions, and says why."""
+    library, folder, warnings = site_of(request).library, _folder(request), []
+    if questions := site_of(request).catalog.table_questions(folder):
+        try:
+            return TableJob.of(library, folder, questions, Logistics()).stored()
+        except InputError as error:
+            warnings.append(redact(str(error)))
+    rows = [Row.blank(str(video), questions) for video in library.files_at(folder)]
+    return Table(questions=questions, rows=rows, warnings=warnings)
 
 
 ROUTES = [

@@ -13,18 +13,17 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from videoloop.errors import InputError, VideoLoopError
-from videoloop.index import seconds_to_build
+from videoloop.index import Gaps, seconds_to_build
 from videoloop.media.clips import played_track
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.subtitles.export import WRITERS
 from videoloop.media.subtitles.sidecars import listed_once, sidecars
-from videoloop.media.transcript import Transcript
 from videoloop.media.video.cache import has_fingerprint
 from videoloop.media.video.info import Video
 from videoloop.memory.coverage import uncovered
 from videoloop.runs.cached_videos import cached_videos, drop, is_gone, videos_at
 from videoloop.runs.destination import videos_served_by
-from videoloop.runs.library import Library
+from videoloop.utils.progress import silent
 from videoloop.utils.text import clock_span
 from videoloop.web import uploads
 from videoloop.web.catalog import NotFound, id_of, named
@@ -82,14 +81,14 @@ def indexed(request: Request) -> Response:
     for path in library.files_at(_path(request)):
         with suppress(VideoLoopError, OSError):
             if has_fingerprint(library.access.permitted(path), library.home.cache):
-                video = library.open(path)
-                count += not any(seconds_to_build(video, _transcript(library, video)).values())
+                count += not any(seconds_to_build(*library.for_index(path, silent, Gaps())).values())
     return reply(count)
 
 
 def facts(request: Request) -> Response:
-    library, video = site_of(request).library, _video(request)
-    transcript, added = _transcript(library, video), uploads.subtitle_files(site_of(request).catalog.uploads)
+    """Bad subtitles do not keep a video from playing. `words` reports them."""
+    video, transcript = site_of(request).library.for_index(_path(request), silent, Gaps())
+    added = uploads.subtitle_files(site_of(request).catalog.uploads)
     return reply(
         {
             **named(video.path),
@@ -105,12 +104,6 @@ def facts(request: Request) -> Response:
             "pieces": {"type": piece_type(video), "unit": UNIT_SECONDS, "most": MOST_UNITS},
         }
     )
-
-
-def _transcript(library: Library, video: Video) -> Transcript | None:
-    with suppress(VideoLoopError):  # Bad subtitles do not keep a video from playing. `words` reports them.
-        return library.transcript(video)
-    return None
 
 
 def _damage(video: Video) -> str | None:

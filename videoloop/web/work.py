@@ -69,7 +69,8 @@ class Work:
 
     def _table(self, job: Job, control: Control) -> None:
         """The events of its runs are mixed, so its progress is counted in rows."""
-        table = TableJob.of(self.library, job.path, self.catalog.table_questions(job.path), Logistics())
+        questions = self.catalog.table_questions(job.path)
+        table = TableJob.of(self.library, job.path, questions, Logistics(spending_cap=job.spending_cap))
 
         def count(row: Row | None) -> None:
             job.steps += bool(row)

@@ -10,7 +10,7 @@ import { checkReadiness } from "./readiness.js";
 import { tableView } from "./table.js";
 import { acceptDrops } from "./uploads.js";
 import { watchView } from "./watch.js";
-import { button, empty } from "./widgets.js";
+import { button, empty, report } from "./widgets.js";
 
 const VIEWS = { library: libraryView, questions: questionsView, table: tableView, watch: watchView };
 const main = document.querySelector("main");
@@ -68,6 +68,7 @@ addEventListener("keydown", (event) => {
   dispatchEvent(new Event(wanted));
 });
 acceptDrops();
+await checkReadiness().catch(report); // Activity names videos by their folders.
 showActivity();
 await pollJobs();
 show();

@@ -57,7 +57,8 @@ function stopped(run, resume) {
   const again = button(".small", [icon("play"), "Resume"], () => resume({}));
   if (run.error)
     return notice(".bad", [h("strong", "The run failed. "), run.error, " Its work so far is kept."], again);
-  return notice(".warn", "Stopped. Its work so far is kept.", again);
+  const cutOff = run.model !== "local" && " A call that was cut off is not counted, and may be charged.";
+  return notice(".warn", ["Stopped. Its work so far is kept.", cutOff], again);
 }
 
 function spending({ model, usage }) {
@@ -69,10 +70,10 @@ function spending({ model, usage }) {
 }
 
 /** With its moments and caveats, which it should not travel without. */
-function asText({ answer: { found, text, moments }, words, receipt, notes }) {
+function asText({ answer: { found, choice, text, moments }, words, receipt, notes }) {
   const lines = moments.map(
     ({ video, start, end, label, note }) => `- ${pathOf(video)}, ${span(start, end)} (${label}): ${note}`,
   );
-  const parts = [!found && words.not_found, text, !found && lines.length && words.leads, lines.join("\n")];
-  return [...parts, receipt, ...notes].filter(Boolean).join("\n\n");
+  const doubted = [words.not_found, choice && words.guess, text, lines.length && words.leads];
+  return [...(found ? [text] : doubted), lines.join("\n"), receipt, ...notes].filter(Boolean).join("\n\n");
 }

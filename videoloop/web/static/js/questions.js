@@ -40,6 +40,11 @@ export async function questionsView({ query }, signal) {
     ];
     return h("li", h("a", { href: tableLink(folder.id) }, parts));
   });
+  function filter() {
+    tables.forEach((one) => (one.hidden = !hasWords(one.textContent, box.value)));
+  }
+  box.addEventListener("input", filter);
+  filter();
   const list = [
     tables.length > 0 && h("div.questions.tables", h("ul.card", tables)),
     await questionList({ box, none: !tables.length && none, signal }),

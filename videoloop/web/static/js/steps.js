@@ -113,8 +113,6 @@ export function stepList({ play }) {
 
 function now(work, job) {
   if (!job) return h("b", "Running elsewhere, as in a terminal or a table. Stop it there.");
-  if (job.state === "stopping")
-    return [h("b", describe(job)), h("p.thought", "A model call that is under way may still be charged.")];
   if (job.state !== "running") return h("b", describe(job));
   const { activity, decided, fraction, notices, scanned } = work;
   const doing = decided ? toolNamed(decided.tool)[3] : job.started ? "Thinking" : describe(job);

@@ -15,15 +15,19 @@ import { numbered } from "./timeline.js";
 import { bar, button, empty, iconButton, notice, report, spinner } from "./widgets.js";
 
 const FORMS = { ".csv": "A spreadsheet", ".html": "A web page, with each cell's evidence" };
+const NO_ANSWERS =
+  "There are no answers from this model with these settings. Any others are kept with their videos.";
 const FILLED_UNASKED = 10;
 const TIMES_SHOWN = 6;
 
 export async function tableView({ id }, signal) {
   const [path, jobId] = [`tables/${id}`, `table-${id}`];
   let table = await get(path, {}, signal);
-  const folder = await get(`folders/${id}`, {}, signal);
+  const folder = (await get(`folders/${id}`, {}, signal)) ?? { name: "an empty folder" };
   const player = videoPlayer({ signal });
   const box = h("textarea", { rows: 2, dir: "auto", placeholder: "What is it about?\nWho speaks?" });
+  const cap = h("input", { type: "number", min: 0, step: "any", placeholder: "any" });
+  const limit = h("label.cap", { hidden: readiness.model === "local" }, "Spend at most $", cap);
   const [actions, status, rows] = [h("div.tools"), h("div"), h("tbody")];
   const [columns, detail] = [h("thead"), h("div.detail", empty("play", "Click a cell to see its evidence"))];
   let loadedFor, loading;
@@ -34,14 +38,22 @@ export async function tableView({ id }, signal) {
       questions.some((text) => !row.cells.some((one) => one.question === text && one.html));
     const count = table.rows.filter(lacks).length;
     const warning = `This asks ${modelName(readiness.model)} about ${plural(count, "video")}. Go on?`;
-    if (count <= FILLED_UNASKED || confirm(warning)) await order(path, { questions });
+    if (!cap.reportValidity() || (count > FILLED_UNASKED && !confirm(warning))) return;
+    await order(path, { questions, spending_cap: cap.value ? cap.valueAsNumber : null });
+    saveDraft(null);
     await refresh(true);
+  }
+
+  /** `questions` is null once they are the table's own. */
+  function saveDraft(questions) {
+    sessionStorage.setItem(path, JSON.stringify([questions, cap.value]));
   }
 
   async function discard() {
     if (!confirm("Delete this table? Its answers stay with their videos.")) return;
     await remove(path);
     box.value = "";
+    saveDraft(null);
     await refresh(true);
   }
 
@@ -99,7 +111,9 @@ export async function tableView({ id }, signal) {
         ? button("", [icon("stop"), "Stop"], () => stop([jobId]))
         : button(".primary", "Fill in", fillIn),
     ]);
-    redraw(status, [job, table.warnings], () => [
+    const isBlank = table.questions[0] && !table.rows.some((row) => row.cells.some((one) => one.html));
+    redraw(status, [job, table.warnings, isBlank], () => [
+      isBlank && !job && !table.warnings.length && notice("", NO_ANSWERS),
       isActive(job) && notice("", [spinner(), " ", describe(job), bar(job.fraction), job.notices.join(" ")]),
       job?.error && notice(".bad", job.error),
       leftOut(table.warnings),
@@ -131,11 +145,13 @@ export async function tableView({ id }, signal) {
   }
 
   document.title = `Table of ${folder.name} · VideoLoop`;
-  box.value = table.questions.join("\n");
+  const [draft, dollars = ""] = JSON.parse(sessionStorage.getItem(path)) ?? [];
+  [box.value, cap.value] = [draft ?? table.questions.join("\n"), dollars];
   watchJobs(() => refresh().catch(report), signal);
   await refresh();
-  player.open(folder.first, 0, false);
-  const form = h("div.card.asking", h("label", "Questions for every video, one on each line", box), actions);
+  if (folder.first) player.open(folder.first, 0, false);
+  const asking = h("label", "Questions for every video, one on each line", box);
+  const form = h("div.card.asking", { oninput: () => saveDraft(box.value) }, asking, limit, actions);
   const grid = h("div.card.scroll", h("table", columns, rows));
   return h(
     "div.tabulation",

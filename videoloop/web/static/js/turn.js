@@ -32,7 +32,8 @@ export function turn({ id, player, onChange, onPlay, onGone, onEdit, signal }) {
       now?.opened?.length,
       workOf(now).some((work) => work.decided),
     ]);
-    const mayMove = !isActive(now) && run && !run.answer; // A terminal or another tab may take it up.
+    // No event tells of the briefing, nor of a terminal or another tab that takes the run up.
+    const mayMove = run && (isActive(now) ? !run.steps.length : !run.answer);
     if (progress !== loadedFor || mayMove) {
       try {
         [run, problem] = [now?.asked && !now.started ? null : await get(`runs/${id}`, {}, signal), null];
