@@ -17,7 +17,7 @@ from support.script import Script, Sent
 
 # The authors' released code, commit f2c78a7, on the same script.
 THEIR_CALLS, THEIR_CHARACTERS, THEIR_IMAGES = 63, 3_387_962, 620
-MOST_CALLS = 35
+MOST_CALLS = 34
 RELEASE, MOST_GROWTH = "78a7da4", 0.1
 
 

@@ -152,8 +152,8 @@ class RunState:
         # Each edit to memory is cleaned as it is applied.
         return stored | {"memory": self.memory.stored()} if "memory" in changed else stored
 
-    def answered(self, verdict: Verdict, status: str = "answered") -> "RunState":
-        return replace(self, status=status, verdict=verdict)
+    def answered(self, verdict: Verdict) -> "RunState":
+        return replace(self, status="answered", verdict=verdict)
 
     @property
     def all_coverage(self) -> Coverage:

@@ -265,6 +265,13 @@ def test_a_complete_answer_about_speech_needs_the_transcript_and_no_frames(play,
     assert (result.complete, wording.receipt(result)) == (True, "All of the transcript was read.")
 
 
+@pytest.mark.parametrize(("scans", "complete"), [(1, False), (2, True)])
+def test_the_briefings_sheets_do_not_make_up_for_a_scan_that_was_cut_short(serve, scans, complete):
+    steps = [call("scan", query="a bird")] * scans + [answer("Never", complete=True)] * 2
+    script = Script(steps, analyst=in_turn(Reply(ending="blocked"), call("sightings", hits=[])))
+    assert serve(script).complete is complete
+
+
 def test_citing_only_words_does_not_make_a_sparse_look_complete(play, captions):
     once = answer("Once", (50, 54), complete=True)
     result = play(

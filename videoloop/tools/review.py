@@ -8,7 +8,7 @@ from videoloop.tools.analyze import Analyze
 from videoloop.tools.base import Checker, Observation, SentBack, ToolContext
 from videoloop.tools.cells import CellVerdict, joined
 from videoloop.tools.check import Claim, VideoOf, checked
-from videoloop.tools.scan import Scan
+from videoloop.tools.scan import Scan, is_cut_short
 from videoloop.utils.left_out import some_of
 from videoloop.utils.text import clock_span, excerpt, one_line, span
 from videoloop.wording import CLOSE_SECONDS, longest_gap
@@ -43,6 +43,8 @@ def lacking(verdict: Verdict, context: ToolContext, *, is_spoken: bool) -> str:
         gaps.append(f"gaps of up to {longest_gap(looked)} were not looked at")
     elif any(start < last and first < end for start, end in context.video.missing):
         gaps.append("part of the file cannot be read")
+    elif needs_frames and is_cut_short(context):
+        gaps.append("part of a scan was left out")
     if needs_words and context.unread():
         gaps.append("not all of the transcript was read")
     return ", and ".join(gaps)

@@ -8,6 +8,7 @@ from pydantic import Field
 from videoloop.media.frames.extract import frames_at
 from videoloop.media.frames.sampling import regular_times
 from videoloop.memory.coverage import Coverage
+from videoloop.memory.filesystem import OBSERVATION
 from videoloop.memory.steps import Occurrence, ScanResults, cut_remark
 from videoloop.tools.analyze import file_frames
 from videoloop.tools.base import (
@@ -154,16 +155,20 @@ def _describe(found: Occurrence) -> str:
     return f"{span(found.start, found.end)} ({'; '.join(remarks)}): {found.note}"
 
 
-def _available(context: ToolContext) -> bool:
-    if context.video.picture is None:
-        return False
-    analyst = context.analyst()
-    return isinstance(analyst, Scanner) and not analyst.is_blind
+def is_cut_short(context: ToolContext) -> bool:
+    """Whether a scan left out some stretch to which no later one came back."""
+    left: list[Span] = []
+    for folder, action in context.filesystem.actions():
+        found = context.filesystem.read_data(f"{folder}/{OBSERVATION}") if action.tool == Scan.tool else None
+        if isinstance(found, ScanResults) and action.coverage:
+            left = [(start, end) for start, end in left if not action.coverage.basis(start, end)]
+            left += found.unswept
+    return bool(left)
 
 
 SCAN = Tool(
     Scan,
     scan,
-    available=_available,
+    available=lambda context: context.video.picture is not None and context.settings.model_plans,
     guidance="For every, never, first or a count of something shown, `scan`; `analyze` what it is unsure of.",
 )

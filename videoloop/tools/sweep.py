@@ -47,9 +47,6 @@ class Scanner(Protocol):
     """An analyst that can read contact sheets."""
 
     @property
-    def is_blind(self) -> bool: ...
-
-    @property
     def calls_at_once(self) -> int: ...
 
     def scan(

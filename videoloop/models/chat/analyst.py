@@ -53,10 +53,6 @@ class ChatAnalyst:
         return Analysis("\n\n".join(texts), list(filter(None, best_first))[:MAX_TELLING_FRAMES], unseen)
 
     @property
-    def is_blind(self) -> bool:
-        return self.client.is_blind
-
-    @property
     def calls_at_once(self) -> int:
         """A local server would queue the others, and their wait would count towards the timeout."""
         return 1 if self.client.served else CALLS_AT_ONCE

@@ -25,6 +25,7 @@ from videoloop.tools.analyze import ANALYZE
 from videoloop.tools.answer import ANSWER
 from videoloop.tools.base import Action, Tool
 from videoloop.tools.execute import EXECUTE
+from videoloop.tools.scan import SCAN
 from videoloop.utils.text import plural, span
 
 WITHHELD = "left out, because the provider blocked the request"
@@ -45,7 +46,7 @@ class ChatPolicy:
         if self.client.is_blind and not self.settings.mode_spec.single_pass:
             given = replace(given, frames=[])
             if not self.settings.analyst_model:
-                tools = [tool for tool in given.tools if tool is not ANALYZE]
+                tools = [tool for tool in given.tools if tool not in (ANALYZE, SCAN)]
                 given = replace(given, has_picture=False, tools=tools)
         *first_tries, last_try = self._ever_less(given)
         for shown in first_tries:
