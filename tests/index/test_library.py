@@ -17,6 +17,7 @@ from videoloop.cli import main
 from videoloop.errors import InputError
 from videoloop.media.cues import Cue
 from videoloop.media.subtitles.export import write_srt
+from videoloop.media.subtitles.sidecars import named_alike
 from videoloop.runs.library import Library
 from videoloop.runs.store import Home
 
@@ -232,3 +233,7 @@ def test_a_copy_of_a_file_is_found_under_both_names(folder):
     for suffix in (".wav", ".srt"):
         shutil.copy(folder / f"inner/ru{suffix}", folder / f"copy{suffix}")
     assert names(search(folder, "бюджет")) == names(search(folder, "бюджет")) == ["copy", "ru"]
+
+
+def test_a_video_is_not_compared_with_every_file_whose_number_starts_like_its_own(folder):
+    assert named_alike(str(folder), "call-1.wav") == ["call-1.srt", "call-1.wav"]

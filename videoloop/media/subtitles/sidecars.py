@@ -66,7 +66,8 @@ def named_alike(folder: str, name: str) -> list[str]:
             listings[folder] = sorted((_composed(one), one) for one in os.listdir(folder))  # noqa: PTH208
     opening = min(_stems(name.rpartition(".")[0] or name, set()), key=len)
     first, stop = (bisect_left(listings[folder], (bound,)) for bound in (opening, f"{opening}\U0010ffff"))
-    return [one for _, one in listings[folder][first:stop]]
+    alike = listings[folder][first:stop]  # talk10.srt has no bearing on talk1.mp4.
+    return [one for composed, one in alike if not composed[len(opening) : len(opening) + 1].isalnum()]
 
 
 def _sidecars(video: Path, planned: Path | None) -> list[tuple[Path, str | None]]:
@@ -89,14 +90,16 @@ def _named_after(
     longer = [other for other in other_videos if len(other) > len(stem)]
     for path in sorted(files, key=_rank):
         name = _composed(path.stem)
-        if not name.startswith(stem) or any(re.match(rf"(?i){re.escape(o)}(?![^\W_])", name) for o in longer):
+        if not name.startswith(stem):
             continue
         rest = name.removeprefix(stem).removeprefix(extension)
         if suffix := _SUFFIX.match(rest):
             rest = f".{rest[suffix.end() :]}"
         unlabelled, *labels = rest.split(".")
         tags = [label for label in labels if not _HARMLESS_LABEL.fullmatch(label)]
-        if not unlabelled and all(map(language_codes, tags)) and "forced" not in rest.lower():
+        if unlabelled or not all(map(language_codes, tags)) or "forced" in rest.lower():
+            continue
+        if not any(re.match(rf"(?i){re.escape(other)}(?![^\W_])", name) for other in longer):
             yield path, tags[0] if tags else None
 
 
