@@ -29,7 +29,7 @@ Status = Literal["ok", "warning", "error"]
 
 GIGABYTE = 10**9
 # The local models' weights and converted copies, and room for runs.
-COMFORTABLE_GIGABYTES = 16
+COMFORTABLE_GIGABYTES = 18
 
 _PLACES = {"cpu": "the CPU", "cuda": "the NVIDIA GPU", "mps": "Apple's GPU"}
 _INSTALL_TORCH = "Install the build of PyTorch that pytorch.org gives for this system, and a recent driver."

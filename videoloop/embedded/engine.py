@@ -22,7 +22,7 @@ SMOLVLM = Weights(
     otherwise="set a key to use a hosted model",
 )
 _TOWER = Network("smolvlm2-tower-v2", SMOLVLM, "smolvlm:Tower", uses_gpu=True)
-_DECODER = Network("smolvlm2-decoder-v1", SMOLVLM, "smolvlm:Decoder", uses_gpu=True)
+_DECODER = Network("smolvlm2-decoder-v2", SMOLVLM, "smolvlm:Decoder", uses_gpu=True)
 
 _IMAGE_SIDE, _IMAGE_TOKENS, _WIDTH, _CONTEXT = 512, 64, 960, 8192
 _MARKS = ("<|im_start|>", "<fake_token_around_image>", "<global-img>", "<image>", "<end_of_utterance>")

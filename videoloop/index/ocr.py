@@ -81,7 +81,8 @@ class Ocr:
         crops = [self._crop(pixels, box) for box in corners]
         known = list(map(self._seen_before, crops))
         lines = [line or self._read(crop) for line, crop in zip(known, crops, strict=True)]
-        self._read_other_scripts(new := [line for line, old in zip(lines, known, strict=True) if not old])
+        new = [line for line, old in zip(lines, known, strict=True) if not old]
+        self._read_other_scripts([line for line in new if _may_be_a_line(line.pixels, image)])
         self._recent.extendleft(line for line in new if len(line.pixels) <= _TALLEST_REMEMBERED)
         found = [(box, line.text) for box, line in zip(corners, lines, strict=True) if line.text]
         # A lone character is usually a shape, such as a chair's crossed legs.
@@ -157,7 +158,6 @@ class Ocr:
 
     def _read_other_scripts(self, lines: list[_Line]) -> None:
         """A script is tried on a few lines. If it fits, it is tried on all, as some pass for Latin."""
-        lines = [line for line in lines if len(line.pixels) >= _LOWEST_FOREIGN_LINE]
         latin = {line: line.text for line in lines if not line.is_foreign}
         best = {line: _LEGIBLE if line in latin else _GUESSED for line in lines}
         last, self._last_script = self._last_script, self._last_script if not lines else None
@@ -176,6 +176,12 @@ class Ocr:
                     line.text = text if set(rival) & set(text.split()) else " ".join([text, *rival])
                     best[line] = score
                     self._last_script = script if score >= _FITS else self._last_script
+
+
+def _may_be_a_line(pixels: Pixels, frame: Image.Image) -> bool:
+    """Tesseract cannot read a tiny one, and would find letters in a large patch of scenery."""
+    height, width = pixels.shape[:2]
+    return bool(height >= _LOWEST_FOREIGN_LINE and (height < frame.height / 4 or width > 3 * height))
 
 
 def _read_as(script: str, lines: list[_Line]) -> list[tuple[str, float]]:

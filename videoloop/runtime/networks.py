@@ -1,4 +1,4 @@
-"""A network as a function of arrays: its 8-bit copy in ONNX Runtime, or its definition on a GPU."""
+"""A network as a function of arrays: its converted copy in ONNX Runtime, or its definition on a GPU."""
 
 import os
 from collections.abc import Callable

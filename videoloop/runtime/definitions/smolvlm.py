@@ -30,6 +30,9 @@ class Tower(Definition):
 
 
 class Decoder(Definition):
+    exact = (
+        ""  # All of it: 8 bits move its log odds by about 0.3, and answers are stated by thresholds on them.
+    )
     dynamic: ClassVar = {
         "tokens": {0: "new"},
         "images": {0: "new"},
