@@ -272,6 +272,11 @@ def test_the_briefings_sheets_do_not_make_up_for_a_scan_that_was_cut_short(serve
     assert serve(script).complete is complete
 
 
+def test_a_scan_that_was_refused_does_not_excuse_an_unread_transcript(play, captions):
+    steps = [call("scan", query="a bird", start=999), analyze(count=30), *[answer("No", complete=True)] * 2]
+    assert play(Script(steps), subtitles=captions, briefing=False).complete is False
+
+
 def test_citing_only_words_does_not_make_a_sparse_look_complete(play, captions):
     once = answer("Once", (50, 54), complete=True)
     result = play(

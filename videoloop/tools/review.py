@@ -8,7 +8,7 @@ from videoloop.tools.analyze import Analyze
 from videoloop.tools.base import Checker, Observation, SentBack, ToolContext
 from videoloop.tools.cells import CellVerdict, joined
 from videoloop.tools.check import Claim, VideoOf, checked
-from videoloop.tools.scan import Scan, is_cut_short
+from videoloop.tools.scan import left_unswept
 from videoloop.utils.left_out import some_of
 from videoloop.utils.text import clock_span, excerpt, one_line, span
 from videoloop.wording import CLOSE_SECONDS, longest_gap
@@ -28,8 +28,8 @@ _UNSUPPORTED = (
 
 def lacking(verdict: Verdict, context: ToolContext, *, is_spoken: bool) -> str:
     """What was not covered, of that on which a claim to be complete rests."""
-    only_heard = [cited.basis == ["speech"] for cited in verdict.evidence]
-    has_scanned, (first, last) = Scan.tool in context.tools_used, context.bounds
+    only_heard, unswept = [cited.basis == ["speech"] for cited in verdict.evidence], left_unswept(context)
+    has_scanned, (first, last) = unswept is not None, context.bounds
     # Where the model does not say what it is after, what it did and cited tells.
     if only_heard and all(only_heard) and not (has_scanned or Analyze.tool in context.tools_used):
         is_spoken = True
@@ -41,10 +41,10 @@ def lacking(verdict: Verdict, context: ToolContext, *, is_spoken: bool) -> str:
         gaps.append("no frame was looked at")
     elif needs_frames and looked.longest_gap > CLOSE_SECONDS:
         gaps.append(f"gaps of up to {longest_gap(looked)} were not looked at")
+    elif needs_frames and unswept:
+        gaps.append("part of a scan was left out")
     elif any(start < last and first < end for start, end in context.video.missing):
         gaps.append("part of the file cannot be read")
-    elif needs_frames and is_cut_short(context):
-        gaps.append("part of a scan was left out")
     if needs_words and context.unread():
         gaps.append("not all of the transcript was read")
     return ", and ".join(gaps)

@@ -155,15 +155,14 @@ def _describe(found: Occurrence) -> str:
     return f"{span(found.start, found.end)} ({'; '.join(remarks)}): {found.note}"
 
 
-def is_cut_short(context: ToolContext) -> bool:
-    """Whether a scan left out some stretch to which no later one came back."""
-    left: list[Span] = []
+def left_unswept(context: ToolContext) -> list[Span] | None:
+    """What the run's scans left out, and no later one came back to. None if it has made none."""
+    left: list[Span] | None = None
     for folder, action in context.filesystem.actions():
         found = context.filesystem.read_data(f"{folder}/{OBSERVATION}") if action.tool == Scan.tool else None
         if isinstance(found, ScanResults) and action.coverage:
-            left = [(start, end) for start, end in left if not action.coverage.basis(start, end)]
-            left += found.unswept
-    return bool(left)
+            left = [gap for gap in left or () if not action.coverage.basis(*gap)] + found.unswept
+    return left
 
 
 SCAN = Tool(
