@@ -101,6 +101,14 @@ def test_a_passage_of_which_parakeet_hears_nothing_is_not_lost(tmp_path, models,
     assert course(cues) == heard and cues[0].start < 1.5 and cues[-1].end > 14.5
 
 
+def test_a_long_passage_that_drifts_into_english_is_heard_in_parts(tmp_path, models):
+    hear = models.tokens
+    models.tokens = lambda samples: (
+        hear(samples) if len(samples) < 12 * RATE else [Token(0, 14 * RATE, " the", -0.15)]
+    )
+    assert course(transcribe(hum(tmp_path / "talk.wav", 16, [(1, 15, GERMAN)]))) == "pde"
+
+
 @pytest.mark.parametrize("remark", [(10, 11.5), (125, 126.5)], ids=["in a chunk", "alone in its chunk"])
 def test_a_short_remark_gets_no_language_of_its_own(tmp_path, models, remark):
     path = hum(tmp_path / "talk.wav", 130, [(*remark, JAPANESE), (100, 110, ENGLISH)])

@@ -1,6 +1,7 @@
 """The default recogniser: Parakeet for the speech that it knows, and Whisper for the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +13,7 @@ from videoloop.media.speech.audio import RATE, Samples
 from videoloop.media.speech.parakeet import LANGUAGES, WEIGHTS, Token, load_parakeet, words_of
 from videoloop.media.speech.stretches import Odds, by_language, likeliest
 from videoloop.media.speech.voice import Voice, VoicedPassage
-from videoloop.media.speech.whisper import Word, doubt_of, weighed
+from videoloop.media.speech.whisper import Whisper, Word, doubt_of, weighed
 from videoloop.media.speech.whisper_models import chosen_model, load_whisper
 from videoloop.media.speech.whisper_weights import PUBLISHED
 from videoloop.runtime.weights import Weights
@@ -77,13 +78,20 @@ class Recogniser:
             if sum(odds[language] for language in LANGUAGES) < _LIKELY:
                 yield stretch, None
                 continue
-            parakeet, waiting = load_parakeet(progress), voice.passages(stretch, _LONGEST)
+            parakeet, waiting = load_parakeet(progress), voice.passages(stretch, _LONGEST, leeway=_LONGEST)
             while waiting:
                 samples = (passage := waiting.pop()).cut_from(voice.samples)
                 tokens = list(parakeet.tokens(samples))
-                if not tokens and len(passage) > 3 * _SENTENCE:  # In noise it can pass over everything.
+                score = fmean(token.score for token in tokens) if tokens else -math.inf
+                # In a long passage it can hear nothing for noise, or drift into English.
+                drifts = score < _UNSURE / 2 and odds["en"] < _LIKELY
+                if (drifts or not tokens) and len(passage) > 3 * _SENTENCE:
                     waiting += passage.split(voice.pause(passage, len(passage) // 4, len(passage) * 3 // 4))
-                elif _has_a_sentence(passage) and _is_beyond_it(tokens, judge.odds, samples):
+                elif (
+                    score < _UNSURE
+                    and _has_a_sentence(passage)
+                    and not (tokens and _is_english(judge, samples))
+                ):
                     yield passage, None
                 elif tokens:
                     yield passage, self._timed(passage, tokens, odds)
@@ -102,9 +110,9 @@ class Recogniser:
         return words
 
 
-def _is_beyond_it(tokens: list[Token], judge: Callable[[Samples], Odds], samples: Samples) -> bool:
+def _is_english(judge: Whisper, samples: Samples) -> bool:
     """English in a noisy room leaves Parakeet unsure too, but Whisper does no better there."""
-    return not tokens or (fmean(token.score for token in tokens) < _UNSURE and judge(samples)["en"] < _LIKELY)
+    return judge.odds(samples)["en"] >= _LIKELY
 
 
 def _has_a_sentence(passage: VoicedPassage) -> bool:

@@ -86,12 +86,14 @@ class Voice:
                 voice._odds[part] = np.maximum(voice._odds[part], afresh)
         return voice
 
-    def passages(self, rest: VoicedPassage, longest: int = _LONGEST) -> list[VoicedPassage]:
+    def passages(
+        self, rest: VoicedPassage, longest: int = _LONGEST, leeway: int = 6 * RATE
+    ) -> list[VoicedPassage]:
         """In few parts, divided at pauses. None is very short, since that is easily misheard."""
         passages = []
         while len(rest) > longest:
             latest = min(longest, len(rest) - longest // 3)
-            passage, rest = rest.split(self.pause(rest, max(latest - 6 * RATE, longest // 4), latest))
+            passage, rest = rest.split(self.pause(rest, max(latest - leeway, longest // 4), latest))
             passages.append(passage)
         return [*passages, rest] if rest.spans else passages
 
