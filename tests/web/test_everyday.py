@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from support.process import wait_until
-from support.provider import http_error
+from support.provider import SPECS, http_error
 from support.script import Reply, Script, analyze, answer, call, in_turn
 from support.videos import make_video
 from videoloop.runs.store import Home
@@ -234,6 +234,16 @@ def test_errors_go_when_the_provider_or_the_server_is_back(video, captions, star
     start(port=site.port)
     expect(tab.locator(".tile .badge")).to_have_text("1:00")
     expect(tab.locator("#toasts, #offline")).to_have_text(["", ""])
+
+
+def test_an_open_page_names_the_model_of_a_new_server(video, start, tab):
+    site = start()
+    tab.goto(site.watching(video))
+    tab.get_by_label("Question", exact=True).fill("Who?")
+    site.close()
+    start(port=site.port, model=SPECS["gemini"])
+    expect(tab.locator(".first-use")).to_contain_text("gemini")
+    expect(tab.get_by_label("Question", exact=True)).to_have_value("Who?")
 
 
 def test_a_phone_has_room_to_read_and_to_watch(video, play, site, tab):

@@ -189,7 +189,7 @@ def test_a_table_stops_at_its_cap_and_says_why_it_is_blank(talks, folder, start,
     provider.script, site = Script(one_look), start(index_wait=0)
     tab.goto(f"{site.url}#/table/{id_of(folder)}")
     tab.get_by_label("Questions for every video").fill("Who?")
-    tab.get_by_label("Spend at most").fill("0.0001")
+    tab.get_by_label("Spending cap").fill("0.0001")
     tab.get_by_role("button", name="Fill in").click()
     expect(tab.locator(".sheet .notice.bad")).to_have_text("The spending cap of $0.0001 is reached.")
     assert len(provider.script.history) <= len(TALKS)

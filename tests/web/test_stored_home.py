@@ -8,6 +8,7 @@ import pytest
 from support.script import Script, analyze, answer
 from support.stored import STORED_AT, command, restore
 from videoloop import resume
+from videoloop.runs.store import Home
 from videoloop.web.catalog import id_of
 
 ANSWERED, GULL = "20270102-110625-e84115", "20270102-110627-dde068"
@@ -54,3 +55,11 @@ def test_a_table_keeps_its_questions(home, start, monkeypatch):
         stored = tables / f"{id_of(Path(STORED_AT, 'uploads'))}.txt"
     stored.rename(tables / f"{id_of(home / 'uploads')}.txt")
     assert start(folders=[]).get("tables")[0]["questions"] == ["Who speaks?", "Où est le bac ?"]
+
+
+@pytest.mark.parametrize("name", ["later-runs-format-1", "runs-format-2"])
+def test_runs_that_commands_stored_are_all_shown(name, home, start):
+    site = start(folders=[restore(name, home)])
+    own = {run.id for run in Home.at().runs() if not run.record().parent}
+    assert {run["id"] for run in site.get("runs")["runs"]} == own
+    assert all(site.get(f"runs/{one}")["question"] for one in own)

@@ -31,7 +31,7 @@ async def jobs(request: Request) -> Response:
             fields |= job.model_dump(exclude={"path", "resumption"}) | own | {"opened": opened}
         shown.append({**fields, "ahead": waiting[job.lane]})
         waiting[job.lane] += job.is_active
-    return reply({"jobs": shown})
+    return reply({"jobs": shown, "queue": site.queue.id})
 
 
 def _doing(job: Job, home: Home) -> Iterator[dict[str, Any]]:

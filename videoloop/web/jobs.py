@@ -109,7 +109,8 @@ class Queue:
 
     def __init__(self, folder: Path, room: Mapping[Lane, int], do: Callable[[Job], Awaitable[None]]) -> None:
         self.jobs: dict[str, Job] = {}
-        self._path = folder / f"{uuid.uuid4().hex}.json"
+        self.id = uuid.uuid4().hex
+        self._path = folder / f"{self.id}.json"
         self._lock = FileLock(self._path.with_suffix(".lock"), thread_local=False)
         self._room, self._do = room, do
         self._tasks: dict[str, asyncio.Task[None]] = {}

@@ -7,7 +7,7 @@ const IDLE_MS = 2500;
 const changes = new EventTarget();
 let jobs = [];
 let byId = new Map();
-let timer, wasAway;
+let timer, wasAway, queue;
 let turn = 0;
 
 export const isActive = (job) => ["queued", "running", "stopping"].includes(job?.state);
@@ -33,7 +33,8 @@ export async function pollJobs() {
   offline.hidden = !outcome.error;
   offline.textContent = outcome.error?.message ?? "";
   if (!outcome.error) {
-    jobs = outcome.jobs;
+    if (queue && queue !== outcome.queue) dispatchEvent(new Event("restarted"));
+    ({ jobs, queue } = outcome);
     byId = new Map(jobs.map((job) => [job.id, job]));
     changes.dispatchEvent(new Event("polled"));
   }

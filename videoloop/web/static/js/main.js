@@ -6,7 +6,7 @@ import { fill, h, isTyping } from "./dom.js";
 import { pollJobs } from "./jobs.js";
 import { libraryView } from "./library.js";
 import { questionsView } from "./questions.js";
-import { checkReadiness } from "./readiness.js";
+import { checkReadiness, readiness } from "./readiness.js";
 import { tableView } from "./table.js";
 import { acceptDrops } from "./uploads.js";
 import { watchView } from "./watch.js";
@@ -60,6 +60,12 @@ function returnTo(top, view, signal) {
 addEventListener("hashchange", ({ oldURL }) => {
   if (!main.inert) places.set(oldURL, main.scrollTop);
   show();
+});
+// The page says who is sent the video and who is paid, and a new server may have another model.
+addEventListener("restarted", async () => {
+  const { model, server } = readiness;
+  await checkReadiness();
+  if (model !== readiness.model || server !== readiness.server) show();
 });
 addEventListener("keydown", (event) => {
   const wanted = { "/": "search-wanted", q: "question-wanted" }[event.key];

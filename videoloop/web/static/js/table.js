@@ -26,8 +26,8 @@ export async function tableView({ id }, signal) {
   const folder = (await get(`folders/${id}`, {}, signal)) ?? { name: "an empty folder" };
   const player = videoPlayer({ signal });
   const box = h("textarea", { rows: 2, dir: "auto", placeholder: "What is it about?\nWho speaks?" });
-  const cap = h("input", { type: "number", min: 0, step: "any", placeholder: "any" });
-  const limit = h("label.cap", { hidden: readiness.model === "local" }, "Spend at most $", cap);
+  const cap = h("input", { type: "number", min: 0, step: "any", placeholder: "none" });
+  const limit = h("label.cap", { hidden: readiness.model === "local" }, "Spending cap in $ ", cap);
   const [actions, status, rows] = [h("div.tools"), h("div"), h("tbody")];
   const [columns, detail] = [h("thead"), h("div.detail", empty("play", "Click a cell to see its evidence"))];
   let loadedFor, loading;
