@@ -117,7 +117,7 @@ def test_a_model_that_never_replies_does_not_hold_up_exit(minute):
     subprocess.run(
         [sys.executable, "-c", CANCELS_AND_EXITS, minute], cwd=ROOT / "tests", check=True, timeout=120
     )
-    assert resume("left", model=ScriptedModel(script=Script([answer("yes")]))).answer == "yes"
+    assert resume("left", model=ScriptedModel(script=Script([answer("yes", (1, 2))]))).answer == "yes"
 
 
 def test_aresume_takes_a_reply(minute):

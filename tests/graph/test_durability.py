@@ -85,7 +85,7 @@ def test_code_killed_halfway_starts_again_from_clean_files(provider, minute, hom
     child.join()
 
     resume("victim")
-    assert "found []" in script.observation(1)
+    assert "found ['outputs']" in script.observation(1)
     assert list(home.glob("runs/victim/scratch/*")) == []
 
 
@@ -93,7 +93,7 @@ def test_ctrl_c_names_the_resume_command_and_a_second_process_is_refused(provide
     released = threading.Event()
 
     def hang_at_step_2(sent):
-        return look_forever(sent) if sent.step == 1 else released.wait(120) and answer("late")
+        return look_forever(sent) if sent.step == 1 else released.wait(120) and answer("late", (1, 2))
 
     script = provider.script = Script(hang_at_step_2)
     first = start(
@@ -220,7 +220,7 @@ def test_a_fork_sees_no_later_artifact_or_workspace_file(minute, tmp_path):
         output = graph.invoke(None, point.config)
 
     assert "Report on Zebra?" in first.sent_to("policy")[-1].text
-    assert "['early'] ['001']" in fork.observation(2)
+    assert "['early', 'outputs'] ['001']" in fork.observation(2)
     assert not any("Report on Zebra?" in sent.text for sent in fork.history)
     assert not output["evidence"][0]["seen"]
 
