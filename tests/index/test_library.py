@@ -117,6 +117,37 @@ def test_the_best_of_many_matches_are_found_without_opening_the_rest(folder, ope
     assert len(opened) == 13
 
 
+@pytest.mark.parametrize(
+    ("query", "said", "decoy"),
+    [
+        (".NET", "We build on .NET here.", ["A net."]),
+        ("phở", "We ate phở.", ["phố"]),
+        ("5", "We have five.", ["twenty five"]),
+        ('"red tape"', "Such red tape.", ["It is red", "tape."]),
+        ("red tape", "Such red tape.", ["Tape, red."]),
+        ("harbours budget", "The harbour budgets.", ["Harbours, harbours."]),
+    ],
+)
+def test_short_near_misses_do_not_crowd_out_a_match(tmp_path, stand_ins, monkeypatch, query, said, decoy):
+    monkeypatch.setattr("videoloop.runs.sources.holes", lambda cues, duration: [])
+    monkeypatch.setattr("videoloop.index.shortlist._SPARE", 1)
+    for number in range(3):
+        record(tmp_path / f"calls/decoy-{number}", *decoy, gap=20)
+    record(
+        tmp_path / "calls/match", *["We went over the many other things that people had in mind."] * 9, said
+    )
+    build_index(tmp_path / "calls")
+    assert names(search(tmp_path / "calls", query, limit=1)) == ["match"]
+
+
+def test_all_finds_a_long_phrase_that_runs_on_through_several_passages(folder):
+    words = [a + b + "x" for a in "bcdf" for b in "aeiou"]
+    record(folder / "long", *["Well."] * 14, words[0], " ".join(words[1:]))
+    build_index(folder)
+    for query in (" ".join(words), " ".join(words[:2]), f'"{" ".join(words)}"'):
+        assert places(search(folder, query, all=True)) == [("long", 42, 48)]
+
+
 def test_changes_show_in_the_next_search(folder):
     caption(folder / "inner/ru", "A zeppelin.")
     (folder / "call-1.srt").rename(folder / "call-1.en.srt")

@@ -8,7 +8,7 @@ import itertools
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,6 +68,12 @@ class Entry(NamedTuple):
     """The file of their vectors. Empty if they are still in parts."""
 
 
+class Nominees(NamedTuple):
+    first: Sequence[str]
+    reserve: Sequence[str] = ()
+    """Each seems to have all the words, but the engine cannot tell `.NET` from a net, or see a pause."""
+
+
 class _Row(NamedTuple):
     path: str
     entry: Entry
@@ -100,36 +106,40 @@ class LibraryIndex:
 
     def nominees(
         self, entries: Mapping[str, Entry], query: Query, source: Source, limit: int | None
-    ) -> Collection[str]:
+    ) -> Nominees:
         """Those that may hold one of the best moments or, without a limit, any occurrence of the words."""
         if source == "picture":
             files = {path: entry.pictures for path, entry in entries.items() if entry.pictures is not None}
             scores = {path: _best_picture(file, query) for path, file in files.items() if file}
-            return [*_best(scores, 0.5, limit), *(files.keys() - scores.keys())]
+            return Nominees([*_best(scores, 0.5, limit), *(files.keys() - scores.keys())])
         languages = frozenset({"en"}.union(*(entry.languages for entry in entries.values())))
         wanted = parse(query.text, languages)
-        # Where the engine cannot check all that is quoted, any of its matches may be the only real one.
-        is_checked = len(wanted.quoted) <= 1 and all(map(_is_plain, wanted.quoted))
-        most = limit + _SPARE if limit and is_checked else None
         ranking = f"SELECT rowid >> {_BITS} FROM {source}(?) ORDER BY bm25({source}, 1, 1, 0.3), rowid"
 
-        def choose(database: sqlite3.Connection) -> Collection[str]:
+        def choose(database: sqlite3.Connection) -> Nominees:
+            def ranked(*matches: str) -> list[str]:
+                numbers = (number for match in matches for (number,) in database.execute(ranking, [match]))
+                return [paths[number] for number in dict.fromkeys(numbers) if number in paths]
+
             rows = database.execute("SELECT id, path FROM videos WHERE choice = ?", [self.choice])
             paths = {number: path for number, path in rows if path in entries}
             chosen = [*entries.keys() - paths.values()]  # Another process has just cleared the index.
-            if wanted.terms:
-                match = _any_of(wanted, languages, database if source == "speech" and limit else None)
-                if required := _required(wanted, languages, every=limit is None):
-                    match = f"({required}) AND ({required} OR {match})"
-                numbers = dict.fromkeys(number for (number,) in database.execute(ranking, [match]))
-                chosen += [paths[number] for number in numbers if number in paths][:most]
-            if source == "speech" and limit and not query.is_exact:
+            if limit is None:
+                return Nominees(chosen + (ranked(_required(wanted, languages)) if wanted.terms else []))
+            if source == "speech" and not query.is_exact:
                 rows = database.execute("SELECT id, vectors FROM meaning")
                 cosines = {paths[number]: _best_cosine(one, query) for number, one in rows if number in paths}
                 chosen += _best(cosines, RELATED, limit)
-            return chosen
+            if not wanted.terms:
+                return Nominees(chosen)
+            required = _required(wanted, languages)
+            match = _any_of(wanted, languages, database if source == "speech" else None)
+            best = ranked(f"({required}) AND ({required} OR {match})" if wanted.quoted else match)
+            # By BM25 alone, short passages with some of the words would crowd out a long one with the phrase.
+            whole = ranked(*map(_phrase, wanted.phrases), required)
+            return Nominees(chosen + whole[:limit] + best[: limit + _SPARE], whole[limit:])
 
-        return self._with_database(choose, entries)
+        return self._with_database(choose, Nominees(list(entries)))
 
     def note(
         self, path: str, state: str, video: Video, transcript: Transcript | None, warnings: list[str]
@@ -236,12 +246,15 @@ def _passages(lines: Lines, numbers: Sequence[float]) -> Iterator[tuple[str, str
             sounds[line].append(key)
     for _, group in itertools.groupby(range(len(numbers)), numbers.__getitem__):
         own = list(group)
-        words = [word for line in own for word in index.lines[line]]
         following = itertools.chain.from_iterable(
             map(index.lines.__getitem__, range(own[-1] + 1, len(numbers)))
         )
+        words = [
+            *(word for line in own for word in index.lines[line]),
+            *itertools.islice(following, _OVERLAP),
+        ]
         yield (
-            " ".join(map(fold, [*words, *itertools.islice(following, _OVERLAP)])),
+            " ".join(map(fold, words)),
             " ".join(form for word in words for form in forms_in_text(word, index.languages)),
             " ".join(key for line in own for key in sounds[line]),
         )
@@ -254,19 +267,21 @@ def _clear(database: sqlite3.Connection, number: int) -> None:
         database.execute(f"DELETE FROM {table} WHERE rowid >= ? AND rowid < ?", bounds)
 
 
-def _required(wanted: Wanted, languages: Languages, *, every: bool) -> str:
-    """What any match must have, if there is such a thing. A long word stands in for a rare one."""
-    if plain := list(filter(_is_plain, wanted.quoted)):
-        return _in_a_row(word for term in max(plain, key=len) for word in term.words)
-    must = wanted.terms if every else [term for phrase in wanted.quoted for term in phrase]
-    return _term(max(must, key=lambda term: len(term.text)), languages) if must else ""
+def _required(wanted: Wanted, languages: Languages) -> str:
+    """What a passage with the whole query must have: as much of its start as cannot outrun the overlap."""
+    phrase = max(wanted.quoted, key=len, default=wanted.whole)
+    if wanted.quoted and not any(term.other_ways for term in phrase):
+        return _phrase(phrase)
+    telling = set(phrase if wanted.quoted else subject_of(wanted))
+    terms = list(itertools.dropwhile(lambda term: term not in telling, phrase))
+    reaches = itertools.accumulate(max(map(len, [term.words, *term.other_ways])) for term in terms)
+    fitting = terms[: sum(reach <= _OVERLAP for reach in reaches) or 1]
+    return " AND ".join(f"({_term(term, languages)})" for term in fitting if term in telling)
 
 
 def _any_of(wanted: Wanted, languages: Languages, spoken: sqlite3.Connection | None) -> str:
     terms = subject_of(wanted)
-    parts = [_term(term, languages) for term in terms]
-    for phrase in wanted.phrases:
-        parts.append(_in_a_row(word for term in phrase for word in term.words))
+    parts = [*(_term(term, languages) for term in terms), *map(_phrase, wanted.phrases)]
     if spoken:
         listing = "SELECT coalesce(group_concat(sound, ' '), '') FROM sounds WHERE is_name = ?"
         names, words = (spoken.execute(listing, [kind]).fetchone()[0].split() for kind in (1, 0))
@@ -286,8 +301,8 @@ def _in_a_row(words: Iterable[str]) -> str:
     return f'words: "{" ".join(map(fold, itertools.islice(words, _OVERLAP)))}"'
 
 
-def _is_plain(phrase: Phrase) -> bool:
-    return not any(term.other_ways or term.text[0] == "." or fold(term.text) != term.text for term in phrase)
+def _phrase(phrase: Phrase) -> str:
+    return _in_a_row(word for term in phrase for word in term.words)
 
 
 def _best(scores: Mapping[str, float], least: float, most: int | None) -> list[str]:

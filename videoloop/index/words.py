@@ -19,6 +19,8 @@ Positions = NDArray[np.intp]
 
 MOST = 0.6
 """A run that holds this share of the query's weight holds what was asked for."""
+PLAIN_MATCH = 0.83
+"""The score of a run that holds every word once."""
 
 # They say how to search, not what for.
 _ASKING = frozenset(

@@ -15,7 +15,8 @@ from videoloop.index import NEEDS_LOCAL, SOURCES, Gaps, Moment, Query, Source, e
 from videoloop.index.build import available
 from videoloop.index.query import best_first, searchable
 from videoloop.index.scripts import unread_scripts
-from videoloop.index.shortlist import Entry, LibraryIndex
+from videoloop.index.shortlist import Entry, LibraryIndex, Nominees
+from videoloop.index.words import PLAIN_MATCH
 from videoloop.media.cues import Speaker, labels_meant
 from videoloop.media.subtitles.sidecars import listed_once, named_alike
 from videoloop.media.transcript import Transcript
@@ -102,12 +103,16 @@ class Search:
             self.entries = index.entries(states) if states else {}
             ready = {name: entry for name, entry in self.entries.items() if not self._must_build(entry)}
             self._warned = {name: entry.warnings for name, entry in ready.items()}
-            passed = ready.keys() - self._nominees(index, ready)
+            nominees = self._nominees(index, ready)
+            passed = ready.keys() - {name for one in nominees for name in one.first}
             opened = [name for name in names if name not in passed and (name in ready or may_open(name))]
             for name, own_progress in each_labelled(opened, progress):
                 if (one := self._add(name, own_progress)) and name in states and name not in ready:
                     state = "" if "speech" in one.gaps.failures else states[name]
                     self.entries[name] = index.note(name, state, one.video, one.transcript, one.lasting)
+            for name in dict.fromkeys(name for one in nominees for name in one.reserve if name in passed):
+                if not self._has_enough:
+                    self._add(name, progress)
         warned = ((shown_name(name), warning) for name in names for warning in self._warned.get(name, ()))
         unread = unread_scripts(self.query.text) if "text" in self._searched else []
         return ListWithWarnings(self._found, [*self.query.warnings, *unread, *by_warning(warned)])
@@ -149,18 +154,24 @@ class Search:
 
     def _must_build(self, entry: Entry) -> bool:
         # Speech that has been heard lacks only its meaning.
-        has_enough = not entry.is_unheard and (self.every or self.query.is_exact)
-        lacking = (source for source in entry.lacking if not (source == "speech" and has_enough))
+        is_heard = not entry.is_unheard and (self.every or self.query.is_exact)
+        lacking = (source for source in entry.lacking if not (source == "speech" and is_heard))
         return self.build and any(source in self._searched for source in lacking)
 
-    def _nominees(self, index: LibraryIndex, ready: Mapping[str, Entry]) -> set[str]:
-        """All of them, if a model that is needed cannot be had. Each then says so."""
-        nominees, limit = set[str](), None if self.every else self.limit
-        for source in self._searched if ready else ():
-            choose = partial(index.nominees, ready, self.query, source, limit)
-            chosen = self._gaps.attempt("meaning" if source == "speech" else source, choose)
-            nominees.update(ready if chosen is None else chosen)
-        return nominees
+    @property
+    def _has_enough(self) -> bool:
+        """Whether another match of the words would displace nothing that is much weaker."""
+        last = self._found[self.limit - 1 :]
+        return any(moment.source == "text" or moment.score >= PLAIN_MATCH for moment in last)
+
+    def _nominees(self, index: LibraryIndex, ready: Mapping[str, Entry]) -> list[Nominees]:
+        """For each source. They are all the videos if its model cannot be had, and each then says so."""
+        choose = partial(index.nominees, ready, self.query, limit=None if self.every else self.limit)
+        return [
+            self._gaps.attempt("meaning" if source == "speech" else source, partial(choose, source))
+            or Nominees(list(ready))
+            for source in (self._searched if ready else ())
+        ]
 
     def _add(self, name: str, progress: Progress) -> Searched | None:
         """None if nothing of the video could be searched."""
