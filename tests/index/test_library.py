@@ -254,6 +254,19 @@ def test_all_counts_a_slide_once_for_each_showing(tmp_path, stand_ins, monkeypat
     assert search(video, '"Ferry Lisbon"', all=True) == [] and not stand_ins.seen
 
 
+@pytest.mark.parametrize(
+    ("query", "said"), [("wifi", "The Wi-Fi."), ("Wi-Fi", "The WiFi."), ("R&D", "Our R&D.")]
+)
+def test_a_name_with_a_symbol_is_counted_however_it_is_joined(folder, query, said):
+    record(folder / "named", said, "I'd ask Mr R.")
+    build_index(folder)
+    assert places(search(folder, query, all=True)) == [("named", 0, 3)]
+
+
+def test_a_query_without_words_says_that_it_was_not_looked_for(folder):
+    assert "has no words" in search(folder, "🎉", all=True).warnings[0]
+
+
 def test_all_refuses_what_cannot_be_counted(folder):
     with pytest.raises(InputError, match="Only words"):
         search(folder, "red", all=True, sources=["picture"])

@@ -82,6 +82,31 @@ def count(query, *texts):
         ("user id", "the user_id column"),
         ('"red tape"', "Too much RED-tape."),
         ("“25 people”", "twenty five people"),
+        ("読む", "本を読みました"),
+        ("liječnik", "Dobro jutro svima. Bio sam s liječnikom."),
+        ("ışık", "IŞIK"),
+        ("Lódz", "Łódź"),
+        ("hòa", "Hoà bình"),
+        ("București", "Bucureşti"),
+        ("हिंदी", "हिन्दी भाषा"),
+        ("ילד", "נסענו עם הילדים"),
+        ("משפחה", "חברים ומשפחה"),
+        ("צהל", "דובר צה״ל"),
+        ("발표하다", "예산을 발표했습니다"),
+        ("email", "an e-mail"),
+        ("Datenschutz", "der Daten-\nschutz"),
+        ("nodejs", "Node.js"),
+        ("dont", "I don't"),
+        ("Q&A", "the Q and A"),
+        ("2 million", "two million"),
+        ("two million", "$2 million"),
+        ("2,500,000", "2.5 million"),
+        ("2 Millionen", "Wir haben dafür zwei Millionen ausgegeben."),
+        ("fifteen hundred dollars a month", "$1,500 a month"),
+        ("1500 dollars a month", "fifteen hundred dollars a month"),
+        ("15 percent", "up 15%"),
+        ("21st", "the twenty-first"),
+        ("third floor", "the 3rd floor"),
     ],
 )
 def test_the_same_word_is_found(query, text):
@@ -112,10 +137,22 @@ def test_the_same_word_is_found(query, text):
         ("plane", "Quarterly plan and revenue"),
         ('"red tape"', "red tapes, and a red pen on the tape"),
         ('"the Who"', "who is the drummer"),
+        ("»red tape«", "red tapes"),
+        ("行く", "銀行に"),
+        ("bán", "bàn"),
+        ("사과", "회사 과장님"),
+        ("notable", "no table"),
+        ("well", "we'll"),
+        ("15 percent", "15 people"),
+        ("3 million", "3 people"),
     ],
 )
 def test_another_word_is_not(query, text):
     assert count(query, text) == 0
+
+
+def test_a_hyphen_or_a_unit_may_lie_across_two_texts():
+    assert count("Datenschutz", "der Daten-", "schutz") == count("5 dollars", "It is five", "dollars.") == 1
 
 
 def test_a_language_that_comes_later_is_stemmed_too():

@@ -15,6 +15,7 @@ from videoloop.index.speech import find_speech
 from videoloop.index.store import Store
 from videoloop.media.transcript import Transcript
 from videoloop.media.video.info import Video
+from videoloop.utils.analysis import tokenize
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.terms import MAX_QUERY_TERMS, QUOTED, unquoted
 from videoloop.utils.text import one_line, well_formed
@@ -39,6 +40,10 @@ class Query:
 
     @property
     def warnings(self) -> list[str]:
+        if self.text and not tokenize(self.text):
+            return [
+                "The query has no words. Emoji and symbols are not looked for in speech or text on screen."
+            ]
         if len(self.text.encode()) <= _READ_WHOLE_BYTES:
             return []
         return [

@@ -294,7 +294,7 @@ def _term(term: Term, languages: Languages) -> str:
     """A word holds no quotation mark, so inside them it cannot act as query syntax."""
     first, *rest = term.words
     typed = [_in_a_row(term.words)] if rest else [f'forms: "{form}"' for form in forms(first, languages)]
-    return " OR ".join([*typed, *map(_in_a_row, term.other_ways)])
+    return " OR ".join([*typed, *map(_in_a_row, [*term.other_ways, *term.halves])])
 
 
 def _in_a_row(words: Iterable[str]) -> str:

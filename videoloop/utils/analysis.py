@@ -27,13 +27,19 @@ _OPTIONAL_MARKS = regex.compile(
     regex.VERSION1,
 )
 _ACCENTS = regex.compile("[\u0300-\u036f\u0653-\u0655\u093c]")
-_SAME_LETTERS = str.maketrans("ةىیکँ", "هييكं")
+_SAME_LETTERS = str.maketrans("ةىیکँךםןףץ", "هييكंכמנפצ")
+_NASAL = regex.compile("[ङञणनम]्(?=[क-भ])")
+"""Hindi may write it as a dot over the letter before."""
 _INITIALS = regex.compile(r"(?<![\w.])[a-z](?:[._][a-z])+(?![^\W_])")
 _NUMBER = regex.compile(r"\d+(?:[.,'’٬٫]\d+)*")
 _THOUSANDS = regex.compile(r"([1-9]\d{0,2}(?:,\d\d)*([.,'’٬])\d{3}(?:\2\d{3})*)(?!\2)([.,٫]\d\d?)?")
 # Articles and prepositions that are written as part of the word.
-_ATTACHED = regex.compile("^[وف]?(?:[بك]?ال|لل)(?=..)|^و(?=...)|^ו?ש?[בכלמ]?ה?(?=...)")
+_ATTACHED = regex.compile("^[وف]?(?:[بك]?ال|لل)(?=..)|^و(?=...)")
+_AFTER_HEBREW_PREFIX = regex.compile("(?<=^ו?(?:כ?ש)?[בכלמ]?ה?).{3,}")
+_HEBREW_ENDING = regex.compile("(?<=...)(?:ים|ות|ה)$")
 _SCRIPTS = {"CYRILLIC": "ru", "GREEK": "el", "ARABIC": "ar", "ARMENIAN": "hy", "TAMIL": "ta"}
+_STEMMED_AS = {"sk": "cs", "hr": "sr", "bs": "sr", "sl": "sr", "ms": "id"}
+"""A close relative's stemmer serves where Snowball has none, or where a short text is taken for another."""
 _ENGLISH = frozenset({"the", "and", "that", "this", "you", "it", "with", "have", "what", "there", "our"})
 _WIDESPREAD = ("de", "es", "fr", "it", "nl", "pt")
 _WORDS_JUDGED, _PARTS_JUDGED, _WORDS_TO_BE_SURE = 100, 20, 40
@@ -73,34 +79,41 @@ def fold(word: str) -> str:
         return anyascii(word).lower() or word
     if script == "CJK":
         return str(_to_simplified().convert(word))
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word)) or word
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", _NASAL.sub("ं", word))) or word
     return unicodedata.normalize("NFC", bare).translate(_SAME_LETTERS).replace("〇", "零")
 
 
 def differ_in_accents(one: str, other: str) -> bool:
     """`pho` may stand for either of `phở` and `phố`, but neither stands for the other."""
-    return one != other and fold(one) == fold(other) not in (one, other) and _script(one) == "LATIN"
+    if one == other or fold(one) != fold(other) or _script(one) != "LATIN":
+        return False
+    # Romanian's comma below is often written as a cedilla.
+    marks = [
+        set(_ACCENTS.findall(unicodedata.normalize("NFD", word).replace("\u0326", "\u0327")))
+        for word in (one, other)
+    ]
+    return not (marks[0] <= marks[1] or marks[1] <= marks[0])
 
 
 @functools.lru_cache(maxsize=65_536)
 def forms(word: str, languages: Languages) -> frozenset[str]:
     """The word and its stems. Two words match if they share a form."""
-    script, found = _script(word), {word}
+    script, found = _script(word), {word, _HEBREW_ENDING.sub("", word)}
     if script == "DEVANAGARI":
         # A short word with another last vowel is another word, unless that is a plural's nasal.
         stem = _stemmer("hi").stemWord(word)
         return frozenset(map(fold, [word, stem if len(stem) > 3 or fold(word).endswith("ं") else word]))
     for language in {*languages, _SCRIPTS.get(script, "en")}:
         with suppress(KeyError):  # Snowball has some 30 languages.
-            found.add(_stemmer(language).stemWord(word) or word)
+            found.add(_stemmer(_STEMMED_AS.get(language, language)).stemWord(word) or word)
     return frozenset(map(fold, found))
 
 
 @functools.lru_cache(maxsize=65_536)
 def forms_in_text(word: str, languages: Languages) -> frozenset[str]:
     """Also without what is attached to it: `Disney` finds `Disney+`, though `C` does not find `C++`."""
-    bare = _ATTACHED.sub("", word).rstrip("+#")
-    return forms(word, languages) | forms(bare if len(bare) > 1 else word, languages)
+    bare = [_ATTACHED.sub("", word).rstrip("+#"), *_AFTER_HEBREW_PREFIX.findall(word, overlapped=True)]
+    return forms(word, languages).union(*(forms(one, languages) for one in bare if len(one) > 1))
 
 
 def languages_of(lines: Sequence[Words]) -> Languages:

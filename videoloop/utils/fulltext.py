@@ -1,6 +1,7 @@
 """Finds words and phrases in some texts, and ranks the texts by BM25."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -25,6 +26,7 @@ from videoloop.utils.terms import Term, Wanted, parse, query_terms, unquoted
 __all__ = ["SATURATION", "Hit", "TextIndex", "query_terms"]
 
 SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+_INSIDE_A_WORD = r"""(?:[-‐]\s?|[.״"]|['’](?=t\b))"""
 
 
 class Hit(NamedTuple):
@@ -102,9 +104,18 @@ class TextIndex:
             for start, stop in self._in_a_row(way, is_exact=True).items():
                 if not (is_number and self._is_in_a_longer_number(start, stop)):
                     spans[start] = max(stop, spans.get(start, 0))
-        if term.text.startswith("."):  # Dots are not kept with words, and .NET is not a net.
-            spans = {at: spans[at] for at in spans if term.text in normalize(self._texts[self._line_at[at]])}
-        return spans
+        for before, after in term.halves:
+            if before in self._places and after in self._places:
+                parted = self._in_a_row((before, after), is_exact=True)
+                spans |= self._written(f"{before}{_INSIDE_A_WORD}{after}", parted)
+        return self._written(term.written, spans) if term.written else spans
+
+    def _written(self, pattern: str, spans: dict[int, int]) -> dict[int, int]:
+        """Those whose texts have the pattern."""
+        lines = {
+            at: self._texts[self._line_at[at] : self._line_at[stop - 1] + 1] for at, stop in spans.items()
+        }
+        return {at: spans[at] for at in spans if re.search(pattern, normalize(" ".join(lines[at])))}
 
     def _in_a_row(self, words: Words, is_exact: bool) -> dict[int, int]:
         first, *rest = (self._matching(word, is_exact or len(words) > 1) for word in words)
