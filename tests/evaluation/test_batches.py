@@ -84,7 +84,7 @@ def test_a_killed_batch_continues_mid_question(provider, minute, tmp_path, out):
     script = provider.script = investigator(policy=kill_at_the_second_step)
     quiz = write_quiz(tmp_path, [minute] * 3)
     command = ["eval", quiz, "--out", out, "--workers", 1, "--json", *provider.flags()]
-    batch = start(*command)
+    batch = start(*command, "--no-briefing", "--no-check")
     assert finish(batch)[0] == -signal.SIGKILL
 
     code, summary, _ = run_command(*command)

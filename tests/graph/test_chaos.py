@@ -10,7 +10,7 @@ import pytest
 from support.children import spawn
 from support.process import wait_until
 from support.provider import SPECS, Provider, Raw, http_error
-from support.script import Reply, Script, analyze, answer, append, edit, execute, transcribe
+from support.script import Reply, Script, analyze, answer, append, call, edit, execute, transcribe
 from videoloop import Settings, ask, resume
 from videoloop.graph.checkpoints import open_checkpoints
 from videoloop.runs.store import Home
@@ -23,7 +23,7 @@ FAULTS = [
     Reply(),
     Reply("Cut o", ending="length"),
     Reply(calls=(("answer", "{"),)),
-    Reply(calls=answer("wrong").calls * 2),
+    Reply(calls=answer("wrong").calls + call("watch").calls),
 ]
 STEPS = [
     transcribe(),
@@ -59,10 +59,11 @@ def checkpointed_steps(run):
         return checkpoints.get({"configurable": {"thread_id": "run"}})["channel_values"]["steps"]
 
 
+@pytest.mark.defaults
 @pytest.mark.parametrize("runs", [10, pytest.param(50, marks=pytest.mark.slow)])
 def test_every_run_ends_with_the_undisturbed_result(runs, minute, captions, home):
     def outcome(result):
-        return result.model_dump(include={"status", "answer", "evidence", "steps", "unread"})
+        return result.model_dump(include={"status", "answer", "evidence", "steps", "unread", "coverage"})
 
     def suffer(seed):
         faults, kills, script = random.Random(seed), random.Random(-seed), investigation()

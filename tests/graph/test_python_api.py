@@ -25,7 +25,7 @@ def test_the_public_names():
     assert videoloop.__all__ == [
         *("Result", "RunFailed", "RunPaused", "Settings", "VideoToolkit"),
         *("aask", "aresume", "ask", "astream", "build_folder_graph", "build_graph", "build_index"),
-        *("events", "resume", "search", "stream", "transcribe", "video_tool"),
+        *("events", "export", "resume", "search", "stream", "table", "transcribe", "video_tool"),
     ]
     assert all(getattr(videoloop, name).__name__.endswith(name) for name in videoloop.__all__)
     parameters = inspect.signature(ask).parameters

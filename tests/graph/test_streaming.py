@@ -139,7 +139,7 @@ def test_every_item_can_be_dumped_as_json_and_events_still_match(minute):
 
     finished = next(item for item in items if item.kind == "step_finished")
     assert finished.model_dump(mode="json")["usage"]["roles"]["policy"]["calls"] == 1
-    assert items[-3].model_dump() == {"text": "Café", "kind": "notice"}
+    assert items[-3].model_dump() == {"text": "Café", "video": None, "kind": "notice"}
     match items[-2:]:
         case [events.Working(activity, fraction), events.Opened(run_id=run_id)]:
             assert (activity, fraction, run_id) == ("Indexing", 0.5, "run")

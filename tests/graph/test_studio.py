@@ -93,7 +93,7 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
     assert all(field["description"] for field in schemas["context_schema"]["properties"].values())
 
     # The same server, since it is slow to start: a follow-up on the thread, steered and streamed.
-    script = provider.script = Script([execute("print(2)"), answer("Early"), answer("Later", (4, 6))])
+    script = provider.script = Script([execute("print(2)"), answer("Early", (1, 2)), answer("Later", (4, 6))])
     pausing = {"model": SPECS["openai"], "pause_before_execute": True, "pause_before_answer": True}
     follow_up = {"video": str(minute), "question": "And then?", "follow": True}
     parts = studio.runs.stream(thread, "videoloop", input=follow_up, context=pausing, stream_mode="custom")

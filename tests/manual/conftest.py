@@ -17,7 +17,7 @@ def script(provider, monkeypatch):
         if '"cells"' in sent.section("output_schema"):
             return answer_all(sent)
         return (
-            call("answer", answer="One.", output=chapters)
+            call("answer", answer="One.", evidence=[{"start": 4, "end": 6}], output=chapters)
             if sent.section("output_schema")
             else steps[sent.step - 1]
         )

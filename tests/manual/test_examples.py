@@ -15,6 +15,8 @@ from support.script import analyze, answer, transcribe
 from videoloop import Result, Settings, build_folder_graph, build_graph
 from videoloop.cli import main
 
+pytestmark = pytest.mark.defaults
+
 PAGES = {
     str(path.relative_to(ROOT)): path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
@@ -70,7 +72,7 @@ def test_commands_run(page, readers_folder, script, provider, minute, monkeypatc
     monkeypatch.setattr("videoloop.evaluation.publish.can_plot", lambda: False)  # Plots take seconds.
     if "--preset paper" in "".join(commands(page)):
         write_releases(readers_folder, minute)
-        groundwork = [transcribe(), *(analyze(timestamps=[time]) for time in range(5)), answer("A")]
+        groundwork = [transcribe(), *(analyze(timestamps=[time]) for time in range(5)), answer("A", (4, 6))]
         script.roles["policy"] = lambda sent: groundwork[sent.step - 1]
 
     for line in commands(page):

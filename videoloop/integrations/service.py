@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, TypeVar
@@ -60,7 +61,7 @@ def for_agents(
 class Service:
     """A caller that timed out never learnt its run's id, so a run is found again by what it was asked.
 
-    Its id is `TIME-RANDOM-QUESTION-OWNER`. The last two parts are digests, which outlast the process.
+    Its id is `TIME-QUESTION-OWNER`. The last two parts are digests, which outlast the process.
     """
 
     def __init__(self, library: Library, *, reuse_answers: bool = True) -> None:
@@ -78,7 +79,7 @@ class Service:
         digest, reuses = self._digest(request), self._reuse_answers and not fresh
         spent = [] if reuses else list(filter(self._was_delivered, self._runs_of(digest)))
         with self._turn(digest, control):
-            new = self.library.home.run(f"{self.library.home.new_run().id}-{digest}-{self._owner}")
+            new = self.library.home.run(f"{datetime.now():%Y%m%d-%H%M%S-%f}-{digest}-{self._owner}")
             run = next((run for run in self._runs_of(digest) if run not in spent), new)
             self._undelivered.add(run.id)
             if run.exists():
