@@ -106,7 +106,7 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
     assert (output["answer"], output["steps"], output["evidence"][0]["seen"]) == ("Later", 3, True)
     assert "(Q1) Finding of step 1." in script.history[0].section("memory")
     assert "did not let this code run" in script.observation(1)
-    assert "Look at the end." in script.history[-1].section("hints")
+    assert "Look at the end." in script.sent_to("policy")[-1].section("hints")
 
     # And a folder, through its own graph.
     for name in ("a", "b", "c"):
