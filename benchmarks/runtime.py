@@ -35,7 +35,9 @@ def measure(workdir: Path) -> Iterator[Row]:
                 f"{at_once:.1f} s at once{' (stopped)' * (at_once >= _PATIENCE)}, {in_turn:.1f} in turn"
             )
             is_ours = checkout is both[0]
-            yield Row(title, measured, "no slower" * is_ours, at_once <= in_turn if is_ours else None)
+            yield Row(
+                title, measured, "no slower" * is_ours, at_once < min(in_turn, _PATIENCE) if is_ours else None
+            )
 
 
 def _warm_search(both: tuple[Checkout, Checkout], video: Path, what: str) -> Iterator[Row]:
