@@ -21,7 +21,7 @@ from videoloop.media.cues import Cue
 from videoloop.media.subtitles.find import read_subtitles
 from videoloop.utils.terms import query_terms
 
-FILM, LONG = "big-buck-bunny.mp4", "long.mp4"
+FILM = "big-buck-bunny.mp4"
 
 
 def measure(workdir: Path) -> list[Row]:
