@@ -117,6 +117,19 @@ def test_other_scripts_are_read_once_tesseract_has_them_and_until_then_the_searc
     assert not search(video, "склад", sources=["text"]).warnings
 
 
+def test_english_after_a_russian_slide_is_not_lost_to_letters_that_look_the_same(monkeypatch):
+    monkeypatch.setattr(scripts, "installed", lambda: {"Cyrillic": "rus"})
+    monkeypatch.setattr(
+        scripts, "read_as", lambda script, lines: [("Come to \u0430 сосоа", 0.92)] * len(lines)
+    )
+    ocr = Ocr()
+    ocr._last_script = "Cyrillic"
+    image, file = Image.new("RGB", (768, 432), "white"), io.BytesIO()
+    ImageDraw.Draw(image).text((60, 100), "Come to a cocoa", "black", ImageFont.load_default(30))
+    image.save(file, "JPEG")
+    assert ocr.rows(file.getvalue()) == ["Come to a cocoa Come to \u0430 сосоа"]
+
+
 @pytest.mark.parametrize(
     ("query", "named"),
     [

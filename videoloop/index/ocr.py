@@ -171,9 +171,13 @@ class Ocr:
                 continue
             for line, (text, score) in zip(tried, _read_as(script, tried), strict=True):
                 if score > best[line] and len(text) > 1:
-                    # A reading in Latin letters that has no word in common may still be the right one.
-                    rival = latin.get(line, "").split()
-                    line.text = text if set(rival) & set(text.split()) else " ".join([text, *rival])
+                    # "a cocoa expo" is as good in Cyrillic letters, so a sure reading in Latin is kept too.
+                    rival = latin.get(line, "")
+                    is_alike = not set(rival.split()).isdisjoint(text.split())
+                    readings = [rival, text] if is_alike else [text, rival]
+                    line.text = (
+                        text if is_alike and script == scripts.VIETNAMESE else " ".join(readings).strip()
+                    )
                     best[line] = score
                     self._last_script = script if score >= _FITS else self._last_script
 

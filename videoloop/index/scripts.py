@@ -64,7 +64,8 @@ def installed() -> dict[str, str]:
         listed = _tesseract("--list-langs").split() if shutil.which("tesseract") else []
     models = {}
     for name, languages in _LANGUAGES.items():
-        for choices in languages.split(), [name, f"script/{name}"]:
+        kinds = languages.split(), [name, f"script/{name}"]
+        for choices in reversed(kinds) if name == "Greek" else kinds:  # `ell` runs words together.
             if name not in models and (found := [model for model in choices if model in listed]):
                 models[name] = "+".join(found + ["eng"] * ("eng" in listed))
     return models
@@ -94,12 +95,16 @@ def read_as(script: str, lines: Sequence[Image.Image]) -> list[tuple[str, float]
             words[int(word["page_num"]) - 1].append(word)
     texts = [_joined(script, line) for line in words]
     return [
-        (
-            text,
-            statistics.fmean(float(word["conf"]) for word in line) / 100 if script in scripts_of(text) else 0,
-        )
+        (text, _confidence(line) if script in scripts_of(text) else 0)
         for text, line in zip(texts, words, strict=True)
     ]
+
+
+def _confidence(words: list[dict[str, str]]) -> float:
+    """By letters, or a few stray ones that are each a word would outweigh a long word that is garbled."""
+    return (
+        statistics.fmean([float(word["conf"]) for word in words], [len(word["text"]) for word in words]) / 100
+    )
 
 
 def _as_printed(line: Image.Image) -> Image.Image:
