@@ -1,7 +1,8 @@
 import pytest
 
-from videoloop.utils.fulltext import TextIndex, query_terms
+from videoloop.utils.fulltext import TextIndex
 from videoloop.utils.spelling import Spellings
+from videoloop.utils.terms import query_terms
 
 
 def near(query, *texts):

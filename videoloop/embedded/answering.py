@@ -18,7 +18,7 @@ from videoloop.memory.steps import SearchHit, SearchResults
 from videoloop.models.roles import PolicyInput
 from videoloop.tools.answer import Answer, Citation
 from videoloop.tools.review import MAX_LEADS
-from videoloop.utils.fulltext import query_terms
+from videoloop.utils.terms import query_terms
 from videoloop.utils.text import clock, excerpt, option_letter, plural
 
 COULD_NOT_TELL = "The embedded model could not tell."

@@ -13,7 +13,8 @@ from videoloop.embedded.scorer import Scorer
 from videoloop.embedded.search import CONTEXT_SECONDS, queries
 from videoloop.media.cues import Cue
 from videoloop.memory.steps import SearchHit, SearchResults
-from videoloop.utils.fulltext import TextIndex, query_terms
+from videoloop.utils.fulltext import TextIndex
+from videoloop.utils.terms import query_terms
 from videoloop.utils.text import Span, excerpt, one_line
 
 OUTLINE_PARTS = 8

@@ -37,8 +37,6 @@ class Scope(NamedTuple):
     limit: int
     strict: bool
     """Leaves out what matches too weakly to be there."""
-    to_beat: float = 0
-    """A source may leave out moments that score no more than this."""
     speakers: Collection[str] = ()
     """If there are any, only their words are searched."""
     every: bool = False

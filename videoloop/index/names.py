@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from videoloop.utils.fulltext import query_terms
+from videoloop.utils.terms import query_terms
 
 NAMED = 1.0
 """More than any content can score."""

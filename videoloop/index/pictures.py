@@ -89,8 +89,6 @@ def find_pictures(video: Video, stored: bytes, query: Vectors, scale: Scale, sco
     hits = cosines >= (scale.threshold if scope.strict else -1)
     times, levels = samples["time"][hits], (cosines[hits] - scale.threshold) / scale.spread
     scores = 1 / (1 + np.exp(-levels))
-    if scores.max(initial=0) <= scope.to_beat:
-        return []
     starts, ends = np.maximum(times - 1, scope.start), np.minimum(times + 1, scope.end)
     return [
         Moment(video.path, start, end, float(scores[best]), "picture", "", float(times[best]))

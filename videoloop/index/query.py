@@ -80,7 +80,6 @@ def search_video(
     strict: bool = True,
     by_meaning: bool = True,
     every: bool = False,
-    to_beat: float = 0,
     speakers: Collection[str] = (),
     progress: Progress = silent,
     gaps: Gaps | None = None,
@@ -91,7 +90,6 @@ def search_video(
     Without `strict`, the nearest moments come back even if they match too weakly to be there.
     Without `by_meaning`, speech is matched by its words alone, which loads no model.
     With `every`, each occurrence of the words comes back, in order of time and without a limit.
-    `to_beat` is the score of the last moment that other videos have given, once there are enough.
     With `speakers`, which are labels, only what they say is searched.
     With `gaps`, a source that fails is noted there, and the others are searched.
     """
@@ -99,7 +97,7 @@ def search_video(
     is_literal = every or (strict and asked.is_exact)
     sources = available(video, transcript, searchable(asked, sources, is_literal))
     sources = [source for source in sources if source == "speech" or not speakers]
-    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, to_beat, speakers, every)
+    scope = Scope(max(start, 0.0), min(end, video.duration), limit, strict, speakers, every)
     found: list[Moment] = []
     if scope.start >= scope.end:
         return found

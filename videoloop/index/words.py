@@ -163,9 +163,9 @@ def subject_of(wanted: Wanted) -> Phrase:
     return tuple(term for term in wanted.terms if term.is_exact or term.text not in _ASKING) or wanted.terms
 
 
-def digest(texts: Sequence[str]) -> str:
+def digest(values: Sequence[object]) -> str:
     """Words are stored under their content, since one video can have several transcripts."""
-    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:32]
 
 
 def as_score(strength: float) -> float:

@@ -1,6 +1,5 @@
 """One search of many videos, for the command, the page, other agents and questions about a folder."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from videoloop.index.build import available
 from videoloop.index.query import best_first, searchable
 from videoloop.index.scripts import unread_scripts
 from videoloop.index.shortlist import Entry, LibraryIndex, Nominees
-from videoloop.index.words import PLAIN_MATCH
+from videoloop.index.words import PLAIN_MATCH, digest
 from videoloop.media.cues import Speaker, labels_meant
 from videoloop.media.subtitles.sidecars import listed_once, named_alike
 from videoloop.media.transcript import Transcript
@@ -117,7 +116,7 @@ class Search:
         unread = unread_scripts(self.query.text) if "text" in self._searched else []
         return ListWithWarnings(self._found, [*self.query.warnings, *unread, *by_warning(warned)])
 
-    def alone(self, name: str, progress: Progress = silent, to_beat: float = 0) -> Searched:
+    def alone(self, name: str, progress: Progress = silent) -> Searched:
         """One video's best moments, whatever the others have. It raises if the video cannot be opened."""
         gaps = self._gaps = self._gaps.for_next_video()
         with kept_in_memory() as unsaved:
@@ -134,7 +133,6 @@ class Search:
                 limit=self.limit,
                 build=self.build,
                 every=self.every,
-                to_beat=to_beat,
                 speakers=labels,
                 progress=progress,
                 gaps=gaps,
@@ -175,9 +173,8 @@ class Search:
 
     def _add(self, name: str, progress: Progress) -> Searched | None:
         """None if nothing of the video could be searched."""
-        to_beat = self._found[-1].score if len(self._found) == self.limit else 0
         try:
-            one = self.alone(name, progress, to_beat)
+            one = self.alone(name, progress)
             usable = set(available(one.video, one.transcript, self._searched)) - one.gaps.failures.keys()
             if one.gaps.failures and not (usable or one.moments):
                 raise next(iter(one.gaps.failures.values()))
@@ -232,7 +229,7 @@ def update_library_index(library: Library, names: Sequence[str], *, with_words: 
 def _library_index(library: Library, with_words: bool) -> LibraryIndex:
     models = [one.folder for one in (encoders.PICTURES, encoders.MEANING, encoders.OCR)]
     settings = library.settings.model_dump(include=_CHOOSE_WORDS) if with_words else None
-    return LibraryIndex(library.home.cache, _digest([RELEASE, settings, models, encoders.has_encoders()]))
+    return LibraryIndex(library.home.cache, digest([RELEASE, settings, models, encoders.has_encoders()]))
 
 
 def _states(names: Sequence[str], access: FileAccess) -> dict[str, str]:
@@ -252,12 +249,8 @@ def _states(names: Sequence[str], access: FileAccess) -> dict[str, str]:
     for path in names:
         folder, name = os.path.split(path)
         if permits(folder) and (own := state(folder, name)):
-            states[path] = _digest([own, *(state(folder, other) for other in named_alike(folder, name))])
+            states[path] = digest([own, *(state(folder, other) for other in named_alike(folder, name))])
     return states
-
-
-def _digest(values: list[object]) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
 
 
 def each_labelled(names: Sequence[str], progress: Progress) -> Iterator[tuple[str, Progress]]:

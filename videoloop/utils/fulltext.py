@@ -21,9 +21,7 @@ from videoloop.utils.analysis import (
     tokenize,
 )
 from videoloop.utils.numerals import number_in
-from videoloop.utils.terms import Term, Wanted, parse, query_terms, unquoted
-
-__all__ = ["SATURATION", "Hit", "TextIndex", "query_terms"]
+from videoloop.utils.terms import Term, Wanted, parse, unquoted
 
 SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _INSIDE_A_WORD = r"""(?:[-‐]\s?|[.״"]|['’](?=t\b))"""
