@@ -34,7 +34,7 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     read_text_on_screen(really=bool(item.get_closest_marker("weights")))
     install_parakeet(really=bool(item.get_closest_marker("parakeet")))
-    is_on = bool(item.get_closest_marker("defaults") or os.environ.get("ALL_DEFAULTS"))
+    is_on = bool(item.get_closest_marker("defaults"))
     os.environ["BRIEF_AND_CHECK"] = "1" * is_on  # For child processes.
     brief_and_check(by_default=is_on)
 

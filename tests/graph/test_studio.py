@@ -139,7 +139,7 @@ def test_a_run_completes_through_the_sdk(studio, provider, minute, tmp_path):
 
     assert "outside the allowed folders" in say(f"{shutil.copy(minute, tmp_path)} What is shown?")
     assert say(f"{tmp_path}/Videos/my tlak.mp4 What is shown?").startswith("There is no file")
-    assert say(str(video)).startswith("A clock\n\n- 0:04-0:06: proof")
+    assert say(str(video)).startswith("A clock\n\n- 0:04-0:06 (checked): proof")
     assert "does not offer anthropic" in say("Its colour?", model="anthropic:claude")
     assert "A follow-up on my talk.mp4" in say("Its colour?")
     assert "What is shown?" in script.sent_to("policy")[-1].text
