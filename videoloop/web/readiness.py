@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from videoloop.errors import VideoLoopError
 from videoloop.exports.writing import EDIT_LISTS, FORMS, has_edit_lists
 from videoloop.index import NEEDS_LOCAL, encoders
-from videoloop.index.vectors import MINILM, SIGLIP
 from videoloop.media.speakers.model import FOLDER_VARIABLE
 from videoloop.media.speech.recognisers import first_needed
 from videoloop.models.factory import name_models
@@ -51,7 +50,8 @@ def readiness(library: Library) -> Readiness:
     except VideoLoopError as error:
         problem = redact(str(error))
 
-    needed += [(SIGLIP, "picture"), (MINILM, "speech")] if encoders.has_encoders() else []
+    for encoder, use in ((encoders.PICTURES, "picture"), (encoders.MEANING, "speech")):
+        needed += [(encoder.weights, use)] if encoder.weights and encoders.has_encoders() else []
     if LOCAL in (model, settings.memory_model):
         from videoloop.embedded.reader import WEIGHTS
 
