@@ -1,5 +1,6 @@
 """Installed outside the checkout, the package runs the main job with only what it ships."""
 
+import graphlib
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import grimp
 import pytest
 
 from support.process import BIN, ROOT
@@ -89,3 +91,10 @@ def test_an_installed_copy_answers_a_question(source, project, check, tmp_path):
         str(site)
     )
     check(site / "bin/videoloop", PYTHONPATH=str(site))
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """The layers that lint checks say nothing of the imports inside one folder."""
+    graph = grimp.build_graph("videoloop", exclude_type_checking_imports=True, cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == graph.modules

@@ -13,7 +13,7 @@ import httpx
 
 from videoloop.errors import InputError, VideoLoopError, explain
 from videoloop.models.providers import OLLAMA, OPENAI, PROVIDERS, Servers, provider_named
-from videoloop.settings import Settings
+from videoloop.settings import LOCAL, Settings
 from videoloop.utils.redaction import redact
 
 LEAST_CONTEXT_TOKENS = 8000
@@ -182,6 +182,10 @@ def for_analyst(settings: Settings, servers: Servers) -> Settings:
 def can_see(spec: str | None, servers: Servers) -> bool:
     model = served(spec, servers)
     return model is None or model.has_vision is not False
+
+
+def has_local_model(settings: Settings, servers: Servers) -> bool:
+    return LOCAL in settings.models or bool(_local_models(settings, servers))
 
 
 def check_context(settings: Settings, servers: Servers) -> None:

@@ -11,7 +11,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from videoloop.runtime.networks import GRAPH
+from videoloop.runtime.weights import GRAPH
 
 
 class Definition(nn.Module):

@@ -8,13 +8,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from videoloop.runtime.weights import Weights
+from videoloop.runtime.weights import GRAPH, Weights
 from videoloop.utils.devices import give_up_gpu, may_have_gpu
 from videoloop.utils.progress import Progress, silent
 from videoloop.utils.threads import per_process
 
 Arrays = list[NDArray[Any]]
-GRAPH = "model.onnx"
 
 _opened: Callable[[], dict["Network", "Runner"]] = per_process(dict)
 

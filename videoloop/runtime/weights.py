@@ -16,6 +16,8 @@ from videoloop.media.video.cache import Cache
 from videoloop.utils.hub import download, is_downloaded, is_readable
 from videoloop.utils.progress import Progress
 
+GRAPH = "model.onnx"
+"""The file of a converted copy that ONNX Runtime opens."""
 _TENSORS = "model.safetensors"
 _TYPICAL_SECONDS = 15
 """A converter does not say how far it is, so progress goes by the clock."""

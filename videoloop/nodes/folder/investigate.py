@@ -10,7 +10,7 @@ from videoloop.errors import InputError, RunFailed, VideoLoopError
 from videoloop.events import Decided, Event, Opened, Started, StepFinished
 from videoloop.models.chat.client import Blocked
 from videoloop.models.folder import Investigation
-from videoloop.models.limits import served
+from videoloop.models.limits import has_local_model
 from videoloop.nodes.folder.budget import limit_reached, share_of_limits, videos_at_once
 from videoloop.nodes.folder.context import FolderContext, VideoJob
 from videoloop.nodes.folder.state import FolderState
@@ -19,7 +19,7 @@ from videoloop.runs.follow_up import Earlier
 from videoloop.runs.library import Library
 from videoloop.runs.request import Request
 from videoloop.runs.store import Run
-from videoloop.settings import LOCAL, Settings
+from videoloop.settings import Settings
 from videoloop.steering import Pause, Reply, RunPaused
 from videoloop.usage import Usage
 from videoloop.utils.text import LATEST_TIME
@@ -71,12 +71,10 @@ class _Round:
 
     def _takes_turns(self) -> bool:
         """A local model makes one reply at a time, and so does a person."""
-        settings, servers = self._context.settings, self._context.servers
-        models = settings.model, settings.analyst_model, settings.memory_model
         with suppress(InputError):
             if self._child(self._state.waiting[0]).status().pause:
                 return True
-        return any(model == LOCAL or served(model, servers) for model in models)
+        return has_local_model(self._context.settings, self._context.servers)
 
     def _investigate(self, settings: Settings, current: Investigation, reply: Reply | None) -> Pause | None:
         state, context, child = self._state, self._context, self._child(current)
