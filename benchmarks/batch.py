@@ -19,7 +19,7 @@ from support.script import Reply, Script, Sent, analyze, answer, append, edit, t
 
 QUESTIONS, WORKERS = 900, 32
 CALL_SECONDS = 1, 3
-FRAMES = 16
+FRAMES, CALLS = 16, 7
 TARGET = 0.8
 # One worker's cost is the difference between two batches, so starting up counts against the large one.
 CALIBRATION = 2, 22
@@ -69,7 +69,7 @@ def _batch(video: Path, scratch: Path, count: int, workers: int, latency: tuple[
             check=True,
         ).stdout
         taken = Taken(time.perf_counter() - began, _children_cpu() - cpu_before, sum(waits))
-    if json.loads(printed)["accuracy"] != 1 or len(waits) != 6 * count:
+    if json.loads(printed)["accuracy"] != 1 or len(waits) != CALLS * count:
         raise AssertionError("Some questions were lost or asked twice.")
     return taken
 

@@ -88,7 +88,7 @@ def _growth(meetings: Path, question: str, scratch: Path) -> Iterator[Row]:
         path.with_suffix(".srt").unlink()
         write_subtitles(path.with_suffix(".json"), OTHER_SECONDS)
     many = _ask(folder, question, scratch)
-    each = Script([transcribe(), answer()])
+    each = Script([transcribe(), answer("A", (50, 54))])
     for video in sorted(folder.glob("*.mp4")):
         ask(video, question, model=ScriptedModel(script=each), home=scratch)
 
@@ -106,7 +106,7 @@ def _ask(folder: Path, question: str, scratch: Path) -> tuple[int, int, float]:
     def open_the_best(sent: Sent) -> Reply:
         return investigate(*map(int, re.findall(r"^\[(\d+)\]", sent.section("leads"), re.MULTILINE)[:2]))
 
-    script = FolderScript(open_the_best, combine(), videos=Script([transcribe(), answer()]))
+    script = FolderScript(open_the_best, combine(), videos=Script([transcribe(), answer("A", (50, 54))]))
     started = time.process_time()
     result = ask(folder, question, model=ScriptedModel(script=script), home=tempfile.mkdtemp(dir=scratch))
     assert not any(one.error for one in result.videos), result.warnings

@@ -52,6 +52,13 @@ def test_a_short_transcript_and_an_overview_count_as_read_and_seen(play, caption
     assert (filed / "sheet-1s.jpg").read_bytes() == first_call(script).images[0]
 
 
+def test_the_overview_is_decoded_once_for_a_video(play, monkeypatch):
+    play(first := Script([answer("A", (1, 2))]))
+    monkeypatch.delattr("videoloop.tools.briefing.frames_spread")
+    result = play(second := Script([answer("A", (1, 2))]), "And then?")
+    assert first_call(second).images == first_call(first).images and result.coverage.frames == 30
+
+
 def test_a_long_transcript_gives_its_best_passages_with_the_lines_that_follow(play, talk):
     script = Script([answer("At nine", (2000, 2008))])
     result = play(script, "When does the ferry leave?", video=talk)

@@ -1,15 +1,19 @@
 """The briefing: what is at hand before the first step. It waits for no slow work."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
+
+from pydantic import ConfigDict, TypeAdapter
 
 from videoloop.errors import VideoLoopError
 from videoloop.index import Gaps, Moment, Query, Source, search_video
 from videoloop.index.moments import LONGEST
 from videoloop.media.frames.sampling import frames_spread
-from videoloop.media.frames.sheets import contact_sheets
+from videoloop.media.frames.sheets import Sheet, contact_sheets
 from videoloop.media.languages import language_name
+from videoloop.media.video.info import Video
 from videoloop.memory.coverage import Coverage
 from videoloop.memory.steps import BRIEFING, SearchResults
 from videoloop.tools.base import Image, Observation, ToolContext
@@ -25,6 +29,7 @@ PASSAGES, PASSAGES_CHARACTERS = 8, 6000
 # The line that matches a question is often the one before its answer.
 SECONDS_BEFORE, SECONDS_AFTER = 5, 12
 LEADS = 4
+_SHEETS = TypeAdapter(list[Sheet], config=ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 
 
 def briefing(context: ToolContext, *, can_see: bool) -> Observation:
@@ -56,13 +61,27 @@ def _overview(context: ToolContext) -> tuple[list[Image], list[float]]:
     start, end = context.bounds
     room = min(SHEETS, context.budget.other_images - len(context.question.images))
     count = min(room * TILES, math.ceil((end - start) / CLOSEST_TILES_SECONDS))
-    frames = frames_spread(context.video, start, end, count, max_side=TILE_SIDE).frames
-    # Sharing the frames out evenly makes the tiles as large as they can be.
-    sheets = contact_sheets(frames, math.ceil(len(frames) / math.ceil(len(frames) / TILES))) if frames else []
+    sheets = _sheets(context.video, start, end, count)
     images = [
         Image(one.jpeg, context.folder.write_sheet(one.times[0], one.jpeg), one.label) for one in sheets
     ]
-    return images, [round(frame.time, 2) for frame in frames]
+    return images, [round(time, 2) for one in sheets for time in one.times]
+
+
+def _sheets(video: Video, start: float, end: float, count: int) -> list[Sheet]:
+    """Those of the whole video are the same for every question, so they are kept."""
+    name, is_whole = f"overview-v1-{count}.json", (start, end) == (0, video.duration)
+    if is_whole and (kept := video.cache.get(name)):
+        return _SHEETS.validate_json(kept)
+    fetched = frames_spread(video, start, end, count, max_side=TILE_SIDE)
+    if not (frames := fetched.frames):
+        return []
+    # Sharing the frames out evenly makes the tiles as large as they can be.
+    sheets = contact_sheets(frames, math.ceil(len(frames) / math.ceil(len(frames) / TILES)))
+    if is_whole and not fetched.problems:
+        with contextlib.suppress(OSError):
+            video.cache.put(name, _SHEETS.dump_json(sheets))
+    return sheets
 
 
 def _words(page: Page, context: ToolContext) -> tuple[list[str], list[Span]]:
