@@ -24,6 +24,7 @@ from videoloop.memory.document import Entry, Memory
 from videoloop.memory.steps import ObservationData
 from videoloop.utils.files import Content, read_file, replacing, write_atomically
 from videoloop.utils.text import seconds
+from videoloop.utils.threads import cached_property
 
 INPUTS = "inputs"
 EARLIER = "earlier"
@@ -164,6 +165,7 @@ class Filesystem:
     def read_action(self, folder: str) -> FiledAction:
         return self.read(f"{folder}/{ACTION}", FiledAction.model_validate_json)
 
+    @cached_property
     def actions(self) -> list[tuple[str, FiledAction]]:
         """The run's own, each with its folder. One that cannot be read does not keep a run from its end."""
         actions = []

@@ -175,7 +175,7 @@ def within_limits(settings: Settings, servers: Servers) -> Settings:
 
 def for_analyst(settings: Settings, servers: Servers) -> Settings:
     """As if the analyst's model were the only one."""
-    alone = {"model": settings.analyst_model, "memory_model": None} if settings.analyst_model else {}
+    alone = {"model": settings.analyst_model, "memory_model": None}
     return within_limits(settings.model_copy(update=alone), servers)
 
 

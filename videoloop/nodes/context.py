@@ -63,7 +63,9 @@ class Context(ABC):
         permit_models(self.library, state.settings)  # A caller's context can change them in mid-run.
         self.servers = named_servers(self.run, self.record.servers, state.settings, self.library.base_url)
         self.settings = within_limits(state.settings, self.servers)
-        self._analyst_settings = for_analyst(state.settings, self.servers)
+        self._analyst_settings = (
+            for_analyst(state.settings, self.servers) if state.settings.analyst_model else self.settings
+        )
         look_images = ContextBudget.of(self._analyst_settings).look_images
         self.budget = replace(ContextBudget.of(self.settings), look_images=look_images)
         self.filesystem = self.run.filesystem(self.record, state.artifacts)
@@ -217,7 +219,7 @@ class NodeContext(Context):
     def receipt(self, *more: float) -> Receipt:
         """From the steps' files, since the state's coverage is thinned out. `more` are in neither yet."""
         state = self._state
-        actions = (one for _, one in self.filesystem.actions() if one.tool != BRIEFING or state.sheets)
+        actions = (one for _, one in self.filesystem.actions if one.tool != BRIEFING or state.sheets)
         filed = (time for one in actions if one.coverage for time in one.coverage.frames)
         return receipt([*state.own_coverage.frames, *filed, *more], self.bounds)
 

@@ -128,7 +128,7 @@ def _shown(claim: Claim, cited: Evidence, frames: int, tokens: int, context: Vid
 def _frames(cited: Evidence, room: int, context: VideoContext) -> list[Image]:
     """What needed a zoom cannot be checked without it, so the run's last crop there is among them."""
     looked, zoomed = set(context.coverage.frames), dict[float, str]()
-    for folder, action in context.filesystem.actions():
+    for folder, action in context.filesystem.actions:
         for time in action.coverage.frames if action.coverage else ():
             looked.add(time)
             path = f"{folder}/{seconds(time)}s.jpg"

@@ -158,7 +158,7 @@ def _describe(found: Occurrence) -> str:
 def left_unswept(context: ToolContext) -> list[Span] | None:
     """What the run's scans left out, and no later one came back to. None if it has made none."""
     left: list[Span] | None = None
-    for folder, action in context.filesystem.actions():
+    for folder, action in context.filesystem.actions:
         found = context.filesystem.read_data(f"{folder}/{OBSERVATION}") if action.tool == Scan.tool else None
         if isinstance(found, ScanResults) and action.coverage:
             left = [gap for gap in left or () if not action.coverage.basis(*gap)] + found.unswept
