@@ -3,11 +3,10 @@
 import itertools
 import json
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.checkout import RELEASE, Checkout, cost
 from benchmarks.footage import DURATION, hour_of_video
 from benchmarks.reference import CUE_SECONDS, investigation, words, write_subtitles
 from benchmarks.releases import ROOT, unpacked
@@ -18,7 +17,7 @@ from support.script import Script, Sent
 # The authors' released code, commit f2c78a7, on the same script.
 THEIR_CALLS, THEIR_CHARACTERS, THEIR_IMAGES = 63, 3_387_962, 620
 MOST_CALLS = 34
-RELEASE, MOST_GROWTH = "78a7da4", 0.1
+MOST_GROWTH = 0.1
 
 
 def measure(workdir: Path) -> list[Row]:
@@ -51,11 +50,10 @@ def measure(workdir: Path) -> list[Row]:
 
 def _played(script: Script, workdir: Path, code: Path = ROOT) -> Script:
     with tempfile.TemporaryDirectory() as home, Provider(script) as server:
-        command = [sys.executable, "-Pm", "videoloop", "ask", hour_of_video(workdir), words(20, "question")]
+        command = ["ask", hour_of_video(workdir), words(20, "question")]
         command += [f"--option={words(6, option)}" for option in "ABCD"]
         command += ["--subtitles", write_subtitles(Path(home) / "words.json", DURATION), *server.flags()]
-        environment = os.environ | {"PYTHONPATH": str(code), "VIDEOLOOP_HOME": home}
-        subprocess.run(command, env=environment, check=True, capture_output=True)
+        cost(Checkout(code, Path(home)).start(*command))
     return script
 
 
